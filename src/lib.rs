@@ -1,0 +1,5 @@
+//! Finds IAM drift, and the Terraform resources that keep undoing each other's grants.
+
+pub mod history;
+pub mod model;
+pub mod terraform;

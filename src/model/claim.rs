@@ -1,0 +1,113 @@
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Condition, Grant, Member, Role};
+
+text_type! {
+    /// The name under which the config watches a state.
+    StateName
+}
+
+text_type! {
+    /// A resource instance's address, as Terraform prints it.
+    Address
+}
+
+impl StateName {
+    pub fn new(name: &str) -> Self {
+        Self(name.into())
+    }
+}
+
+impl Address {
+    pub fn new(address: &str) -> Self {
+        Self(address.into())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Resource {
+    pub state: StateName,
+    pub address: Address,
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (state {})", self.address, self.state)
+    }
+}
+
+/// Widest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimKind {
+    Policy,
+    Binding,
+    Member,
+    Remove,
+}
+
+/// Where a claim removes whatever it does not declare. Widest first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Territory {
+    Scope,
+    Role(Role, Option<Arc<Condition>>),
+    /// Under any condition: the provider looks at the role alone.
+    Member(Role, Member),
+}
+
+impl Territory {
+    pub fn role_of(grant: &Grant) -> Self {
+        Self::Role(grant.role.clone(), grant.condition.clone())
+    }
+
+    /// Every territory that covers a grant.
+    pub fn over(grant: &Grant) -> [Self; 3] {
+        let member = Self::Member(grant.role.clone(), grant.member.clone());
+        [Self::Scope, Self::role_of(grant), member]
+    }
+
+    pub fn covers(&self, grant: &Grant) -> bool {
+        match self {
+            Self::Scope => true,
+            Self::Role(role, condition) => (role, condition) == (&grant.role, &grant.condition),
+            Self::Member(role, member) => (role, member) == (&grant.role, &grant.member),
+        }
+    }
+}
+
+/// What one resource instance says about the grants of one scope.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Claim {
+    pub address: Address,
+    pub kind: ClaimKind,
+    /// Sorted, without repeats.
+    pub declares: Vec<Grant>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub territory: Option<Territory>,
+    /// An old object that only waits to be destroyed. It explains a grant, and insists on nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deposed: bool,
+}
+
+impl Claim {
+    pub fn declares(&self, grant: &Grant) -> bool {
+        self.declares.binary_search(grant).is_ok()
+    }
+
+    pub fn covers(&self, grant: &Grant) -> bool {
+        self.territory.as_ref().is_some_and(|territory| territory.covers(grant))
+    }
+
+    pub fn removes(&self, grant: &Grant) -> bool {
+        self.covers(grant) && !self.declares(grant)
+    }
+
+    /// An empty binding or a `member_remove`: taking grants away is its purpose.
+    pub fn exists_to_remove(&self) -> bool {
+        self.territory.is_some() && self.declares.is_empty()
+    }
+}

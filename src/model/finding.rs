@@ -1,0 +1,146 @@
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
+
+use super::{Actor, Grant, Resource, Scope, Time, digest};
+
+text_type! {
+    /// Twelve hex digits that last as long as the finding's cause does.
+    FindingId
+}
+
+impl FindingId {
+    pub fn of_key(key: &str) -> Self {
+        Self(digest(key)[..12].into())
+    }
+
+    pub fn new(id: &str) -> Self {
+        Self(id.into())
+    }
+}
+
+/// An enum that reads and prints in snake case, in JSON and out of it.
+macro_rules! word_type {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumString, VariantNames)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name { $($(#[$variant_doc])* $variant),* }
+    };
+}
+
+word_type! {
+    /// In the order in which rules get to explain a grant.
+    Kind { Oscillation, Conflict, DeletedPrincipal, Missing, Unexpected, Revoked, Duplicate, Unmanaged }
+}
+
+word_type! {
+    /// Where the grants of one finding differ in cause, the first of these names it.
+    Cause {
+        PolicyVsPolicy,
+        PolicyVsBinding,
+        PolicyVsMember,
+        BindingVsBinding,
+        BindingVsMember,
+        MemberVsRemove,
+        OutsideAdds,
+        OutsideRemoves,
+        OutsideOnly,
+        ScopeGone,
+        NewOwner,
+        Swept,
+        Agent,
+        Appeared,
+    }
+}
+
+word_type! {
+    Severity { Low, Medium, High }
+}
+
+word_type! {
+    Status {
+        Open,
+        Resolved,
+        /// Another finding now covers it.
+        Merged,
+        /// Its state or scope is no longer watched.
+        Unwatched,
+        /// An `[[ignore]]` came to match it.
+        Ignored,
+    }
+}
+
+word_type! {
+    /// What a resource does to a finding's grants.
+    Side { Removes, Both, Declares }
+}
+
+impl Kind {
+    pub fn is_fight(self) -> bool {
+        matches!(self, Self::Oscillation | Self::Conflict)
+    }
+}
+
+impl Cause {
+    pub fn is_between_resources(self) -> bool {
+        self <= Self::MemberVsRemove
+    }
+}
+
+/// One cause, reported once. This is the public JSON: add fields, never rename or remove one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub id: FindingId,
+    pub kind: Kind,
+    pub cause: Option<Cause>,
+    pub fight: bool,
+    pub severity: Severity,
+    pub status: Status,
+    pub summary: String,
+    pub scope: Scope,
+    pub grants: Vec<FindingGrant>,
+    pub resources: Vec<FindingResource>,
+    pub actors: Vec<Actor>,
+    pub fix: Fix,
+    pub caveat: Option<String>,
+    pub first_seen: Time,
+    pub last_seen: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FindingGrant {
+    pub scope: Scope,
+    #[serde(flatten)]
+    pub grant: Grant,
+    /// None for a scope never read.
+    pub present: Option<bool>,
+    pub adds: usize,
+    pub removes: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FindingResource {
+    #[serde(flatten)]
+    pub resource: Resource,
+    pub side: Side,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fix {
+    pub summary: String,
+    pub options: Vec<FixOption>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FixOption {
+    pub id: String,
+    pub summary: String,
+}

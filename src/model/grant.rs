@@ -1,0 +1,83 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Member, Time};
+
+text_type! {
+    /// A role's canonical name.
+    Role
+}
+
+impl Role {
+    pub fn new(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn is_owner(&self) -> bool {
+        self.as_str() == "roles/owner"
+    }
+}
+
+/// Two conditions are the same only if all three texts are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "ConditionSpelling")]
+pub struct Condition {
+    pub title: String,
+    pub description: String,
+    pub expression: String,
+}
+
+/// An unset text is absent, null or empty, depending on who wrote it.
+#[derive(Deserialize)]
+struct ConditionSpelling {
+    title: Option<String>,
+    description: Option<String>,
+    expression: Option<String>,
+}
+
+impl From<ConditionSpelling> for Condition {
+    fn from(spelling: ConditionSpelling) -> Self {
+        Self {
+            title: spelling.title.unwrap_or_default(),
+            description: spelling.description.unwrap_or_default(),
+            expression: spelling.expression.unwrap_or_default(),
+        }
+    }
+}
+
+impl Condition {
+    /// When a grant in the form that Privileged Access Manager writes runs out.
+    pub fn just_in_time_until(&self) -> Option<Time> {
+        // An alternative would keep the grant alive past the time.
+        if !self.title.starts_with("Created by: PAM") || self.expression.contains("||") {
+            return None;
+        }
+        self.expression.split("&&").find_map(|term| {
+            let term: String = term.split_whitespace().collect();
+            let time = term.trim_start_matches('(').strip_prefix("request.time<timestamp(")?;
+            time.trim_matches(['"', '\'', ')']).parse().ok()
+        })
+    }
+
+    /// What to call it in a sentence.
+    pub fn name(&self) -> &str {
+        if self.title.is_empty() { &self.expression } else { &self.title }
+    }
+}
+
+/// A grant within one scope. Whatever holds grants knows the scope.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Grant {
+    pub role: Role,
+    pub condition: Option<Arc<Condition>>,
+    pub member: Member,
+}
+
+impl Grant {
+    /// For a grant to a deleted principal, the grant that it was.
+    pub fn before_deletion(&self) -> Option<Self> {
+        let member = self.member.before_deletion()?;
+        Some(Self { member, ..self.clone() })
+    }
+}

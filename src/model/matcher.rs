@@ -1,0 +1,121 @@
+//! The one matcher behind ignores, routes and the API's filters.
+
+use serde::{Deserialize, Deserializer};
+use strum::VariantNames;
+use wildmatch::WildMatch;
+
+use super::{Actor, Cause, Finding, FindingId, Grant, Kind, Resource, Scope, Severity};
+
+/// `*` and `?` are the only special characters, as addresses and members are full of brackets.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Glob(WildMatch);
+
+impl From<String> for Glob {
+    fn from(pattern: String) -> Self {
+        Self(WildMatch::new_case_insensitive(&pattern))
+    }
+}
+
+/// Matches when every key that is set does.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Matcher {
+    id: Option<Glob>,
+    #[serde(deserialize_with = "one_of::<Kind, _>")]
+    kind: Option<Glob>,
+    #[serde(deserialize_with = "one_of::<Cause, _>")]
+    cause: Option<Glob>,
+    project: Option<Glob>,
+    scope: Option<Glob>,
+    role: Option<Glob>,
+    member: Option<Glob>,
+    state: Option<Glob>,
+    address: Option<Glob>,
+    actor: Option<Glob>,
+    severity: Option<Severity>,
+    min_severity: Option<Severity>,
+    fight: Option<bool>,
+}
+
+/// A misspelled kind would match nothing, and look like good news.
+fn one_of<'de, T: VariantNames, D: Deserializer<'de>>(from: D) -> Result<Option<Glob>, D::Error> {
+    let pattern = String::deserialize(from)?;
+    let glob = Glob::from(pattern.clone());
+    if T::VARIANTS.iter().any(|word| glob.0.matches(word)) {
+        Ok(Some(glob))
+    } else {
+        Err(serde::de::Error::unknown_variant(&pattern, T::VARIANTS))
+    }
+}
+
+/// A finding, or one grant of it, as a matcher sees it.
+pub struct Candidate<'a> {
+    pub id: &'a FindingId,
+    pub kind: Kind,
+    pub cause: Option<Cause>,
+    pub severity: Severity,
+    pub scope: &'a Scope,
+    pub grants: Vec<(&'a Scope, &'a Grant)>,
+    pub resources: Vec<&'a Resource>,
+    pub actors: &'a [Actor],
+}
+
+impl<'a> From<&'a Finding> for Candidate<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        Self {
+            id: &finding.id,
+            kind: finding.kind,
+            cause: finding.cause,
+            severity: finding.severity,
+            scope: &finding.scope,
+            grants: finding.grants.iter().map(|g| (&g.scope, &g.grant)).collect(),
+            resources: finding.resources.iter().map(|r| &r.resource).collect(),
+            actors: &finding.actors,
+        }
+    }
+}
+
+fn any<T: AsRef<str>>(glob: &Option<Glob>, texts: impl IntoIterator<Item = T>) -> bool {
+    glob.as_ref().is_none_or(|glob| texts.into_iter().any(|text| glob.0.matches(text.as_ref())))
+}
+
+impl Matcher {
+    pub fn at_least(severity: Severity) -> Self {
+        Self { min_severity: Some(severity), ..Self::default() }
+    }
+
+    pub fn matches(&self, it: &Candidate) -> bool {
+        let was_conflict = it.kind == Kind::Oscillation && it.cause.is_some_and(Cause::is_between_resources);
+        let kinds = [Some(it.kind), was_conflict.then_some(Kind::Conflict)];
+        let scopes = || it.grants.iter().map(|(scope, _)| *scope).chain([it.scope]);
+        let actors = it.actors.iter().flat_map(|actor| actor.via.iter().chain([&actor.principal]));
+        self.severity.is_none_or(|severity| it.severity == severity)
+            && self.min_severity.is_none_or(|least| it.severity >= least)
+            && self.fight.is_none_or(|fight| it.kind.is_fight() == fight)
+            && any(&self.id, [it.id.as_str()])
+            && any(&self.kind, kinds.iter().flatten().map(Kind::to_string))
+            && any(&self.cause, it.cause.iter().map(Cause::to_string))
+            && any(&self.project, scopes().filter_map(Scope::project))
+            && any(&self.scope, scopes().map(Scope::as_str))
+            && any(&self.actor, actors)
+            && self.matches_a_grant(it)
+            && self.matches_a_resource(it)
+    }
+
+    fn matches_a_grant(&self, it: &Candidate) -> bool {
+        (self.role.is_none() && self.member.is_none())
+            || it.grants.iter().any(|(_, grant)| self.matches_grant(grant))
+    }
+
+    fn matches_grant(&self, grant: &Grant) -> bool {
+        any(&self.role, [grant.role.as_str()]) && any(&self.member, [grant.member.as_str(), grant.member.short()])
+    }
+
+    fn matches_a_resource(&self, it: &Candidate) -> bool {
+        (self.state.is_none() && self.address.is_none())
+            || it.resources.iter().any(|resource| {
+                any(&self.state, [resource.state.as_str()]) && any(&self.address, [resource.address.as_str()])
+            })
+    }
+}

@@ -1,0 +1,49 @@
+//! The words that every other module shares. No I/O.
+
+/// A cheaply cloned string with a meaning of its own.
+macro_rules! text_type {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(std::sync::Arc<str>);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+mod change;
+mod claim;
+mod digest;
+mod finding;
+mod grant;
+mod matcher;
+mod member;
+mod policy;
+mod scope;
+mod source;
+mod time;
+
+pub use change::{Action, Actor, Apply, Change, Client, Writer};
+pub use claim::{Address, Claim, ClaimKind, Resource, StateName, Territory};
+pub use digest::digest;
+pub use finding::{
+    Cause, Finding, FindingGrant, FindingId, FindingResource, Fix, Kind, Severity, Side, Status,
+};
+pub use grant::{Condition, Grant, Role};
+pub use matcher::{Candidate, Matcher};
+pub use member::Member;
+pub use policy::{Binding, Delta, Policy};
+pub use scope::Scope;
+pub use source::{Health, NotChecked, SourceError, SourceId, SourceType};
+pub use time::Time;

@@ -1,0 +1,56 @@
+text_type! {
+    /// What a policy is attached to, as `//SERVICE/PATH`.
+    Scope
+}
+
+impl Scope {
+    pub fn google(service: &str, path: &str) -> Self {
+        Self(format!("//{service}.googleapis.com/{path}").into())
+    }
+
+    pub fn google_project(project: &str) -> Self {
+        Self::google("cloudresourcemanager", &format!("projects/{project}"))
+    }
+
+    /// For a family with no known service: its resource type stands in for the host.
+    pub fn of_family(family: &str, path: &str) -> Self {
+        Self(format!("//{family}/{path}").into())
+    }
+
+    /// Takes back text that came from [`Scope::as_str`].
+    pub fn from_canonical(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    pub fn host_and_path(&self) -> Option<(&str, &str)> {
+        self.0.strip_prefix("//")?.split_once('/')
+    }
+
+    /// The project's id, or its number while the id is not known.
+    pub fn project(&self) -> Option<&str> {
+        let (_, path) = self.host_and_path()?;
+        path.strip_prefix("projects/")?.split('/').next()
+    }
+
+    pub fn project_number(&self) -> Option<&str> {
+        self.project()
+            .filter(|project| !project.is_empty() && project.bytes().all(|b| b.is_ascii_digit()))
+    }
+
+    pub fn with_project(&self, id: &str) -> Self {
+        let Some(old) = self.project() else {
+            return self.clone();
+        };
+        let (old, new) = (format!("/projects/{old}"), format!("/projects/{id}"));
+        Self(self.0.replacen(&old, &new, 1).into())
+    }
+
+    /// A name short enough for a sentence.
+    pub fn short(&self) -> String {
+        match self.host_and_path() {
+            Some(("storage.googleapis.com", bucket)) => format!("gs://{bucket}"),
+            Some((_, path)) => path.to_owned(),
+            None => self.to_string(),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Scope, StateName, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SourceType {
+    State,
+    /// The search for the states that a pattern matches.
+    Listing,
+    Scope,
+    Destination,
+}
+
+/// Something that flapwatch reads or sends to, and that can therefore fail.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SourceId {
+    pub r#type: SourceType,
+    pub name: String,
+}
+
+impl SourceId {
+    pub fn new(r#type: SourceType, name: &str) -> Self {
+        Self { r#type, name: name.to_owned() }
+    }
+
+    pub fn state(name: &StateName) -> Self {
+        Self::new(SourceType::State, name.as_str())
+    }
+
+    pub fn scope(scope: &Scope) -> Self {
+        Self::new(SourceType::Scope, scope.as_str())
+    }
+}
+
+impl fmt::Display for SourceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.r#type, self.name)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Health {
+    pub last_success: Option<Time>,
+    /// None once it works again.
+    pub last_error: Option<String>,
+    pub failing_since: Option<Time>,
+}
+
+/// A source that could not be read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourceError {
+    pub source: String,
+    pub message: String,
+    pub last_success: Option<Time>,
+}
+
+/// Something that could not be judged, so that silence does not pass for a clean bill.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NotChecked {
+    pub what: String,
+    pub count: usize,
+    pub why: String,
+}
+
+impl NotChecked {
+    pub fn new(what: &str, count: usize, why: &str) -> Self {
+        Self { what: what.to_owned(), count, why: why.to_owned() }
+    }
+
+    /// One entry for each thing and reason, with the counts added up.
+    pub fn sum(mut all: Vec<Self>) -> Vec<Self> {
+        all.sort_by(|a, b| (&a.what, &a.why).cmp(&(&b.what, &b.why)));
+        all.chunk_by(|a, b| (&a.what, &a.why) == (&b.what, &b.why))
+            .map(|same| Self { count: same.iter().map(|one| one.count).sum(), ..same[0].clone() })
+            .collect()
+    }
+}

@@ -1,0 +1,38 @@
+use std::fmt::Write;
+
+use serde::Deserialize;
+
+use crate::model::Address;
+
+/// An instance's key under `count` or `for_each`.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Key {
+    Index(u64),
+    Name(String),
+}
+
+pub fn address(module: Option<&str>, r#type: &str, name: &str, key: Option<&Key>) -> Address {
+    let module = module.filter(|m| !m.is_empty()).map(|m| format!("{m}.")).unwrap_or_default();
+    let key = match key {
+        None => String::new(),
+        Some(Key::Index(index)) => format!("[{index}]"),
+        Some(Key::Name(name)) => format!("[{}]", quoted(name)),
+    };
+    Address::new(&format!("{module}{type}.{name}{key}"))
+}
+
+/// An HCL string literal that stands for exactly this text.
+pub fn quoted(text: &str) -> String {
+    let mut literal = String::from('"');
+    for c in text.replace("${", "$${").replace("%{", "%%{").chars() {
+        match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => literal.extend(c.escape_default()),
+            c if c.is_control() => {
+                let _ = write!(literal, "\\u{:04x}", u32::from(c));
+            }
+            c => literal.push(c),
+        }
+    }
+    literal + "\""
+}

@@ -1,0 +1,100 @@
+//! The claims of `google_*_iam_member`, `_binding`, `_policy` and `google_project_iam_member_remove`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::google_scope::{self, Target};
+use crate::model::{Address, Binding, Claim, ClaimKind, Condition, Member, Policy, Role, Scope, Territory};
+
+/// A resource type, such as `google_storage_bucket_iam_binding`, taken apart.
+#[derive(Clone, Copy)]
+pub struct IamType<'a> {
+    /// `google_storage_bucket_iam`
+    pub family: &'a str,
+    pub kind: ClaimKind,
+}
+
+#[derive(Deserialize)]
+pub struct Attributes {
+    role: Option<String>,
+    member: Option<String>,
+    members: Option<Vec<String>>,
+    policy_data: Option<String>,
+    condition: Option<Vec<Arc<Condition>>>,
+    #[serde(flatten)]
+    rest: BTreeMap<String, Other>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Other {
+    Text(String),
+    Else(IgnoredAny),
+}
+
+impl<'a> IamType<'a> {
+    pub fn of(r#type: &'a str) -> Option<Self> {
+        [
+            ("_member", ClaimKind::Member),
+            ("_binding", ClaimKind::Binding),
+            ("_policy", ClaimKind::Policy),
+            ("_member_remove", ClaimKind::Remove),
+        ]
+        .into_iter()
+        .find_map(|(suffix, kind)| {
+            let family = r#type.strip_suffix(suffix)?;
+            let is_iam = family.strip_prefix("google_")?.ends_with("_iam");
+            is_iam.then_some(Self { family, kind })
+        })
+    }
+
+    pub fn has_live_reader(self) -> bool {
+        google_scope::has_row(self.family)
+    }
+
+    /// The error says which attribute is at fault, and never what it holds.
+    pub fn claim(self, address: Address, attributes: &Attributes) -> Result<(Scope, Claim), &'static str> {
+        let scope = google_scope::scope(self.family, &attributes.target())
+            .ok_or("does not say what it grants access to")?;
+        let role = || attributes.role.clone().filter(|r| !r.is_empty()).ok_or("has no role");
+        let member = || attributes.member.clone().filter(|m| !m.is_empty()).ok_or("has no member");
+        let condition = attributes.condition.iter().flatten().find(|c| ***c != Condition::default()).cloned();
+        let grants = |members| -> Result<Vec<_>, &'static str> {
+            let binding = Binding { role: role()?, condition: condition.clone(), members };
+            Ok(binding.grants().collect())
+        };
+        let (mut declares, territory) = match self.kind {
+            ClaimKind::Member => (grants(Some(vec![member()?]))?, None),
+            ClaimKind::Binding => {
+                let territory = Territory::Role(Role::new(&role()?), condition.clone());
+                (grants(attributes.members.clone())?, Some(territory))
+            }
+            ClaimKind::Policy => {
+                let data = attributes.policy_data.as_deref().ok_or("has no policy_data")?;
+                let policy: Policy = serde_json::from_str(data).or(Err("has policy_data that is not a policy"))?;
+                (Vec::from_iter(policy.grants), Some(Territory::Scope))
+            }
+            ClaimKind::Remove => {
+                let territory = Territory::Member(Role::new(&role()?), Member::new(&member()?));
+                (Vec::new(), Some(territory))
+            }
+        };
+        declares.sort();
+        declares.dedup();
+        Ok((scope, Claim { address, kind: self.kind, declares, territory, deposed: false }))
+    }
+}
+
+impl Attributes {
+    /// The attributes that say what the policy is attached to.
+    fn target(&self) -> Target<'_> {
+        let texts = self.rest.iter().filter_map(|(name, value)| match value {
+            Other::Text(text) if !text.is_empty() => Some((name.as_str(), text.as_str())),
+            _ => None,
+        });
+        texts.filter(|(name, _)| !matches!(*name, "id" | "etag" | "deletion_policy")).collect()
+    }
+}

@@ -1,0 +1,28 @@
+//! Turns what Terraform writes into claims. No I/O.
+//!
+//! States are full of secrets, so nothing here copies a value into an error, and only IAM resources'
+//! attributes are parsed at all.
+
+mod address;
+mod google;
+mod google_scope;
+mod state;
+
+use std::collections::BTreeMap;
+
+pub use state::parse_state;
+
+use crate::model::{Claim, NotChecked, Scope};
+
+/// Raise this when a state would yield other claims than before, so that unchanged states are read again.
+pub const READER_VERSION: u32 = 1;
+
+/// All that is kept of a state.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StateSnapshot {
+    pub lineage: String,
+    pub serial: u64,
+    /// Each list is sorted, so that equal claims give equal content.
+    pub claims: BTreeMap<Scope, Vec<Claim>>,
+    pub not_checked: Vec<NotChecked>,
+}
