@@ -1,29 +1,7 @@
-//! Derives changes from what was read. No I/O.
+//! Derives changes from what was read, and places them among a state's applies. No I/O.
 
-use crate::model::{Action, Change, Delta, Time};
+mod changes;
+mod editions;
 
-/// A read of a scope that differed from the one before.
-#[derive(Clone, Debug)]
-pub struct Read {
-    pub after: Time,
-    pub at: Time,
-    pub delta: Delta,
-}
-
-/// Every change, oldest first.
-pub fn changes(reads: &[Read]) -> Vec<Change> {
-    let mut changes = Vec::new();
-    for read in reads {
-        for (action, grants) in [(Action::Removed, &read.delta.removed), (Action::Added, &read.delta.added)] {
-            changes.extend(grants.iter().map(|grant| Change {
-                grant: grant.clone(),
-                action,
-                at: read.at,
-                between: Some((read.after, read.at)),
-                actor: None,
-                writer: None,
-            }));
-        }
-    }
-    changes
-}
+pub use changes::{Read, changes};
+pub use editions::{Edition, StateHistory, attribute};

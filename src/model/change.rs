@@ -29,6 +29,11 @@ pub struct Actor {
 }
 
 impl Actor {
+    /// The agent of Google's Privileged Access Manager.
+    pub fn is_access_manager(&self) -> bool {
+        self.principal.ends_with("@gcp-sa-pam.iam.gserviceaccount.com")
+    }
+
     pub fn is_machine(&self) -> bool {
         self.principal.ends_with(".gserviceaccount.com")
             || self.principal.contains("/workloadIdentityPools/")

@@ -143,7 +143,7 @@ fn scope_of_attributes(family: &str, target: &Target) -> Option<Scope> {
                 names = Vec::from_iter(names.pop());
             }
         } else if let ([p, l, rest @ ..], 1) = (segments.as_slice(), target.len()) {
-            (project, location, names) = (Some(p), Some(l), rest.to_vec());
+            (project, location, names) = (Some(*p), Some(*l), rest.to_vec());
         } else {
             names = segments;
         }

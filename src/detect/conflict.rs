@@ -1,0 +1,72 @@
+//! `conflict`: one claim declares a grant that another's territory removes.
+//!
+//! It shows in the states alone, before anyone has lost access.
+
+use super::draft::{Words, side};
+use super::fight::Sides;
+use super::view::Claimant;
+use super::{Draft, View, phrase};
+use crate::model::{Action, Cause, ClaimKind, Grant, Side};
+
+pub fn sides(view: &View, grant: &Grant) -> Option<Sides> {
+    let declarers = view.declarers(grant);
+    if declarers.is_empty() {
+        return None;
+    }
+    let removers = view.removers(grant);
+    if removers.is_empty() {
+        return None;
+    }
+    let all = [declarers, &removers].concat();
+    let on_principle = removers.iter().all(|remover| remover.claim.kind == ClaimKind::Remove);
+    let cause = if on_principle { Cause::MemberVsRemove } else { widest_pair(&all) };
+    Some(Sides::new(grant, cause, &all, [side(declarers, Side::Declares), side(&removers, Side::Removes)].concat()))
+}
+
+/// The cause that names the two widest kinds among some claims.
+pub fn widest_pair(claimants: &[Claimant]) -> Cause {
+    use ClaimKind::{Binding, Policy};
+    let mut kinds: Vec<_> = claimants.iter().map(|claimant| claimant.claim.kind).collect();
+    kinds.sort();
+    match kinds[..] {
+        [Policy, Policy, ..] => Cause::PolicyVsPolicy,
+        [Policy, Binding, ..] => Cause::PolicyVsBinding,
+        [Policy, ..] => Cause::PolicyVsMember,
+        [Binding, Binding, ..] => Cause::BindingVsBinding,
+        [Binding, ..] => Cause::BindingVsMember,
+        _ => Cause::MemberVsRemove,
+    }
+}
+
+pub fn words(view: &View, draft: &Draft) -> Words {
+    let (members, access) = (phrase::members(draft), phrase::access(view, draft));
+    let (removers, declarers) = (phrase::resources(draft, Side::Removes), phrase::resources(draft, Side::Declares));
+    let lost = draft.grants().iter().all(|grant| view.present(grant) == Some(false));
+    let loses = if lost { members.does("has lost", "have lost") } else { format!("{members} will lose") };
+    let why = if draft.on(Side::Removes) == draft.on(Side::Declares) {
+        format!("{removers} each remove what the other grants")
+    } else {
+        format!("{} what {}", removers.does("removes", "remove"), declarers.does("grants", "grant"))
+    };
+    let seen = draft.grants().iter().any(|grant| view.count(grant, Action::Removed) > 0);
+    let excusable = !seen && draft.cause() != Some(Cause::MemberVsRemove);
+    let caveat = "No removal has been seen yet. `ignore_changes` on the owner's members or `policy_data` would excuse \
+                  this, and a state does not show it.";
+    Words { summary: format!("{loses} {access}: {why}"), fix: fix(draft), caveat: excusable.then(|| caveat.to_owned()) }
+}
+
+pub fn fix(draft: &Draft) -> String {
+    let owners = phrase::resources(draft, Side::Removes);
+    if draft.cause() == Some(Cause::MemberVsRemove) {
+        let declarers = phrase::resources(draft, Side::Declares);
+        return format!(
+            "The two sides want opposite things, so their owners must decide: delete either {owners} or the grant in \
+             {declarers}."
+        );
+    }
+    format!(
+        "Let one kind of resource manage these grants. Either forget {owners} with a `removed` block (`destroy = \
+         false`) and declare each grant as an `_iam_member`, or list every member in one owner and forget the other \
+         resources the same way. Do not just delete a block: destroying it revokes its grants, for the other side too."
+    )
+}

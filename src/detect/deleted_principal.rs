@@ -1,0 +1,38 @@
+//! `deleted_principal`: a policy holds a `deleted:` member.
+//!
+//! It takes the place of `missing` for the member that it was, because applying again would not help.
+
+use super::draft::{Mark, Words, side};
+use super::{Draft, View, phrase};
+use crate::model::{Kind, Severity, Side};
+
+pub fn marks(view: &View) -> Vec<Mark> {
+    let tombstones = view.live_grants().filter(|grant| grant.member.is_deleted());
+    let marks = tombstones.map(|tombstone| {
+        // A new account under the old name is another principal, and is not at fault.
+        let former = tombstone.before_deletion().filter(|former| view.present(former) == Some(false));
+        let declarers: Vec<_> = former.iter().chain([tombstone]).flat_map(|g| view.declarers(g)).copied().collect();
+        let severity = if declarers.is_empty() { Severity::Low } else { Severity::Medium };
+        Mark {
+            stands_for: former,
+            resources: side(&declarers, Side::Declares),
+            sure: view.is_current(),
+            ..Mark::new(Kind::DeletedPrincipal, severity, tombstone)
+        }
+    });
+    marks.collect()
+}
+
+pub fn words(view: &View, draft: &Draft) -> Words {
+    let former = draft.grants().into_iter().filter_map(|grant| grant.member.before_deletion());
+    let members = phrase::Subject::of(former.map(|member| member.short().to_owned()), "members");
+    let (access, declarers) = (phrase::access(view, draft), phrase::resources(draft, Side::Declares));
+    let deleted = members.does("was deleted, and is", "were deleted, and are");
+    let clean = "Remove the `deleted:` entry from the policy by hand: an `_iam_member` never removes one.";
+    let fix = if draft.on(Side::Declares).is_empty() {
+        clean.to_owned()
+    } else {
+        format!("Undelete the principal if that was a mistake; otherwise take it out of {declarers}. {clean}")
+    };
+    Words { summary: format!("{deleted} still listed for {access}"), fix, caveat: None }
+}

@@ -1,0 +1,180 @@
+//! Marks, and how those with one key become one finding.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::View;
+use super::view::Claimant;
+use crate::model::{
+    Action, Actor, Candidate, Cause, Condition, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Kind,
+    Matcher, Resource, Role, Severity, Side, Status, Territory, Time,
+};
+
+/// What makes a finding one finding within its scope. Ids are hashes of this, so its JSON must never change.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Key {
+    Fight(Territory),
+    Role(Kind, Role, Option<Arc<Condition>>),
+    Owner(Resource),
+    Appeared(Grant),
+    Scope(Kind),
+}
+
+impl Key {
+    pub(super) fn role(kind: Kind, grant: &Grant) -> Self {
+        Self::Role(kind, grant.role.clone(), grant.condition.clone())
+    }
+}
+
+/// A rule's answer about one grant.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub key: Key,
+    pub kind: Kind,
+    pub cause: Option<Cause>,
+    pub severity: Severity,
+    /// None where resources are at fault and no grant is.
+    pub grant: Option<Grant>,
+    /// Another grant that this explains.
+    pub stands_for: Option<Grant>,
+    pub resources: Vec<(Resource, Side)>,
+    /// False when the answer rests on something that could not be read.
+    pub sure: bool,
+    pub expires: Option<Time>,
+}
+
+impl Mark {
+    /// A mark in the finding of the grant's role and condition.
+    pub fn new(kind: Kind, severity: Severity, grant: &Grant) -> Self {
+        Self { grant: Some(grant.clone()), ..Self::keyed(Key::role(kind, grant), kind, severity) }
+    }
+
+    pub fn keyed(key: Key, kind: Kind, severity: Severity) -> Self {
+        let resources = Vec::new();
+        Self { key, kind, cause: None, severity, grant: None, stands_for: None, resources, sure: true, expires: None }
+    }
+}
+
+pub fn side(claimants: &[Claimant], side: Side) -> Vec<(Resource, Side)> {
+    claimants.iter().map(|claimant| (claimant.resource(), side)).collect()
+}
+
+/// What a rule says about one of its findings.
+pub struct Words {
+    pub summary: String,
+    pub fix: String,
+    pub caveat: Option<String>,
+}
+
+/// A finding that has no id or past yet.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub key: Key,
+    pub(super) marks: Vec<Mark>,
+}
+
+impl Draft {
+    pub fn kind(&self) -> Kind {
+        self.marks.iter().map(|mark| mark.kind).min().unwrap_or(Kind::Unmanaged)
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.marks.iter().filter_map(|mark| mark.cause).min()
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.marks.iter().map(|mark| mark.severity).max().unwrap_or(Severity::Low)
+    }
+
+    pub fn is_sure(&self) -> bool {
+        self.marks.iter().any(|mark| mark.sure)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.marks.is_empty()
+    }
+
+    pub fn grants(&self) -> BTreeSet<&Grant> {
+        self.marks.iter().filter_map(|mark| mark.grant.as_ref()).collect()
+    }
+
+    pub(super) fn resources(&self) -> BTreeMap<&Resource, Side> {
+        let mut sides = BTreeMap::new();
+        for (resource, side) in self.marks.iter().flat_map(|mark| &mark.resources) {
+            let known = sides.entry(resource).or_insert(*side);
+            if known != side {
+                *known = Side::Both;
+            }
+        }
+        sides
+    }
+
+    /// The resources that are on this side for some grant.
+    pub(super) fn on(&self, side: Side) -> Vec<&Resource> {
+        let sides = self.resources().into_iter();
+        sides.filter(|(_, own)| *own == side || *own == Side::Both).map(|(resource, _)| resource).collect()
+    }
+
+    /// Ignores go grant by grant: excusing one member must not hide another in the same finding.
+    pub fn ignore(&mut self, view: &View, id: &FindingId, ignores: &[Matcher]) {
+        if ignores.is_empty() {
+            return;
+        }
+        let (scope, kind, cause) = (&view.facts.scope, self.kind(), self.cause());
+        self.marks.retain(|mark| {
+            let candidate = Candidate {
+                id,
+                kind,
+                cause: if kind.is_fight() { cause } else { mark.cause },
+                severity: mark.severity,
+                scope,
+                grants: mark.grant.iter().map(|grant| (scope, grant)).collect(),
+                resources: mark.resources.iter().map(|(resource, _)| resource).collect(),
+                actors: &actors(view, &mark.grant),
+            };
+            !ignores.iter().any(|ignore| ignore.matches(&candidate))
+        });
+    }
+
+    pub fn finding(&self, view: &View, id: FindingId) -> Finding {
+        let (scope, words) = (&view.facts.scope, super::words(view, self));
+        let grants = self.grants().into_iter().map(|grant| FindingGrant {
+            scope: scope.clone(),
+            grant: grant.clone(),
+            present: view.present(grant),
+            adds: view.count(grant, Action::Added),
+            removes: view.count(grant, Action::Removed),
+        });
+        let resources = self.resources().into_iter().map(|(resource, side)| FindingResource {
+            resource: resource.clone(),
+            side,
+            location: None,
+        });
+        Finding {
+            id,
+            kind: self.kind(),
+            cause: self.cause(),
+            fight: self.kind().is_fight(),
+            severity: self.severity(),
+            status: Status::Open,
+            summary: words.summary,
+            scope: scope.clone(),
+            grants: grants.collect(),
+            resources: resources.collect(),
+            actors: actors(view, self.grants()),
+            fix: Fix { summary: words.fix, options: Vec::new() },
+            caveat: words.caveat,
+            first_seen: view.now,
+            last_seen: view.now,
+        }
+    }
+}
+
+fn actors<'a>(view: &View, grants: impl IntoIterator<Item = &'a Grant>) -> Vec<Actor> {
+    let changes = grants.into_iter().flat_map(|grant| view.in_window(grant));
+    let actors: BTreeSet<_> = changes.filter_map(|change| change.actor.as_ref()).collect();
+    actors.into_iter().cloned().collect()
+}

@@ -1,0 +1,52 @@
+//! `duplicate`: two claims declare one grant or own one territory, and agree for now.
+//!
+//! Destroying either revokes the grant for both.
+
+use super::draft::{Mark, Words, side};
+use super::{Draft, Key, View, phrase};
+use crate::model::{Kind, Severity, Side, Territory};
+
+pub fn marks(view: &View) -> Vec<Mark> {
+    let shared = view.declarers.iter().filter(|(_, declarers)| declarers.len() > 1);
+    let grants = shared.map(|(grant, declarers)| Mark {
+        resources: side(declarers, Side::Declares),
+        ..Mark::new(Kind::Duplicate, Severity::Low, grant)
+    });
+    // Owners that agree on some grant are found through it.
+    let empty = view.owners.iter().filter(|(_, owners)| owners.len() > 1 && owners.iter().all(|o| o.claim.exists_to_remove()));
+    let territories = empty.filter_map(|(territory, owners)| {
+        let key = match territory {
+            Territory::Scope => Key::Scope(Kind::Duplicate),
+            Territory::Role(role, condition) => Key::Role(Kind::Duplicate, role.clone(), condition.clone()),
+            // Destroying a `member_remove` changes nothing.
+            Territory::Member(..) => return None,
+        };
+        Some(Mark { resources: side(owners, Side::Declares), ..Mark::keyed(key, Kind::Duplicate, Severity::Low) })
+    });
+    grants.chain(territories).collect()
+}
+
+/// Two bindings that fight over one member do not "agree" because they share another.
+pub fn drop_those_in_a_fight(drafts: &mut Vec<Draft>) {
+    let fights: Vec<Draft> = drafts.iter().filter(|draft| draft.kind().is_fight()).cloned().collect();
+    let fights: Vec<_> = fights.iter().map(Draft::resources).collect();
+    for draft in drafts.iter_mut().filter(|draft| draft.kind() == Kind::Duplicate) {
+        draft.marks.retain(|mark| {
+            !fights.iter().any(|fight| mark.resources.iter().all(|(resource, _)| fight.contains_key(resource)))
+        });
+    }
+    drafts.retain(|draft| !draft.is_empty());
+}
+
+pub fn words(view: &View, draft: &Draft) -> Words {
+    let resources = phrase::resources(draft, Side::Declares);
+    let summary = if draft.grants().is_empty() {
+        format!("{resources} own the same grants on {}, and will fight when one gains a member", view.facts.scope.short())
+    } else {
+        let (members, access) = (phrase::members(draft), phrase::access(view, draft));
+        format!("{resources} each grant {access} to {members}, so destroying one revokes it for all")
+    };
+    let fix = "Keep one of them, and forget the others with a `removed` block (`destroy = false`). Deleting a block \
+               would revoke the grant.";
+    Words { summary, fix: fix.to_owned(), caveat: None }
+}

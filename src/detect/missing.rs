@@ -1,0 +1,34 @@
+//! `missing`: declared, and not live. Someone lacks access that Terraform believes they have.
+
+use super::draft::{Mark, Words, side};
+use super::{Draft, View, phrase};
+use crate::model::{Cause, Kind, Severity, Side};
+
+pub fn marks(view: &View) -> Vec<Mark> {
+    let Some(live) = &view.facts.live else { return Vec::new() };
+    let absent = view.declarers.iter().filter(|(grant, _)| view.present(grant) == Some(false));
+    let marks = absent.map(|(grant, declarers)| Mark {
+        cause: live.gone.then_some(Cause::ScopeGone),
+        resources: side(declarers, Side::Declares),
+        sure: live.current && declarers.iter().any(|declarer| !declarer.state.failing),
+        ..Mark::new(Kind::Missing, Severity::Medium, grant)
+    });
+    marks.collect()
+}
+
+pub fn words(view: &View, draft: &Draft) -> Words {
+    let (members, access) = (phrase::members(draft), phrase::access(view, draft));
+    let declarers = phrase::resources(draft, Side::Declares);
+    let states = phrase::list(draft.on(Side::Declares).iter().map(|resource| &resource.state), "states");
+    let (summary, fix) = match draft.cause() {
+        Some(Cause::ScopeGone) => (
+            format!("{} {access} to {members}, but that no longer exists", declarers.does("grants", "grant")),
+            format!("Create {} again and apply {states}, or delete {declarers}.", view.facts.scope.short()),
+        ),
+        _ => (
+            format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),
+            format!("Apply {states} to restore the grant. If it was removed on purpose, take it out of {declarers}."),
+        ),
+    };
+    Words { summary, fix, caveat: None }
+}

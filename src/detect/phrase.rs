@@ -1,0 +1,73 @@
+//! Pieces of the sentences that rules write.
+
+use std::collections::BTreeSet;
+
+use super::{Draft, View};
+use crate::model::{Grant, Side};
+
+/// A sentence names this many things and counts the rest.
+const NAMED: usize = 2;
+
+pub fn list(items: impl IntoIterator<Item = impl ToString>, plural: &str) -> String {
+    let items: BTreeSet<_> = items.into_iter().map(|item| item.to_string()).collect();
+    let items = Vec::from_iter(items);
+    match items.as_slice() {
+        [] => String::new(),
+        [only] => only.clone(),
+        [first @ .., last] if first.len() <= NAMED => format!("{} and {last}", first.join(", ")),
+        _ => format!("{} and {} more {plural}", items[..NAMED].join(", "), items.len() - NAMED),
+    }
+}
+
+/// The subject of a sentence, which knows whether its verb takes an s.
+pub struct Subject {
+    text: String,
+    plural: bool,
+}
+
+impl Subject {
+    pub fn of(items: impl IntoIterator<Item = impl ToString>, plural: &str) -> Self {
+        let items: BTreeSet<_> = items.into_iter().map(|item| item.to_string()).collect();
+        Self { plural: items.len() > 1, text: list(items, plural) }
+    }
+
+    pub fn does(&self, one: &str, several: &str) -> String {
+        format!("{} {}", self.text, if self.plural { several } else { one })
+    }
+}
+
+impl std::fmt::Display for Subject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+pub fn members(draft: &Draft) -> Subject {
+    Subject::of(draft.grants().iter().map(|grant| grant.member.short()), "members")
+}
+
+/// Addresses alone where one state has them all; with their states otherwise.
+pub fn resources(draft: &Draft, side: Side) -> Subject {
+    let states: BTreeSet<_> = draft.resources().keys().map(|resource| &resource.state).collect();
+    let names = draft.on(side).into_iter().map(|resource| match states.len() {
+        1 => resource.address.to_string(),
+        _ => resource.to_string(),
+    });
+    Subject::of(names, "resources")
+}
+
+fn role(grant: &Grant) -> String {
+    match &grant.condition {
+        Some(condition) => format!("{} (if {})", grant.role, condition.name()),
+        None => grant.role.to_string(),
+    }
+}
+
+/// "roles/viewer on projects/p"
+pub fn access(view: &View, draft: &Draft) -> String {
+    format!("{} on {}", list(draft.grants().into_iter().map(role), "roles"), view.facts.scope.short())
+}
+
+pub fn blind_caveat(view: &View) -> Option<String> {
+    view.facts.blind.then(|| "A watched state has never been read, and it may declare this.".to_owned())
+}

@@ -1,0 +1,84 @@
+//! `revoked`: a grant that no claim ever declared is gone, and its loss is likely a surprise.
+//!
+//! A new binding's plan does not show whom it removes, an old grant had users, and Google's agents break services
+//! when they lose a role. An owner that removes a fresh stray grant is only doing its job.
+
+use std::time::Duration;
+
+use super::draft::{Mark, Words, side};
+use super::removal::{Removal, removals};
+use super::view::Claimant;
+use super::{Draft, Key, View, phrase};
+use crate::model::{Cause, Grant, Kind, Severity, Side};
+
+const OLD: Duration = Duration::from_hours(24);
+
+pub fn marks(view: &View) -> Vec<Mark> {
+    let gone = view.changes.keys().filter(|grant| view.live().is_some() && view.present(grant) == Some(false));
+    gone.filter_map(|grant| mark(view, grant)).collect()
+}
+
+fn mark(view: &View, grant: &Grant) -> Option<Mark> {
+    let removal = removals(view, grant).next_back()?;
+    let expires = removal.change.at + view.settings.resolve_after;
+    let mut claims = view.facts.states.iter().flat_map(|state| &state.editions).flat_map(|edition| &edition.claims);
+    if expires <= view.known_until()
+        || claims.any(|claim| claim.declares(grant))
+        || removal.is_tombstoning()
+        || view.is_just_in_time(grant)
+    {
+        return None;
+    }
+    let (cause, owner) = cause(view, &removal)?;
+    let severity = match cause {
+        _ if grant.member.is_agent() || grant.role.is_owner() => Severity::High,
+        Cause::Swept => Severity::Low,
+        _ => Severity::Medium,
+    };
+    Some(Mark {
+        key: owner.map_or_else(|| Key::role(Kind::Revoked, grant), |owner| Key::Owner(owner.resource())),
+        cause: Some(cause),
+        resources: side(owner.as_slice(), Side::Removes),
+        sure: view.is_current() && view.all_states_readable(),
+        expires: Some(expires),
+        ..Mark::new(Kind::Revoked, severity, grant)
+    })
+}
+
+fn cause<'a>(view: &View, removal: &Removal<'_, 'a>) -> Option<(Cause, Option<Claimant<'a>>)> {
+    let (change, grant) = (removal.change, &removal.change.grant);
+    let agent = grant.member.is_agent();
+    if removal.is_prehistory() {
+        // Terraform may have declared it then, and nothing tells.
+        return (agent && change.by_terraform() == Some(false)).then_some((Cause::Agent, None));
+    }
+    let mut takers = removal.takers();
+    takers.retain(|taker| agent || !taker.claim.exists_to_remove());
+    let is_new = |taker: &&Claimant| !taker.state.before(change).iter().any(|claim| claim.covers(grant));
+    let baseline = view.live()?.baseline;
+    let old = removal.add.is_none_or(|add| add.at <= baseline || change.at.since(add.at) > OLD);
+    match (takers.iter().find(is_new), takers.first()) {
+        (Some(new), _) => Some((Cause::NewOwner, Some(*new))),
+        (None, Some(owner)) if old => Some((Cause::Swept, Some(*owner))),
+        (None, owner) => agent.then_some((Cause::Agent, owner.copied())),
+    }
+}
+
+pub fn words(view: &View, draft: &Draft) -> Words {
+    let (members, access) = (phrase::members(draft), phrase::access(view, draft));
+    let owner = phrase::resources(draft, Side::Removes);
+    let summary = match draft.cause() {
+        Some(Cause::NewOwner) => format!("the new {owner} took {access} from {members}, which its plan does not show"),
+        Some(Cause::Swept) => format!("an apply of {owner} took the long-held {access} from {members}"),
+        _ => format!("Google's own {members} lost {access}, which can break the service that it runs"),
+    };
+    let fix = if draft.on(Side::Removes).is_empty() {
+        "Grant the role again, unless the service is no longer used.".to_owned()
+    } else {
+        format!(
+            "If the access is still needed, declare it in {owner} and apply: a grant made by hand would be removed \
+             again. If not, do nothing, and this ends by itself."
+        )
+    };
+    Words { summary, fix, caveat: None }
+}

@@ -1,0 +1,67 @@
+use crate::model::{Action, Apply, Change, Claim, StateName, Time, Writer};
+
+/// A state's claims on one scope, from one apply until the next edition.
+#[derive(Clone, Debug)]
+pub struct Edition {
+    pub apply: Apply,
+    pub claims: Vec<Claim>,
+}
+
+/// What one state has said about one scope. A state that is no longer watched ends in an empty edition.
+#[derive(Clone, Debug)]
+pub struct StateHistory {
+    pub name: StateName,
+    /// Oldest first.
+    pub editions: Vec<Edition>,
+    /// Every write of the state, whether or not it changed these claims.
+    pub applies: Vec<Apply>,
+    pub first_read: Time,
+    pub read_at: Time,
+    pub failing: bool,
+    pub watched: bool,
+}
+
+impl StateHistory {
+    pub fn claims(&self) -> &[Claim] {
+        self.editions.last().map_or(&[], |edition| &edition.claims)
+    }
+
+    /// The claims that stood when the change came.
+    pub fn before(&self, change: &Change) -> &[Claim] {
+        let edition = self.editions.iter().rfind(|edition| edition.apply.precedes(change));
+        edition.map_or(&[], |edition| &edition.claims)
+    }
+
+    /// The editions that can have been written together with the change.
+    pub fn during<'a>(&'a self, change: &Change) -> impl Iterator<Item = &'a Edition> {
+        self.editions.iter().filter(|edition| edition.apply.overlaps(change))
+    }
+
+    /// The claims before the change, then those written with it.
+    pub fn around<'a>(&'a self, change: &Change) -> impl Iterator<Item = &'a Claim> {
+        self.before(change).iter().chain(self.during(change).flat_map(|edition| &edition.claims))
+    }
+
+    pub fn apply_during(&self, change: &Change) -> Option<&Apply> {
+        self.applies.iter().find(|apply| apply.overlaps(change))
+    }
+}
+
+/// Names the apply that went with each change: one whose state has a reason to make it.
+pub fn attribute(changes: &mut [Change], states: &[StateHistory]) {
+    for change in changes.iter_mut().filter(|change| change.by_terraform() != Some(false)) {
+        let wants = |claim: &Claim| match change.action {
+            Action::Added => claim.declares(&change.grant),
+            Action::Removed => claim.removes(&change.grant),
+        };
+        // Destroying a resource, or replacing it, removes what it declared.
+        let touches = |claim: &Claim| claim.declares(&change.grant);
+        let writer = |fits: &dyn Fn(&Claim) -> bool| {
+            states.iter().find_map(|state| {
+                let apply = state.apply_during(change).filter(|_| state.around(change).any(fits))?;
+                Some(Writer { state: state.name.clone(), serial: apply.serial })
+            })
+        };
+        change.writer = writer(&wants).or_else(|| writer(&touches));
+    }
+}

@@ -1,0 +1,48 @@
+//! Which earlier finding a draft continues.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Record;
+use crate::detect::{Draft, Key};
+use crate::model::{FindingId, Scope};
+
+/// For each draft, its id and the finding that had it; and the fights that were joined into another.
+pub fn assign<'a>(
+    scope: &Scope,
+    drafts: &[Draft],
+    open: &'a [Record],
+) -> (Vec<(FindingId, Option<&'a Record>)>, BTreeSet<FindingId>) {
+    let by_key: BTreeMap<_, _> = open.iter().map(|record| (&record.key, record)).collect();
+    let keys: BTreeSet<_> = drafts.iter().map(|draft| &draft.key).collect();
+    let mut in_use: BTreeSet<_> = open.iter().map(|record| record.finding.id.clone()).collect();
+    // Fights whose territory has widened or narrowed.
+    let mut moved: Vec<_> = open.iter().filter(|record| record.finding.fight && !keys.contains(&record.key)).collect();
+    let mut merged = BTreeSet::new();
+    let mut matches = Vec::new();
+    for draft in drafts {
+        let mut earlier: Vec<&Record> = by_key.get(&draft.key).copied().into_iter().collect();
+        if let Key::Fight(_) = draft.key {
+            let grants = draft.grants();
+            earlier.extend(moved.extract_if(.., |fight| fight.finding.grants.iter().any(|g| grants.contains(&g.grant))));
+        }
+        earlier.sort_by_key(|record| (record.finding.first_seen, &record.finding.id));
+        merged.extend(earlier.iter().skip(1).map(|record| record.finding.id.clone()));
+        matches.push(match earlier.first() {
+            Some(oldest) => (oldest.finding.id.clone(), Some(*oldest)),
+            None => (new_id(scope, &draft.key, &mut in_use), None),
+        });
+    }
+    (matches, merged)
+}
+
+/// The key's own id, unless a fight that has moved on to another key still carries it.
+fn new_id(scope: &Scope, key: &Key, in_use: &mut BTreeSet<FindingId>) -> FindingId {
+    let mut text = format!("{scope} {}", serde_json::to_string(key).expect("a key is plain data"));
+    loop {
+        let id = FindingId::of_key(&text);
+        if in_use.insert(id.clone()) {
+            return id;
+        }
+        text.push('+');
+    }
+}
