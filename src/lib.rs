@@ -1,7 +1,24 @@
 //! Finds IAM drift, and the Terraform resources that keep undoing each other's grants.
+//!
+//! The product is the program: this library exports only its entry point.
 
-pub mod detect;
-pub mod history;
-pub mod lifecycle;
-pub mod model;
-pub mod terraform;
+mod alert;
+mod api;
+mod backend;
+mod cli;
+mod clock;
+mod cloud;
+mod config;
+mod demo;
+mod detect;
+mod history;
+mod lifecycle;
+mod model;
+mod net;
+mod query;
+mod report;
+mod store;
+mod terraform;
+mod watch;
+
+pub use cli::run;

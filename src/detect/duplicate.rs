@@ -13,7 +13,8 @@ pub fn marks(view: &View) -> Vec<Mark> {
         ..Mark::new(Kind::Duplicate, Severity::Low, grant)
     });
     // Owners that agree on some grant are found through it.
-    let empty = view.owners.iter().filter(|(_, owners)| owners.len() > 1 && owners.iter().all(|o| o.claim.exists_to_remove()));
+    let empty =
+        view.owners.iter().filter(|(_, owners)| owners.len() > 1 && owners.iter().all(|o| o.claim.exists_to_remove()));
     let territories = empty.filter_map(|(territory, owners)| {
         let key = match territory {
             Territory::Scope => Key::Scope(Kind::Duplicate),
@@ -41,7 +42,10 @@ pub fn drop_those_in_a_fight(drafts: &mut Vec<Draft>) {
 pub fn words(view: &View, draft: &Draft) -> Words {
     let resources = phrase::resources(draft, Side::Declares);
     let summary = if draft.grants().is_empty() {
-        format!("{resources} own the same grants on {}, and will fight when one gains a member", view.facts.scope.short())
+        format!(
+            "{resources} own the same grants on {}, and will fight when one gains a member",
+            view.facts.scope.short()
+        )
     } else {
         let (members, access) = (phrase::members(draft), phrase::access(view, draft));
         format!("{resources} each grant {access} to {members}, so destroying one revokes it for all")

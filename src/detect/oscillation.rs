@@ -70,9 +70,10 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     let (members, access) = (phrase::members(draft), phrase::access(view, draft));
     let (removers, declarers) = (phrase::resources(draft, Side::Removes), phrase::resources(draft, Side::Declares));
     let by = |action: Action, unknown: &str| {
-        let changes = draft.grants().into_iter().filter_map(|grant| {
-            view.changes(grant).iter().rfind(|change| change.action == action)?.actor.as_ref()
-        });
+        let changes = draft
+            .grants()
+            .into_iter()
+            .filter_map(|grant| view.changes(grant).iter().rfind(|change| change.action == action)?.actor.as_ref());
         let names = phrase::list(changes.map(|actor| &actor.principal), "identities");
         if names.is_empty() { unknown.to_owned() } else { names }
     };

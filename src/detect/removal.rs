@@ -116,9 +116,8 @@ impl<'a> Removal<'_, 'a> {
             }
         }
         // A `member_remove` that takes a grant again leaves its state as it was.
-        let applied = |owner: &Claimant| {
-            owner.claim.kind == ClaimKind::Remove || owner.state.apply_during(self.change).is_some()
-        };
+        let applied =
+            |owner: &Claimant| owner.claim.kind == ClaimKind::Remove || owner.state.apply_during(self.change).is_some();
         if by_terraform.is_none() || owners.iter().any(applied) {
             owners.retain(applied);
         }

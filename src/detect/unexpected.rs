@@ -8,7 +8,11 @@ pub fn marks(view: &View) -> Vec<Mark> {
     let sure = view.is_current() && view.all_states_readable();
     let marks = view.live_grants().filter(|grant| !view.is_declared(grant)).filter_map(|grant| {
         let resources = side(&view.removers(grant), Side::Removes);
-        (!resources.is_empty()).then(|| Mark { resources, sure, ..Mark::new(Kind::Unexpected, Severity::Medium, grant) })
+        (!resources.is_empty()).then(|| Mark {
+            resources,
+            sure,
+            ..Mark::new(Kind::Unexpected, Severity::Medium, grant)
+        })
     });
     marks.collect()
 }

@@ -23,7 +23,8 @@ pub fn assign<'a>(
         let mut earlier: Vec<&Record> = by_key.get(&draft.key).copied().into_iter().collect();
         if let Key::Fight(_) = draft.key {
             let grants = draft.grants();
-            earlier.extend(moved.extract_if(.., |fight| fight.finding.grants.iter().any(|g| grants.contains(&g.grant))));
+            earlier
+                .extend(moved.extract_if(.., |fight| fight.finding.grants.iter().any(|g| grants.contains(&g.grant))));
         }
         earlier.sort_by_key(|record| (record.finding.first_seen, &record.finding.id));
         merged.extend(earlier.iter().skip(1).map(|record| record.finding.id.clone()));

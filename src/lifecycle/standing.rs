@@ -47,9 +47,11 @@ impl Standing {
 fn is_read_since(view: &View, finding: &Finding, time: Time) -> bool {
     // A failing state holds back only the findings that it takes part in.
     let takes_part = |name: &StateName| finding.resources.iter().any(|resource| resource.resource.state == *name);
-    let mut states = view.facts.states.iter().filter(|state| {
-        takes_part(&state.name) || (!state.failing && !state.claims().is_empty())
-    });
+    let mut states = view
+        .facts
+        .states
+        .iter()
+        .filter(|state| takes_part(&state.name) || (!state.failing && !state.claims().is_empty()));
     let from_states_alone = matches!(finding.kind, Kind::Conflict | Kind::Duplicate);
     time <= view.now
         && states.all(|state| state.read_at >= time)

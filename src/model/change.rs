@@ -29,6 +29,10 @@ pub struct Actor {
 }
 
 impl Actor {
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.via.iter().chain([&self.principal])
+    }
+
     /// The agent of Google's Privileged Access Manager.
     pub fn is_access_manager(&self) -> bool {
         self.principal.ends_with("@gcp-sa-pam.iam.gserviceaccount.com")

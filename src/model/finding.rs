@@ -108,6 +108,13 @@ pub struct Finding {
     pub last_seen: Time,
 }
 
+impl Finding {
+    /// Lowest for the worst: by severity, and fights first.
+    pub fn rank(&self) -> i64 {
+        (Severity::High as i64 - self.severity as i64) * 2 + i64::from(!self.fight)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FindingGrant {
     pub scope: Scope,

@@ -4,10 +4,10 @@ use serde::{Deserialize, Deserializer};
 use strum::VariantNames;
 use wildmatch::WildMatch;
 
-use super::{Actor, Cause, Finding, FindingId, Grant, Kind, Resource, Scope, Severity};
+use super::{Actor, Cause, Change, Finding, FindingId, Grant, Kind, Resource, Scope, Severity};
 
 /// `*` and `?` are the only special characters, as addresses and members are full of brackets.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "String")]
 pub struct Glob(WildMatch);
 
@@ -18,7 +18,7 @@ impl From<String> for Glob {
 }
 
 /// Matches when every key that is set does.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Matcher {
     id: Option<Glob>,
@@ -81,15 +81,52 @@ fn any<T: AsRef<str>>(glob: &Option<Glob>, texts: impl IntoIterator<Item = T>) -
 }
 
 impl Matcher {
-    pub fn at_least(severity: Severity) -> Self {
-        Self { min_severity: Some(severity), ..Self::default() }
+    pub const KEYS: &[&str] = &[
+        "id",
+        "kind",
+        "cause",
+        "project",
+        "scope",
+        "role",
+        "member",
+        "state",
+        "address",
+        "actor",
+        "severity",
+        "min_severity",
+        "fight",
+    ];
+    /// The keys that mean something for a change.
+    pub const CHANGE_KEYS: &[&str] = &["project", "scope", "role", "member", "state", "actor"];
+
+    /// The one scope that can match, if the pattern has no wildcard.
+    pub fn exact_scope(&self) -> Option<Scope> {
+        let pattern = self.scope.as_ref()?.0.pattern();
+        (!pattern.contains(['*', '?'])).then(|| Scope::from_canonical(&pattern))
+    }
+
+    pub fn matches_change(&self, scope: &Scope, change: &Change) -> bool {
+        any(&self.project, scope.project())
+            && any(&self.scope, [scope.as_str()])
+            && any(&self.state, change.writer.iter().map(|writer| writer.state.as_str()))
+            && any(&self.actor, change.actor.iter().flat_map(Actor::names))
+            && self.matches_grant(&change.grant)
+    }
+
+    /// Adds a least severity, unless the matcher already speaks of severity.
+    pub fn or_at_least(self, severity: Severity) -> Self {
+        Self { min_severity: self.min_severity.or(self.severity).or(Some(severity)), ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
     }
 
     pub fn matches(&self, it: &Candidate) -> bool {
         let was_conflict = it.kind == Kind::Oscillation && it.cause.is_some_and(Cause::is_between_resources);
         let kinds = [Some(it.kind), was_conflict.then_some(Kind::Conflict)];
         let scopes = || it.grants.iter().map(|(scope, _)| *scope).chain([it.scope]);
-        let actors = it.actors.iter().flat_map(|actor| actor.via.iter().chain([&actor.principal]));
+        let actors = it.actors.iter().flat_map(Actor::names);
         self.severity.is_none_or(|severity| it.severity == severity)
             && self.min_severity.is_none_or(|least| it.severity >= least)
             && self.fight.is_none_or(|fight| it.kind.is_fight() == fight)
@@ -104,8 +141,7 @@ impl Matcher {
     }
 
     fn matches_a_grant(&self, it: &Candidate) -> bool {
-        (self.role.is_none() && self.member.is_none())
-            || it.grants.iter().any(|(_, grant)| self.matches_grant(grant))
+        (self.role.is_none() && self.member.is_none()) || it.grants.iter().any(|(_, grant)| self.matches_grant(grant))
     }
 
     fn matches_grant(&self, grant: &Grant) -> bool {

@@ -35,26 +35,15 @@ const AGENT_HOMES: [&str; 29] = [
     "service-networking",
     "storage-transfer-service",
 ];
-const AGENT_NAMES: [&str; 6] = [
-    "service-",
-    "service-p",
-    "service-org-",
-    "service-folder-",
-    "project-",
-    "bq-",
-];
+const AGENT_NAMES: [&str; 6] = ["service-", "service-p", "service-org-", "service-folder-", "project-", "bq-"];
 
 impl Member {
     pub fn new(spelling: &str) -> Self {
-        let rest = ["deleted:", "iamMember:"]
-            .iter()
-            .find_map(|prefix| spelling.strip_prefix(prefix))
-            .unwrap_or(spelling);
+        let rest =
+            ["deleted:", "iamMember:"].iter().find_map(|prefix| spelling.strip_prefix(prefix)).unwrap_or(spelling);
         let public = rest.contains("allUsers") || rest.contains("allAuthenticatedUsers");
         match rest.split_once(':') {
-            None | Some(("principal" | "principalSet" | "principalHierarchy", _)) => {
-                Self(spelling.into())
-            }
+            None | Some(("principal" | "principalSet" | "principalHierarchy", _)) => Self(spelling.into()),
             Some(_) if public => Self(spelling.into()),
             Some((_, value)) => {
                 let kind = &spelling[..spelling.len() - value.len()];
@@ -80,9 +69,7 @@ impl Member {
 
     /// One of the members that Cloud Storage puts on every new bucket.
     pub fn is_bucket_default(&self) -> bool {
-        ["projectOwner:", "projectEditor:", "projectViewer:"]
-            .iter()
-            .any(|kind| self.0.starts_with(kind))
+        ["projectOwner:", "projectEditor:", "projectViewer:"].iter().any(|kind| self.0.starts_with(kind))
     }
 
     /// One of Google's service agents. Anyone can name an account `service-123`, so its home decides.
@@ -94,10 +81,7 @@ impl Member {
         };
         let Some(home) = domain.strip_suffix(".iam.gserviceaccount.com") else {
             return number(name)
-                && matches!(
-                    domain,
-                    "cloudservices.gserviceaccount.com" | "cloudbuild.gserviceaccount.com"
-                );
+                && matches!(domain, "cloudservices.gserviceaccount.com" | "cloudbuild.gserviceaccount.com");
         };
         // A dot would make it a project under somebody's own domain.
         let googles = (home.starts_with("gcp-sa-") && !home.contains('.')) || AGENT_HOMES.contains(&home);

@@ -64,13 +64,11 @@ impl From<Bindings> for Policy {
 impl From<Policy> for Bindings {
     fn from(policy: Policy) -> Self {
         let grants = Vec::from_iter(policy.grants);
-        let bindings = grants
-            .chunk_by(|a, b| (&a.role, &a.condition) == (&b.role, &b.condition))
-            .map(|same| Binding {
-                role: same[0].role.to_string(),
-                condition: same[0].condition.clone(),
-                members: Some(same.iter().map(|grant| grant.member.to_string()).collect()),
-            });
+        let bindings = grants.chunk_by(|a, b| (&a.role, &a.condition) == (&b.role, &b.condition)).map(|same| Binding {
+            role: same[0].role.to_string(),
+            condition: same[0].condition.clone(),
+            members: Some(same.iter().map(|grant| grant.member.to_string()).collect()),
+        });
         Self { bindings: Some(bindings.collect()) }
     }
 }

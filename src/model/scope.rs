@@ -33,8 +33,7 @@ impl Scope {
     }
 
     pub fn project_number(&self) -> Option<&str> {
-        self.project()
-            .filter(|project| !project.is_empty() && project.bytes().all(|b| b.is_ascii_digit()))
+        self.project().filter(|project| !project.is_empty() && project.bytes().all(|b| b.is_ascii_digit()))
     }
 
     pub fn with_project(&self, id: &str) -> Self {

@@ -1,10 +1,15 @@
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Scope, StateName, Time};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString)]
+const LONGEST_READ: Duration = Duration::from_mins(1);
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum SourceType {
@@ -48,6 +53,13 @@ pub struct Health {
     /// None once it works again.
     pub last_error: Option<String>,
     pub failing_since: Option<Time>,
+}
+
+impl Health {
+    /// Whether a read that began at `at` was overtaken by another. One from far ahead means that the clock was set back.
+    pub fn has_newer_than(&self, at: Time) -> bool {
+        self.last_success.is_some_and(|last| at < last && last < at + LONGEST_READ)
+    }
 }
 
 /// A source that could not be read.

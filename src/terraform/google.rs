@@ -57,8 +57,8 @@ impl<'a> IamType<'a> {
 
     /// The error says which attribute is at fault, and never what it holds.
     pub fn claim(self, address: Address, attributes: &Attributes) -> Result<(Scope, Claim), &'static str> {
-        let scope = google_scope::scope(self.family, &attributes.target())
-            .ok_or("does not say what it grants access to")?;
+        let scope =
+            google_scope::scope(self.family, &attributes.target()).ok_or("does not say what it grants access to")?;
         let role = || attributes.role.clone().filter(|r| !r.is_empty()).ok_or("has no role");
         let member = || attributes.member.clone().filter(|m| !m.is_empty()).ok_or("has no member");
         let condition = attributes.condition.iter().flatten().find(|c| ***c != Condition::default()).cloned();

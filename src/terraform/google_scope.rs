@@ -33,8 +33,16 @@ const ROWS: [Row; 16] = [
 
 /// The collections that a full path can start with.
 const ROOTS: [&str; 10] = [
-    "projects", "organizations", "folders", "locations", "billingAccounts", "accessPolicies", "tagKeys",
-    "tagValues", "services", "b",
+    "projects",
+    "organizations",
+    "folders",
+    "locations",
+    "billingAccounts",
+    "accessPolicies",
+    "tagKeys",
+    "tagValues",
+    "services",
+    "b",
 ];
 const LOCATIONS: [&str; 3] = ["location", "region", "zone"];
 
@@ -76,9 +84,9 @@ pub fn scope(family: &str, target: &Target) -> Option<Scope> {
 /// The segments of a value, without the API version or URL that may stand before them.
 fn segments(value: &str) -> Vec<&str> {
     let mut segments: Vec<_> = value.split('/').filter(|segment| !segment.is_empty()).collect();
-    let prefixed = segments.first().is_some_and(|first| {
-        matches!(*first, "https:" | "v1" | "v2") || first.ends_with(".googleapis.com")
-    });
+    let prefixed = segments
+        .first()
+        .is_some_and(|first| matches!(*first, "https:" | "v1" | "v2") || first.ends_with(".googleapis.com"));
     if let Some(root) = segments.iter().position(|s| ROOTS.contains(s)).filter(|_| prefixed) {
         segments.drain(..root);
     }
@@ -151,7 +159,8 @@ fn scope_of_attributes(family: &str, target: &Target) -> Option<Scope> {
             path.push(format!("{attribute}/{}", names.join("/")));
         }
     }
-    let parents = [project.map(|p| format!("projects/{p}")), location.map(|l| format!("locations/{}", l.to_lowercase()))];
+    let parents =
+        [project.map(|p| format!("projects/{p}")), location.map(|l| format!("locations/{}", l.to_lowercase()))];
     let path: Vec<_> = parents.into_iter().flatten().chain(path).collect();
     (!path.is_empty()).then(|| Scope::of_family(family, &path.join("/")))
 }

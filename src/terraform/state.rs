@@ -112,6 +112,9 @@ pub fn parse_state(bytes: &[u8]) -> Result<StateSnapshot, StateError> {
 
 fn read_block(block: &Block, snapshot: &mut StateSnapshot) -> Result<(), StateError> {
     let Some(iam) = IamType::of(&block.r#type) else {
+        if block.r#type == "azurerm_role_assignment" {
+            snapshot.not_checked.push(NotChecked::new(&block.r#type, block.instances.len(), "Azure is not read"));
+        }
         return Ok(());
     };
     for instance in &block.instances {

@@ -1,0 +1,29 @@
+use std::io::IsTerminal;
+
+use tracing_subscriber::EnvFilter;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// How to write the log, which goes to stderr. FLAPWATCH_LOG sets its level
+    #[arg(long, global = true, env = "FLAPWATCH_LOG_FORMAT", default_value = "text", display_order = 100)]
+    log_format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// Other commands print what went wrong in their report.
+pub fn start(args: &Args, is_daemon: bool) {
+    let level = std::env::var("FLAPWATCH_LOG").unwrap_or(if is_daemon { "info" } else { "error" }.into());
+    // Libraries log URLs and headers, so only this program's own events are let through.
+    let filter = EnvFilter::try_new(format!("flapwatch={level}")).unwrap_or_else(|_| "flapwatch=info".into());
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    match args.log_format {
+        Format::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        Format::Json => log.json().flatten_event(true).init(),
+    }
+}

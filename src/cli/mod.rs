@@ -1,0 +1,71 @@
+//! The commands.
+
+mod health;
+mod logging;
+mod output;
+mod scan;
+mod serve;
+mod setup;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+pub use output::print;
+pub use serve::Server;
+
+use crate::report::safe;
+
+/// Finds IAM drift, and the Terraform resources that keep undoing each other's grants.
+#[derive(Parser)]
+#[command(version, after_help = "Exit codes: 0 clean, 2 findings at or above --fail-on, 1 error.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    logging: logging::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the daemon: read on a schedule, serve the API, send alerts
+    Serve(serve::Args),
+    /// Read everything once and print the open findings; sends no alerts
+    Scan(scan::Args),
+    /// Run the daemon on a recorded fight; needs no account and no config
+    Demo(crate::demo::Args),
+    /// Ask a daemon on this machine whether it is ready, as a container's health check
+    Health(health::Args),
+}
+
+/// Runs the program, with this process's arguments.
+pub fn run() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // clap's own code for a wrong flag is 2, which here means findings.
+        Err(error) => return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr())),
+    };
+    logging::start(&cli.logging, matches!(cli.command, Command::Serve(_)));
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(cli.command.run());
+        // A read that hangs must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {}", safe(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Scan(args) => return scan::run(args).await,
+            Self::Serve(args) => serve::run(args).await?,
+            Self::Demo(args) => crate::demo::run(args).await?,
+            Self::Health(args) => health::run(args).await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,62 @@
+//! The flags that say how to print a report, and when it is a failure.
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use crate::model::Severity;
+use crate::query::Report;
+use crate::report;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// How to print the findings
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Exit with 2 if a finding is at least this severe
+    #[arg(long, default_value = "medium", value_name = "SEVERITY")]
+    fail_on: FailOn,
+    /// Print low findings in full, not as a count
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FailOn {
+    Low,
+    Medium,
+    High,
+    Never,
+}
+
+impl Args {
+    pub fn finish(&self, report: &Report) -> anyhow::Result<ExitCode> {
+        let least_shown = if self.all || self.fail_on == FailOn::Low { Severity::Low } else { Severity::Medium };
+        print(&match self.format {
+            Format::Text => report::text(report, least_shown),
+            Format::Json => serde_json::to_string_pretty(report)? + "\n",
+        })?;
+        let threshold = match self.fail_on {
+            FailOn::Low => Some(Severity::Low),
+            FailOn::Medium => Some(Severity::Medium),
+            FailOn::High => Some(Severity::High),
+            FailOn::Never => None,
+        };
+        let fails = threshold.is_some_and(|least| report.findings.iter().any(|finding| finding.severity >= least));
+        Ok(ExitCode::from(if report.errors.is_empty() { 2 * u8::from(fails) } else { 1 }))
+    }
+}
+
+/// Colours go only to a terminal, and a reader that has seen enough is no error.
+pub fn print(text: &str) -> std::io::Result<()> {
+    match anstream::stdout().lock().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}

@@ -1,0 +1,70 @@
+//! The flags that say what to watch.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+use tempfile::TempDir;
+
+use crate::cloud::Clouds;
+use crate::config::{Config, Database, StateEntry};
+use crate::net::Http;
+
+const DEFAULT_CONFIG: &str = "flapwatch.toml";
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// The config file [default: flapwatch.toml]
+    #[arg(long, env = "FLAPWATCH_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// A state, or a pattern with * or **; repeatable. Needs no config, and uses a temporary database
+    #[arg(long = "state", value_name = "URL")]
+    states: Vec<String>,
+    /// The database, in place of the config's
+    #[arg(long, env = "FLAPWATCH_DATABASE", value_name = "URL", hide_env_values = true)]
+    database: Option<String>,
+    /// Read no cloud policy: only what the states alone show is found
+    #[arg(long)]
+    offline: bool,
+}
+
+pub struct Setup {
+    pub config: Config,
+    pub clouds: Option<Clouds>,
+    pub http: Http,
+    /// Holds the temporary database.
+    pub scratch: Option<TempDir>,
+}
+
+impl Args {
+    pub fn config_path(&self) -> Option<&Path> {
+        let default = Some(Path::new(DEFAULT_CONFIG)).filter(|path| self.states.is_empty() && path.exists());
+        self.config.as_deref().or(default)
+    }
+
+    pub fn load(&self) -> anyhow::Result<Setup> {
+        let mut config = self.config_path().map(Config::load).transpose()?.unwrap_or_default();
+        for url in &self.states {
+            // Parsed here, as clap would quote a URL that it refuses, password and all.
+            let entry = StateEntry::of_url(None, url).map_err(|why| anyhow::anyhow!("--state: {why}"))?;
+            if config.states.iter().all(|known| known.name() != entry.name()) {
+                config.states.push(entry);
+            }
+        }
+        if config.watches_nothing() {
+            bail!(
+                "nothing to watch: pass --state URL, or add a [[state]] to a config ({DEFAULT_CONFIG} or --config FILE)"
+            );
+        }
+        if let Some(url) = &self.database {
+            config.database = url.parse().map_err(|why| anyhow::anyhow!("--database: {why}"))?;
+        }
+        let scratch = (!self.states.is_empty()).then(TempDir::new).transpose()?;
+        if let Some(scratch) = &scratch {
+            config.database = Database::Sqlite(scratch.path().join("flapwatch.db"));
+        }
+        let http = Http::default();
+        let clouds = (!self.offline).then(|| Clouds::new(&config, &http)).transpose()?;
+        Ok(Setup { config, clouds, http, scratch })
+    }
+}

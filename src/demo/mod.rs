@@ -1,0 +1,89 @@
+//! The real daemon, on a replay of a fight that was recorded with real Terraform.
+
+mod cloud;
+mod recording;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use crate::cli::{Server, print};
+use crate::cloud::Clouds;
+use crate::config::{Auth, Config, Database, StateEntry};
+use crate::model::Severity;
+use crate::net::Http;
+use crate::watch::Watcher;
+use crate::{query, report};
+use cloud::StandIn;
+use recording::Step;
+
+const BETWEEN_APPLIES: Duration = Duration::from_millis(600);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address to listen on
+    #[arg(long, env = "FLAPWATCH_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// Not used: the demo brings its own
+    #[arg(long, value_name = "FILE", hide = true)]
+    config: Option<String>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let (folder, steps) = (TempDir::new()?, recording::steps()?);
+    let cloud = StandIn::start().await?;
+    let mut config = Config {
+        database: Database::Sqlite(folder.path().join("flapwatch.db")),
+        listen: args.listen,
+        // It holds nothing but the recording.
+        auth: Auth::None,
+        ..Config::default()
+    };
+    config.gcp.endpoint = format!("{}/{{service}}", cloud.url);
+    let pattern = folder.path().join("*/terraform.tfstate");
+    config.states.push(StateEntry::of_url(None, &pattern.to_string_lossy()).map_err(anyhow::Error::msg)?);
+    steps[0].show(&cloud, folder.path())?;
+    let http = Http::direct();
+    let clouds = Clouds::with_token(&config, &http, "demo");
+    let server = Server::start(config, Some(clouds), http).await?;
+    let (watcher, address) = (server.watcher.clone(), server.address);
+    let replay = async {
+        if let Err(error) = replay(&watcher, &steps, &cloud, folder.path(), address).await {
+            tracing::error!(error = format!("{error:#}"), "the replay failed");
+        }
+    };
+    server.run_until_stopped(replay).await;
+    Ok(())
+}
+
+async fn replay(
+    watcher: &Arc<Watcher>,
+    steps: &[Step],
+    cloud: &StandIn,
+    folder: &Path,
+    mut address: SocketAddr,
+) -> anyhow::Result<()> {
+    print("Replaying applies recorded with real Terraform. Every one of them succeeded.\n\n")?;
+    let mut report = query::Report::default();
+    for (index, step) in steps.iter().enumerate() {
+        tokio::time::sleep(BETWEEN_APPLIES).await;
+        step.show(cloud, folder)?;
+        watcher.scan().await?;
+        report = query::open_findings(&mut *watcher.store.read().await?, false).await?;
+        let fight = report.findings.iter().find(|finding| finding.fight);
+        let seen =
+            fight.and_then(|fight| Some(format!("{}: {}", fight.kind, report::lines::standing(fight.grants.first()?))));
+        print(&format!("  apply {}  {}\n", index + 1, seen.as_deref().unwrap_or("no fight")))?;
+    }
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    print(&format!("\n{}\nOpen http://{address}/drift\n", report::text(&report, Severity::Medium)))?;
+    if let Some(first) = report.findings.first() {
+        print(&format!("The fight, apply by apply: http://{address}/drift/{}\n", first.id))?;
+    }
+    Ok(print("Ctrl-C stops the demo.\n")?)
+}

@@ -1,0 +1,72 @@
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::model::{Action, Actor, Change, Grant, Matcher, Scope, StateName, Time};
+use crate::store::{Db, Result, change};
+
+/// One grant added or removed.
+#[derive(Serialize)]
+pub struct ShownChange {
+    pub scope: Scope,
+    #[serde(flatten)]
+    pub grant: Grant,
+    pub action: Action,
+    /// When it happened if the audit log tells; otherwise when a read showed it.
+    pub at: Time,
+    pub actor: Option<Actor>,
+    /// The apply that went with it.
+    pub state: Option<StateName>,
+    pub serial: Option<u64>,
+}
+
+impl ShownChange {
+    pub(super) fn new(scope: Scope, change: Change) -> Self {
+        let (state, serial) = change.writer.map(|writer| (writer.state, writer.serial)).unzip();
+        Self { scope, grant: change.grant, action: change.action, at: change.at, actor: change.actor, state, serial }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Changes {
+    /// Newest first.
+    pub changes: Vec<ShownChange>,
+    pub next: Option<String>,
+}
+
+/// A change's time and id.
+pub struct ChangeCursor(Time, String);
+
+impl Default for ChangeCursor {
+    fn default() -> Self {
+        Self(Time::from_micros(i64::MAX), String::new())
+    }
+}
+
+impl FromStr for ChangeCursor {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let cursor = text.split_once('-').filter(|(_, id)| id.len() == 33 && id.bytes().all(|b| b.is_ascii_hexdigit()));
+        let cursor = cursor.and_then(|(at, id)| Some(Self(Time::from_micros(at.parse().ok()?), id.to_owned())));
+        cursor.ok_or("expected the `next` of an earlier page")
+    }
+}
+
+pub async fn changes(db: &mut Db, filter: &Matcher, mut before: ChangeCursor, limit: usize) -> Result<Changes> {
+    const PAGE: usize = 1000;
+    let (mut rows, scope) = (Vec::new(), filter.exact_scope());
+    while rows.len() <= limit {
+        let page = change::page(db, scope.as_ref(), (before.0, &before.1), PAGE as i64).await?;
+        let is_last = page.len() < PAGE;
+        before = page.last().map(|row| ChangeCursor(row.change.at, row.id.clone())).unwrap_or_default();
+        rows.extend(page.into_iter().filter(|row| filter.matches_change(&row.scope, &row.change)));
+        if is_last {
+            break;
+        }
+    }
+    let more = rows.len() > limit;
+    rows.truncate(limit);
+    let next = rows.last().filter(|_| more).map(|row| format!("{}-{}", row.change.at.micros(), row.id));
+    Ok(Changes { changes: rows.into_iter().map(|row| ShownChange::new(row.scope, row.change)).collect(), next })
+}

@@ -1,0 +1,51 @@
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::changes::ShownChange;
+use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
+use crate::store::{Db, Result, change, finding};
+
+/// A finding with its history.
+#[derive(Serialize)]
+pub struct Detail {
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// Oldest first.
+    pub changes: Vec<ShownChange>,
+    pub applies: Vec<ShownApply>,
+}
+
+/// What one apply did to the finding's grants.
+#[derive(Serialize)]
+pub struct ShownApply {
+    pub state: StateName,
+    pub serial: u64,
+    pub at: Time,
+    pub added: Vec<Grant>,
+    pub removed: Vec<Grant>,
+}
+
+/// With the changes of the `window` before the finding was last seen.
+pub async fn detail(db: &mut Db, id: &FindingId, window: std::time::Duration) -> Result<Option<Detail>> {
+    let Some(finding) = finding::get(db, id).await? else { return Ok(None) };
+    let grants: BTreeSet<_> = finding.grants.iter().map(|shown| &shown.grant).collect();
+    let mut changes = change::since(db, &finding.scope, finding.last_seen - window).await?;
+    changes.retain(|change| grants.contains(&change.grant));
+    let mut applies: Vec<ShownApply> = Vec::new();
+    for change in &changes {
+        let Some(writer) = &change.writer else { continue };
+        let known = applies.iter().rposition(|apply| (&apply.state, apply.serial) == (&writer.state, writer.serial));
+        let index = known.unwrap_or_else(|| {
+            let (state, serial) = (writer.state.clone(), writer.serial);
+            applies.push(ShownApply { state, serial, at: change.at, added: Vec::new(), removed: Vec::new() });
+            applies.len() - 1
+        });
+        match change.action {
+            Action::Added => applies[index].added.push(change.grant.clone()),
+            Action::Removed => applies[index].removed.push(change.grant.clone()),
+        }
+    }
+    let changes = changes.into_iter().map(|change| ShownChange::new(finding.scope.clone(), change)).collect();
+    Ok(Some(Detail { finding, changes, applies }))
+}

@@ -1,0 +1,11 @@
+//! Answers from the database, in the public shapes that the API and the commands share.
+
+mod changes;
+mod detail;
+mod drift;
+mod sources;
+
+pub use changes::{Changes, changes};
+pub use detail::{Detail, detail};
+pub use drift::{Report, drift, open_findings};
+pub use sources::{Sources, sources};

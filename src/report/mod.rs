@@ -1,0 +1,6 @@
+//! A report, for people and for programs.
+
+pub mod lines;
+mod text;
+
+pub use text::{safe, text};

@@ -1,0 +1,117 @@
+//! For a terminal, in the manner of a compiler's diagnostics.
+
+use std::fmt::{Result, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use super::lines;
+use crate::model::{Finding, Severity};
+use crate::query::Report;
+
+const WIDTH: usize = 110;
+const LINES: usize = 20;
+const BOLD: Style = Style::new().bold();
+const GUTTER: Style = AnsiColor::Blue.on_default().bold();
+const RED: Style = AnsiColor::Red.on_default().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const CYAN: Style = AnsiColor::Cyan.on_default().bold();
+
+/// Text that cannot move the cursor, change the colours or reverse the line.
+pub fn safe(text: &str) -> String {
+    let is_control = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Findings below `least` are only counted.
+pub fn text(report: &Report, least: Severity) -> String {
+    let mut out = String::new();
+    write_report(&mut out, report, least).expect("a string takes any write");
+    out
+}
+
+fn write_report(out: &mut String, report: &Report, least: Severity) -> Result {
+    for finding in report.findings.iter().filter(|finding| finding.severity >= least) {
+        write_finding(out, finding)?;
+    }
+    for error in &report.errors {
+        writeln!(out, "{RED}error{RED:#}{BOLD}: cannot read {}{BOLD:#}", safe(&error.source))?;
+        note(out, "cause", &error.message)?;
+        if let Some(at) = error.last_success {
+            note(out, "note", &format!("its last good read, at {at}, stands"))?;
+        }
+        writeln!(out)?;
+    }
+    for unchecked in &report.not_checked {
+        writeln!(
+            out,
+            "{CYAN}not checked{CYAN:#}: {} ({}): {}",
+            safe(&unchecked.what),
+            unchecked.count,
+            safe(&unchecked.why)
+        )?;
+    }
+    writeln!(out, "{BOLD}{}{BOLD:#}", tally(report, least))
+}
+
+fn tally(report: &Report, least: Severity) -> String {
+    let counts = [Severity::High, Severity::Medium, Severity::Low].into_iter().filter_map(|severity| {
+        let count = report.findings.iter().filter(|finding| finding.severity == severity).count();
+        let folded = if severity < least { " (--all shows them)" } else { "" };
+        (count > 0).then(|| format!("{count} {severity}{folded}"))
+    });
+    let findings = match report.findings.len() {
+        0 => "no findings".to_owned(),
+        count => format!("{}: {}", lines::counted(count, "finding"), counts.collect::<Vec<_>>().join(", ")),
+    };
+    match report.errors.len() {
+        0 => findings,
+        count => format!("{findings}; {} could not be read", lines::counted(count, "source")),
+    }
+}
+
+fn write_finding(out: &mut String, finding: &Finding) -> Result {
+    let colour = match finding.severity {
+        Severity::High => RED,
+        Severity::Medium => YELLOW,
+        Severity::Low => CYAN,
+    };
+    let label = format!("{}[{}]", finding.severity, finding.kind);
+    let summary = wrap(&format!("{label}: {}", finding.summary), "    ");
+    writeln!(out, "{colour}{label}{colour:#}{BOLD}{}{BOLD:#}", &summary[label.len()..])?;
+    writeln!(out, " {GUTTER}-->{GUTTER:#} {}", safe(finding.scope.as_str()))?;
+    let mut grants = Vec::new();
+    for same in finding.grants.chunk_by(|a, b| lines::role(a) == lines::role(b)) {
+        grants.push(lines::role(&same[0]));
+        grants.extend(same.iter().map(|shown| format!("  {}: {}", shown.grant.member, lines::standing(shown))));
+    }
+    for block in [finding.resources.iter().map(lines::resource).collect(), grants] {
+        for (index, line) in lines::at_most(LINES, block).iter().enumerate() {
+            if index == 0 {
+                writeln!(out, "  {GUTTER}|{GUTTER:#}")?;
+            }
+            writeln!(out, "  {GUTTER}|{GUTTER:#} {}", safe(line))?;
+        }
+    }
+    writeln!(out, "  {GUTTER}|{GUTTER:#}")?;
+    for actor in lines::at_most(LINES, finding.actors.iter().map(lines::actor).collect()) {
+        note(out, "changed by", &actor)?;
+    }
+    if let Some(caveat) = &finding.caveat {
+        note(out, "note", caveat)?;
+    }
+    note(out, "fix", &finding.fix.summary)?;
+    let cause = finding.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+    note(out, "id", &format!("{}{cause}", finding.id))?;
+    writeln!(out)
+}
+
+fn note(out: &mut String, label: &str, text: &str) -> Result {
+    let wrapped = wrap(&format!("  = {label}: {text}"), "    ");
+    writeln!(out, "  {GUTTER}={GUTTER:#} {BOLD}{label}{BOLD:#}{}", wrapped.get(4 + label.len()..).unwrap_or_default())
+}
+
+/// Names and addresses stay whole, so that they can be copied.
+fn wrap(text: &str, indent: &str) -> String {
+    let options = textwrap::Options::new(WIDTH).subsequent_indent(indent).break_words(false);
+    textwrap::fill(&safe(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}

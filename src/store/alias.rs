@@ -1,0 +1,26 @@
+use std::collections::HashMap;
+
+use sqlx::{query, query_as};
+
+use super::{Db, Result};
+use crate::model::Scope;
+
+/// Project ids by number.
+pub struct Aliases(HashMap<String, String>);
+
+impl Aliases {
+    pub fn canonical(&self, scope: &Scope) -> Scope {
+        let id = scope.project_number().and_then(|number| self.0.get(number));
+        id.map_or_else(|| scope.clone(), |id| scope.with_project(id))
+    }
+}
+
+pub async fn all(db: &mut Db) -> Result<Aliases> {
+    let rows: Vec<(String, String)> = query_as("SELECT number, project FROM scope_alias").fetch_all(db).await?;
+    Ok(Aliases(rows.into_iter().collect()))
+}
+
+pub async fn add(db: &mut Db, number: &str, project: &str) -> Result<()> {
+    let sql = "INSERT INTO scope_alias (number, project) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+    query(sql).bind(number).bind(project).execute(db).await.map(drop)
+}

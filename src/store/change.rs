@@ -1,0 +1,54 @@
+use std::collections::HashSet;
+
+use sqlx::{query, query_as, query_scalar};
+
+use super::column::Json;
+use super::{Db, Result};
+use crate::model::{Change, Scope, Time, digest};
+
+pub struct ChangeRow {
+    pub id: String,
+    pub scope: Scope,
+    pub change: Change,
+}
+
+/// Makes the scope's changes from `start` on equal to these, touching only the rows that differ.
+pub async fn replace(db: &mut Db, scope: &Scope, start: Time, changes: &[Change]) -> Result<()> {
+    let sql = "SELECT id FROM change WHERE scope = $1 AND at >= $2";
+    let stored: Vec<String> = query_scalar(sql).bind(scope).bind(start).fetch_all(&mut *db).await?;
+    let mut stale: HashSet<_> = stored.into_iter().collect();
+    for change in changes.iter().filter(|change| change.at >= start) {
+        let body = serde_json::to_string(change).expect("a change is plain data");
+        // Of a removal and an add at one instant, the removal sorts first.
+        let id = format!("{}{}", change.action as u8, digest(&format!("{scope}{body}")));
+        if !stale.remove(&id) {
+            let sql = "INSERT INTO change (id, scope, at, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
+            query(sql).bind(id).bind(scope).bind(change.at).bind(body).execute(&mut *db).await?;
+        }
+    }
+    for id in stale {
+        query("DELETE FROM change WHERE id = $1").bind(id).execute(&mut *db).await?;
+    }
+    Ok(())
+}
+
+/// Newest first, from just before the change at `before`.
+pub async fn page(db: &mut Db, scope: Option<&Scope>, before: (Time, &str), limit: i64) -> Result<Vec<ChangeRow>> {
+    let everywhere = "SELECT id, scope, body FROM change WHERE (at, id) < ($1, $2) ORDER BY at DESC, id DESC LIMIT $3";
+    let on_scope = "SELECT id, scope, body FROM change WHERE scope = $4 AND (at, id) < ($1, $2)
+                    ORDER BY at DESC, id DESC LIMIT $3";
+    let mut query =
+        query_as(if scope.is_some() { on_scope } else { everywhere }).bind(before.0).bind(before.1).bind(limit);
+    if let Some(scope) = scope {
+        query = query.bind(scope);
+    }
+    let rows: Vec<(_, _, Json<_>)> = query.fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(id, scope, body)| ChangeRow { id, scope, change: body.0 }).collect())
+}
+
+/// Oldest first.
+pub async fn since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<Change>> {
+    let sql = "SELECT body FROM change WHERE scope = $1 AND at >= $2 ORDER BY at, id";
+    let rows: Vec<Json<_>> = query_scalar(sql).bind(scope).bind(start).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|row| row.0).collect())
+}

@@ -1,0 +1,70 @@
+//! How the model's types sit in the few column types that both databases share.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::any::{AnyTypeInfo, AnyValueRef};
+use sqlx::encode::IsNull;
+use sqlx::error::BoxDynError;
+use sqlx::{Any, Database, Decode, Encode, Type};
+
+use crate::model::{FindingId, Scope, SourceType, StateName, Time};
+
+type Buffer = <Any as Database>::ArgumentBuffer;
+
+/// SQLite's booleans do not decode through `Any`.
+pub struct Flag(pub bool);
+
+pub struct Json<T>(pub T);
+
+macro_rules! column {
+    ($type:ty as $plain:ty, |$out:ident| $encode:expr, |$in:ident| $decode:expr) => {
+        impl Type<Any> for $type {
+            fn type_info() -> AnyTypeInfo {
+                <$plain as Type<Any>>::type_info()
+            }
+
+            fn compatible(other: &AnyTypeInfo) -> bool {
+                <$plain as Type<Any>>::compatible(other)
+            }
+        }
+
+        impl Encode<'_, Any> for $type {
+            fn encode_by_ref(&self, buffer: &mut Buffer) -> Result<IsNull, BoxDynError> {
+                let $out = self;
+                <$plain as Encode<Any>>::encode($encode, buffer)
+            }
+        }
+
+        impl Decode<'_, Any> for $type {
+            fn decode(value: AnyValueRef) -> Result<Self, BoxDynError> {
+                let $in = <$plain as Decode<Any>>::decode(value)?;
+                Ok($decode)
+            }
+        }
+    };
+}
+
+column!(Time as i64, |time| time.micros(), |micros| Time::from_micros(micros));
+column!(Flag as i64, |flag| flag.0.into(), |number| Flag(number != 0));
+column!(Scope as String, |scope| scope.to_string(), |text| Scope::from_canonical(&text));
+column!(StateName as String, |name| name.to_string(), |text| StateName::new(&text));
+column!(FindingId as String, |id| id.to_string(), |text| FindingId::new(&text));
+column!(SourceType as String, |word| word.to_string(), |text| text.parse()?);
+
+impl<T> Type<Any> for Json<T> {
+    fn type_info() -> AnyTypeInfo {
+        <String as Type<Any>>::type_info()
+    }
+}
+
+impl<T: Serialize> Encode<'_, Any> for Json<T> {
+    fn encode_by_ref(&self, buffer: &mut Buffer) -> Result<IsNull, BoxDynError> {
+        <String as Encode<Any>>::encode(serde_json::to_string(&self.0)?, buffer)
+    }
+}
+
+impl<T: DeserializeOwned> Decode<'_, Any> for Json<T> {
+    fn decode(value: AnyValueRef) -> Result<Self, BoxDynError> {
+        Ok(Self(serde_json::from_str(<&str as Decode<Any>>::decode(value)?)?))
+    }
+}

@@ -1,0 +1,31 @@
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::{query, query_scalar};
+
+use super::column::Json;
+use super::{Db, Result};
+use crate::model::digest;
+
+/// A policy or a list of claims, ready to be compared and stored.
+#[derive(Clone, Debug)]
+pub struct Content {
+    pub hash: String,
+    body: String,
+}
+
+impl Content {
+    pub fn of(value: &impl Serialize) -> Self {
+        let body = serde_json::to_string(value).expect("content is plain data");
+        Self { hash: digest(&body), body }
+    }
+}
+
+pub async fn put(db: &mut Db, content: &Content) -> Result<()> {
+    let sql = "INSERT INTO content (hash, body) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+    query(sql).bind(&content.hash).bind(&content.body).execute(db).await.map(drop)
+}
+
+pub async fn get<T: DeserializeOwned + Send + Unpin>(db: &mut Db, hash: &str) -> Result<T> {
+    let Json(value) = query_scalar("SELECT body FROM content WHERE hash = $1").bind(hash).fetch_one(db).await?;
+    Ok(value)
+}

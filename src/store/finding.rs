@@ -1,0 +1,72 @@
+use sqlx::{query, query_as};
+
+use super::column::Json;
+use super::{Db, Result};
+use crate::detect::Key;
+use crate::lifecycle::{Record, Standing};
+use crate::model::{Finding, FindingId, Status, Time};
+
+type Row = (Json<Key>, Json<Standing>, Json<Finding>);
+
+fn record((key, standing, finding): Row) -> Record {
+    Record { key: key.0, standing: standing.0, finding: finding.0 }
+}
+
+/// An unchanged read rewrites no finding, so an open one was last seen when its scope was last read.
+fn seen((Json(mut finding), read_at): (Json<Finding>, Option<Time>)) -> Finding {
+    if finding.status == Status::Open {
+        finding.last_seen = finding.last_seen.max(read_at.unwrap_or_default());
+    }
+    finding
+}
+
+pub async fn open_about(db: &mut Db, subject: &str) -> Result<Vec<Record>> {
+    let sql = "SELECT key, standing, body FROM finding WHERE subject = $1 AND status = 'open' ORDER BY id";
+    Ok(query_as(sql).bind(subject).fetch_all(db).await?.into_iter().map(record).collect())
+}
+
+pub async fn save(db: &mut Db, subject: &str, record: &Record) -> Result<()> {
+    let sql = "INSERT INTO finding (id, subject, status, rank, kind, severity, updated, untold, key, standing, body)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8, $9, $10)
+               ON CONFLICT (id) DO UPDATE SET status = $3, rank = $4, kind = $5, severity = $6, updated = $7,
+                                              untold = 1, key = $8, standing = $9, body = $10";
+    let finding = &record.finding;
+    let query = query(sql).bind(&finding.id).bind(subject).bind(finding.status.to_string()).bind(finding.rank());
+    let query = query.bind(finding.kind.to_string()).bind(finding.severity.to_string()).bind(finding.last_seen);
+    query.bind(Json(&record.key)).bind(Json(&record.standing)).bind(Json(finding)).execute(db).await.map(drop)
+}
+
+pub async fn get(db: &mut Db, id: &FindingId) -> Result<Option<Finding>> {
+    let sql = "SELECT f.body, source.last_success FROM finding f
+               LEFT JOIN scope ON scope.name = f.subject
+               LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader
+               WHERE f.id = $1";
+    Ok(query_as(sql).bind(id).fetch_optional(db).await?.map(seen))
+}
+
+/// Worst first, from just after the finding with the rank and id in `after`.
+pub async fn page(db: &mut Db, status: Status, after: (i64, &str), limit: i64) -> Result<Vec<Finding>> {
+    let sql = "SELECT f.body, source.last_success FROM finding f
+               LEFT JOIN scope ON scope.name = f.subject
+               LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader
+               WHERE f.status = $1 AND (f.rank, f.id) > ($2, $3) ORDER BY f.rank, f.id LIMIT $4";
+    let rows = query_as(sql).bind(status.to_string()).bind(after.0).bind(after.1).bind(limit).fetch_all(db).await?;
+    Ok(rows.into_iter().map(seen).collect())
+}
+
+/// Some findings that have changed since destinations were last considered. They count as told from here on.
+pub async fn take_untold(db: &mut Db, limit: i64) -> Result<Vec<Record>> {
+    let sql = "UPDATE finding SET untold = 0 WHERE id IN (SELECT id FROM finding WHERE untold = 1 LIMIT $1)
+               RETURNING key, standing, body";
+    Ok(query_as(sql).bind(limit).fetch_all(db).await?.into_iter().map(record).collect())
+}
+
+pub async fn any_untold(db: &mut Db) -> Result<bool> {
+    Ok(query("SELECT id FROM finding WHERE untold = 1 LIMIT 1").fetch_optional(db).await?.is_some())
+}
+
+/// For when destinations or their routes may have changed.
+pub async fn retell_all(db: &mut Db) -> Result<()> {
+    let sql = "UPDATE finding SET untold = 1 WHERE status = 'open' OR id IN (SELECT subject FROM told)";
+    query(sql).execute(db).await.map(drop)
+}

@@ -1,0 +1,144 @@
+use sqlx::{FromRow, query, query_as, query_scalar};
+
+use super::column::{Flag, Json};
+use super::{Db, Result};
+use crate::detect::{Live, Memory};
+use crate::model::{Policy, Scope, Time};
+
+/// Starts or goes on watching a scope, and has it judged again.
+pub async fn watch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
+    let sql = "INSERT INTO scope (name, reader, number) VALUES ($1, $2, $3)
+               ON CONFLICT (name) DO UPDATE SET reader = $2, watched = 1, dirty = 1";
+    query(sql).bind(scope).bind(reader).bind(scope.project_number()).execute(db).await.map(drop)
+}
+
+pub async fn unwatch(db: &mut Db, scope: &Scope) -> Result<()> {
+    query("UPDATE scope SET watched = 0 WHERE name = $1").bind(scope).execute(db).await.map(drop)
+}
+
+pub async fn listed(db: &mut Db) -> Result<Vec<Scope>> {
+    query_scalar("SELECT name FROM scope WHERE listed = 1").fetch_all(db).await
+}
+
+pub async fn set_listed(db: &mut Db, scope: &Scope, listed: bool) -> Result<()> {
+    let sql = "UPDATE scope SET listed = $2, dirty = 1 WHERE name = $1";
+    query(sql).bind(scope).bind(Flag(listed)).execute(db).await.map(drop)
+}
+
+/// Watched scopes whose project is known only by its number.
+pub async fn numbered(db: &mut Db) -> Result<Vec<Scope>> {
+    query_scalar("SELECT name FROM scope WHERE number IS NOT NULL AND watched = 1").fetch_all(db).await
+}
+
+pub async fn is_read_through(db: &mut Db, reader: &Scope) -> Result<bool> {
+    let sql = "SELECT name FROM scope WHERE reader = $1 AND watched = 1 LIMIT 1";
+    Ok(query(sql).bind(reader).fetch_optional(db).await?.is_some())
+}
+
+/// Scopes that a cloud could be asked about, and has not been.
+pub async fn count_unread(db: &mut Db) -> Result<i64> {
+    let sql = "SELECT COUNT(*) FROM scope s WHERE content IS NULL AND watched = 1 AND reader IS NOT NULL
+               AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader)";
+    query_scalar(sql).fetch_one(db).await
+}
+
+pub async fn count_readable(db: &mut Db) -> Result<i64> {
+    query_scalar("SELECT COUNT(*) FROM scope WHERE watched = 1 AND reader IS NOT NULL").fetch_one(db).await
+}
+
+/// What the last read left of a scope.
+pub struct LastRead {
+    pub scope: Scope,
+    pub content: Option<String>,
+    pub gone: bool,
+    pub watched: bool,
+}
+
+pub async fn covered_by(db: &mut Db, reader: &Scope) -> Result<Vec<LastRead>> {
+    let sql = "SELECT name, content, gone, watched FROM scope WHERE reader = $1";
+    let rows: Vec<(_, _, Flag, Flag)> = query_as(sql).bind(reader).fetch_all(db).await?;
+    Ok(rows
+        .into_iter()
+        .map(|(scope, content, Flag(gone), Flag(watched))| LastRead { scope, content, gone, watched })
+        .collect())
+}
+
+pub async fn set_policy(db: &mut Db, scope: &Scope, content: &str, new_baseline: Option<Time>) -> Result<()> {
+    let sql = "UPDATE scope SET content = $2, gone = 0, baseline = COALESCE($3, baseline), dirty = 1 WHERE name = $1";
+    query(sql).bind(scope).bind(content).bind(new_baseline).execute(db).await.map(drop)
+}
+
+pub async fn set_gone(db: &mut Db, reader: &Scope) -> Result<()> {
+    query("UPDATE scope SET gone = 1, dirty = 1 WHERE reader = $1 AND gone = 0")
+        .bind(reader)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+pub async fn soil(db: &mut Db, scope: &Scope) -> Result<()> {
+    query("UPDATE scope SET dirty = 1, due_at = NULL WHERE name = $1").bind(scope).execute(db).await.map(drop)
+}
+
+pub async fn soil_read_through(db: &mut Db, reader: &Scope) -> Result<()> {
+    query("UPDATE scope SET dirty = 1 WHERE reader = $1 AND watched = 1").bind(reader).execute(db).await.map(drop)
+}
+
+pub async fn soil_all(db: &mut Db) -> Result<()> {
+    query("UPDATE scope SET dirty = 1 WHERE watched = 1").execute(db).await.map(drop)
+}
+
+/// Scopes that time alone has brought up, each with its reader.
+pub async fn due(db: &mut Db, now: Time) -> Result<Vec<(Scope, Option<Scope>)>> {
+    query_as("SELECT name, reader FROM scope WHERE due_at <= $1").bind(now).fetch_all(db).await
+}
+
+pub async fn dirty(db: &mut Db, limit: i64) -> Result<Vec<Scope>> {
+    query_scalar("SELECT name FROM scope WHERE dirty = 1 LIMIT $1").bind(limit).fetch_all(db).await
+}
+
+pub struct ScopeRow {
+    pub reader: Option<Scope>,
+    pub listed: bool,
+    pub live: Option<Live>,
+    pub memory: Memory,
+}
+
+#[derive(FromRow)]
+struct Row {
+    reader: Option<Scope>,
+    listed: Flag,
+    gone: Flag,
+    baseline: Option<Time>,
+    memory: Json<Memory>,
+    body: Option<Json<Policy>>,
+    last_success: Option<Time>,
+    last_error: Option<String>,
+    rank: Option<i64>,
+}
+
+pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
+    let sql = "SELECT s.reader, s.listed, s.gone, s.baseline, s.memory, content.body, source.last_success,
+                      source.last_error, turn.rank
+               FROM scope s
+               LEFT JOIN content ON content.hash = s.content
+               LEFT JOIN source ON source.type = 'scope' AND source.name = s.reader
+               LEFT JOIN turn ON turn.reader = s.reader
+               WHERE s.name = $1";
+    let row: Option<Row> = query_as(sql).bind(scope).fetch_optional(db).await?;
+    Ok(row.map(|row| {
+        let live = row.last_success.filter(|_| row.body.is_some() || row.gone.0).map(|read_at| Live {
+            policy: row.body.map(|body| body.0).unwrap_or_default(),
+            baseline: row.baseline.unwrap_or(read_at),
+            read_at,
+            current: row.last_error.is_none() && !row.rank.is_some_and(super::turn::is_urgent),
+            gone: row.gone.0,
+        });
+        ScopeRow { reader: row.reader, listed: row.listed.0, live, memory: row.memory.0 }
+    }))
+}
+
+pub async fn judged(db: &mut Db, scope: &Scope, memory: &Memory, due_at: Option<Time>) -> Result<()> {
+    let sql = "UPDATE scope SET dirty = 0, memory = $2, due_at = $3 WHERE name = $1";
+    query(sql).bind(scope).bind(Json(memory)).bind(due_at).execute(db).await.map(drop)
+}

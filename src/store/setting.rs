@@ -1,0 +1,19 @@
+use sqlx::{query, query_scalar};
+
+use super::{Db, Result};
+
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Setting {
+    /// A digest of everything outside the database that a verdict depends on.
+    Fingerprint,
+}
+
+pub async fn get(db: &mut Db, setting: Setting) -> Result<Option<String>> {
+    query_scalar("SELECT value FROM setting WHERE name = $1").bind(<&str>::from(setting)).fetch_optional(db).await
+}
+
+pub async fn set(db: &mut Db, setting: Setting, value: &str) -> Result<()> {
+    let sql = "INSERT INTO setting (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
+    query(sql).bind(<&str>::from(setting)).bind(value).execute(db).await.map(drop)
+}

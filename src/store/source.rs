@@ -1,0 +1,64 @@
+use sqlx::{query, query_as, query_scalar};
+
+use super::{Db, Result};
+use crate::model::{Health, SourceId, SourceType, Time};
+
+type Row = (SourceType, String, Option<Time>, Option<String>, Option<Time>);
+
+fn source((r#type, name, last_success, last_error, failing_since): Row) -> (SourceId, Health) {
+    (SourceId { r#type, name }, Health { last_success, last_error, failing_since })
+}
+
+pub async fn health(db: &mut Db, id: &SourceId) -> Result<Health> {
+    let sql = "SELECT type, name, last_success, last_error, failing_since FROM source WHERE type = $1 AND name = $2";
+    let row = query_as(sql).bind(id.r#type).bind(&id.name).fetch_optional(db).await?;
+    Ok(row.map(|row| source(row).1).unwrap_or_default())
+}
+
+pub async fn all(db: &mut Db) -> Result<Vec<(SourceId, Health)>> {
+    let sql = "SELECT type, name, last_success, last_error, failing_since FROM source ORDER BY type, name";
+    Ok(query_as(sql).fetch_all(db).await?.into_iter().map(source).collect())
+}
+
+pub async fn failing(db: &mut Db) -> Result<Vec<(SourceId, Health)>> {
+    let sql = "SELECT type, name, last_success, last_error, failing_since FROM source
+               WHERE last_error IS NOT NULL ORDER BY type, name";
+    Ok(query_as(sql).fetch_all(db).await?.into_iter().map(source).collect())
+}
+
+pub async fn names(db: &mut Db, r#type: SourceType) -> Result<Vec<String>> {
+    query_scalar("SELECT name FROM source WHERE type = $1").bind(r#type).fetch_all(db).await
+}
+
+/// Whether some state, or some list of states, has never been read.
+pub async fn is_blind(db: &mut Db) -> Result<bool> {
+    let sql = "SELECT name FROM source
+               WHERE last_error IS NOT NULL AND last_success IS NULL AND type IN ('state', 'listing') LIMIT 1";
+    Ok(query(sql).fetch_optional(db).await?.is_some())
+}
+
+pub async fn succeeded(db: &mut Db, id: &SourceId, at: Time) -> Result<()> {
+    let sql = "INSERT INTO source (type, name, last_success) VALUES ($1, $2, $3)
+               ON CONFLICT (type, name) DO UPDATE SET last_success = $3, last_error = NULL, failing_since = NULL";
+    query(sql).bind(id.r#type).bind(&id.name).bind(at).execute(db).await.map(drop)
+}
+
+pub async fn failed(db: &mut Db, id: &SourceId, message: &str, at: Time) -> Result<()> {
+    let sql = "INSERT INTO source (type, name, last_error, failing_since) VALUES ($1, $2, $3, $4)
+               ON CONFLICT (type, name) DO UPDATE SET last_error = $3, failing_since = COALESCE(source.failing_since, $4)";
+    query(sql).bind(id.r#type).bind(&id.name).bind(message).bind(at).execute(db).await.map(drop)
+}
+
+pub async fn forget(db: &mut Db, id: &SourceId) -> Result<()> {
+    query("DELETE FROM source WHERE type = $1 AND name = $2").bind(id.r#type).bind(&id.name).execute(db).await.map(drop)
+}
+
+/// Forgets every source of a type but those that `keep` takes.
+pub async fn retain(db: &mut Db, r#type: SourceType, keep: impl Fn(&str) -> bool) -> Result<()> {
+    for name in names(db, r#type).await? {
+        if !keep(&name) {
+            forget(db, &SourceId { r#type, name }).await?;
+        }
+    }
+    Ok(())
+}

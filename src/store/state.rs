@@ -1,0 +1,72 @@
+use sqlx::{query, query_as, query_scalar};
+
+use super::column::{Flag, Json};
+use super::{Db, Result};
+use crate::model::{NotChecked, StateName, Time};
+
+#[derive(Clone, Debug)]
+pub struct StateRow {
+    pub name: StateName,
+    pub origin: String,
+    pub lineage: String,
+    pub serial: u64,
+    pub stamp: Option<String>,
+    pub watched: bool,
+    pub absences: i64,
+}
+
+type Row = (StateName, String, String, i64, Option<String>, Flag, i64);
+
+fn row((name, origin, lineage, serial, stamp, watched, absences): Row) -> StateRow {
+    StateRow { name, origin, lineage, serial: serial.cast_unsigned(), stamp, watched: watched.0, absences }
+}
+
+pub async fn watched(db: &mut Db) -> Result<Vec<StateRow>> {
+    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences FROM state WHERE watched = 1";
+    Ok(query_as(sql).fetch_all(db).await?.into_iter().map(row).collect())
+}
+
+pub async fn get(db: &mut Db, name: &StateName) -> Result<Option<StateRow>> {
+    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences FROM state WHERE name = $1";
+    Ok(query_as(sql).bind(name).fetch_optional(db).await?.map(row))
+}
+
+/// A state of this lineage that is no longer where it was.
+pub async fn moved(db: &mut Db, lineage: &str) -> Result<Option<StateName>> {
+    let sql = "SELECT name FROM state WHERE lineage = $1 AND lineage <> '' AND (absences > 0 OR watched = 0)
+               ORDER BY watched DESC, name LIMIT 1";
+    query_scalar(sql).bind(lineage).fetch_optional(db).await
+}
+
+pub async fn rename(db: &mut Db, old: &StateName, new: &StateName) -> Result<()> {
+    for sql in [
+        "UPDATE state SET name = $2 WHERE name = $1",
+        "UPDATE apply SET state = $2 WHERE state = $1",
+        "UPDATE claim_span SET state = $2 WHERE state = $1",
+        "DELETE FROM source WHERE type = 'state' AND name = $2 AND name <> $1",
+        "UPDATE source SET name = $2 WHERE type = 'state' AND name = $1",
+    ] {
+        query(sql).bind(old).bind(new).execute(&mut *db).await?;
+    }
+    Ok(())
+}
+
+pub async fn save(db: &mut Db, state: &StateRow, notes: &[NotChecked], at: Time) -> Result<()> {
+    let sql = "INSERT INTO state (name, origin, lineage, serial, stamp, watched, absences, notes, first_read)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+               ON CONFLICT (name) DO UPDATE
+               SET origin = $2, lineage = $3, serial = $4, stamp = $5, watched = $6, absences = $7, notes = $8";
+    let query = query(sql).bind(&state.name).bind(&state.origin).bind(&state.lineage).bind(state.serial.cast_signed());
+    let query = query.bind(&state.stamp).bind(Flag(state.watched)).bind(state.absences).bind(Json(notes)).bind(at);
+    query.execute(db).await.map(drop)
+}
+
+pub async fn set_absences(db: &mut Db, name: &StateName, absences: i64) -> Result<()> {
+    query("UPDATE state SET absences = $2 WHERE name = $1").bind(name).bind(absences).execute(db).await.map(drop)
+}
+
+pub async fn notes(db: &mut Db) -> Result<Vec<NotChecked>> {
+    let sql = "SELECT notes FROM state WHERE watched = 1 AND notes <> '[]'";
+    let notes: Vec<Json<Vec<NotChecked>>> = query_scalar(sql).fetch_all(db).await?;
+    Ok(notes.into_iter().flat_map(|notes| notes.0).collect())
+}

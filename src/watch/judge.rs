@@ -1,0 +1,145 @@
+//! Runs the rules on dirty scopes, and commits each batch whole: findings, changes and the letters about them.
+
+use std::sync::Arc;
+
+use super::{Watcher, facts};
+use crate::config::Config;
+use crate::detect::{self, Memory, Settings, View};
+use crate::lifecycle::{self, Record};
+use crate::model::{Matcher, Scope, SourceId, Status, Time, digest};
+use crate::store::setting::Setting;
+use crate::store::{Db, Result, change, finding, scope, setting, source, turn};
+use crate::{alert, clock};
+
+const BATCH: i64 = 50;
+
+/// All that a verdict depends on, besides the scope's own facts.
+#[derive(Debug)]
+pub struct Rules {
+    pub settings: Settings,
+    pub ignores: Vec<Matcher>,
+    pub blind: bool,
+}
+
+impl Rules {
+    pub async fn at(db: &mut Db, config: &Config, now: Time) -> Result<Self> {
+        let ignores = config.ignores.iter().filter(|ignore| ignore.holds_at(now)).map(|ignore| ignore.matcher.clone());
+        Ok(Self { settings: config.detect.settings(), ignores: ignores.collect(), blind: source::is_blind(db).await? })
+    }
+
+    fn fingerprint(&self) -> String {
+        digest(&format!("{} {self:?}", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn are_new(&self, db: &mut Db) -> Result<bool> {
+        Ok(setting::get(db, Setting::Fingerprint).await? != Some(self.fingerprint()))
+    }
+}
+
+impl Watcher {
+    pub(super) async fn judge(&self) -> anyhow::Result<()> {
+        while self.has_judging_to_do().await? {
+            let (mut db, now) = (self.store.write().await?, clock::now());
+            judge_batch(&mut db, &self.config, now).await?;
+            if let Some(routes) = &self.routes {
+                alert::fill_outbox(&mut db, routes, now).await?;
+            }
+            db.commit().await?;
+            self.work.ring();
+        }
+        Ok(())
+    }
+
+    async fn has_judging_to_do(&self) -> Result<bool> {
+        let mut db = self.store.read().await?;
+        Ok(!scope::dirty(&mut db, 1).await?.is_empty()
+            || Rules::at(&mut db, &self.config, clock::now()).await?.are_new(&mut db).await?
+            || (self.routes.is_some() && finding::any_untold(&mut db).await?))
+    }
+
+    /// Has the scopes judged that time alone has brought up: after fresh reads, unless they have just had them.
+    pub(super) async fn bring_up_due(self: &Arc<Self>, read_again: bool) -> anyhow::Result<()> {
+        let due = scope::due(&mut *self.store.read().await?, clock::now()).await?;
+        if due.is_empty() {
+            return Ok(());
+        }
+        if read_again {
+            self.read_states_on(due.iter().map(|(scope, _)| scope).collect::<Vec<_>>()).await?;
+        }
+        let mut db = self.store.write().await?;
+        for (scope, reader) in &due {
+            scope::soil(&mut db, scope).await?;
+            if let Some(reader) = reader.as_ref().filter(|_| read_again) {
+                turn::due(&mut db, reader).await?;
+            }
+        }
+        db.commit().await?;
+        self.work.ring();
+        Ok(())
+    }
+}
+
+pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> {
+    let rules = Rules::at(db, config, now).await?;
+    if rules.are_new(db).await? {
+        setting::set(db, Setting::Fingerprint, &rules.fingerprint()).await?;
+        scope::soil_all(db).await?;
+    }
+    for scope in scope::dirty(db, BATCH).await? {
+        judge_scope(db, &scope, &rules, now).await?;
+    }
+    Ok(())
+}
+
+async fn judge_scope(db: &mut Db, scope: &Scope, rules: &Rules, now: Time) -> Result<()> {
+    let Some(row) = scope::get(db, scope).await? else { return Ok(()) };
+    let start = now - rules.settings.horizon();
+    let facts = facts::load(db, scope, row.live, start, rules.blind).await?;
+    let open = finding::open_about(db, scope.as_str()).await?;
+    if !facts.changes.is_empty() {
+        change::replace(db, scope, start, &facts.changes).await?;
+    }
+    if !row.listed && facts.states.iter().all(|state| state.claims().is_empty()) {
+        let ended = open.iter().map(|record| lifecycle::ended(record, Status::Unwatched)).collect();
+        save(db, scope.as_str(), ended, &open, now).await?;
+        return unwatch(db, scope, row.reader.as_ref()).await;
+    }
+    let (records, memory, due_at) = {
+        let view = View::new(&facts, rules.settings, now);
+        let verdict = detect::judge(&view, &row.memory);
+        let records = lifecycle::advance(&view, verdict.drafts, &open, &rules.ignores);
+        let due_at = lifecycle::due_at(&view, &records, verdict.due_at);
+        (records, verdict.memory, due_at)
+    };
+    save(db, scope.as_str(), records, &open, now).await?;
+    scope::judged(db, scope, &memory, due_at).await
+}
+
+async fn unwatch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
+    scope::unwatch(db, scope).await?;
+    scope::judged(db, scope, &Memory::default(), None).await?;
+    if let Some(reader) = reader
+        && !scope::is_read_through(db, reader).await?
+    {
+        turn::cancel(db, reader).await?;
+        source::forget(db, &SourceId::scope(reader)).await?;
+    }
+    Ok(())
+}
+
+async fn save(db: &mut Db, subject: &str, records: Vec<Record>, open: &[Record], now: Time) -> Result<()> {
+    for mut record in records {
+        let earlier = open.binary_search_by_key(&&record.finding.id, |open| &open.finding.id).ok().map(|i| &open[i]);
+        record.finding.last_seen = earlier.map_or(now, |earlier| earlier.finding.last_seen);
+        if earlier == Some(&record) {
+            continue;
+        }
+        record.finding.last_seen = now;
+        let finding = &record.finding;
+        if earlier.is_none_or(|earlier| (earlier.finding.kind, Status::Open) != (finding.kind, finding.status)) {
+            tracing::info!(id = %finding.id, kind = %finding.kind, status = %finding.status, scope = ?subject, "finding");
+        }
+        finding::save(db, subject, &record).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! The one pipeline behind `serve`, `scan` and `POST /scan`: read, store, detect, tell.
+
+mod daemon;
+mod facts;
+mod judge;
+mod listed;
+mod listing;
+mod record_policy;
+mod record_state;
+mod scopes;
+mod states;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use crate::alert::Route;
+use crate::backend::Backends;
+use crate::clock;
+use crate::cloud::Clouds;
+use crate::config::Config;
+use crate::model::StateName;
+use crate::store::{Store, turn};
+use listing::Found;
+
+pub struct Watcher {
+    pub config: Config,
+    pub store: Store,
+    /// None when offline.
+    clouds: Option<Clouds>,
+    backends: Backends,
+    /// None for `scan`, which leaves the telling to the daemon.
+    routes: Option<Vec<Route>>,
+    /// Where the last listing found each state.
+    found: Mutex<HashMap<StateName, Found>>,
+    /// When each project number was last asked about in vain.
+    asked: Mutex<HashMap<String, Instant>>,
+    /// Rung by `POST /scan`.
+    scan_now: Bell,
+    /// Rung when there may be new work in the database.
+    pub work: Bell,
+}
+
+/// Cuts a worker's nap short. The database holds the work, so a ring that nobody hears loses nothing.
+#[derive(Clone, Default)]
+pub struct Bell(watch::Sender<()>);
+
+pub struct Ear(watch::Receiver<()>);
+
+impl Bell {
+    pub fn ring(&self) {
+        self.0.send_replace(());
+    }
+
+    pub fn ear(&self) -> Ear {
+        Ear(self.0.subscribe())
+    }
+}
+
+impl Ear {
+    /// Says whether the bell rang.
+    pub async fn nap(&mut self, longest: Duration) -> bool {
+        tokio::time::timeout(longest, self.0.changed()).await.is_ok()
+    }
+}
+
+impl Watcher {
+    pub async fn new(config: Config, clouds: Option<Clouds>, routes: Option<Vec<Route>>) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            store: Store::open(&config.database).await?,
+            config,
+            clouds,
+            backends: Backends,
+            routes,
+            found: Mutex::default(),
+            asked: Mutex::default(),
+            scan_now: Bell::default(),
+            work: Bell::default(),
+        }))
+    }
+
+    /// Reads everything once, and judges it.
+    pub async fn scan(self: &Arc<Self>) -> anyhow::Result<()> {
+        self.read_states().await?;
+        self.start_sweep().await?;
+        self.read_scopes(scopes::Until::Done).await?;
+        self.bring_up_due(false).await?;
+        self.judge().await
+    }
+
+    pub fn destination_names(&self) -> Vec<String> {
+        self.routes.iter().flatten().map(|route| route.destination.clone()).collect()
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.clouds.is_none()
+    }
+
+    async fn start_sweep(&self) -> anyhow::Result<()> {
+        let mut db = self.store.write().await?;
+        turn::sweep(&mut db, clock::now()).await?;
+        db.commit().await?;
+        self.work.ring();
+        Ok(())
+    }
+}
+
+/// For locks under which nothing can panic.
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

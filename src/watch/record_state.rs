@@ -1,0 +1,137 @@
+//! Storing what a read of a state showed.
+
+use std::collections::BTreeMap;
+
+use crate::cloud::reader_of;
+use crate::model::{Apply, NotChecked, Scope, SourceId, StateName, Time};
+use crate::store::claim_span::Span;
+use crate::store::content::Content;
+use crate::store::state::StateRow;
+use crate::store::{Db, Result, alias, apply, claim_span, content, scope, source, state, turn};
+use crate::terraform::StateSnapshot;
+
+pub enum StateRead {
+    Unchanged,
+    Read(Parsed),
+    Failed(String),
+}
+
+/// A snapshot with its hashing done, so that the write lock is held for writing alone.
+pub struct Parsed {
+    lineage: String,
+    serial: u64,
+    stamp: Option<String>,
+    claims: BTreeMap<Scope, Content>,
+    notes: Vec<NotChecked>,
+}
+
+impl Parsed {
+    pub fn new(snapshot: StateSnapshot, stamp: Option<String>) -> Self {
+        let claims = snapshot.claims.into_iter().map(|(scope, claims)| (scope, Content::of(&claims))).collect();
+        Self { lineage: snapshot.lineage, serial: snapshot.serial, stamp, claims, notes: snapshot.not_checked }
+    }
+}
+
+pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: StateRead, at: Time) -> Result<()> {
+    if let StateRead::Read(parsed) = &read
+        && state::get(db, name).await?.is_none()
+        && let Some(old) = state::moved(db, &parsed.lineage).await?
+    {
+        state::rename(db, &old, name).await?;
+    }
+    let id = SourceId::state(name);
+    let health = source::health(db, &id).await?;
+    if health.has_newer_than(at) {
+        return Ok(());
+    }
+    if health.last_error.is_some() != matches!(read, StateRead::Failed(_)) {
+        for span in claim_span::current(db, name).await?.iter().filter(|span| span.content.is_some()) {
+            scope::soil(db, &span.scope).await?;
+        }
+    }
+    match read {
+        StateRead::Failed(why) => {
+            if health.last_error.as_ref() != Some(&why) {
+                tracing::warn!(source = %id, error = why, "cannot read");
+            }
+            return source::failed(db, &id, &why, at).await;
+        }
+        StateRead::Unchanged => {}
+        StateRead::Read(parsed) => {
+            let row = StateRow {
+                name: name.clone(),
+                origin: origin.to_owned(),
+                lineage: parsed.lineage,
+                serial: parsed.serial,
+                stamp: parsed.stamp,
+                watched: true,
+                absences: 0,
+            };
+            let earlier = state::get(db, name).await?;
+            let written = earlier.is_none_or(|earlier| {
+                (earlier.watched, &earlier.lineage, earlier.serial) != (true, &row.lineage, row.serial)
+            });
+            let apply = Apply { serial: row.serial, after: health.last_success, at };
+            record_claims(db, name, parsed.claims, apply, written).await?;
+            state::save(db, &row, &parsed.notes, at).await?;
+        }
+    }
+    source::succeeded(db, &id, at).await
+}
+
+/// Drops a state's claims, and keeps its history.
+pub async fn retire(db: &mut Db, name: &StateName, at: Time) -> Result<()> {
+    let Some(row) = state::get(db, name).await? else { return Ok(()) };
+    // It overlaps no change: nobody applied anything.
+    let apply = Apply { serial: row.serial, after: Some(at), at };
+    record_claims(db, name, BTreeMap::new(), apply, false).await?;
+    state::save(db, &StateRow { watched: false, stamp: None, ..row }, &[], at).await?;
+    source::forget(db, &SourceId::state(name)).await
+}
+
+async fn record_claims(
+    db: &mut Db,
+    name: &StateName,
+    mut claims: BTreeMap<Scope, Content>,
+    apply: Apply,
+    mut written: bool,
+) -> Result<()> {
+    let mut spans = Vec::new();
+    for span in claim_span::current(db, name).await? {
+        let content = claims.remove(&span.spelled);
+        spans.push((span, content));
+    }
+    let aliases = alias::all(db).await?;
+    for (spelled, content) in claims {
+        spans.push((Span { scope: aliases.canonical(&spelled), spelled, seq: 0, content: None }, Some(content)));
+    }
+    let mut touched = Vec::new();
+    for (span, content) in spans.into_iter().filter(|(span, content)| span.content.is_some() || content.is_some()) {
+        touched.push(span.scope.clone());
+        let hash = content.as_ref().map(|content| content.hash.clone());
+        if hash != span.content {
+            written = true;
+            if let Some(content) = &content {
+                content::put(db, content).await?;
+            }
+            claim_span::start(db, name, &Span { seq: span.seq + 1, content: hash, ..span }, apply).await?;
+        }
+    }
+    // Both phases of a fight leave the same claims in state, so any write has the scopes read.
+    if written {
+        apply::add(db, name, apply).await?;
+        for scope in &touched {
+            read_at_once(db, scope, apply.at).await?;
+        }
+    }
+    Ok(())
+}
+
+pub async fn read_at_once(db: &mut Db, scope: &Scope, now: Time) -> Result<()> {
+    let reader = reader_of(scope);
+    scope::watch(db, scope, reader.as_ref()).await?;
+    match reader {
+        Some(reader) => turn::urgent(db, &reader, now).await,
+        None => Ok(()),
+    }
+}
