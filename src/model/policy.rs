@@ -54,10 +54,15 @@ impl Policy {
     }
 }
 
+impl FromIterator<Grant> for Policy {
+    fn from_iter<T: IntoIterator<Item = Grant>>(grants: T) -> Self {
+        Self { grants: grants.into_iter().collect() }
+    }
+}
+
 impl From<Bindings> for Policy {
     fn from(policy: Bindings) -> Self {
-        let grants = policy.bindings.iter().flatten().flat_map(Binding::grants);
-        Self { grants: grants.collect() }
+        policy.bindings.iter().flatten().flat_map(Binding::grants).collect()
     }
 }
 

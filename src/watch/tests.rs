@@ -1,1 +1,5 @@
+//! The pipeline from bytes to findings, with the clock in the test's hand.
 
+mod bench;
+mod properties;
+mod time;

@@ -91,5 +91,5 @@ fn policy(answer: Answer) -> Result<Policy, Failure> {
     if bindings.iter().any(|binding| binding.role.contains("_withcond_")) {
         return Err(Failure::lasting("the policy came without its conditions, though version 3 was asked for"));
     }
-    Ok(Policy { grants: bindings.iter().flat_map(Binding::grants).collect() })
+    Ok(bindings.iter().flat_map(Binding::grants).collect())
 }

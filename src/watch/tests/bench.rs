@@ -1,0 +1,160 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::config::{Config, Database};
+use crate::model::{Finding, Grant, Member, Policy, Role, Scope, StateName, Time};
+use crate::query;
+use crate::store::{Store, scope, turn};
+use crate::terraform::parse_state;
+use crate::watch::judge::judge_batch;
+use crate::watch::record_policy::{PolicyRead, record_policy};
+use crate::watch::record_state::{Parsed, StateRead, record_state};
+
+pub const HOUR: Duration = Duration::from_hours(1);
+pub const DAY: Duration = Duration::from_hours(24);
+
+/// Roles and members are small numbers.
+#[derive(Clone, Debug)]
+pub enum Block {
+    Member(u8, u8),
+    Binding(u8, Vec<u8>),
+    Policy(Vec<(u8, u8)>),
+}
+
+pub fn grant(role: u8, member: u8) -> Grant {
+    Grant { role: Role::new(&role_name(role)), condition: None, member: Member::new(&member_name(member)) }
+}
+
+fn role_name(role: u8) -> String {
+    format!("roles/r{role}")
+}
+
+fn member_name(member: u8) -> String {
+    format!("user:m{member}@example.com")
+}
+
+impl Block {
+    /// What the provider does to the cloud.
+    pub fn apply(&self, cloud: &mut BTreeSet<Grant>) {
+        match self {
+            Self::Member(role, member) => drop(cloud.insert(grant(*role, *member))),
+            Self::Binding(role, members) => {
+                cloud.retain(|grant| grant.role.as_str() != role_name(*role));
+                cloud.extend(members.iter().map(|member| grant(*role, *member)));
+            }
+            Self::Policy(grants) => *cloud = grants.iter().map(|(role, member)| grant(*role, *member)).collect(),
+        }
+    }
+
+    fn resource(&self, name: &str) -> Value {
+        let (kind, mut attributes) = match self {
+            Self::Member(role, member) => ("member", json!({"role": role_name(*role), "member": member_name(*member)})),
+            Self::Binding(role, members) => {
+                let members: Vec<_> = members.iter().map(|member| member_name(*member)).collect();
+                ("binding", json!({"role": role_name(*role), "members": members}))
+            }
+            Self::Policy(grants) => {
+                let bindings = grants.iter().map(|(r, m)| json!({"role": role_name(*r), "members": [member_name(*m)]}));
+                ("policy", json!({"policy_data": json!({"bindings": bindings.collect::<Vec<_>>()}).to_string()}))
+            }
+        };
+        attributes["project"] = "p".into();
+        let r#type = format!("google_project_iam_{kind}");
+        json!({"mode": "managed", "type": r#type, "name": name, "instances": [{"attributes": attributes}]})
+    }
+}
+
+/// One project, some states, and a database.
+pub struct Bench {
+    pub config: Config,
+    pub now: Time,
+    pub cloud: BTreeSet<Grant>,
+    pub cloud_fails: bool,
+    pub failing_states: BTreeSet<String>,
+    states: Vec<(String, u64, Vec<(String, Block)>)>,
+    store: Store,
+    runtime: tokio::runtime::Runtime,
+    _folder: tempfile::TempDir,
+}
+
+impl Bench {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        Self {
+            store: runtime.block_on(Store::open(&Database::Sqlite(folder.path().join("db")))).unwrap(),
+            config: Config::default(),
+            now: "2026-01-01T00:00:00Z".parse().unwrap(),
+            cloud: BTreeSet::new(),
+            cloud_fails: false,
+            failing_states: BTreeSet::new(),
+            states: Vec::new(),
+            runtime,
+            _folder: folder,
+        }
+    }
+
+    /// Writes a state and leaves the cloud alone, as a refresh does.
+    pub fn write(&mut self, state: &str, blocks: Vec<(String, Block)>) {
+        match self.states.iter_mut().find(|known| known.0 == state) {
+            Some(known) => *known = (state.into(), known.1 + 1, blocks),
+            None => self.states.push((state.into(), 1, blocks)),
+        }
+    }
+
+    pub fn apply(&mut self, state: &str, blocks: &[Block]) -> Vec<Finding> {
+        blocks.iter().for_each(|block| block.apply(&mut self.cloud));
+        self.write(state, blocks.iter().enumerate().map(|(i, block)| (format!("b{i}"), block.clone())).collect());
+        self.scan()
+    }
+
+    pub fn after(&mut self, wait: Duration) -> Vec<Finding> {
+        self.now = self.now + wait;
+        self.scan()
+    }
+
+    pub fn scan(&mut self) -> Vec<Finding> {
+        let (states_at, cloud_at) = (self.now + Duration::from_secs(1), self.now + Duration::from_secs(2));
+        self.now = self.now + Duration::from_secs(3);
+        self.runtime.block_on(async {
+            let mut db = self.store.write().await.unwrap();
+            for (name, serial, blocks) in &self.states {
+                let resources: Vec<_> = blocks.iter().map(|(name, block)| block.resource(name)).collect();
+                let bytes =
+                    json!({"version": 4, "serial": serial, "lineage": name, "resources": resources}).to_string();
+                let read = match self.failing_states.contains(name) {
+                    true => StateRead::Failed("unreadable".into()),
+                    false => StateRead::Read(Parsed::new(parse_state(bytes.as_bytes()).unwrap(), None)),
+                };
+                record_state(&mut db, &StateName::new(name), name, read, states_at).await.unwrap();
+            }
+            let project = Scope::google_project("p");
+            let read = match self.cloud_fails {
+                true => PolicyRead::Failed("unreadable".into()),
+                false => PolicyRead::new(Some(vec![(project.clone(), Policy::from_iter(self.cloud.clone()))])),
+            };
+            record_policy(&mut db, &project, read, cloud_at).await.unwrap();
+            turn::cancel(&mut db, &project).await.unwrap();
+            for (due, _) in scope::due(&mut db, self.now).await.unwrap() {
+                scope::soil(&mut db, &due).await.unwrap();
+            }
+            judge_batch(&mut db, &self.config, self.now).await.unwrap();
+            let findings = query::open_findings(&mut db, false).await.unwrap().findings;
+            db.commit().await.unwrap();
+            findings
+        })
+    }
+}
+
+/// "kind/cause" of each finding, with how many have it.
+pub fn kinds(findings: &[Finding]) -> String {
+    let mut counts = BTreeMap::new();
+    for finding in findings {
+        let cause = finding.cause.map(|cause| format!("/{cause}")).unwrap_or_default();
+        *counts.entry(format!("{}{cause}", finding.kind)).or_insert(0) += 1;
+    }
+    let shown = counts.into_iter().map(|(kind, n)| if n > 1 { format!("{n} {kind}") } else { kind });
+    shown.collect::<Vec<_>>().join(", ")
+}

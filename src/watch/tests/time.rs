@@ -1,0 +1,124 @@
+use super::bench::Block::{Binding, Member, Policy};
+use super::bench::{Bench, DAY, HOUR, grant, kinds};
+
+/// A clean-up job and an apply undo each other.
+fn cycle(bench: &mut Bench) -> String {
+    bench.cloud.clear();
+    bench.scan();
+    kinds(&bench.apply("app", &[Member(0, 0)]))
+}
+
+fn fight(bench: &mut Bench) {
+    for _ in 0..3 {
+        bench.apply("app", &[Member(0, 1)]);
+        bench.apply("base", &[Binding(0, vec![0])]);
+    }
+}
+
+#[test]
+fn cycles_count_only_within_the_window() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 0)]);
+    assert_eq!(cycle(&mut bench), "");
+    bench.after(31 * DAY);
+    assert_eq!(cycle(&mut bench), "");
+    bench.after(29 * DAY);
+    assert_eq!(cycle(&mut bench), "oscillation/outside_removes");
+}
+
+#[test]
+fn an_outside_fight_ends_after_quiet_and_one_more_change_reopens_it() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 0)]);
+    cycle(&mut bench);
+    cycle(&mut bench);
+    let open = bench.after(7 * DAY - HOUR);
+    assert_eq!(kinds(&open), "oscillation/outside_removes");
+    assert_eq!(kinds(&bench.after(2 * HOUR)), "");
+    bench.cloud.clear();
+    assert_eq!(bench.scan()[0].id, open[0].id);
+}
+
+#[test]
+fn time_spent_blind_ends_nothing() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 0)]);
+    cycle(&mut bench);
+    cycle(&mut bench);
+    bench.cloud_fails = true;
+    assert_eq!(kinds(&bench.after(20 * DAY)), "oscillation/outside_removes");
+    bench.cloud_fails = false;
+    assert_eq!(kinds(&bench.scan()), "");
+}
+
+#[test]
+fn a_fight_that_a_refresh_hides_stays_for_resolve_after() {
+    let mut bench = Bench::new();
+    fight(&mut bench);
+    bench.write("app", Vec::new());
+    assert_eq!(kinds(&bench.scan()), "oscillation/binding_vs_member");
+    assert_eq!(kinds(&bench.after(7 * DAY - HOUR)), "oscillation/binding_vs_member");
+    assert_eq!(kinds(&bench.after(2 * HOUR)), "");
+}
+
+#[test]
+fn an_oscillation_whose_changes_leave_the_window_is_a_conflict_again() {
+    let mut bench = Bench::new();
+    fight(&mut bench);
+    let (before, after) = (bench.scan(), bench.after(31 * DAY));
+    assert_eq!(kinds(&after), "conflict/binding_vs_member");
+    assert_eq!((&after[0].id, after[0].grants[0].removes), (&before[0].id, 0));
+}
+
+#[test]
+fn the_changes_of_a_settled_fight_count_toward_no_new_one() {
+    let mut bench = Bench::new();
+    fight(&mut bench);
+    bench.apply("base", &[Member(0, 0)]);
+    assert_eq!(kinds(&bench.apply("app", &[Member(0, 1)])), "");
+    assert_eq!(kinds(&bench.apply("base", &[Binding(0, vec![0])])), "conflict/binding_vs_member");
+}
+
+#[test]
+fn only_a_grant_over_a_day_old_is_swept() {
+    for (age, expected) in [(23 * HOUR, ""), (25 * HOUR, "revoked/swept")] {
+        let mut bench = Bench::new();
+        bench.apply("base", &[Binding(0, vec![0])]);
+        bench.cloud.insert(grant(0, 1));
+        assert_eq!(kinds(&bench.scan()), "unexpected");
+        bench.after(age);
+        assert_eq!(kinds(&bench.apply("base", &[Binding(0, vec![0])])), expected);
+        assert_eq!(kinds(&bench.after(7 * DAY + HOUR)), "");
+    }
+}
+
+#[test]
+fn a_grant_that_appeared_stays_a_finding_of_its_own() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 0)]);
+    bench.cloud.insert(grant(1, 1));
+    bench.scan();
+    bench.after(100 * DAY);
+    assert_eq!(kinds(&bench.apply("app", &[Member(0, 0)])), "unmanaged/appeared");
+}
+
+#[test]
+fn a_wider_territory_joins_fights_under_the_oldest_id() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 1), Member(1, 1)]);
+    let oldest = bench.apply("base", &[Binding(1, vec![0])]).remove(0).id;
+    assert_eq!(bench.apply("base", &[Binding(1, vec![0]), Binding(0, vec![0])]).len(), 2);
+    let joined = bench.apply("all", &[Policy(vec![(0, 0), (1, 0)])]);
+    let fights: Vec<_> = joined.iter().filter(|finding| finding.fight).collect();
+    assert_eq!((fights.len(), &fights[0].id, fights[0].grants.len()), (1, &oldest, 2));
+}
+
+#[test]
+fn an_ignore_runs_out() {
+    let mut bench = Bench::new();
+    bench.config.ignores.push(toml::from_str("match = { member = 'm1@*' }\nuntil = 2026-01-02").unwrap());
+    bench.apply("base", &[Binding(0, vec![0])]);
+    bench.cloud.extend([grant(0, 1), grant(0, 2)]);
+    assert_eq!(bench.after(DAY + 23 * HOUR)[0].grants.len(), 1);
+    assert_eq!(bench.after(2 * HOUR)[0].grants.len(), 2);
+}

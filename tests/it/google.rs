@@ -1,0 +1,138 @@
+use serde_json::json;
+
+use crate::support::{Cloud, PROJECT, Reply, Server, World, each, member, resource};
+
+const KIM: &str = "user:kim@example.com";
+
+fn calm() -> World {
+    let world = World::new();
+    world.state("app", &[member("view", "roles/viewer", KIM)]);
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
+    world
+}
+
+#[test]
+fn every_family_is_asked_its_own_way_at_version_3() {
+    #[rustfmt::skip]
+    let rows = [
+        ("project", "project", "POST /cloudresourcemanager/v3/projects/p"),
+        ("folder", "folder", "POST /cloudresourcemanager/v3/folders/1"),
+        ("organization", "org_id", "POST /cloudresourcemanager/v3/organizations/2"),
+        ("service_account", "service_account_id", "POST /iam/v1/projects/p/serviceAccounts/a@p.iam.gserviceaccount.com"),
+        ("cloud_run_v2_service", "name", "GET /run/v2/projects/p/locations/l/services/s"),
+        ("pubsub_topic", "topic", "GET /pubsub/v1/projects/p/topics/t"),
+        ("pubsub_subscription", "subscription", "GET /pubsub/v1/projects/p/subscriptions/s"),
+        ("secret_manager_secret", "secret_id", "GET /secretmanager/v1/projects/p/secrets/s"),
+        ("secret_manager_regional_secret", "secret_id", "GET /secretmanager.l.rep/v1/projects/p/locations/l/secrets/s"),
+        ("kms_crypto_key", "crypto_key_id", "GET /cloudkms/v1/projects/p/locations/l/keyRings/r/cryptoKeys/k"),
+        ("kms_key_ring", "key_ring_id", "GET /cloudkms/v1/projects/p/locations/l/keyRings/r"),
+        ("artifact_registry_repository", "repository", "GET /artifactregistry/v1/projects/p/locations/l/repositories/r"),
+        ("cloudfunctions2_function", "cloud_function", "GET /cloudfunctions/v2/projects/p/locations/l/functions/f"),
+    ];
+    let grant = |family: &str, attribute: &str, target: &str| {
+        resource(&format!("google_{family}_iam_member"), "x", json!({attribute: target, "role": "r", "member": KIM}))
+    };
+    let mut resources: Vec<_> =
+        rows.iter().map(|(f, a, call)| grant(f, a, call.splitn(4, '/').last().unwrap())).collect();
+    resources.push(grant("storage_bucket", "bucket", "b/assets"));
+    let world = World::new();
+    world.state("app", &resources);
+    assert_eq!(world.kinds(), ["missing"; 14]);
+    let reads = world.cloud.policy_reads();
+    let mut calls: Vec<_> = reads.iter().map(|read| format!("{} {}", read.method, read.path)).collect();
+    let mut expected: Vec<_> = rows.iter().map(|row| format!("{}:getIamPolicy", row.2)).collect();
+    expected.push("GET /storage/storage/v1/b/assets/iam".into());
+    calls.sort();
+    expected.sort();
+    assert_eq!(calls, expected);
+    for read in reads {
+        let version = match read.path.split('/').nth(1).unwrap() {
+            "cloudresourcemanager" => read.json()["options"]["requestedPolicyVersion"].to_string(),
+            "storage" => read.param("optionsRequestedPolicyVersion").into(),
+            _ => read.param("options.requestedPolicyVersion").into(),
+        };
+        assert_eq!(version, "3", "{read:?}");
+    }
+}
+
+#[test]
+fn a_refusal_or_a_faulty_answer_is_an_error_and_no_change() {
+    let world = calm();
+    world.scan();
+    let hidden = json!({"bindings": [{"role": "roles/viewer_withcond_1a", "members": [KIM]}]});
+    for (reply, cause) in [
+        (Cloud::error(403, "The caller does not have permission"), "does not have permission"),
+        (Cloud::error(503, "unavailable"), "503"),
+        (Reply::new(404, "<html>a proxy</html>"), "404"),
+        (Reply::new(200, "{}"), "not a policy"),
+        (Reply::new(200, hidden), "without its conditions"),
+    ] {
+        world.cloud.intercept(move |_| Some(reply.clone()));
+        let run = world.run(&["scan", "--format", "json"]);
+        assert_eq!((run.code, &run.json()["findings"]), (1, &json!([])));
+        assert!(each(&run.json()["errors"], "message")[0].contains(cause), "{run:?}");
+    }
+    world.cloud.mend();
+    assert_eq!(world.run(&["scan"]).code, 0);
+}
+
+#[test]
+fn passing_faults_are_retried() {
+    let world = calm();
+    let mut faults = vec![Cloud::error(500, "internal"), Cloud::error(403, "Quota exceeded for quota metric 'Reads'")];
+    world.cloud.intercept(move |request| request.path.ends_with("Policy").then(|| faults.pop()).flatten());
+    assert_eq!((world.run(&["scan"]).code, world.cloud.policy_reads().len()), (0, 3));
+}
+
+#[test]
+fn a_404_is_a_scope_that_has_gone() {
+    let world = calm();
+    world.scan();
+    world.cloud.fail(404, "not found");
+    assert_eq!(each(&world.scan()["findings"], "cause"), ["scope_gone"]);
+    world.cloud.mend();
+    assert_eq!(world.kinds(), [""; 0]);
+}
+
+#[test]
+fn a_listed_project_is_watched_with_no_state() {
+    let mut world = World::new();
+    world.gcp = "projects = ['481516234200']".into();
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
+    assert_eq!(each(&world.scan()["findings"], "scope"), [PROJECT]);
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM), ("roles/viewer", "allUsers")]);
+    assert_eq!(each(&world.scan()["findings"], "severity"), ["high", "low"]);
+}
+
+/// Default credentials, from a file whose token URL is on loopback.
+pub fn use_credentials_file(world: &mut World) -> Server {
+    let count = std::sync::atomic::AtomicUsize::new(1);
+    let tokens = Server::start(move |_| {
+        let token = format!("token-{}", count.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+        let issued = "urn:ietf:params:oauth:token-type:access_token";
+        Reply::new(
+            200,
+            json!({"access_token": token, "issued_token_type": issued, "token_type": "Bearer", "expires_in": 3600}),
+        )
+    });
+    world.write("subject", "subject-token");
+    let credentials = json!({
+        "type": "external_account", "audience": "pool", "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+        "token_url": tokens.url, "credential_source": {"file": world.path("subject")},
+    });
+    world.write("google.json", credentials.to_string());
+    world.env[0] = ("GOOGLE_APPLICATION_CREDENTIALS", "google.json".into());
+    tokens
+}
+
+#[test]
+fn default_credentials_are_used_and_an_expired_token_is_renewed() {
+    let mut world = calm();
+    let _tokens = use_credentials_file(&mut world);
+    world.cloud.intercept(|request| {
+        (request.header("authorization") == "Bearer token-1").then(|| Cloud::error(401, "expired"))
+    });
+    let run = world.run(&["scan"]);
+    assert_eq!(run.code, 0, "{run:?}");
+    assert_eq!(world.cloud.policy_reads().last().unwrap().header("authorization"), "Bearer token-2");
+}

@@ -1,0 +1,74 @@
+//! Replays every recording, and compares what is reported with what its `case.json` expects.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::support::{World, each};
+
+struct Case {
+    name: String,
+    steps: Vec<Value>,
+}
+
+fn cases(mode: &str) -> Vec<Case> {
+    let folders = std::fs::read_dir(World::recording("")).unwrap().flatten().filter(|entry| entry.path().is_dir());
+    let cases = folders.filter_map(|folder| {
+        let case: Value = serde_json::from_slice(&std::fs::read(folder.path().join("case.json")).unwrap()).unwrap();
+        let name = folder.file_name().into_string().unwrap();
+        let takes_part = case["modes"].as_array().unwrap().contains(&mode.into());
+        (takes_part && !name.starts_with("azure-") && !name.starts_with("source-"))
+            .then(|| Case { name, steps: case["steps"].as_array().unwrap().clone() })
+    });
+    let cases: Vec<_> = cases.collect();
+    assert!(cases.len() > 10);
+    cases
+}
+
+fn lowered(texts: impl IntoIterator<Item = String>) -> BTreeSet<String> {
+    texts.into_iter().map(|text| text.to_lowercase()).collect()
+}
+
+fn texts(list: &Value) -> Vec<String> {
+    serde_json::from_value(list.clone()).unwrap()
+}
+
+fn meets(finding: &Value, wanted: &Value) -> bool {
+    let resources = each(&finding["resources"], "state").into_iter().zip(each(&finding["resources"], "address"));
+    let resources = lowered(resources.map(|(state, address)| format!("{state}:{address}")));
+    let named = lowered(texts(&wanted["resources"]));
+    let blames_a_bystander = finding["fight"] == true && named.len() > 1 && resources != named;
+    wanted["kind"].as_array().unwrap().contains(&finding["kind"])
+        && (wanted["cause"].is_null() || wanted["cause"] == finding["cause"])
+        && lowered(texts(&wanted["members"])).is_subset(&lowered(each(&finding["grants"], "member")))
+        && named.is_subset(&resources)
+        && !blames_a_bystander
+        && wanted["also"].as_object().into_iter().flatten().all(|(key, value)| finding[key] == *value)
+}
+
+fn compare(case: &Case, number: usize, report: &Value) {
+    let (step, at) = (&case.steps[number - 1], format!("{} step {number}: {report:#}", case.name));
+    assert_eq!(report["errors"], serde_json::json!([]), "{at}");
+    let Some(expected) = step["expect"].as_array() else { return };
+    let (unmanaged, others): (Vec<_>, Vec<_>) =
+        report["findings"].as_array().unwrap().iter().partition(|f| f["kind"] == "unmanaged");
+    assert_eq!(others.len(), expected.len(), "{at}");
+    for wanted in expected {
+        assert!(others.iter().any(|finding| meets(finding, wanted)), "wanted {wanted} at {at}");
+    }
+    if step["unmanaged"].is_array() {
+        let members = unmanaged.iter().flat_map(|finding| each(&finding["grants"], "member"));
+        assert_eq!(lowered(members), lowered(texts(&step["unmanaged"])), "{at}");
+    }
+}
+
+#[test]
+fn a_scan_after_every_step() {
+    for case in cases("poll") {
+        let world = World::new();
+        for number in (1..=case.steps.len()).filter(|number| case.steps[number - 1]["plan"].is_null()) {
+            world.show(&case.name, number);
+            compare(&case, number, &world.scan());
+        }
+    }
+}

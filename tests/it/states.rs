@@ -1,0 +1,113 @@
+use serde_json::json;
+
+use crate::support::{PROJECT, World, binding, each, member, resource};
+
+const KIM: &str = "user:kim@example.com";
+
+fn fighting() -> World {
+    let mut world = World::new();
+    world.states = Some("[[state]]\nname = 'all'\nurl = '**/terraform.tfstate'\nexclude = ['sandbox-*']".into());
+    world.state("app", &[member("view", "roles/viewer", KIM)]);
+    world.state("base", &[binding("viewers", "roles/viewer", &[])]);
+    world
+}
+
+#[test]
+fn a_bad_state_names_the_file_and_the_cause_and_changes_no_finding() {
+    let world = fighting();
+    let before = each(&world.scan()["findings"], "id");
+    for (content, cause) in [
+        ("", "empty"),
+        (r#"{"version": 4, "resources": [{"mode": "man"#, "cut short"),
+        (r#"{"serial": 2, "encrypted_data": "hunter2", "encryption_version": "v0"}"#, "encrypted"),
+        (r#"{"version": 3, "modules": []}"#, "format 3"),
+        (r#"{"version": 4, "resources": "hunter2"}"#, "not a Terraform state"),
+        ("password = hunter2", "not a Terraform state"),
+        ("{}", "not a Terraform state"),
+    ] {
+        world.write("base/terraform.tfstate", content);
+        let run = world.run(&["scan", "--format", "json"]);
+        let (report, message) = (run.json(), each(&run.json()["errors"], "message").concat());
+        assert_eq!((run.code, each(&report["findings"], "id")), (1, before.clone()));
+        assert!(message.contains("base/terraform.tfstate") && message.contains(cause), "{message}");
+        assert!(!(run.out + &run.err + &world.database_text()).contains("hunter2"));
+    }
+}
+
+#[test]
+fn a_state_as_windows_saves_it_reads_the_same() {
+    let world = fighting();
+    let clean = std::fs::read_to_string(world.path("base/terraform.tfstate")).unwrap();
+    let marked = format!("\u{feff}{}\r\n", clean.replace(",", ",\r\n"));
+    for bytes in [marked.clone().into_bytes(), marked.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        world.write("base/terraform.tfstate", bytes);
+        let report = world.scan();
+        assert_eq!((each(&report["findings"], "kind"), &report["errors"]), (vec!["conflict".into()], &json!([])));
+    }
+}
+
+#[test]
+fn nothing_of_another_resource_is_kept() {
+    let world = fighting();
+    world.state("db", &[resource("google_sql_user", "root", json!({"password": "hunter2", "role": "hunter2"}))]);
+    let run = world.run(&["scan", "--format", "json"]);
+    assert!(!(run.out + &run.err + &world.database_text()).contains("hunter2"));
+}
+
+#[test]
+fn patterns_skip_backend_settings_and_exclusions() {
+    let world = fighting();
+    world.write("app/.terraform/terraform.tfstate", r#"{"version": 3, "backend": {}}"#);
+    world.write("sandbox-kim/terraform.tfstate", "junk");
+    let report = world.scan();
+    assert_eq!(report["errors"], json!([]));
+    assert_eq!(each(&report["findings"][0]["resources"], "state"), ["all/app", "all/base"]);
+}
+
+#[test]
+fn a_state_is_dropped_after_two_listings_without_it_and_never_by_an_empty_one() {
+    let world = fighting();
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
+    world.scan();
+    let kept = std::fs::read(world.path("app/terraform.tfstate")).unwrap();
+    ["app", "base"].iter().for_each(|name| std::fs::remove_dir_all(world.path(name)).unwrap());
+    for _ in 0..3 {
+        assert_eq!(each(&world.scan()["errors"], "source"), ["listing:all"]);
+    }
+    world.write("app/terraform.tfstate", kept);
+    assert_eq!(world.kinds(), ["conflict"]);
+    assert_eq!(world.kinds(), [""; 0]);
+}
+
+#[test]
+fn a_state_that_moves_keeps_its_fight() {
+    let world = fighting();
+    let before = world.scan()["findings"][0].clone();
+    std::fs::rename(world.path("base"), world.path("platform")).unwrap();
+    let report = world.scan();
+    assert_eq!((&report["errors"], &report["findings"][0]["first_seen"]), (&json!([]), &before["first_seen"]));
+    assert_eq!(each(&report["findings"][0]["resources"], "state"), ["all/app", "all/platform"]);
+}
+
+#[test]
+fn while_a_state_has_never_been_read_unmanaged_has_a_caveat() {
+    let world = World::new();
+    world.state("app", &[member("view", "roles/viewer", KIM)]);
+    world.write("other/terraform.tfstate", "");
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM), ("roles/editor", KIM)]);
+    assert!(world.scan()["findings"][0]["caveat"].is_string());
+    world.state("other", &[]);
+    assert!(world.scan()["findings"][0]["caveat"].is_null());
+}
+
+#[test]
+fn a_family_with_no_live_reader_still_shows_conflicts() {
+    let world = World::new();
+    let lake =
+        |lake: &str| json!({"project": "p", "location": "eu", "lake": lake, "role": "r", "member": KIM, "members": []});
+    let owner = resource("google_dataplex_lake_iam_binding", "a", lake("projects/p/locations/eu/lakes/x"));
+    world.state("app", &[owner, resource("google_dataplex_lake_iam_member", "b", lake("x"))]);
+    let report = world.scan();
+    assert_eq!(each(&report["findings"], "cause"), ["binding_vs_member"]);
+    assert!(each(&report["not_checked"], "what").contains(&"google_dataplex_lake_iam".into()));
+}

@@ -1,0 +1,75 @@
+//! A stand-in for the clouds, holding what a recording's `cloud.json` holds.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::{Reply, Request, Server};
+
+type Fault = Box<dyn FnMut(&Request) -> Option<Reply> + Send>;
+
+#[derive(Default)]
+struct Held {
+    recorded: Value,
+    fault: Option<Fault>,
+}
+
+pub struct Cloud {
+    pub server: Server,
+    held: Arc<Mutex<Held>>,
+}
+
+impl Cloud {
+    pub fn start() -> Self {
+        let held = Arc::new(Mutex::new(Held::default()));
+        let shared = held.clone();
+        let server = Server::start(move |request| {
+            let held = &mut *shared.lock().unwrap();
+            held.fault.as_mut().and_then(|fault| fault(request)).unwrap_or_else(|| answer(held, request))
+        });
+        Self { server, held }
+    }
+
+    pub fn load(&self, recorded: Value) {
+        self.held.lock().unwrap().recorded = recorded;
+    }
+
+    pub fn set(&self, scope: &str, grants: &[(&str, &str)]) {
+        let bindings: Vec<_> = grants.iter().map(|(role, member)| json!({"role": role, "members": [member]})).collect();
+        self.held.lock().unwrap().recorded["gcp"]["policies"][scope] = json!({"bindings": bindings});
+    }
+
+    /// Answers first, where it answers at all.
+    pub fn intercept(&self, fault: impl FnMut(&Request) -> Option<Reply> + Send + 'static) {
+        self.held.lock().unwrap().fault = Some(Box::new(fault));
+    }
+
+    pub fn fail(&self, status: u16, message: &'static str) {
+        self.intercept(move |_| Some(Self::error(status, message)));
+    }
+
+    pub fn mend(&self) {
+        self.held.lock().unwrap().fault = None;
+    }
+
+    pub fn error(status: u16, message: &str) -> Reply {
+        Reply::new(status, json!({"error": {"code": status, "message": message}}))
+    }
+
+    pub fn policy_reads(&self) -> Vec<Request> {
+        let is_read = |request: &Request| request.path.ends_with(":getIamPolicy") || request.path.ends_with("/iam");
+        self.server.requests().into_iter().filter(is_read).collect()
+    }
+}
+
+fn answer(held: &Held, request: &Request) -> Reply {
+    let parts: Vec<_> = request.path.trim_end_matches(":getIamPolicy").splitn(4, '/').skip(1).collect();
+    let scope = match parts[..] {
+        _ if !request.header("authorization").starts_with("Bearer ") => return Cloud::error(401, "no token"),
+        ["storage", _, rest] => format!("//storage.googleapis.com/{}", rest.split('/').nth(2).unwrap()),
+        [service, _, name] if request.path.ends_with(":getIamPolicy") => format!("//{service}.googleapis.com/{name}"),
+        [_, _, "projects/481516234200"] => return Reply::new(200, json!({"projectId": "myproject"})),
+        _ => return Cloud::error(403, "The caller does not have permission"),
+    };
+    Reply::new(200, json!({"etag": "ACAB", "bindings": held.recorded["gcp"]["policies"][scope]["bindings"]}))
+}

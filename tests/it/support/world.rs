@@ -1,0 +1,151 @@
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::{Value, json};
+
+use super::cloud::Cloud;
+
+pub const PROJECT: &str = "//cloudresourcemanager.googleapis.com/projects/myproject";
+
+/// A folder of workspaces, a config and a cloud.
+pub struct World {
+    pub cloud: Cloud,
+    /// More of the config: top-level keys and tables, then keys of `[gcp]`.
+    pub config: String,
+    pub gcp: String,
+    /// In place of one `[[state]]` for each workspace.
+    pub states: Option<String>,
+    pub env: Vec<(&'static str, String)>,
+    folder: tempfile::TempDir,
+    serial: AtomicU64,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Run {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+}
+
+pub fn resource(r#type: &str, name: &str, attributes: Value) -> Value {
+    json!({"mode": "managed", "type": r#type, "name": name, "instances": [{"attributes": attributes}]})
+}
+
+pub fn member(name: &str, role: &str, member: &str) -> Value {
+    resource("google_project_iam_member", name, json!({"project": "myproject", "role": role, "member": member}))
+}
+
+pub fn binding(name: &str, role: &str, members: &[&str]) -> Value {
+    resource("google_project_iam_binding", name, json!({"project": "myproject", "role": role, "members": members}))
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self {
+            cloud: Cloud::start(),
+            config: String::new(),
+            gcp: String::new(),
+            states: None,
+            env: vec![("GOOGLE_OAUTH_ACCESS_TOKEN", "reader".into()), ("AZURE_ACCESS_TOKEN", "reader".into())],
+            folder: tempfile::tempdir().unwrap(),
+            serial: AtomicU64::new(1),
+        }
+    }
+
+    /// With schedules of a second, and a pattern for the workspaces.
+    pub fn for_daemon() -> Self {
+        let config = "[schedule]\nstates = '* * * * * *'\npolicies = '* * * * * *'\n[detect]\nconfirm_after = '1s'\n";
+        let states = "[[state]]\nurl = '*/terraform.tfstate'\n";
+        Self { config: config.into(), states: Some(states.into()), ..Self::new() }
+    }
+
+    pub fn recording(case: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(case)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path("incoming"), content).unwrap();
+        std::fs::rename(self.path("incoming"), self.path(name)).unwrap();
+    }
+
+    pub fn state_text(&self, lineage: &str, resources: &[Value]) -> String {
+        let serial = self.serial.fetch_add(1, Ordering::Relaxed);
+        json!({"version": 4, "serial": serial, "lineage": lineage, "resources": resources}).to_string()
+    }
+
+    pub fn state(&self, workspace: &str, resources: &[Value]) {
+        self.write(&format!("{workspace}/terraform.tfstate"), self.state_text(workspace, resources));
+    }
+
+    /// Puts the cloud and the workspaces as a step of a recording left them.
+    pub fn show(&self, case: &str, step: usize) {
+        let folder = Self::recording(case).join(format!("{step:02}"));
+        self.cloud.load(serde_json::from_slice(&std::fs::read(folder.join("cloud.json")).unwrap()).unwrap());
+        for entry in walkdir::WalkDir::new(&folder).min_depth(2).into_iter().flatten().filter(|e| e.path().is_file()) {
+            self.write(
+                entry.path().strip_prefix(&folder).unwrap().to_str().unwrap(),
+                std::fs::read(entry.path()).unwrap(),
+            );
+        }
+    }
+
+    fn write_config(&self) {
+        let workspaces = std::fs::read_dir(self.folder.path()).unwrap().flatten();
+        let workspaces = workspaces.filter(|entry| entry.path().join("terraform.tfstate").exists());
+        let each = workspaces.map(|entry| {
+            let name = entry.file_name().into_string().unwrap();
+            let source =
+                if entry.path().join("main.tf").exists() { format!("source = '{name}'") } else { String::new() };
+            format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\n{source}\n")
+        });
+        let (states, url) = (self.states.clone().unwrap_or_else(|| each.collect()), &self.cloud.server.url);
+        let clouds = format!("[gcp]\nendpoint = '{url}/{{service}}'\n{}\n[azure]\nendpoint = '{url}'", self.gcp);
+        self.write("flapwatch.toml", format!("{}\n{clouds}\n{states}", self.config));
+    }
+
+    /// The stand-in is its proxy too, so that a call meant for any other host ends there.
+    pub fn command(&self, args: &[&str]) -> Command {
+        self.write_config();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_flapwatch"));
+        command.args(args).current_dir(self.folder.path()).stdin(Stdio::null());
+        command.env_clear().env("HOME", self.folder.path()).env("NO_PROXY", "127.0.0.1");
+        command.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, &self.cloud.server.url))).envs(self.env.clone());
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Run {
+        Self::finish(self.command(args))
+    }
+
+    pub fn finish(mut command: Command) -> Run {
+        let output = command.output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { code: output.status.code().unwrap(), out, err }
+    }
+
+    pub fn scan(&self) -> Value {
+        self.run(&["scan", "--format", "json"]).json()
+    }
+
+    pub fn kinds(&self) -> Vec<String> {
+        super::each(&self.scan()["findings"], "kind")
+    }
+
+    /// Every byte of the database, as text.
+    pub fn database_text(&self) -> String {
+        let files = ["flapwatch.db", "flapwatch.db-wal"].map(|name| std::fs::read(self.path(name)).unwrap_or_default());
+        String::from_utf8_lossy(&files.concat()).into()
+    }
+}
