@@ -46,6 +46,10 @@ impl Failure {
         }
     }
 
+    pub fn advise(self, advice: &str) -> Self {
+        Self { message: format!("{}; {advice}", self.message.trim_end_matches('.')), ..self }
+    }
+
     pub fn is(&self, status: u16) -> bool {
         self.status.is_some_and(|own| own == status)
     }

@@ -1,7 +1,7 @@
 //! Compares findings with what each destination was last told.
 
 use super::{Message, Route};
-use crate::lifecycle::{Event, Gist, news};
+use crate::lifecycle::news;
 use crate::model::{Candidate, Time};
 use crate::store::{Db, Result, finding, outbox, told};
 
@@ -14,13 +14,13 @@ pub async fn fill_outbox(db: &mut Db, routes: &[Route], now: Time) -> Result<()>
         for Route { destination, matcher } in routes {
             let heard = heard.remove(destination);
             let wanted = matcher.matches(&Candidate::from(&record.finding));
-            let Some(event) = news(record, heard.as_ref(), wanted) else { continue };
+            let Some((event, heard)) = news(record, heard, wanted) else { continue };
             let message = Message { r#type: event, timestamp: now, data: record.finding.clone() };
             let body = serde_json::to_string(&message).expect("a message is plain data");
             outbox::add(db, destination, subject, &body, now).await?;
-            match event {
-                Event::Resolved => told::forget(db, subject, destination).await?,
-                _ => told::set(db, subject, destination, &Gist::of(&record.finding).and(heard)).await?,
+            match heard {
+                Some(gist) => told::set(db, subject, destination, &gist).await?,
+                None => told::forget(db, subject, destination).await?,
             }
         }
     }

@@ -25,7 +25,10 @@ pub fn list(folder: &Path, pattern: &Pattern) -> anyhow::Result<Vec<String>> {
             Err(error) if error.depth() > 0 && error.path().is_some_and(|p| p.is_symlink()) => {
                 error.path().map(Path::to_owned).unwrap_or_default()
             }
-            Err(error) => bail!("{error}"),
+            Err(error) => {
+                let cause = error.io_error().map(ToString::to_string).unwrap_or_default();
+                bail!("cannot list the folder {}: {cause}", error.path().unwrap_or(folder).display())
+            }
         };
         paths.push(path.strip_prefix(folder)?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
     }

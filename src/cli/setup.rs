@@ -17,7 +17,8 @@ pub struct Args {
     /// The config file [default: flapwatch.toml]
     #[arg(long, env = "FLAPWATCH_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// A state, or a pattern with * or **; repeatable. Needs no config, and uses a temporary database
+    /// A state, or a quoted pattern with * or **; repeatable. Uses no config and a temporary database, unless
+    /// --config or --database is given
     #[arg(long = "state", value_name = "URL")]
     states: Vec<String>,
     /// The database, in place of the config's
@@ -59,7 +60,7 @@ impl Args {
         if let Some(url) = &self.database {
             config.database = url.parse().map_err(|why| anyhow::anyhow!("--database: {why}"))?;
         }
-        let scratch = (!self.states.is_empty()).then(TempDir::new).transpose()?;
+        let scratch = (!self.states.is_empty() && self.database.is_none()).then(TempDir::new).transpose()?;
         if let Some(scratch) = &scratch {
             config.database = Database::Sqlite(scratch.path().join("flapwatch.db"));
         }

@@ -36,6 +36,11 @@ impl Database {
         *path = folder.join(&path);
     }
 
+    /// What to check when it does not open.
+    pub fn advice(&self) -> &'static str {
+        "its folder must exist and be writable"
+    }
+
     pub fn url(&self) -> String {
         let Self::Sqlite(path) = self;
         format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC))

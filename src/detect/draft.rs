@@ -118,13 +118,15 @@ impl Draft {
         sides.filter(|(_, own)| *own == side || *own == Side::Both).map(|(resource, _)| resource).collect()
     }
 
-    /// Ignores go grant by grant: excusing one member must not hide another in the same finding.
-    pub fn ignore(&mut self, view: &View, id: &FindingId, ignores: &[Matcher]) {
+    /// What the ignores leave; or, as the error, the whole draft when they leave nothing.
+    ///
+    /// They go grant by grant: excusing one member must not hide another in the same finding.
+    pub fn ignoring(self, view: &View, id: &FindingId, ignores: &[Matcher]) -> Result<Self, Self> {
         if ignores.is_empty() {
-            return;
+            return Ok(self);
         }
         let (scope, kind, cause) = (&view.facts.scope, self.kind(), self.cause());
-        self.marks.retain(|mark| {
+        let (kept, ignored): (Vec<_>, _) = self.marks.into_iter().partition(|mark| {
             let candidate = Candidate {
                 id,
                 kind,
@@ -137,6 +139,11 @@ impl Draft {
             };
             !ignores.iter().any(|ignore| ignore.matches(&candidate))
         });
+        if kept.is_empty() {
+            Err(Self { key: self.key, marks: ignored })
+        } else {
+            Ok(Self { key: self.key, marks: kept })
+        }
     }
 
     pub fn finding(&self, view: &View, id: FindingId) -> Finding {

@@ -87,7 +87,7 @@ fn outcome(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<
     let states = |known: &Contest| -> Vec<_> {
         known.sides.resources.iter().map(|(resource, _)| view.state(&resource.state)).collect()
     };
-    if known.is_some_and(|known| states(known).iter().any(|state| !state.is_some_and(|state| state.watched))) {
+    if known.is_some_and(|known| states(known).iter().flatten().any(|state| !state.watched)) {
         return Outcome::Settled;
     }
     let contest = match (was_conflict, cycles, known) {

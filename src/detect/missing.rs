@@ -20,10 +20,13 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     let (members, access) = (phrase::members(draft), phrase::access(view, draft));
     let declarers = phrase::resources(draft, Side::Declares);
     let states = phrase::list(draft.on(Side::Declares).iter().map(|resource| &resource.state), "states");
+    let scope = view.facts.scope.short();
     let (summary, fix) = match draft.cause() {
         Some(Cause::ScopeGone) => (
-            format!("{} {access} to {members}, but that no longer exists", declarers.does("grants", "grant")),
-            format!("Create {} again and apply {states}, or delete {declarers}.", view.facts.scope.short()),
+            format!("the cloud answers 404 for {scope}, where {} {members} access", declarers.does("gives", "give")),
+            format!(
+                "Check that {scope} was deleted. If so, create it again and apply {states}, or delete {declarers}."
+            ),
         ),
         _ => (
             format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),

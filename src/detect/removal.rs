@@ -43,7 +43,9 @@ impl<'a> Removal<'_, 'a> {
 
     /// From before the states were first read.
     pub fn is_prehistory(&self) -> bool {
-        self.view.facts.states.iter().all(|state| self.change.bounds().1 < state.first_read)
+        let first_read = self.view.facts.states.iter().map(|state| state.first_read).min();
+        let baseline = self.view.facts.live.as_ref().map(|live| live.baseline);
+        first_read.or(baseline).is_none_or(|start| self.change.bounds().1 < start)
     }
 
     /// The claims that declared the grant when it went. For prehistory, today's have to do.

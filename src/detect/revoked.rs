@@ -29,7 +29,7 @@ fn mark(view: &View, grant: &Grant) -> Option<Mark> {
     {
         return None;
     }
-    let (cause, owner) = cause(view, &removal)?;
+    let (cause, owner) = cause(view, &removal).filter(|(_, owner)| owner.is_none_or(|owner| owner.state.watched))?;
     let severity = match cause {
         _ if grant.member.is_agent() || grant.role.is_owner() => Severity::High,
         Cause::Swept => Severity::Low,
@@ -39,7 +39,7 @@ fn mark(view: &View, grant: &Grant) -> Option<Mark> {
         key: owner.map_or_else(|| Key::role(Kind::Revoked, grant), |owner| Key::Owner(owner.resource())),
         cause: Some(cause),
         resources: side(owner.as_slice(), Side::Removes),
-        sure: view.is_current() && view.all_states_readable(),
+        sure: view.is_current() && (severity == Severity::High || view.all_states_readable()),
         expires: Some(expires),
         ..Mark::new(Kind::Revoked, severity, grant)
     })

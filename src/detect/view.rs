@@ -128,7 +128,7 @@ impl<'a> View<'a> {
 
     /// Whether "no claim declares it" can be trusted.
     pub(super) fn all_states_readable(&self) -> bool {
-        !self.facts.states.iter().any(|state| state.failing)
+        !self.facts.states.iter().any(|state| state.failing && !state.claims().is_empty())
     }
 
     /// Up to when "nothing changed" is known. Time spent blind ends no finding.

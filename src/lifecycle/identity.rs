@@ -12,7 +12,9 @@ pub fn assign<'a>(
     drafts: &[Draft],
     open: &'a [Record],
 ) -> (Vec<(FindingId, Option<&'a Record>)>, BTreeSet<FindingId>) {
-    let by_key: BTreeMap<_, _> = open.iter().map(|record| (&record.key, record)).collect();
+    // Two findings have one key when a project's number has just been joined to its id.
+    let mut by_key: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    open.iter().for_each(|record| by_key.entry(&record.key).or_default().push(record));
     let keys: BTreeSet<_> = drafts.iter().map(|draft| &draft.key).collect();
     let mut in_use: BTreeSet<_> = open.iter().map(|record| record.finding.id.clone()).collect();
     // Fights whose territory has widened or narrowed.
@@ -20,7 +22,7 @@ pub fn assign<'a>(
     let mut merged = BTreeSet::new();
     let mut matches = Vec::new();
     for draft in drafts {
-        let mut earlier: Vec<&Record> = by_key.get(&draft.key).copied().into_iter().collect();
+        let mut earlier = by_key.remove(&draft.key).unwrap_or_default();
         if let Key::Fight(_) = draft.key {
             let grants = draft.grants();
             earlier

@@ -24,31 +24,31 @@ pub struct Record {
     pub standing: Standing,
 }
 
-/// Every finding that was open or now is, as it now stands.
+/// Every finding that was open or ignored, or now is, as it now stands.
 pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Record], ignores: &[Matcher]) -> Vec<Record> {
     let contested: BTreeSet<Grant> =
         drafts.iter().filter(|draft| draft.kind().is_fight()).flat_map(Draft::grants).cloned().collect();
     let (matches, merged) = identity::assign(&view.facts.scope, &drafts, open);
     let mut records = Vec::new();
     let mut carried: BTreeSet<FindingId> = BTreeSet::new();
-    for (mut draft, (id, earlier)) in drafts.into_iter().zip(matches) {
+    for (draft, (id, earlier)) in drafts.into_iter().zip(matches) {
         carried.insert(id.clone());
-        draft.ignore(view, &id, ignores);
-        records.extend(match earlier {
-            Some(earlier) if draft.is_empty() => Some(ended(earlier, Status::Ignored)),
-            _ if draft.is_sure() => Some(shown(view, &draft, id, earlier)),
-            _ => earlier.cloned(),
+        records.extend(match draft.ignoring(view, &id, ignores) {
+            // It is kept, so that its id lasts and people can see what they ignore.
+            Err(whole) => Some(ended(&shown(view, &whole, id, earlier), Status::Ignored)),
+            Ok(draft) if draft.is_sure() => Some(shown(view, &draft, id, earlier)),
+            Ok(_) => earlier.cloned(),
         });
     }
     for record in open.iter().filter(|record| !carried.contains(&record.finding.id)) {
         let finding = &record.finding;
         let swallowed = !finding.grants.is_empty() && finding.grants.iter().all(|g| contested.contains(&g.grant));
-        let states: Vec<_> = finding.resources.iter().map(|r| view.state(&r.resource.state)).collect();
+        let states: Vec<_> = finding.resources.iter().filter_map(|r| view.state(&r.resource.state)).collect();
         let status = if merged.contains(&finding.id) || swallowed {
             Status::Merged
-        } else if states.iter().any(|state| !state.is_some_and(|state| state.watched)) {
+        } else if states.iter().any(|state| !state.watched) {
             Status::Unwatched
-        } else if !needs_live(finding.kind) || (view.is_current() && states.iter().flatten().all(|s| !s.failing)) {
+        } else if !needs_live(finding.kind) || (view.is_current() && states.iter().all(|s| !s.failing)) {
             Status::Resolved
         } else if ignores.iter().any(|ignore| ignore.matches(&Candidate::from(finding))) {
             Status::Ignored
@@ -70,6 +70,9 @@ pub fn due_at(view: &View, records: &[Record], verdict_due: Option<Time>) -> Opt
 pub fn ended(record: &Record, status: Status) -> Record {
     let mut record = record.clone();
     record.finding.status = status;
+    if status != Status::Open {
+        record.standing = Standing::default();
+    }
     record
 }
 

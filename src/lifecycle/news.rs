@@ -30,6 +30,13 @@ impl Gist {
             || !self.members.is_subset(&other.members)
     }
 
+    /// What both show; None if they are about different members.
+    pub fn shared_with(&self, other: &Self) -> Option<Self> {
+        let members: BTreeSet<_> = self.members.intersection(&other.members).cloned().collect();
+        let (severity, oscillating) = (self.severity.min(other.severity), self.oscillating && other.oscillating);
+        (!members.is_empty() || self.members.is_empty()).then_some(Self { severity, oscillating, members })
+    }
+
     /// The worst of both, so that a finding that comes and goes in part is news only once.
     pub fn and(mut self, other: Option<Self>) -> Self {
         if let Some(other) = other {
@@ -51,12 +58,18 @@ pub enum Event {
     Resolved,
 }
 
-/// `wanted` says whether the destination's route takes the finding. Whoever heard of one hears of its end.
-pub fn news(record: &Record, told: Option<&Gist>, wanted: bool) -> Option<Event> {
-    match told {
-        _ if record.finding.status != Status::Open => told.map(|_| Event::Resolved),
-        _ if !wanted || !record.standing.is_confirmed() => None,
-        None => Some(Event::Opened),
-        Some(told) => Gist::of(&record.finding).is_worse_than(told).then_some(Event::Worsened),
+/// What to tell a destination, and what it has then heard. `wanted` says whether its route takes the finding.
+pub fn news(record: &Record, told: Option<Gist>, wanted: bool) -> Option<(Event, Option<Gist>)> {
+    if record.finding.status != Status::Open {
+        // Whoever heard of a finding hears of its end.
+        return told.map(|_| (Event::Resolved, None));
     }
+    let confirmed = record.standing.confirmed.clone().filter(|_| wanted)?;
+    let event = match &told {
+        // The route may want it only for a severity that is not confirmed yet.
+        None if confirmed.severity >= record.finding.severity => Event::Opened,
+        Some(told) if confirmed.is_worse_than(told) => Event::Worsened,
+        _ => return None,
+    };
+    Some((event, Some(confirmed.and(told))))
 }

@@ -12,35 +12,33 @@ use crate::model::{Finding, Kind, Severity, StateName, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
-    /// The worst that the finding has been shown to be.
-    confirmed: Option<Gist>,
-    /// Since when it has been worse than that.
-    worse_since: Option<Time>,
+    /// The worst that two reads, `confirm_after` apart, have both shown.
+    pub(super) confirmed: Option<Gist>,
+    /// Something worse that only one has shown so far, and when.
+    pending: Option<(Gist, Time)>,
 }
 
 impl Standing {
-    pub fn is_confirmed(&self) -> bool {
-        self.confirmed.is_some() && self.worse_since.is_none()
-    }
-
     pub(super) fn ripe_at(&self, confirm_after: Duration) -> Option<Time> {
-        self.worse_since.map(|since| since + confirm_after)
+        self.pending.as_ref().map(|(_, since)| *since + confirm_after)
     }
 
     pub(super) fn advance(self, view: &View, finding: &Finding) -> Self {
-        let gist = Gist::of(finding);
+        let (gist, wait) = (Gist::of(finding), view.settings.confirm_after);
         let hearsay = view.facts.blind
             && matches!(finding.kind, Kind::Unmanaged | Kind::Unexpected)
             && finding.severity < Severity::High;
-        if hearsay || self.confirmed.as_ref().is_some_and(|confirmed| !gist.is_worse_than(confirmed)) {
-            return Self { worse_since: None, ..self };
-        }
-        let (since, wait) = (self.worse_since.unwrap_or(view.now), view.settings.confirm_after);
-        if wait.is_zero() || is_read_since(view, finding, since + wait) {
-            Self { confirmed: Some(gist.and(self.confirmed)), worse_since: None }
-        } else {
-            Self { worse_since: Some(since), ..self }
-        }
+        let (confirmed, pending) = match self.pending {
+            _ if hearsay => return Self { pending: None, ..self },
+            _ if wait.is_zero() => (Some(gist.clone().and(self.confirmed)), None),
+            Some((seen, since)) if is_read_since(view, finding, since + wait) => {
+                let lasting = seen.shared_with(&gist).map(|lasting| lasting.and(self.confirmed.clone()));
+                (lasting.or(self.confirmed), None)
+            }
+            pending => (self.confirmed, pending),
+        };
+        let is_worse = confirmed.as_ref().is_none_or(|confirmed| gist.is_worse_than(confirmed));
+        Self { confirmed, pending: is_worse.then(|| pending.unwrap_or((gist, view.now))) }
     }
 }
 

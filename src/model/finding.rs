@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantNames};
+use strum::{Display, VariantNames};
 
 use super::{Actor, Grant, Resource, Scope, Time, digest};
 
@@ -22,10 +22,19 @@ impl FindingId {
 macro_rules! word_type {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),* $(,)? }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumString, VariantNames)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, VariantNames)]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
         pub enum $name { $($(#[$variant_doc])* $variant),* }
+
+        impl std::str::FromStr for $name {
+            type Err = serde::de::value::Error;
+
+            /// Through serde, whose error lists the valid words.
+            fn from_str(word: &str) -> Result<Self, Self::Err> {
+                Self::deserialize(serde::de::value::StrDeserializer::new(word))
+            }
+        }
     };
 }
 
@@ -66,7 +75,7 @@ word_type! {
         Merged,
         /// Its state or scope is no longer watched.
         Unwatched,
-        /// An `[[ignore]]` came to match it.
+        /// An `[[ignore]]` matches it.
         Ignored,
     }
 }

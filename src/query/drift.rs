@@ -67,7 +67,8 @@ pub async fn open_findings(db: &mut Db, offline: bool) -> Result<Report> {
         report.not_checked.retain(|note| note.what != LIVE_POLICIES);
         let scopes = scope::count_readable(db).await? as usize;
         report.not_checked.extend(
-            (scopes > 0).then(|| NotChecked::new(LIVE_POLICIES, scopes, "--offline; conflicts are still found")),
+            (scopes > 0)
+                .then(|| NotChecked::new(LIVE_POLICIES, scopes, "--offline; only what the states show is found")),
         );
     }
     Ok(report)
@@ -87,9 +88,14 @@ async fn not_checked(db: &mut Db) -> Result<Vec<NotChecked>> {
     let mut notes = state::notes(db).await?;
     let why = "its project's id is not known, so it is not compared with resources that name the project by id";
     notes.extend(scope::numbered(db).await?.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)));
-    let unread = scope::count_unread(db).await?;
-    if unread > 0 {
-        notes.push(NotChecked::new(LIVE_POLICIES, unread as usize, "not read yet; conflicts are still found"));
+    let why = "an [[ignore]] matches; /drift?status=ignored lists them";
+    notes.push(NotChecked::new("ignored findings", finding::count(db, Status::Ignored).await? as usize, why));
+    for (first, last, count) in state::sharing_a_lineage(db).await? {
+        let why = "these share a lineage; if one is an old copy, its claims are not real";
+        notes.push(NotChecked::new(&format!("states {first} and {last}"), count as usize, why));
     }
+    let unread = scope::count_unread(db).await?;
+    notes.push(NotChecked::new(LIVE_POLICIES, unread as usize, "not read yet; only what the states show is found"));
+    notes.retain(|note| note.count > 0);
     Ok(NotChecked::sum(notes))
 }

@@ -60,6 +60,7 @@ fn tally(report: &Report, least: Severity) -> String {
         (count > 0).then(|| format!("{count} {severity}{folded}"))
     });
     let findings = match report.findings.len() {
+        0 if !report.errors.is_empty() => "no findings in what was read".to_owned(),
         0 => "no findings".to_owned(),
         count => format!("{}: {}", lines::counted(count, "finding"), counts.collect::<Vec<_>>().join(", ")),
     };

@@ -1,4 +1,4 @@
-use sqlx::{query, query_as};
+use sqlx::{query, query_as, query_scalar};
 
 use super::column::Json;
 use super::{Db, Result};
@@ -20,20 +20,31 @@ fn seen((Json(mut finding), read_at): (Json<Finding>, Option<Time>)) -> Finding 
     finding
 }
 
-pub async fn open_about(db: &mut Db, subject: &str) -> Result<Vec<Record>> {
-    let sql = "SELECT key, standing, body FROM finding WHERE subject = $1 AND status = 'open' ORDER BY id";
+/// The findings that are open or ignored, by id.
+pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Record>> {
+    let sql =
+        "SELECT key, standing, body FROM finding WHERE subject = $1 AND status IN ('open', 'ignored') ORDER BY id";
     Ok(query_as(sql).bind(subject).fetch_all(db).await?.into_iter().map(record).collect())
 }
 
 pub async fn save(db: &mut Db, subject: &str, record: &Record) -> Result<()> {
     let sql = "INSERT INTO finding (id, subject, status, rank, kind, severity, updated, untold, key, standing, body)
                VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8, $9, $10)
-               ON CONFLICT (id) DO UPDATE SET status = $3, rank = $4, kind = $5, severity = $6, updated = $7,
+               ON CONFLICT (id) DO UPDATE SET subject = $2, status = $3, rank = $4, kind = $5, severity = $6, updated = $7,
                                               untold = 1, key = $8, standing = $9, body = $10";
     let finding = &record.finding;
     let query = query(sql).bind(&finding.id).bind(subject).bind(finding.status.to_string()).bind(finding.rank());
     let query = query.bind(finding.kind.to_string()).bind(finding.severity.to_string()).bind(finding.last_seen);
     query.bind(Json(&record.key)).bind(Json(&record.standing)).bind(Json(finding)).execute(db).await.map(drop)
+}
+
+pub async fn move_to(db: &mut Db, old: &str, new: &str) -> Result<()> {
+    let sql = "UPDATE finding SET subject = $2 WHERE subject = $1 AND status IN ('open', 'ignored')";
+    query(sql).bind(old).bind(new).execute(db).await.map(drop)
+}
+
+pub async fn count(db: &mut Db, status: Status) -> Result<i64> {
+    query_scalar("SELECT COUNT(*) FROM finding WHERE status = $1").bind(status.to_string()).fetch_one(db).await
 }
 
 pub async fn get(db: &mut Db, id: &FindingId) -> Result<Option<Finding>> {

@@ -19,7 +19,7 @@ pub mod turn;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::pool::PoolConnection;
@@ -58,7 +58,7 @@ impl Store {
             .after_connect(|db, _| Box::pin(async move { db.execute(PRAGMAS).await.map(drop) }))
             .connect(&database.url())
             .await
-            .with_context(|| format!("cannot open the database {database}"))?;
+            .map_err(|error| anyhow!("cannot open the database {database}: {error}; {}", database.advice()))?;
         match MIGRATIONS.run(&pool).await {
             Err(MigrateError::VersionMissing(_)) => {
                 bail!("the database {database} was written by a newer flapwatch; upgrade, or restore a backup")

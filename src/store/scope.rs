@@ -100,6 +100,7 @@ pub async fn dirty(db: &mut Db, limit: i64) -> Result<Vec<Scope>> {
 pub struct ScopeRow {
     pub reader: Option<Scope>,
     pub listed: bool,
+    pub failing: bool,
     pub live: Option<Live>,
     pub memory: Memory,
 }
@@ -134,7 +135,13 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             current: row.last_error.is_none() && !row.rank.is_some_and(super::turn::is_urgent),
             gone: row.gone.0,
         });
-        ScopeRow { reader: row.reader, listed: row.listed.0, live, memory: row.memory.0 }
+        ScopeRow {
+            reader: row.reader,
+            listed: row.listed.0,
+            failing: row.last_error.is_some(),
+            live,
+            memory: row.memory.0,
+        }
     }))
 }
 

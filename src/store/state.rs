@@ -70,3 +70,10 @@ pub async fn notes(db: &mut Db) -> Result<Vec<NotChecked>> {
     let notes: Vec<Json<Vec<NotChecked>>> = query_scalar(sql).fetch_all(db).await?;
     Ok(notes.into_iter().flat_map(|notes| notes.0).collect())
 }
+
+/// For each lineage that several states have: the first and last of their names, and how many there are.
+pub async fn sharing_a_lineage(db: &mut Db) -> Result<Vec<(StateName, StateName, i64)>> {
+    let sql = "SELECT MIN(name), MAX(name), COUNT(*) FROM state WHERE watched = 1 AND lineage <> ''
+               GROUP BY lineage HAVING COUNT(*) > 1";
+    query_as(sql).fetch_all(db).await
+}

@@ -6,7 +6,7 @@ use super::{Watcher, facts};
 use crate::config::Config;
 use crate::detect::{self, Memory, Settings, View};
 use crate::lifecycle::{self, Record};
-use crate::model::{Matcher, Scope, SourceId, Status, Time, digest};
+use crate::model::{Kind, Matcher, Scope, SourceId, Status, Time, digest};
 use crate::store::setting::Setting;
 use crate::store::{Db, Result, change, finding, scope, setting, source, turn};
 use crate::{alert, clock};
@@ -95,23 +95,32 @@ async fn judge_scope(db: &mut Db, scope: &Scope, rules: &Rules, now: Time) -> Re
     let Some(row) = scope::get(db, scope).await? else { return Ok(()) };
     let start = now - rules.settings.horizon();
     let facts = facts::load(db, scope, row.live, start, rules.blind).await?;
-    let open = finding::open_about(db, scope.as_str()).await?;
+    let open = finding::standing_about(db, scope.as_str()).await?;
     if !facts.changes.is_empty() {
         change::replace(db, scope, start, &facts.changes).await?;
     }
-    if !row.listed && facts.states.iter().all(|state| state.claims().is_empty()) {
-        let ended = open.iter().map(|record| lifecycle::ended(record, Status::Unwatched)).collect();
-        save(db, scope.as_str(), ended, &open, now).await?;
+    // A refresh can drop a scope's last claim in mid-fight, and destroying it can revoke others' grants. So a scope
+    // that nothing names is watched a little longer, for those two things alone.
+    let is_named = row.listed || facts.states.iter().any(|state| !state.claims().is_empty());
+    let lingers = |kind: Kind| kind.is_fight() || kind == Kind::Revoked;
+    let can_linger = !row.failing && facts.states.iter().any(|state| state.watched);
+    let (records, memory, due_at, is_current) = {
+        let view = View::new(&facts, rules.settings, now);
+        let mut verdict = detect::judge(&view, &row.memory);
+        let watched = |kind| is_named || (can_linger && lingers(kind));
+        verdict.drafts.retain(|draft| watched(draft.kind()));
+        let mut records = lifecycle::advance(&view, verdict.drafts, &open, &rules.ignores);
+        for record in records.iter_mut().filter(|record| !watched(record.finding.kind)) {
+            *record = lifecycle::ended(record, Status::Unwatched);
+        }
+        let due_at = lifecycle::due_at(&view, &records, verdict.due_at);
+        (records, verdict.memory, due_at, view.is_current() || facts.live.is_none())
+    };
+    let is_quiet = is_current && records.iter().all(|record| record.finding.status != Status::Open);
+    save(db, scope.as_str(), records, &open, now).await?;
+    if !is_named && (is_quiet || !can_linger) {
         return unwatch(db, scope, row.reader.as_ref()).await;
     }
-    let (records, memory, due_at) = {
-        let view = View::new(&facts, rules.settings, now);
-        let verdict = detect::judge(&view, &row.memory);
-        let records = lifecycle::advance(&view, verdict.drafts, &open, &rules.ignores);
-        let due_at = lifecycle::due_at(&view, &records, verdict.due_at);
-        (records, verdict.memory, due_at)
-    };
-    save(db, scope.as_str(), records, &open, now).await?;
     scope::judged(db, scope, &memory, due_at).await
 }
 
@@ -136,7 +145,9 @@ async fn save(db: &mut Db, subject: &str, records: Vec<Record>, open: &[Record],
         }
         record.finding.last_seen = now;
         let finding = &record.finding;
-        if earlier.is_none_or(|earlier| (earlier.finding.kind, Status::Open) != (finding.kind, finding.status)) {
+        if earlier
+            .is_none_or(|earlier| (earlier.finding.kind, earlier.finding.status) != (finding.kind, finding.status))
+        {
             tracing::info!(id = %finding.id, kind = %finding.kind, status = %finding.status, scope = ?subject, "finding");
         }
         finding::save(db, subject, &record).await?;

@@ -10,7 +10,7 @@ use super::{Watcher, lock};
 use crate::clock;
 use crate::cloud::reader_of;
 use crate::model::Scope;
-use crate::store::{alias, claim_span, scope, turn};
+use crate::store::{alias, claim_span, finding, scope, turn};
 
 const ASK_AGAIN: Duration = Duration::from_mins(10);
 
@@ -60,6 +60,7 @@ impl Watcher {
             for old in scope::numbered(&mut db).await?.iter().filter(|scope| scope.project_number() == Some(number)) {
                 let new = old.with_project(&id);
                 claim_span::move_to(&mut db, old, &new).await?;
+                finding::move_to(&mut db, old.as_str(), new.as_str()).await?;
                 read_at_once(&mut db, &new, clock::now()).await?;
                 scope::soil(&mut db, old).await?;
                 turn::cancel(&mut db, old).await?;

@@ -1,6 +1,7 @@
 //! Storing what a read of a state showed.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::cloud::reader_of;
 use crate::model::{Apply, NotChecked, Scope, SourceId, StateName, Time};
@@ -23,12 +24,14 @@ pub struct Parsed {
     stamp: Option<String>,
     claims: BTreeMap<Scope, Content>,
     notes: Vec<NotChecked>,
+    /// How long before the last read the apply may have been under way, with its state not yet written.
+    lag: Duration,
 }
 
 impl Parsed {
-    pub fn new(snapshot: StateSnapshot, stamp: Option<String>) -> Self {
+    pub fn new(snapshot: StateSnapshot, stamp: Option<String>, lag: Duration) -> Self {
         let claims = snapshot.claims.into_iter().map(|(scope, claims)| (scope, Content::of(&claims))).collect();
-        Self { lineage: snapshot.lineage, serial: snapshot.serial, stamp, claims, notes: snapshot.not_checked }
+        Self { lineage: snapshot.lineage, serial: snapshot.serial, stamp, claims, notes: snapshot.not_checked, lag }
     }
 }
 
@@ -38,6 +41,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
         && let Some(old) = state::moved(db, &parsed.lineage).await?
     {
         state::rename(db, &old, name).await?;
+        soil_scopes(db, name).await?;
     }
     let id = SourceId::state(name);
     let health = source::health(db, &id).await?;
@@ -45,9 +49,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
         return Ok(());
     }
     if health.last_error.is_some() != matches!(read, StateRead::Failed(_)) {
-        for span in claim_span::current(db, name).await?.iter().filter(|span| span.content.is_some()) {
-            scope::soil(db, &span.scope).await?;
-        }
+        soil_scopes(db, name).await?;
     }
     match read {
         StateRead::Failed(why) => {
@@ -71,12 +73,19 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
             let written = earlier.is_none_or(|earlier| {
                 (earlier.watched, &earlier.lineage, earlier.serial) != (true, &row.lineage, row.serial)
             });
-            let apply = Apply { serial: row.serial, after: health.last_success, at };
+            let apply = Apply { serial: row.serial, after: health.last_success.map(|last| last - parsed.lag), at };
             record_claims(db, name, parsed.claims, apply, written).await?;
             state::save(db, &row, &parsed.notes, at).await?;
         }
     }
     source::succeeded(db, &id, at).await
+}
+
+async fn soil_scopes(db: &mut Db, name: &StateName) -> Result<()> {
+    for span in claim_span::current(db, name).await?.iter().filter(|span| span.content.is_some()) {
+        scope::soil(db, &span.scope).await?;
+    }
+    Ok(())
 }
 
 /// Drops a state's claims, and keeps its history.

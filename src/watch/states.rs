@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use tokio::task::spawn_blocking;
@@ -79,7 +80,9 @@ impl Watcher {
             Fetched::Unchanged => Ok(StateRead::Unchanged),
             Fetched::State { bytes, stamp } => {
                 let stamp = stamp.map(|stamp| prefix + &stamp);
-                let parse = move || parse_state(&bytes).map(|snapshot| Parsed::new(snapshot, stamp));
+                // A daemon reads in the middle of applies; a scan is run after one.
+                let lag = if self.routes.is_some() { self.config.detect.confirm_after } else { Duration::ZERO };
+                let parse = move || parse_state(&bytes).map(|snapshot| Parsed::new(snapshot, stamp, lag));
                 Ok(StateRead::Read(spawn_blocking(parse).await??))
             }
         }

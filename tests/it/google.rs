@@ -136,3 +136,26 @@ fn default_credentials_are_used_and_an_expired_token_is_renewed() {
     assert_eq!(run.code, 0, "{run:?}");
     assert_eq!(world.cloud.policy_reads().last().unwrap().header("authorization"), "Bearer token-2");
 }
+
+#[test]
+fn an_agent_that_loses_its_role_in_a_listed_project_is_revoked() {
+    let mut world = World::new();
+    world.gcp = "projects = ['myproject']".into();
+    world.cloud.set(PROJECT, &[("roles/editor", "serviceAccount:1@cloudservices.gserviceaccount.com")]);
+    world.scan();
+    world.cloud.set(PROJECT, &[]);
+    assert_eq!(each(&world.scan()["findings"], "cause"), ["agent"]);
+}
+
+#[test]
+fn a_finding_keeps_its_id_when_its_projects_number_becomes_an_id() {
+    let world = World::new();
+    let numbered = json!({"project": "481516234200", "role": "roles/viewer", "member": KIM});
+    world.state("app", &[resource("google_project_iam_member", "view", numbered)]);
+    world.cloud.intercept(|request| (request.method == "GET").then(|| Cloud::error(403, "no")));
+    let before = world.scan();
+    world.cloud.mend();
+    let after = world.scan();
+    assert_eq!(each(&after["findings"], "scope"), [PROJECT]);
+    assert_eq!(each(&after["findings"], "id"), each(&before["findings"], "id"));
+}

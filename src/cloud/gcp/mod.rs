@@ -57,11 +57,15 @@ impl Gcp {
             let at = clock::now();
             match net::send(request(self.http.client()?, url.clone()).headers(headers), explain).await {
                 Ok(response) => Ok((net::json(response).await?, at)),
-                Err(failure) if failure.is(401) => Err(Failure { transient: self.auth.renew().await, ..failure }),
+                Err(failure) if failure.is(401) => {
+                    let failure = failure.advise("the token has expired or is wrong");
+                    Err(Failure { transient: self.auth.renew().await, ..failure })
+                }
                 Err(failure) if failure.is(429) || failure.message.contains("Quota exceeded for quota metric") => {
                     pace.throttled(&failure);
                     Err(Failure { transient: true, ..failure })
                 }
+                Err(failure) if failure.status.is_none() => Err(failure.advise(&format!("at {}", url.authority()))),
                 Err(failure) => Err(failure),
             }
         })

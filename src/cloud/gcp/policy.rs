@@ -78,6 +78,7 @@ impl Gcp {
             Err(failure) if failure.is(404) && failure.message.contains(": ") => {
                 Ok(Reading { at: clock::now(), policies: None })
             }
+            Err(failure) if failure.is(403) => Err(failure.advise("roles/iam.securityReviewer can read policies")),
             Err(failure) => Err(failure),
         }
     }

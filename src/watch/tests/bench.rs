@@ -72,6 +72,7 @@ pub struct Bench {
     pub now: Time,
     pub cloud: BTreeSet<Grant>,
     pub cloud_fails: bool,
+    pub lag: Duration,
     pub failing_states: BTreeSet<String>,
     states: Vec<(String, u64, Vec<(String, Block)>)>,
     store: Store,
@@ -89,6 +90,7 @@ impl Bench {
             now: "2026-01-01T00:00:00Z".parse().unwrap(),
             cloud: BTreeSet::new(),
             cloud_fails: false,
+            lag: Duration::ZERO,
             failing_states: BTreeSet::new(),
             states: Vec::new(),
             runtime,
@@ -126,7 +128,7 @@ impl Bench {
                     json!({"version": 4, "serial": serial, "lineage": name, "resources": resources}).to_string();
                 let read = match self.failing_states.contains(name) {
                     true => StateRead::Failed("unreadable".into()),
-                    false => StateRead::Read(Parsed::new(parse_state(bytes.as_bytes()).unwrap(), None)),
+                    false => StateRead::Read(Parsed::new(parse_state(bytes.as_bytes()).unwrap(), None, self.lag)),
                 };
                 record_state(&mut db, &StateName::new(name), name, read, states_at).await.unwrap();
             }

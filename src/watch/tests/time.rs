@@ -122,3 +122,51 @@ fn an_ignore_runs_out() {
     assert_eq!(bench.after(DAY + 23 * HOUR)[0].grants.len(), 1);
     assert_eq!(bench.after(2 * HOUR)[0].grants.len(), 2);
 }
+
+#[test]
+fn a_state_written_just_after_the_read_that_saw_its_removal_makes_it_deliberate() {
+    let mut bench = Bench::new();
+    bench.lag = bench.config.detect.confirm_after;
+    for _ in 0..3 {
+        bench.apply("preview", &[Member(0, 0), Member(1, 1)]);
+        bench.after(HOUR);
+        bench.cloud.remove(&grant(1, 1));
+        bench.scan();
+        assert_eq!(kinds(&bench.apply("preview", &[Member(0, 0)])), "");
+        bench.after(HOUR);
+    }
+}
+
+#[test]
+fn a_fight_outlasts_a_refresh_that_drops_the_scopes_only_claim() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 0)]);
+    cycle(&mut bench);
+    cycle(&mut bench);
+    bench.cloud.clear();
+    bench.scan();
+    bench.write("app", Vec::new());
+    assert_eq!(kinds(&bench.scan()), "oscillation/outside_removes");
+    assert_eq!(kinds(&bench.after(8 * DAY)), "");
+}
+
+#[test]
+fn destroying_a_scopes_only_binding_still_shows_whom_it_swept() {
+    let mut bench = Bench::new();
+    bench.cloud.extend([grant(0, 0), grant(0, 1)]);
+    bench.write("base", vec![("b0".into(), Binding(0, vec![0]))]);
+    bench.scan();
+    bench.cloud.clear();
+    assert_eq!(kinds(&bench.apply("base", &[])), "revoked/swept");
+}
+
+#[test]
+fn a_widened_fight_that_is_ignored_by_id_stays_ignored() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 1)]);
+    let id = bench.apply("base", &[Binding(0, vec![])]).remove(0).id;
+    bench.apply("all", &[Policy(vec![])]);
+    bench.config.ignores.push(toml::from_str(&format!("match = {{ id = '{id}' }}")).unwrap());
+    bench.scan();
+    assert_eq!(kinds(&bench.apply("all", &[Policy(vec![])])), "");
+}
