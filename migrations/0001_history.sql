@@ -30,6 +30,7 @@ CREATE TABLE state (
     stamp      TEXT,            -- makes the next read conditional
     watched    BIGINT NOT NULL,
     absences   BIGINT NOT NULL, -- listings in a row without it
+    locked     BIGINT,          -- since when an apply has held its lock; 0 once that lock is taken for stale
     first_read BIGINT NOT NULL,
     notes      TEXT NOT NULL    -- what in it could not be judged
 );
@@ -82,6 +83,13 @@ CREATE TABLE scope_alias (
     project TEXT NOT NULL
 );
 
+-- The projects last found under each folder or organization.
+CREATE TABLE discovered (
+    root    TEXT NOT NULL,
+    project TEXT NOT NULL,
+    PRIMARY KEY (root, project)
+);
+
 -- The queue of reads, lowest rank first. One row a reader, so sweeps cannot pile up.
 CREATE TABLE turn (
     reader TEXT PRIMARY KEY,
@@ -100,6 +108,14 @@ CREATE TABLE snapshot (
     PRIMARY KEY (scope, seq)
 );
 CREATE INDEX snapshot_at ON snapshot (scope, at);
+
+CREATE TABLE log_entry (
+    id    TEXT PRIMARY KEY,
+    scope TEXT NOT NULL,
+    at    BIGINT NOT NULL,
+    body  TEXT NOT NULL
+);
+CREATE INDEX log_entry_scope ON log_entry (scope, at);
 
 -- Derived from the tables above, for people to read.
 CREATE TABLE change (

@@ -11,6 +11,7 @@ mod cloud;
 mod config;
 mod demo;
 mod detect;
+mod doctor;
 mod history;
 mod lifecycle;
 mod model;

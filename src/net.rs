@@ -6,12 +6,14 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use url::Url;
 
 /// For a connection, and for each stretch of silence on it.
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(2);
 /// A policy holds 1,500 members at most, and a page of a list a few megabytes.
-pub const LARGEST_ANSWER: u64 = 64 << 20;
+const LARGEST_ANSWER: u64 = 64 << 20;
+pub const MOST_PAGES: usize = 5000;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -43,6 +45,18 @@ impl Failure {
             status: Some(status),
             transient: status.is_server_error() || matches!(status.as_u16(), 408 | 429),
             retry_after,
+        }
+    }
+
+    pub fn endless() -> Self {
+        Self::lasting(format!("the list does not end after {MOST_PAGES} pages"))
+    }
+
+    pub fn unless_within(bytes: u64, limit: u64) -> Result<(), Self> {
+        if bytes > limit {
+            Err(Self::lasting(format!("it is larger than the limit of {} MB", limit >> 20)))
+        } else {
+            Ok(())
         }
     }
 
@@ -93,6 +107,13 @@ impl Http {
     }
 }
 
+/// An endpoint with more segments, each of which stays one segment whatever it holds.
+pub fn url(endpoint: &str, segments: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Url, Failure> {
+    let mut url = Url::parse(endpoint).map_err(|why| Failure::lasting(format!("bad endpoint: {why}")))?;
+    url.path_segments_mut().or(Err(Failure::lasting("bad endpoint")))?.pop_if_empty().extend(segments);
+    Ok(url)
+}
+
 /// Sends a request, and takes any status but a success as a failure.
 pub async fn send(request: RequestBuilder, explain: impl FnOnce(&[u8]) -> Option<String>) -> Result<Response, Failure> {
     let response = request.send().await?;
@@ -100,15 +121,10 @@ pub async fn send(request: RequestBuilder, explain: impl FnOnce(&[u8]) -> Option
 }
 
 pub async fn body(mut response: Response, limit: u64) -> Result<Vec<u8>, Failure> {
-    let too_large = || Failure::lasting(format!("it is larger than the limit of {} MB", limit >> 20));
-    if response.content_length().is_some_and(|length| length > limit) {
-        return Err(too_large());
-    }
+    Failure::unless_within(response.content_length().unwrap_or(0), limit)?;
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
-        if (bytes.len() + chunk.len()) as u64 > limit {
-            return Err(too_large());
-        }
+        Failure::unless_within((bytes.len() + chunk.len()) as u64, limit)?;
         bytes.extend(chunk);
     }
     Ok(bytes)

@@ -2,9 +2,11 @@ use anyhow::{Context, bail};
 use secrecy::ExposeSecret;
 use url::Url;
 
-use super::webhook::Signer;
+use super::slack;
+use super::webhook::{self, Signer};
 use crate::config::{Config, Secret};
 use crate::model::Matcher;
+use crate::net::{Failure, Http};
 
 /// Which findings a destination takes.
 #[derive(Clone)]
@@ -28,29 +30,38 @@ pub(super) enum Protocol {
 
 /// Fetches every secret now, so that a missing one stops the start and not the first alert.
 pub fn destinations(config: &Config) -> anyhow::Result<Vec<Destination>> {
+    each_destination(config)
+        .map(|(name, destination)| destination.with_context(|| format!("destination {name}")))
+        .collect()
+}
+
+pub fn each_destination(config: &Config) -> impl Iterator<Item = (String, anyhow::Result<Destination>)> {
     let slack = config
         .slack
         .iter()
-        .map(|slack| destination(format!("slack:{}", slack.name), &slack.route, &slack.url, || Ok(Protocol::Slack)));
+        .map(|slack| (format!("slack:{}", slack.name), &slack.route, &slack.url, Ok(Protocol::Slack)));
     let webhooks = config.webhook.iter().map(|webhook| {
-        let signer = || webhook.secret.as_ref().map(|secret| Signer::new(&secret.fetch()?)).transpose();
-        destination(format!("webhook:{}", webhook.name), &webhook.route, &webhook.url, || {
-            Ok(Protocol::Webhook(signer()?))
-        })
+        let signer = webhook.secret.as_ref().map(|secret| Signer::new(&secret.fetch()?)).transpose();
+        (format!("webhook:{}", webhook.name), &webhook.route, &webhook.url, signer.map(Protocol::Webhook))
     });
-    slack.chain(webhooks).collect()
+    slack.chain(webhooks).map(|(name, matcher, url, protocol)| {
+        let route = Route { destination: name.clone(), matcher: matcher.clone() };
+        (name, address(url).and_then(|url| Ok(Destination { route, url, protocol: protocol? })))
+    })
 }
 
-fn destination(
-    name: String,
-    matcher: &Matcher,
-    url: &Secret,
-    protocol: impl FnOnce() -> anyhow::Result<Protocol>,
-) -> anyhow::Result<Destination> {
-    let parts = || match Url::parse(url.fetch()?.expose_secret()) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok((url, protocol()?)),
+fn address(secret: &Secret) -> anyhow::Result<Url> {
+    match Url::parse(secret.fetch()?.expose_secret()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         _ => bail!("its address is not a URL that starts with https:// or http://"),
-    };
-    let (url, protocol) = parts().with_context(|| format!("destination {name}"))?;
-    Ok(Destination { route: Route { destination: name, matcher: matcher.clone() }, url, protocol })
+    }
+}
+
+impl Destination {
+    pub async fn send_test(&self, http: &Http) -> Result<(), Failure> {
+        match &self.protocol {
+            Protocol::Slack => slack::send_test(http, &self.url).await,
+            Protocol::Webhook(signer) => webhook::send_test(http, &self.url, signer.as_ref()).await,
+        }
+    }
 }

@@ -7,7 +7,7 @@ mod slack;
 mod webhook;
 
 pub use courier::deliver;
-pub use destination::{Destination, Route, destinations};
+pub use destination::{Destination, Route, destinations, each_destination};
 pub use outbox::fill_outbox;
 
 use serde::{Deserialize, Serialize};

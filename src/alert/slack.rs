@@ -100,7 +100,17 @@ pub async fn send(http: &Http, url: &Url, letter: &Letter) -> Result<(), Failure
     if message.data.status == Status::Merged {
         return Ok(());
     }
-    let request = http.client()?.post(url.clone()).timeout(Duration::from_secs(15)).json(&post(&message));
+    publish(http, url, &post(&message)).await
+}
+
+pub async fn send_test(http: &Http, url: &Url) -> Result<(), Failure> {
+    let text = "This is a test from `flapwatch doctor`. Alerts about IAM drift will arrive here.";
+    let blocks = vec![Block::Section { text: plain(text) }];
+    publish(http, url, &Post { text: text.into(), unfurl_links: false, mrkdwn: false, blocks }).await
+}
+
+async fn publish(http: &Http, url: &Url, post: &Post) -> Result<(), Failure> {
+    let request = http.client()?.post(url.clone()).timeout(Duration::from_secs(15)).json(post);
     // Slack answers with one word. Anything else may echo the URL.
     let word = |body: &[u8]| {
         let is_word = !body.is_empty() && body.iter().all(|b| b.is_ascii_lowercase() || *b == b'_');

@@ -45,6 +45,12 @@ pub async fn send(http: &Http, url: &Url, signer: Option<&Signer>, letter: &Lett
     net::send(request.header(CONTENT_TYPE, "application/json").body(letter.body.clone()), |_| None).await.map(drop)
 }
 
+pub async fn send_test(http: &Http, url: &Url, signer: Option<&Signer>) -> Result<(), Failure> {
+    let now = clock::now();
+    let body = format!(r#"{{"type":"test","timestamp":"{now}","data":{{}}}}"#);
+    send(http, url, signer, &Letter { id: format!("msg_test{}", now.micros()), attempts: 0, body }).await
+}
+
 #[cfg(test)]
 mod tests {
     use super::Signer;

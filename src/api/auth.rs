@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
 use super::Problem;
-use crate::config::secret_from_env;
+use crate::config::variable;
 
 #[derive(Default)]
 pub struct Tokens {
@@ -21,8 +21,9 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn from_env() -> anyhow::Result<Self> {
-        Ok(Self { full: secret_from_env("FLAPWATCH_API_TOKEN")?, read: secret_from_env("FLAPWATCH_READ_TOKEN")? })
+    pub fn from_env() -> Self {
+        let token = |name| variable(&[name]).map(Into::into);
+        Self { full: token("FLAPWATCH_API_TOKEN"), read: token("FLAPWATCH_READ_TOKEN") }
     }
 
     pub fn are_set(&self) -> bool {

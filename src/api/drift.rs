@@ -5,6 +5,7 @@ use axum::http::StatusCode;
 
 use super::params::Params;
 use super::{App, Problem};
+use crate::clock;
 use crate::model::{FindingId, Matcher, Status};
 use crate::query::{self, Detail, Report};
 
@@ -12,7 +13,7 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Json<Report>, P
     let status = params.take("status")?.unwrap_or(Status::Open);
     let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
     let filter = params.matcher(Matcher::KEYS)?;
-    Ok(Json(query::drift(&mut *app.store.read().await?, status, &filter, after, limit).await?))
+    Ok(Json(query::drift(&mut *app.store.read().await?, status, &filter, after, limit, clock::now()).await?))
 }
 
 pub async fn one(State(app): App, id: Result<Path<FindingId>, PathRejection>) -> Result<Json<Detail>, Problem> {

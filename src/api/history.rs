@@ -1,13 +1,36 @@
 use axum::Json;
 use axum::extract::State;
+use axum::http::StatusCode;
 
 use super::params::Params;
 use super::{App, Problem};
-use crate::model::Matcher;
-use crate::query::{self, Changes};
+use crate::clock;
+use crate::model::{Matcher, Scope};
+use crate::query::{self, Changes, Grants};
+use crate::store::scope;
 
 pub async fn changes(State(app): App, mut params: Params) -> Result<Json<Changes>, Problem> {
     let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
     let filter = params.matcher(Matcher::CHANGE_KEYS)?;
     Ok(Json(query::changes(&mut *app.store.read().await?, &filter, after, limit).await?))
+}
+
+pub async fn grants(State(app): App, mut params: Params) -> Result<Json<Grants>, Problem> {
+    let (scope, member) = (params.take::<Scope>("scope")?, params.take::<String>("member")?);
+    let at = params.take("at")?.unwrap_or_else(clock::now);
+    params.none_left()?;
+    let mut db = app.store.read().await?;
+    match &scope {
+        None if member.as_ref().is_none_or(|member| member.len() < 3) => {
+            return Err(Problem::bad_request("give a `scope`, a `member`, or both"));
+        }
+        Some(scope) if scope::get(&mut db, scope).await?.is_none() => {
+            return Err(Problem::new(
+                StatusCode::NOT_FOUND,
+                format!("the `scope` {scope} is not known; /sources lists them"),
+            ));
+        }
+        _ => {}
+    }
+    Ok(Json(query::grants(&mut db, scope, member.as_deref(), at).await?))
 }

@@ -27,6 +27,7 @@ pub fn router(watcher: Arc<Watcher>, tokens: Tokens) -> Router {
         .route("/drift", get(drift::list))
         .route("/drift/{id}", get(drift::one))
         .route("/changes", get(history::changes))
+        .route("/grants", get(history::grants))
         .route("/sources", get(operations::sources))
         .route("/scan", post(operations::scan))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; try /drift"))

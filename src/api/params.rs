@@ -39,6 +39,10 @@ impl Params {
         }
     }
 
+    pub fn none_left(self) -> Result<(), Problem> {
+        self.0.first().map_or(Ok(()), |(key, _)| Err(Problem::bad_request(format!("`{key}`: no such parameter"))))
+    }
+
     /// All that is left, as a filter with only these keys.
     pub fn matcher(self, keys: &[&str]) -> Result<Matcher, Problem> {
         let parse = |pairs: &[(String, String)]| {

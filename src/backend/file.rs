@@ -1,50 +1,70 @@
 //! States on disk.
 
-use std::path::Path;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, bail};
 use walkdir::WalkDir;
 
-use super::{Fetched, Pattern};
+use super::{Fetched, Listed, Pattern, Place, read_all};
+use crate::net::Failure;
 
 /// A file can change twice within one tick of a coarse file system's clock.
 const SETTLED: Duration = Duration::from_secs(2);
+const WORKSPACES: &str = "terraform.tfstate.d";
 
-/// The paths of the files under a folder, relative to it.
-pub fn list(folder: &Path, pattern: &Pattern) -> anyhow::Result<Vec<String>> {
+pub fn list(folder: &Path, pattern: &Pattern) -> Result<Vec<Listed>, Failure> {
     let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    let walk = WalkDir::new(folder).min_depth(1).max_depth(pattern.depth()).follow_links(true);
-    let mut paths = Vec::new();
-    for entry in walk.into_iter().filter_entry(|entry| ![".terraform", ".git"].iter().any(|n| entry.file_name() == *n))
-    {
-        let path = match entry {
+    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter().filter_entry(|entry| {
+        let within = entry.depth() <= pattern.depth() || entry.path().iter().any(|part| part == WORKSPACES);
+        within && entry.file_name() != ".terraform" && entry.file_name() != ".git"
+    });
+    let mut listing = Vec::new();
+    for entry in walk {
+        let file = match entry {
             Ok(entry) if entry.file_type().is_dir() => continue,
             Ok(entry) => entry.into_path(),
-            // A link that leads nowhere or in a circle hides no state. If it matches, its read says so.
-            Err(error) if error.depth() > 0 && error.path().is_some_and(|p| p.is_symlink()) => {
-                error.path().map(Path::to_owned).unwrap_or_default()
-            }
-            Err(error) => {
-                let cause = error.io_error().map(ToString::to_string).unwrap_or_default();
-                bail!("cannot list the folder {}: {cause}", error.path().unwrap_or(folder).display())
-            }
+            Err(error) => match error.path() {
+                // A link that leads nowhere or in a circle hides no state. If it matches, its read says so.
+                Some(link) if error.depth() > 0 && link.is_symlink() => link.to_owned(),
+                path => {
+                    let cause = error.io_error().map(ToString::to_string).unwrap_or_default();
+                    return Err(Failure::lasting(format!(
+                        "cannot list the folder {}: {cause}",
+                        path.unwrap_or(folder).display()
+                    )));
+                }
+            },
         };
-        paths.push(path.strip_prefix(folder)?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+        let path = file.strip_prefix(folder).unwrap_or(&file).to_string_lossy().into_owned();
+        let place = Place::File(file);
+        let other = path.split_once(&format!("{WORKSPACES}/")).filter(|_| !pattern.as_str().contains(WORKSPACES));
+        listing.push(match other.and_then(|(root, rest)| Some((root, rest.split_once('/')?))) {
+            Some((root, (workspace, name))) => {
+                Listed { path: format!("{root}{name}"), workspace: Some(workspace.into()), place }
+            }
+            None => Listed { path, workspace: None, place },
+        });
     }
-    Ok(paths)
+    Ok(listing)
 }
 
-pub fn fetch(path: &Path, known: Option<&str>) -> anyhow::Result<Fetched> {
-    let metadata = std::fs::metadata(path)?;
+pub fn fetch(path: &Path, known: Option<&str>, largest: u64) -> Result<Fetched, Failure> {
+    let metadata = std::fs::metadata(path).map_err(Failure::lasting)?;
     if metadata.is_dir() {
-        bail!("it is a folder; name a state in it, or use a pattern such as **/*.tfstate");
+        return Err(Failure::lasting("it is a folder; name a state in it, or use a pattern such as **/*.tfstate"));
     }
-    let modified = metadata.modified().context("it has no modification time")?;
+    Failure::unless_within(metadata.len(), largest)?;
+    let modified = metadata.modified().map_err(Failure::lasting)?;
     let stamp = format!("{:?}/{}", modified.duration_since(UNIX_EPOCH).unwrap_or_default(), metadata.len());
     if known == Some(&stamp) {
         return Ok(Fetched::Unchanged);
     }
     let settled = modified.elapsed().is_ok_and(|age| age > SETTLED);
-    Ok(Fetched::State { bytes: std::fs::read(path)?, stamp: settled.then_some(stamp) })
+    let bytes = read_all(File::open(path).map_err(Failure::lasting)?, largest)?;
+    Ok(Fetched::State { bytes, stamp: settled.then_some(stamp) })
+}
+
+pub fn lock_of(state: &Path) -> Option<PathBuf> {
+    Some(state.with_file_name(format!(".{}.lock.info", state.file_name()?.to_str()?)))
 }

@@ -1,60 +1,147 @@
+//! A state's URL, taken apart. What is displayed holds no password and no query.
+
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
+
+use url::Url;
 
 use super::Pattern;
+use super::hcp::Workspace;
+use super::http::Address;
+use crate::config::Secret;
 
 /// Where one state is; or, with a pattern, the folder under which many are.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Location {
     pub place: Place,
     pub pattern: Option<Pattern>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Place {
     File(PathBuf),
+    Stdin,
+    Object(Bucket, String),
+    Http(Address),
+    Hcp(Workspace),
 }
 
-impl FromStr for Location {
-    type Err = String;
-
-    fn from_str(url: &str) -> Result<Self, String> {
-        let (scheme, rest) = url.split_once("://").unwrap_or(("file", url));
-        let (path, pattern) = Pattern::split(rest)?;
-        let place = match scheme.to_lowercase().as_str() {
-            "file" if !rest.is_empty() => Place::File(path.into()),
-            _ => return Err("expected the path of a state file".into()),
-        };
-        Ok(Self { place, pattern })
-    }
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Bucket {
+    pub service: Service,
+    pub name: String,
+    pub(super) endpoint: Option<String>,
 }
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Service {
+    Gcs,
+    S3 { region: Option<String> },
+    Azure { account: String },
+}
+
+/// The keys of a `[[state]]` that say how to reach it.
+#[derive(Default)]
+pub struct Options {
+    pub endpoint: Option<String>,
+    pub region: Option<String>,
+    pub username: Option<String>,
+    pub password: Option<Secret>,
+}
+
+const FORMS: &str = "a state is a path, gs://BUCKET/KEY, s3://BUCKET/KEY, az://ACCOUNT/CONTAINER/KEY, https://HOST/PATH \
+                     or hcp://ORG/WORKSPACE";
 
 impl Location {
-    pub fn settle(&mut self, folder: &Path) {
-        let Place::File(path) = &mut self.place;
-        *path = folder.join(&path);
+    pub fn parse(url: &str, Options { endpoint, region, username, password }: Options) -> Result<Self, String> {
+        let (scheme, rest) = url.split_once("://").unwrap_or(("file", url));
+        let scheme = scheme.to_lowercase();
+        if matches!(scheme.as_str(), "http" | "https") {
+            let url = Url::parse(url).map_err(|why| format!("bad URL: {why}"))?;
+            if url.path().contains('*') {
+                return Err("the http backend cannot list, so its URL takes no pattern".into());
+            }
+            return Ok(Self { place: Place::Http(Address::new(url, username, password)), pattern: None });
+        }
+        if username.is_some() || password.is_some() {
+            return Err("`username` and `password_env` are for https:// states".into());
+        }
+        let (service, rest) = match scheme.as_str() {
+            "file" if rest == "-" => return Ok(Self { place: Place::Stdin, pattern: None }),
+            "file" if !rest.is_empty() => return Self::at(rest, |path| Place::File(path.into())),
+            "hcp" => {
+                let (organization, name) = first_and_rest(rest).filter(|(_, name)| !name.is_empty()).ok_or(FORMS)?;
+                return Self::at(name, |name| Place::Hcp(Workspace::new(endpoint, organization, name)));
+            }
+            "gs" => (Service::Gcs, rest),
+            "s3" => (Service::S3 { region }, rest),
+            "az" => first_and_rest(rest)
+                .map(|(account, rest)| (Service::Azure { account: account.into() }, rest))
+                .ok_or(FORMS)?,
+            _ => return Err(FORMS.into()),
+        };
+        let (name, key) = first_and_rest(rest).ok_or(FORMS)?;
+        if key.contains('?') {
+            return Err("a bucket's URL takes no query; credentials come from the environment".into());
+        }
+        let key = match key {
+            _ if key.contains('*') => key.to_owned(),
+            _ if key.is_empty() || key.ends_with('/') => format!("{key}**/*.tfstate"),
+            // Terraform's `prefix`, under which each workspace is a file.
+            _ if service == Service::Gcs && !key.ends_with(".tfstate") => format!("{key}/*.tfstate"),
+            _ => key.to_owned(),
+        };
+        Self::at(&key, |key| Place::Object(Bucket { service, name: name.into(), endpoint }, key.into()))
     }
+
+    fn at(path: &str, place: impl FnOnce(&str) -> Place) -> Result<Self, String> {
+        Pattern::split(path).map(|(path, pattern)| Self { place: place(path), pattern })
+    }
+
+    pub fn settle(&mut self, folder: &Path) {
+        if let Place::File(path) = &mut self.place {
+            *path = folder.join(&path);
+        }
+    }
+}
+
+/// The first part names a bucket, an account or an organization, and may become part of a host.
+fn first_and_rest(path: &str) -> Option<(&str, &str)> {
+    let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+    let is_name = !first.is_empty() && first.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
+    is_name.then_some((first, rest))
 }
 
 impl Place {
-    /// The same for every spelling of one place.
+    /// The same for every spelling of one place. It may hold a secret.
     pub fn identity(&self) -> String {
-        let Self::File(path) = self;
-        path.canonicalize().as_ref().unwrap_or(path).display().to_string()
+        match self {
+            Self::File(path) => path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
+            Self::Http(address) => address.url.to_string(),
+            Self::Object(bucket, _) => format!("{self} {:?}", bucket.endpoint),
+            Self::Hcp(workspace) => format!("{self} {}", workspace.endpoint),
+            Self::Stdin => self.to_string(),
+        }
     }
 
-    /// A state that a listing of this place found.
-    pub fn join(&self, found: &str) -> Self {
-        let Self::File(folder) = self;
-        Self::File(folder.join(found))
+    pub fn is_remote(&self) -> bool {
+        !matches!(self, Self::File(_) | Self::Stdin)
     }
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::File(path) = self;
-        path.display().fmt(f)
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Stdin => f.write_str("stdin"),
+            Self::Object(Bucket { service: Service::Gcs, name, .. }, key) => write!(f, "gs://{name}/{key}"),
+            Self::Object(Bucket { service: Service::S3 { .. }, name, .. }, key) => write!(f, "s3://{name}/{key}"),
+            Self::Object(Bucket { service: Service::Azure { account }, name, .. }, key) => {
+                write!(f, "az://{account}/{name}/{key}")
+            }
+            Self::Http(Address { url, .. }) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
+            Self::Hcp(workspace) => write!(f, "hcp://{}/{}", workspace.organization, workspace.name),
+        }
     }
 }
 

@@ -1,13 +1,28 @@
 //! Where states live. A backend lists and fetches bytes, and never takes a lock.
 
 mod file;
+mod hcp;
+mod http;
 mod location;
+mod object;
+mod object_client;
 mod pattern;
+mod search;
 
+use std::io::Read;
+
+use serde::Deserialize;
+use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-pub use location::{Location, Place};
+pub use location::{Bucket, Location, Options, Place, Service};
 pub use pattern::Pattern;
+pub use search::{Found, Search};
+
+use crate::config::Config;
+use crate::model::Time;
+use crate::net::{Failure, Http};
+use object_client::Clients;
 
 pub enum Fetched {
     Unchanged,
@@ -18,17 +33,93 @@ pub enum Fetched {
     },
 }
 
-pub struct Backends;
+/// A state that a listing found.
+struct Listed {
+    /// Below the place that was listed. For another workspace, this is the default workspace's path.
+    path: String,
+    workspace: Option<String>,
+    place: Place,
+}
+
+/// An apply's lock.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Lock {
+    pub created: Option<Time>,
+    #[serde(default)]
+    operation: String,
+}
+
+impl Lock {
+    /// A plan locks too, and changes nothing.
+    fn parse(json: &[u8]) -> Option<Self> {
+        Some(serde_json::from_slice::<Self>(json).unwrap_or_default())
+            .filter(|lock| lock.operation != "OperationTypePlan")
+    }
+}
+
+pub struct Backends {
+    http: Http,
+    clients: Clients,
+    /// In bytes.
+    largest: u64,
+    stdin: OnceCell<Result<Vec<u8>, Failure>>,
+}
 
 impl Backends {
-    /// Paths under a place, relative to it. Not all of them need match the pattern.
-    pub async fn list(&self, place: &Place, pattern: &Pattern) -> anyhow::Result<Vec<String>> {
-        let (Place::File(folder), pattern) = (place.clone(), pattern.clone());
-        spawn_blocking(move || file::list(&folder, &pattern)).await?
+    pub fn new(config: &Config, http: &Http) -> Self {
+        let largest = u64::from(config.max_state_mb.get()) << 20;
+        Self { http: http.clone(), clients: Clients::new(config), largest, stdin: OnceCell::new() }
     }
 
-    pub async fn fetch(&self, place: &Place, stamp: Option<String>) -> anyhow::Result<Fetched> {
-        let Place::File(path) = place.clone();
-        spawn_blocking(move || file::fetch(&path, stamp.as_deref())).await?
+    async fn list(&self, place: &Place, pattern: &Pattern) -> Result<Vec<Listed>, Failure> {
+        match place {
+            Place::File(folder) => {
+                let (folder, pattern) = (folder.clone(), pattern.clone());
+                blocking(move || file::list(&folder, &pattern)).await
+            }
+            Place::Object(bucket, folder) => object::list(&*self.clients.of(bucket)?, bucket, folder).await,
+            Place::Hcp(workspace) => hcp::list(&self.http, workspace).await,
+            Place::Http(_) | Place::Stdin => Err(Failure::lasting("this backend cannot list")),
+        }
     }
+
+    pub async fn fetch(&self, place: &Place, stamp: Option<String>) -> Result<Fetched, Failure> {
+        let largest = self.largest;
+        match place {
+            Place::File(path) => {
+                let path = path.clone();
+                blocking(move || file::fetch(&path, stamp.as_deref(), largest)).await
+            }
+            Place::Stdin => {
+                let bytes = self.stdin.get_or_init(|| blocking(move || read_all(std::io::stdin(), largest))).await;
+                Ok(Fetched::State { bytes: bytes.clone()?, stamp: None })
+            }
+            Place::Object(bucket, key) => object::fetch(&*self.clients.of(bucket)?, key, stamp, largest).await,
+            Place::Http(address) => http::fetch(&self.http, address, stamp, largest).await,
+            Place::Hcp(workspace) => hcp::fetch(&self.http, workspace, stamp, largest).await,
+        }
+    }
+
+    /// None too where the lock cannot be seen.
+    pub async fn lock(&self, place: &Place) -> Option<Lock> {
+        match place {
+            Place::File(path) => Lock::parse(&tokio::fs::read(file::lock_of(path)?).await.ok()?),
+            Place::Object(bucket, key) => object::lock(&*self.clients.of(bucket).ok()?, bucket, key).await,
+            Place::Hcp(workspace) => hcp::lock(&self.http, workspace).await,
+            Place::Http(_) | Place::Stdin => None,
+        }
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Failure> + Send + 'static) -> Result<T, Failure> {
+    spawn_blocking(work).await.map_err(Failure::lasting)?
+}
+
+/// For what has no size until it has been read.
+fn read_all(from: impl Read, largest: u64) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    let length = from.take(largest + 1).read_to_end(&mut bytes).map_err(Failure::lasting)?;
+    Failure::unless_within(length as u64, largest)?;
+    Ok(bytes)
 }

@@ -44,13 +44,14 @@ impl Pattern {
 
     /// The part of a path from the first star to the last.
     pub fn matched<'a>(&self, path: &'a str) -> Option<&'a str> {
-        if !self.is_match(path) || path.split('/').any(|segment| segment == ".terraform") {
+        let is_companion = [".tflock", ".backup", ".lock.info"].iter().any(|end| path.ends_with(end));
+        if !self.is_match(path) || is_companion || path.split('/').any(|segment| segment == ".terraform") {
             return None;
         }
         let (prefix, suffix) = (self.text.split('*').next()?, self.text.rsplit('*').next()?);
         let middle = path.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));
         // `**/` also matches no folder at all.
-        Some(middle.filter(|middle| !middle.is_empty()).unwrap_or("default"))
+        Some(middle.unwrap_or_default())
     }
 }
 
@@ -62,7 +63,7 @@ mod tests {
             ("*.tfstate", "prod.tfstate", Some("prod")),
             ("*.tfstate", "eu/prod.tfstate", None),
             ("**/terraform.tfstate", "eu/prod/terraform.tfstate", Some("eu/prod")),
-            ("**/terraform.tfstate", "terraform.tfstate", Some("default")),
+            ("**/terraform.tfstate", "terraform.tfstate", Some("")),
             ("**/terraform.tfstate", "eu/.terraform/terraform.tfstate", None),
             ("env-*/[a]/*.tfstate", "env-eu/[a]/net.tfstate", Some("eu/[a]/net")),
         ] {

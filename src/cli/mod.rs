@@ -1,5 +1,6 @@
 //! The commands.
 
+mod doctor;
 mod health;
 mod logging;
 mod output;
@@ -34,6 +35,8 @@ enum Command {
     Scan(scan::Args),
     /// Run the daemon on a recorded fight; needs no account and no config
     Demo(crate::demo::Args),
+    /// Try each source and destination, and name the missing permission or setting
+    Doctor(doctor::Args),
     /// Ask a daemon on this machine whether it is ready, as a container's health check
     Health(health::Args),
 }
@@ -62,6 +65,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Scan(args) => return scan::run(args).await,
+            Self::Doctor(args) => return doctor::run(args).await,
             Self::Serve(args) => serve::run(args).await?,
             Self::Demo(args) => crate::demo::run(args).await?,
             Self::Health(args) => health::run(args).await?,

@@ -1,8 +1,8 @@
 use std::process::ExitCode;
 
 use super::{output, setup};
-use crate::query;
 use crate::watch::Watcher;
+use crate::{clock, query};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,9 +14,9 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let setup = args.setup.load()?;
-    let watcher = Watcher::new(setup.config, setup.clouds, None).await?;
+    let watcher = Watcher::new(setup.config, setup.clouds, &setup.http, None).await?;
     watcher.scan().await?;
-    let report = query::open_findings(&mut *watcher.store.read().await?, watcher.is_offline()).await?;
+    let report = query::open_findings(&mut *watcher.store.read().await?, watcher.is_offline(), clock::now()).await?;
     watcher.store.close().await;
     args.output.finish(&report)
 }

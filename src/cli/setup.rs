@@ -17,7 +17,7 @@ pub struct Args {
     /// The config file [default: flapwatch.toml]
     #[arg(long, env = "FLAPWATCH_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// A state, or a quoted pattern with * or **; repeatable. Uses no config and a temporary database, unless
+    /// A state (- is stdin), or a quoted pattern with * or **; repeatable. Uses no config and a temporary database, unless
     /// --config or --database is given
     #[arg(long = "state", value_name = "URL")]
     states: Vec<String>,
@@ -65,7 +65,7 @@ impl Args {
             config.database = Database::Sqlite(scratch.path().join("flapwatch.db"));
         }
         let http = Http::default();
-        let clouds = (!self.offline).then(|| Clouds::new(&config, &http)).transpose()?;
+        let clouds = (!self.offline).then(|| Clouds::new(&config, &http));
         Ok(Setup { config, clouds, http, scratch })
     }
 }

@@ -17,10 +17,19 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// Ten seconds' worth may go at once.
+    /// On average. Ten seconds' worth may go at once.
     pub fn per_minute(reads: NonZeroU32) -> Self {
-        let burst = NonZeroU32::new(reads.get() / 6).unwrap_or(NonZeroU32::MIN);
-        let limiter = RateLimiter::direct(Quota::per_minute(reads).allow_burst(burst));
+        Self::new(reads.get(), reads.get() / 6)
+    }
+
+    /// In any minute, bursts included.
+    pub fn within_a_minute(reads: NonZeroU32) -> Self {
+        Self::new(reads.get() - reads.get() / 3, reads.get() / 3)
+    }
+
+    fn new(per_minute: u32, burst: u32) -> Self {
+        let [per_minute, burst] = [per_minute, burst].map(|count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN));
+        let limiter = RateLimiter::direct(Quota::per_minute(per_minute).allow_burst(burst));
         Self { limiter, queue: Default::default(), paused_until: Mutex::new(Instant::now()) }
     }
 

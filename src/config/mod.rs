@@ -10,22 +10,23 @@ mod state;
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use serde::{Deserialize, Deserializer};
 
-pub use clouds::{Azure, Gcp};
+pub use clouds::{Azure, Credential, Gcp};
 pub use database::Database;
 pub use destination::{Slack, Webhook};
 pub use ignore::Ignore;
 pub use schedule::{Schedule, Schedules};
-pub use secret::{Secret, secret_from_env};
+pub use secret::{Secret, variable};
 pub use state::StateEntry;
 
 use crate::detect::Settings;
+use crate::model::Scope;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,6 +34,9 @@ pub struct Config {
     pub database: Database,
     pub listen: SocketAddr,
     pub auth: Auth,
+    #[serde(deserialize_with = "some_duration")]
+    pub retention: Duration,
+    pub max_state_mb: NonZeroU32,
     pub schedule: Schedules,
     pub detect: Detect,
     #[serde(rename = "state")]
@@ -73,6 +77,8 @@ impl Default for Config {
             database: Database::Sqlite("flapwatch.db".into()),
             listen: ([127, 0, 0, 1], 8080).into(),
             auth: Auth::default(),
+            retention: Duration::from_hours(400 * 24),
+            max_state_mb: const { NonZeroU32::new(1024).unwrap() },
             schedule: Schedules::default(),
             detect: Detect::default(),
             states: Vec::new(),
@@ -141,7 +147,12 @@ impl Config {
     }
 
     pub fn watches_nothing(&self) -> bool {
-        self.states.is_empty() && self.gcp.projects.is_empty()
+        self.states.is_empty() && self.listed_scopes().is_empty() && self.gcp.roots().is_empty()
+    }
+
+    /// The scopes to watch whether or not a state names them.
+    pub fn listed_scopes(&self) -> Vec<Scope> {
+        self.gcp.projects.iter().map(|project| Scope::google_project(project.trim_start_matches("projects/"))).collect()
     }
 }
 

@@ -14,12 +14,13 @@ pub struct Schedule(cron::Schedule);
 pub struct Schedules {
     pub states: Schedule,
     pub policies: Schedule,
+    pub discovery: Schedule,
 }
 
 impl Default for Schedules {
     fn default() -> Self {
         let every = |crontab: &str| Schedule::try_from(crontab.to_owned()).expect("the default schedules are valid");
-        Self { states: every("* * * * *"), policies: every("*/5 * * * *") }
+        Self { states: every("* * * * *"), policies: every("*/5 * * * *"), discovery: every("0 * * * *") }
     }
 }
 

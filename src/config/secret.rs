@@ -1,4 +1,4 @@
-use anyhow::{Context, bail};
+use anyhow::Context;
 use secrecy::SecretString;
 
 /// Where a secret is. It is fetched only by the command that uses it.
@@ -24,15 +24,15 @@ impl Secret {
     pub fn fetch(&self) -> anyhow::Result<SecretString> {
         match self {
             Self::Inline(secret) => Ok(secret.clone()),
-            Self::Env(name) => secret_from_env(name)?.with_context(|| format!("the variable {name} is not set")),
+            Self::Env(name) => {
+                variable(&[name]).map(Into::into).with_context(|| format!("the variable {name} is not set"))
+            }
         }
     }
 }
 
-/// An empty variable counts as unset, as Compose and CI systems pass unset ones that way.
-pub fn secret_from_env(name: &str) -> anyhow::Result<Option<SecretString>> {
-    match std::env::var(name) {
-        Err(std::env::VarError::NotUnicode(_)) => bail!("the variable {name} is not text"),
-        value => Ok(value.ok().map(|v| v.trim().to_owned()).filter(|v| !v.is_empty()).map(Into::into)),
-    }
+/// The first of these that is set. An empty one counts as unset, as Compose and CI systems pass unset ones that way.
+pub fn variable(names: &[&str]) -> Option<String> {
+    let values = names.iter().filter_map(std::env::var_os).map(|value| value.to_string_lossy().trim().to_owned());
+    values.into_iter().find(|value| !value.is_empty())
 }

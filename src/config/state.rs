@@ -2,7 +2,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::backend::{Location, Pattern};
+use super::Secret;
+use super::clouds::checked_endpoint;
+use crate::backend::{Location, Options, Pattern};
 
 /// One `[[state]]`: a state, or a pattern that finds many.
 #[derive(Clone, Deserialize)]
@@ -13,7 +15,7 @@ pub struct StateEntry {
     shown: String,
     pub location: Location,
     pub exclude: Vec<Pattern>,
-    pub source: Option<PathBuf>,
+    source: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -24,13 +26,23 @@ struct StateTable {
     #[serde(default)]
     exclude: Vec<String>,
     source: Option<PathBuf>,
+    endpoint: Option<String>,
+    region: Option<String>,
+    username: Option<String>,
+    password_env: Option<String>,
 }
 
 impl TryFrom<StateTable> for StateEntry {
     type Error = String;
 
     fn try_from(table: StateTable) -> Result<Self, String> {
-        let location: Location = table.url.parse()?;
+        let options = Options {
+            endpoint: table.endpoint.as_deref().map(checked_endpoint).transpose()?,
+            region: table.region,
+            username: table.username,
+            password: Secret::of("password", None, table.password_env)?,
+        };
+        let location = Location::parse(&table.url, options)?;
         Ok(Self {
             name: table.name.filter(|name| !name.is_empty()),
             shown: location.to_string(),
@@ -53,6 +65,13 @@ impl StateEntry {
     /// The name of a state that the pattern found.
     pub fn name_of(&self, matched: &str) -> String {
         self.name.as_ref().map_or(matched.to_owned(), |name| format!("{name}/{matched}"))
+    }
+
+    /// The root module of a state that the pattern found.
+    pub fn source_of(&self, matched: &str) -> Option<PathBuf> {
+        // A key in a bucket is somebody else's text, and must not lead out of the folder.
+        let source = self.source.as_ref().filter(|_| !matched.split('/').any(|part| part == ".."))?;
+        Some(source.to_string_lossy().replace("{match}", matched).into())
     }
 
     pub(super) fn settle(&mut self, folder: &Path) {

@@ -16,7 +16,7 @@ use crate::config::{Auth, Config, Database, StateEntry};
 use crate::model::Severity;
 use crate::net::Http;
 use crate::watch::Watcher;
-use crate::{query, report};
+use crate::{clock, query, report};
 use cloud::StandIn;
 use recording::Step;
 
@@ -42,6 +42,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         auth: Auth::None,
         ..Config::default()
     };
+    config.gcp.audit = false;
     config.gcp.endpoint = format!("{}/{{service}}", cloud.url);
     let pattern = folder.path().join("*/terraform.tfstate");
     config.states.push(StateEntry::of_url(None, &pattern.to_string_lossy()).map_err(anyhow::Error::msg)?);
@@ -72,7 +73,7 @@ async fn replay(
         tokio::time::sleep(BETWEEN_APPLIES).await;
         step.show(cloud, folder)?;
         watcher.scan().await?;
-        report = query::open_findings(&mut *watcher.store.read().await?, false).await?;
+        report = query::open_findings(&mut *watcher.store.read().await?, false, clock::now()).await?;
         let fight = report.findings.iter().find(|finding| finding.fight);
         let seen =
             fight.and_then(|fight| Some(format!("{}: {}", fight.kind, report::lines::standing(fight.grants.first()?))));

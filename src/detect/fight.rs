@@ -5,12 +5,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::draft::Mark;
 use super::view::Claimant;
 use super::{Key, Memory, View, conflict, oscillation};
 use crate::model::{Cause, ClaimKind, Grant, Kind, Resource, Severity, Side, Territory, Time};
+
+/// A state or a log entry can come this late, and show that a removal was deliberate after all.
+const LATE_EVIDENCE: Duration = Duration::from_hours(1);
 
 /// Who fights over a grant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +38,7 @@ pub struct Contest {
     grant: Grant,
     kind: Kind,
     sides: Sides,
+    since: Time,
     /// When the states stopped showing the conflict.
     hidden_since: Option<Time>,
 }
@@ -77,7 +83,8 @@ fn outcome(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<
     let conflict = conflict::sides(view, grant);
     let was_conflict = known.filter(|known| known.sides.cause.is_between_resources());
     let cycles = oscillation::sides(view, grant, settled, conflict.is_some() || was_conflict.is_some());
-    let contest = |kind, sides, hidden_since| Contest { grant: grant.clone(), kind, sides, hidden_since };
+    let since = known.map_or(view.now, |known| known.since);
+    let contest = |kind, sides, hidden_since| Contest { grant: grant.clone(), kind, sides, since, hidden_since };
     if let Some(sides) = conflict {
         let kind = if cycles.is_some() { Kind::Oscillation } else { Kind::Conflict };
         // The counts fall as changes leave the window.
@@ -97,8 +104,8 @@ fn outcome(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<
             contest(kind, known.sides.clone(), known.hidden_since.or(Some(view.now)))
         }
         (None, Some(sides), _) => contest(Kind::Oscillation, sides, None),
-        (None, None, Some(known)) => known.clone(),
-        (None, None, None) => return Outcome::Clear,
+        (None, None, Some(known)) if known.since + LATE_EVIDENCE < view.now => known.clone(),
+        (None, None, _) => return Outcome::Clear,
     };
     let last_change = view.changes(grant).last().map(|change| change.at);
     let expires = last_change.max(contest.hidden_since).unwrap_or_default() + view.settings.resolve_after;

@@ -1,4 +1,15 @@
-use crate::model::{Action, Change, Delta, Time};
+//! Reads and log entries are stored apart. This joins them, so that each change counts once.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::matching::match_up;
+use crate::model::{Action, Actor, Change, Delta, Grant, Policy, Time};
+
+/// How far a cloud's clock may be from ours.
+pub const SKEW: Duration = Duration::from_mins(5);
 
 /// A read of a scope that differed from the one before.
 #[derive(Clone, Debug)]
@@ -8,20 +19,152 @@ pub struct Read {
     pub delta: Delta,
 }
 
+/// A successful write to a scope's policy.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LogEntry {
+    /// The same however often the entry is fetched.
+    pub id: String,
+    pub at: Time,
+    pub actor: Option<Actor>,
+    pub effect: Effect,
+}
+
+/// As much as the service logs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Delta(Delta),
+    Policy(Policy),
+    Unknown,
+}
+
 /// Every change, oldest first.
-pub fn changes(reads: &[Read]) -> Vec<Change> {
-    let mut changes = Vec::new();
-    for read in reads {
-        for (action, grants) in [(Action::Removed, &read.delta.removed), (Action::Added, &read.delta.added)] {
-            changes.extend(grants.iter().map(|grant| Change {
-                grant: grant.clone(),
-                action,
-                at: read.at,
-                between: Some((read.after, read.at)),
-                actor: None,
-                writer: None,
-            }));
+pub fn changes(reads: &[Read], entries: &[LogEntry]) -> Vec<Change> {
+    let mut entries: Vec<_> = entries.iter().collect();
+    entries.sort_by_key(|entry| (entry.at, &entry.id));
+    entries.dedup_by_key(|entry| &entry.id);
+    // For each grant and action: what reads showed, and what the log did.
+    let mut shown: BTreeMap<(Grant, Action), [Vec<Change>; 2]> = BTreeMap::new();
+    let mut note = |side: usize, delta: &Delta, at, between, actor: &Option<Actor>| {
+        for (action, grant) in delta.each() {
+            let change = Change { grant: grant.clone(), action, at, between, actor: actor.clone(), writer: None };
+            shown.entry((grant.clone(), action)).or_default()[side].push(change);
+        }
+    };
+    reads.iter().for_each(|read| note(0, &read.delta, read.at, Some((read.after, read.at)), &None));
+    let mut vague = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        match (&entry.effect, entries[..index].last().map(|previous| &previous.effect)) {
+            (Effect::Delta(delta), _) => note(1, delta, entry.at, None, &entry.actor),
+            (Effect::Policy(policy), Some(Effect::Policy(previous))) => {
+                note(1, &policy.since(previous), entry.at, None, &entry.actor)
+            }
+            _ => vague.push(*entry),
         }
     }
+    let mut changes: Vec<_> = shown.into_values().flat_map(|[read, logged]| join(read, logged, &vague)).collect();
+    changes.sort_by_key(|change| (change.at, change.action));
+    // A write that only repeats what is so, as Azure logs an update, is no change.
+    let mut last: BTreeMap<Grant, Action> = BTreeMap::new();
+    changes.retain(|change| {
+        last.insert(change.grant.clone(), change.action) != Some(change.action) || change.between.is_some()
+    });
     changes
+}
+
+fn join(read: Vec<Change>, mut logged: Vec<Change>, vague: &[&LogEntry]) -> Vec<Change> {
+    let spans: Vec<_> = read.iter().map(Change::bounds).collect();
+    let times: Vec<_> = logged.iter().map(|change| change.at).collect();
+    for (change, entry) in read.into_iter().zip(match_up(&spans, &times, SKEW)) {
+        match entry {
+            Some(entry) => logged[entry].between = change.between,
+            None => logged.push(Change { actor: likely_actor(&change, vague), ..change }),
+        }
+    }
+    logged
+}
+
+/// An entry that does not say what it changed still names who wrote at the time, if only one did.
+fn likely_actor(change: &Change, vague: &[&LogEntry]) -> Option<Actor> {
+    let (after, at) = change.bounds();
+    let fits = |entry: &LogEntry| match &entry.effect {
+        Effect::Policy(policy) => policy.grants.contains(&change.grant) == (change.action == Action::Added),
+        _ => true,
+    };
+    let within =
+        |slack| vague.iter().filter(move |entry| after - slack < entry.at && entry.at <= at + slack && fits(entry));
+    let slack = if within(Duration::ZERO).next().is_some() { Duration::ZERO } else { SKEW };
+    let actor = &within(slack).next()?.actor;
+    within(slack).all(|entry| entry.actor == *actor).then(|| actor.clone())?
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::model::{Member, Role};
+
+    fn grant(number: u8) -> Grant {
+        Grant { role: Role::new("r"), condition: None, member: Member::new(&format!("user:{number}")) }
+    }
+
+    fn second(number: i64) -> Time {
+        Time::from_micros((1_000_000 + number) * 1_000_000)
+    }
+
+    /// Each event is a wait, then a read or the flip of one grant. Gives the reads, the log and the true changes.
+    fn play(events: &[(i64, Option<u8>)], skew: i64, whole: bool) -> (Vec<Read>, Vec<LogEntry>, Vec<(Grant, Action)>) {
+        let (mut reads, mut entries, mut truth) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut now, mut policy, mut seen) = (0, Policy::default(), (0, Policy::default()));
+        if whole {
+            entries.push(LogEntry {
+                id: "start".into(),
+                at: second(skew),
+                actor: None,
+                effect: Effect::Policy(policy.clone()),
+            });
+        }
+        for (wait, flip) in events {
+            now += wait;
+            let Some(grant) = flip.map(grant) else {
+                reads.push(Read { after: second(seen.0), at: second(now), delta: policy.since(&seen.1) });
+                seen = (now, policy.clone());
+                continue;
+            };
+            let before = policy.clone();
+            if !policy.grants.remove(&grant) {
+                policy.grants.insert(grant);
+            }
+            let delta = policy.since(&before);
+            truth.extend(delta.each().map(|(action, grant)| (grant.clone(), action)));
+            let effect = if whole { Effect::Policy(policy.clone()) } else { Effect::Delta(delta) };
+            entries.push(LogEntry { id: now.to_string(), at: second(now + skew), actor: None, effect });
+        }
+        (reads, entries, truth)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn each_change_counts_once_however_the_log_arrives(
+            events in vec((prop_oneof![1..20i64, 1..900i64], proptest::option::weighted(0.6, 0..2u8)), 0..40),
+            skew in -299..299i64,
+            whole: bool,
+            arrivals in vec(any::<proptest::sample::Index>(), 0..30),
+        ) {
+            let (reads, entries, truth) = play(&events, skew, whole);
+            let mut arrived = Vec::new();
+            for index in arrivals.iter().filter(|_| !entries.is_empty()) {
+                arrived.push(index.get(&entries).clone());
+                prop_assert!(whole || changes(&reads, &arrived).len() <= truth.len());
+            }
+            arrived.extend(entries.into_iter().rev());
+            let counted: Vec<_> = changes(&reads, &arrived).into_iter().map(|change| (change.grant, change.action)).collect();
+            prop_assert_eq!(counted, truth);
+        }
+    }
 }

@@ -17,6 +17,7 @@ pub struct StateHistory {
     pub applies: Vec<Apply>,
     pub first_read: Time,
     pub read_at: Time,
+    /// Unreadable or locked, so what it says may be out of date.
     pub failing: bool,
     pub watched: bool,
 }
@@ -26,10 +27,13 @@ impl StateHistory {
         self.editions.last().map_or(&[], |edition| &edition.claims)
     }
 
+    pub fn claims_at(&self, time: Time) -> &[Claim] {
+        self.editions.iter().rfind(|edition| edition.apply.at <= time).map_or(&[], |edition| &edition.claims)
+    }
+
     /// The claims that stood when the change came.
     pub fn before(&self, change: &Change) -> &[Claim] {
-        let edition = self.editions.iter().rfind(|edition| edition.apply.precedes(change));
-        edition.map_or(&[], |edition| &edition.claims)
+        self.claims_at(change.bounds().0)
     }
 
     /// The editions that can have been written together with the change.

@@ -2,6 +2,7 @@
 
 mod changes;
 mod editions;
+mod matching;
 
-pub use changes::{Read, changes};
+pub use changes::{Effect, LogEntry, Read, changes};
 pub use editions::{Edition, StateHistory, attribute};

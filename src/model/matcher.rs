@@ -17,6 +17,12 @@ impl From<String> for Glob {
     }
 }
 
+impl Glob {
+    pub fn matches(&self, text: &str) -> bool {
+        self.0.matches(text)
+    }
+}
+
 /// Matches when every key that is set does.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

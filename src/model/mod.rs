@@ -34,12 +34,12 @@ mod scope;
 mod source;
 mod time;
 
-pub use change::{Action, Actor, Apply, Change, Writer};
+pub use change::{Action, Actor, Apply, Change, Client, Writer};
 pub use claim::{Address, Claim, ClaimKind, Resource, StateName, Territory};
 pub use digest::digest;
 pub use finding::{Cause, Finding, FindingGrant, FindingId, FindingResource, Fix, Kind, Severity, Side, Status};
 pub use grant::{Condition, Grant, Role};
-pub use matcher::{Candidate, Matcher};
+pub use matcher::{Candidate, Glob, Matcher};
 pub use member::Member;
 pub use policy::{Binding, Delta, Policy};
 pub use scope::Scope;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, Grant, Member, Role};
+use super::{Action, Condition, Grant, Member, Role};
 
 /// The members of one role under one condition, as Google and Terraform write them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +42,14 @@ impl Binding {
             condition: condition.clone(),
             member: Member::new(member),
         })
+    }
+}
+
+impl Delta {
+    /// Removals first.
+    pub fn each(&self) -> impl Iterator<Item = (Action, &Grant)> {
+        let removed = self.removed.iter().map(|grant| (Action::Removed, grant));
+        removed.chain(self.added.iter().map(|grant| (Action::Added, grant)))
     }
 }
 

@@ -53,3 +53,17 @@ impl Scope {
         }
     }
 }
+
+/// From people, who may leave out the host of a project, folder or organization.
+impl std::str::FromStr for Scope {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split('/').collect::<Vec<_>>()[..] {
+            ["projects" | "folders" | "organizations", _] => Ok(Self::google("cloudresourcemanager", text)),
+            ["gs:", "", bucket] => Ok(Self::google("storage", bucket)),
+            ["", "", _, _, ..] => Ok(Self(text.into())),
+            _ => Err("expected a scope such as projects/myproject, or //HOST/PATH as a finding has it"),
+        }
+    }
+}

@@ -16,7 +16,11 @@ pub enum SourceType {
     State,
     /// The search for the states that a pattern matches.
     Listing,
+    /// The search for the projects under a folder or an organization.
+    Discovery,
     Scope,
+    /// The audit log of a project, folder, organization or subscription.
+    Log,
     Destination,
 }
 
@@ -56,6 +60,10 @@ pub struct Health {
 }
 
 impl Health {
+    pub fn is_refused(&self) -> bool {
+        self.last_error.as_ref().is_some_and(|error| error.starts_with("HTTP 403"))
+    }
+
     /// Whether a read that began at `at` was overtaken by another. One from far ahead means that the clock was set back.
     pub fn has_newer_than(&self, at: Time) -> bool {
         self.last_success.is_some_and(|last| at < last && last < at + LONGEST_READ)

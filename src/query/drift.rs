@@ -2,10 +2,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Candidate, Finding, Matcher, NotChecked, SourceError, SourceType, Status};
-use crate::store::{Db, Result, finding, scope, source, state};
-
-const LIVE_POLICIES: &str = "live policies";
+use super::gaps::{LIVE_POLICIES, gaps};
+use crate::model::{Candidate, Finding, Matcher, NotChecked, SourceError, Status, Time};
+use crate::store::{Db, Result, finding, scope};
 
 /// What `GET /drift`, `scan` and `check` print.
 #[derive(Default, Serialize, Deserialize)]
@@ -42,6 +41,7 @@ pub async fn drift(
     filter: &Matcher,
     mut after: DriftCursor,
     limit: usize,
+    now: Time,
 ) -> Result<Report> {
     let (mut findings, size) = (Vec::new(), limit.clamp(100, 1000) + 1);
     while findings.len() <= limit {
@@ -56,12 +56,13 @@ pub async fn drift(
     let more = findings.len() > limit;
     findings.truncate(limit);
     let next = findings.last().filter(|_| more).map(DriftCursor::at).map(|at| format!("{}-{}", at.0, at.1));
-    Ok(Report { findings, errors: errors(db).await?, not_checked: not_checked(db).await?, next })
+    let (errors, not_checked) = gaps(db, now).await?;
+    Ok(Report { findings, errors, not_checked, next })
 }
 
 /// Every open finding, for a command to print.
-pub async fn open_findings(db: &mut Db, offline: bool) -> Result<Report> {
-    let mut report = drift(db, Status::Open, &Matcher::default(), DriftCursor::default(), usize::MAX).await?;
+pub async fn open_findings(db: &mut Db, offline: bool, now: Time) -> Result<Report> {
+    let mut report = drift(db, Status::Open, &Matcher::default(), DriftCursor::default(), usize::MAX, now).await?;
     if offline {
         report.errors.retain(|error| !error.source.starts_with("scope:"));
         report.not_checked.retain(|note| note.what != LIVE_POLICIES);
@@ -72,30 +73,4 @@ pub async fn open_findings(db: &mut Db, offline: bool) -> Result<Report> {
         );
     }
     Ok(report)
-}
-
-async fn errors(db: &mut Db) -> Result<Vec<SourceError>> {
-    let failing = source::failing(db).await?.into_iter().filter(|(id, _)| id.r#type != SourceType::Destination);
-    let errors = failing.map(|(id, health)| SourceError {
-        source: id.to_string(),
-        message: health.last_error.unwrap_or_default(),
-        last_success: health.last_success,
-    });
-    Ok(errors.collect())
-}
-
-async fn not_checked(db: &mut Db) -> Result<Vec<NotChecked>> {
-    let mut notes = state::notes(db).await?;
-    let why = "its project's id is not known, so it is not compared with resources that name the project by id";
-    notes.extend(scope::numbered(db).await?.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)));
-    let why = "an [[ignore]] matches; /drift?status=ignored lists them";
-    notes.push(NotChecked::new("ignored findings", finding::count(db, Status::Ignored).await? as usize, why));
-    for (first, last, count) in state::sharing_a_lineage(db).await? {
-        let why = "these share a lineage; if one is an old copy, its claims are not real";
-        notes.push(NotChecked::new(&format!("states {first} and {last}"), count as usize, why));
-    }
-    let unread = scope::count_unread(db).await?;
-    notes.push(NotChecked::new(LIVE_POLICIES, unread as usize, "not read yet; only what the states show is found"));
-    notes.retain(|note| note.count > 0);
-    Ok(NotChecked::sum(notes))
 }

@@ -3,9 +3,12 @@
 mod changes;
 mod detail;
 mod drift;
+mod gaps;
+mod grants;
 mod sources;
 
 pub use changes::{Changes, changes};
 pub use detail::{Detail, detail};
 pub use drift::{Report, drift, open_findings};
+pub use grants::{Grants, grants};
 pub use sources::{Sources, sources};

@@ -53,13 +53,14 @@ struct Row {
     body: Option<Json<Vec<Claim>>>,
     first_read: Time,
     watched: Flag,
+    locked: Option<i64>,
     last_success: Option<Time>,
     error: Option<String>,
 }
 
 /// What each state has claimed on a scope since `start`. The caller adds the applies, where it needs them.
 pub async fn histories(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<StateHistory>> {
-    let sql = "SELECT c.state, c.spelled, c.serial, c.after_at, c.since, c.until, content.body, s.first_read, s.watched,
+    let sql = "SELECT c.state, c.spelled, c.serial, c.after_at, c.since, c.until, content.body, s.first_read, s.watched, s.locked,
                       own.last_success, COALESCE(own.last_error, listing.last_error) AS error
                FROM (SELECT * FROM claim_span WHERE scope = $1 AND until IS NULL AND (content IS NOT NULL OR since >= $2)
                      UNION ALL SELECT * FROM claim_span WHERE scope = $1 AND until >= $2) c
@@ -82,7 +83,7 @@ fn history(mut rows: Vec<Row>) -> StateHistory {
         applies: Vec::new(),
         first_read: state.first_read,
         read_at: state.last_success.unwrap_or(state.first_read),
-        failing: state.watched.0 && state.error.is_some(),
+        failing: state.watched.0 && (state.error.is_some() || state.locked > Some(0)),
         watched: state.watched.0,
     };
     let one_spelling = rows.iter().all(|row| row.spelled == rows[0].spelled);

@@ -80,6 +80,20 @@ pub async fn soil(db: &mut Db, scope: &Scope) -> Result<()> {
     query("UPDATE scope SET dirty = 1, due_at = NULL WHERE name = $1").bind(scope).execute(db).await.map(drop)
 }
 
+/// Says whether it is watched.
+pub async fn soil_if_watched(db: &mut Db, scope: &Scope) -> Result<bool> {
+    Ok(query("UPDATE scope SET dirty = 1 WHERE name = $1 AND watched = 1")
+        .bind(scope)
+        .execute(db)
+        .await?
+        .rows_affected()
+        > 0)
+}
+
+pub async fn readers(db: &mut Db) -> Result<Vec<Scope>> {
+    query_scalar("SELECT DISTINCT reader FROM scope WHERE watched = 1 AND reader IS NOT NULL").fetch_all(db).await
+}
+
 pub async fn soil_read_through(db: &mut Db, reader: &Scope) -> Result<()> {
     query("UPDATE scope SET dirty = 1 WHERE reader = $1 AND watched = 1").bind(reader).execute(db).await.map(drop)
 }

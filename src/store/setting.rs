@@ -1,16 +1,22 @@
 use sqlx::{query, query_scalar};
 
 use super::{Db, Result};
+use crate::model::Time;
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Setting {
     /// A digest of everything outside the database that a verdict depends on.
     Fingerprint,
+    Pruned,
 }
 
 pub async fn get(db: &mut Db, setting: Setting) -> Result<Option<String>> {
     query_scalar("SELECT value FROM setting WHERE name = $1").bind(<&str>::from(setting)).fetch_optional(db).await
+}
+
+pub async fn time(db: &mut Db, setting: Setting) -> Result<Option<Time>> {
+    Ok(get(db, setting).await?.and_then(|text| text.parse().ok()))
 }
 
 pub async fn set(db: &mut Db, setting: Setting, value: &str) -> Result<()> {

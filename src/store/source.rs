@@ -26,7 +26,19 @@ pub async fn failing(db: &mut Db) -> Result<Vec<(SourceId, Health)>> {
     Ok(query_as(sql).fetch_all(db).await?.into_iter().map(source).collect())
 }
 
-pub async fn names(db: &mut Db, r#type: SourceType) -> Result<Vec<String>> {
+pub async fn of_type(db: &mut Db, r#type: SourceType) -> Result<Vec<(String, Health)>> {
+    let sql = "SELECT type, name, last_success, last_error, failing_since FROM source WHERE type = $1";
+    Ok(query_as(sql)
+        .bind(r#type)
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(source)
+        .map(|(id, health)| (id.name, health))
+        .collect())
+}
+
+async fn names(db: &mut Db, r#type: SourceType) -> Result<Vec<String>> {
     query_scalar("SELECT name FROM source WHERE type = $1").bind(r#type).fetch_all(db).await
 }
 

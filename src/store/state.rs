@@ -13,21 +13,23 @@ pub struct StateRow {
     pub stamp: Option<String>,
     pub watched: bool,
     pub absences: i64,
+    /// Since when an apply has held its lock.
+    pub locked: Option<Time>,
 }
 
-type Row = (StateName, String, String, i64, Option<String>, Flag, i64);
+type Row = (StateName, String, String, i64, Option<String>, Flag, i64, Option<Time>);
 
-fn row((name, origin, lineage, serial, stamp, watched, absences): Row) -> StateRow {
-    StateRow { name, origin, lineage, serial: serial.cast_unsigned(), stamp, watched: watched.0, absences }
+fn row((name, origin, lineage, serial, stamp, watched, absences, locked): Row) -> StateRow {
+    StateRow { name, origin, lineage, serial: serial.cast_unsigned(), stamp, watched: watched.0, absences, locked }
 }
 
 pub async fn watched(db: &mut Db) -> Result<Vec<StateRow>> {
-    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences FROM state WHERE watched = 1";
+    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences, locked FROM state WHERE watched = 1";
     Ok(query_as(sql).fetch_all(db).await?.into_iter().map(row).collect())
 }
 
 pub async fn get(db: &mut Db, name: &StateName) -> Result<Option<StateRow>> {
-    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences FROM state WHERE name = $1";
+    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences, locked FROM state WHERE name = $1";
     Ok(query_as(sql).bind(name).fetch_optional(db).await?.map(row))
 }
 
@@ -76,4 +78,14 @@ pub async fn sharing_a_lineage(db: &mut Db) -> Result<Vec<(StateName, StateName,
     let sql = "SELECT MIN(name), MAX(name), COUNT(*) FROM state WHERE watched = 1 AND lineage <> ''
                GROUP BY lineage HAVING COUNT(*) > 1";
     query_as(sql).fetch_all(db).await
+}
+
+/// Says whether that is news.
+pub async fn set_locked(db: &mut Db, name: &StateName, since: Option<Time>) -> Result<bool> {
+    let sql = "UPDATE state SET locked = $2 WHERE name = $1 AND locked IS DISTINCT FROM $2";
+    Ok(query(sql).bind(name).bind(since).execute(db).await?.rows_affected() > 0)
+}
+
+pub async fn locked(db: &mut Db) -> Result<Vec<StateName>> {
+    query_scalar("SELECT name FROM state WHERE locked > 0 AND watched = 1").fetch_all(db).await
 }

@@ -1,6 +1,6 @@
 //! Ranks below zero follow a changed state, newest first; zero is a finding that is due; the rest are a sweep.
 
-use sqlx::{FromRow, query, query_as};
+use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::{Db, Result};
 use crate::model::{Scope, Time};
@@ -40,6 +40,15 @@ pub async fn sweep(db: &mut Db, now: Time) -> Result<()> {
     query(sql).bind(now.micros()).execute(db).await.map(drop)
 }
 
+/// A scope that has just been listed does not wait for the next sweep.
+pub async fn sweep_unread(db: &mut Db, now: Time) -> Result<()> {
+    let sql = "INSERT INTO turn (reader, rank) SELECT DISTINCT reader, $1 FROM scope s
+               WHERE content IS NULL AND watched = 1 AND reader IS NOT NULL
+                   AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader)
+               ON CONFLICT DO NOTHING";
+    query(sql).bind(now.micros()).execute(db).await.map(drop)
+}
+
 pub async fn first(db: &mut Db, limit: i64) -> Result<Vec<Turn>> {
     query_as("SELECT reader, rank FROM turn ORDER BY rank, reader LIMIT $1").bind(limit).fetch_all(db).await
 }
@@ -56,4 +65,8 @@ pub async fn done(db: &mut Db, turn: &Turn) -> Result<()> {
 
 pub async fn cancel(db: &mut Db, reader: &Scope) -> Result<()> {
     query("DELETE FROM turn WHERE reader = $1").bind(reader).execute(db).await.map(drop)
+}
+
+pub async fn count(db: &mut Db) -> Result<i64> {
+    query_scalar("SELECT COUNT(*) FROM turn").fetch_one(db).await
 }

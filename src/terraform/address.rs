@@ -12,14 +12,14 @@ pub enum Key {
     Name(String),
 }
 
-pub fn address(module: Option<&str>, r#type: &str, name: &str, key: Option<&Key>) -> Address {
-    let module = module.filter(|m| !m.is_empty()).map(|m| format!("{m}.")).unwrap_or_default();
+pub fn address(module: &str, r#type: &str, name: &str, key: Option<&Key>) -> Address {
+    let dot = if module.is_empty() { "" } else { "." };
     let key = match key {
         None => String::new(),
         Some(Key::Index(index)) => format!("[{index}]"),
         Some(Key::Name(name)) => format!("[{}]", quoted(name)),
     };
-    Address::new(&format!("{module}{type}.{name}{key}"))
+    Address::new(&format!("{module}{dot}{type}.{name}{key}"))
 }
 
 /// An HCL string literal that stands for exactly this text.

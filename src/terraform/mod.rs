@@ -6,13 +6,15 @@
 mod address;
 mod google;
 mod google_scope;
+mod instance;
+mod show;
 mod state;
 
 use std::collections::BTreeMap;
 
 pub use state::parse_state;
 
-use crate::model::{Claim, NotChecked, Scope};
+use crate::model::{Claim, NotChecked, Scope, StateName};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
 pub const READER_VERSION: u32 = 1;
@@ -25,4 +27,14 @@ pub struct StateSnapshot {
     /// Each list is sorted, so that equal claims give equal content.
     pub claims: BTreeMap<Scope, Vec<Claim>>,
     pub not_checked: Vec<NotChecked>,
+}
+
+impl StateSnapshot {
+    /// A backend makes an empty object in order to lock it.
+    pub fn never_written(name: &StateName) -> Self {
+        Self {
+            not_checked: vec![NotChecked::new(&format!("state {name}"), 1, "nothing has been written to it yet")],
+            ..Self::default()
+        }
+    }
 }

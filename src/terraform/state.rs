@@ -1,4 +1,4 @@
-//! State format 4.
+//! State format 4, and the same as `terraform show -json` prints it.
 
 use std::borrow::Cow;
 
@@ -8,9 +8,10 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::StateSnapshot;
-use super::address::{Key, address};
-use super::google::IamType;
-use crate::model::{Address, NotChecked};
+use super::address::Key;
+use super::instance::{Instance, snapshot};
+use super::show::Values;
+use crate::model::Address;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StateError {
@@ -26,8 +27,10 @@ pub enum StateError {
     Lacks(&'static str),
     #[error("it is not text in UTF-8 or UTF-16, so not a Terraform state")]
     NotText,
-    #[error("it is encrypted by OpenTofu; `tofu state pull` prints it decrypted")]
+    #[error("it is encrypted by OpenTofu; pipe it in decrypted: `tofu state pull | flapwatch scan --state -`")]
     Encrypted,
+    #[error("it is a plan, not a state")]
+    Plan,
     #[error("it holds backend settings, not a state; `terraform state pull` prints the state")]
     BackendSettings,
     #[error("it is in state format {0}, and only format 4 (Terraform 0.12 and later) is read")]
@@ -56,11 +59,16 @@ struct State<'a> {
     resources: Option<Vec<Block<'a>>>,
     encryption_version: Option<IgnoredAny>,
     backend: Option<IgnoredAny>,
+    format_version: Option<IgnoredAny>,
+    #[serde(borrow)]
+    values: Option<Values<'a>>,
+    planned_values: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 struct Block<'a> {
-    module: Option<String>,
+    #[serde(default)]
+    module: String,
     #[serde(borrow)]
     mode: Cow<'a, str>,
     #[serde(borrow)]
@@ -68,11 +76,11 @@ struct Block<'a> {
     #[serde(borrow)]
     name: Cow<'a, str>,
     #[serde(borrow)]
-    instances: Vec<Instance<'a>>,
+    instances: Vec<Object<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Instance<'a> {
+struct Object<'a> {
     index_key: Option<Key>,
     deposed: Option<IgnoredAny>,
     #[serde(borrow)]
@@ -91,56 +99,27 @@ pub fn parse_state(bytes: &[u8]) -> Result<StateSnapshot, StateError> {
     };
     match state.version {
         _ if state.encryption_version.is_some() => return Err(StateError::Encrypted),
+        _ if state.planned_values.is_some() => return Err(StateError::Plan),
         Some(3) if state.backend.is_some() => return Err(StateError::BackendSettings),
         Some(4) => {}
         Some(other) => return Err(StateError::Format(other)),
+        None if state.format_version.is_some() => return snapshot(state.values.unwrap_or_default().instances()),
         None => return Err(StateError::Lacks("version")),
     }
     let blocks = state.resources.ok_or(StateError::Lacks("resources"))?;
-    let mut snapshot = StateSnapshot {
+    let instances = blocks.iter().filter(|block| block.mode != "data").flat_map(|block| {
+        block.instances.iter().map(|object| Instance {
+            module: &block.module,
+            r#type: &block.r#type,
+            name: &block.name,
+            key: object.index_key.as_ref(),
+            deposed: object.deposed.is_some(),
+            attributes: object.attributes,
+        })
+    });
+    Ok(StateSnapshot {
         lineage: state.lineage.unwrap_or_default(),
         serial: state.serial.unwrap_or_default(),
-        ..StateSnapshot::default()
-    };
-    for block in blocks.iter().filter(|block| block.mode == "managed") {
-        read_block(block, &mut snapshot)?;
-    }
-    snapshot.claims.values_mut().for_each(|claims| claims.sort());
-    snapshot.not_checked = NotChecked::sum(snapshot.not_checked);
-    Ok(snapshot)
-}
-
-fn read_block(block: &Block, snapshot: &mut StateSnapshot) -> Result<(), StateError> {
-    let Some(iam) = IamType::of(&block.r#type) else {
-        if block.r#type == "azurerm_role_assignment" {
-            snapshot.not_checked.push(NotChecked::new(&block.r#type, block.instances.len(), "Azure is not read"));
-        }
-        return Ok(());
-    };
-    for instance in &block.instances {
-        let address = address(block.module.as_deref(), &block.r#type, &block.name, instance.index_key.as_ref());
-        let claim = instance
-            .attributes
-            .ok_or("has no attributes; one apply with a current Terraform rewrites it")
-            .and_then(|raw| serde_json::from_str(raw.get()).or(Err("has an attribute of the wrong type")))
-            .and_then(|attributes| iam.claim(address.clone(), &attributes));
-        let (scope, mut claim) = match claim {
-            Ok(claim) => claim,
-            Err(fault) if iam.has_live_reader() => return Err(StateError::Resource(address, fault)),
-            // A future type may only look like IAM by its name.
-            Err(fault) => {
-                snapshot.not_checked.push(NotChecked::new(&block.r#type, 1, fault));
-                continue;
-            }
-        };
-        if instance.deposed.is_some() {
-            (claim.deposed, claim.territory) = (true, None);
-        }
-        if !iam.has_live_reader() {
-            let why = "no live reader; conflicts are still found";
-            snapshot.not_checked.push(NotChecked::new(iam.family, 1, why));
-        }
-        snapshot.claims.entry(scope).or_default().push(claim);
-    }
-    Ok(())
+        ..snapshot(instances)?
+    })
 }

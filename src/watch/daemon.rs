@@ -41,6 +41,23 @@ impl Watcher {
                 watcher.start_sweep().await?;
             }
         }));
+        workers.spawn(keep_running("logs", self.clone(), |watcher| async move {
+            let mut ear = watcher.states_read.ear();
+            loop {
+                watcher.read_logs().await?;
+                ear.nap(Duration::MAX).await;
+            }
+        }));
+        workers.spawn(keep_running("upkeep", self.clone(), |watcher| async move {
+            let mut ear = watcher.states_read.ear();
+            loop {
+                if watcher.discover().await? {
+                    watcher.update_listed_scopes().await?;
+                }
+                watcher.prune().await?;
+                ear.nap(Duration::MAX).await;
+            }
+        }));
         workers.spawn(keep_running("scopes", self.clone(), |w| async move { w.read_scopes(Until::Stopped).await }));
         workers.spawn(keep_running("due", self.clone(), |watcher| async move {
             loop {

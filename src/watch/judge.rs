@@ -64,7 +64,7 @@ impl Watcher {
             return Ok(());
         }
         if read_again {
-            self.read_states_on(due.iter().map(|(scope, _)| scope).collect::<Vec<_>>()).await?;
+            self.read_states_on(&due.iter().map(|(scope, _)| scope.clone()).collect()).await?;
         }
         let mut db = self.store.write().await?;
         for (scope, reader) in &due {

@@ -1,4 +1,4 @@
-//! The scopes that the config names, and the ids of projects that are named by number.
+//! The scopes that the config names or discovery found, and the ids of projects that are named by number.
 
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
@@ -9,35 +9,39 @@ use super::record_state::read_at_once;
 use super::{Watcher, lock};
 use crate::clock;
 use crate::cloud::reader_of;
-use crate::model::Scope;
-use crate::store::{alias, claim_span, finding, scope, turn};
+use crate::model::{Scope, SourceType};
+use crate::store::{Db, Result, alias, claim_span, discovered, finding, scope, source, turn};
 
 const ASK_AGAIN: Duration = Duration::from_mins(10);
 
 impl Watcher {
     pub(super) async fn update_listed_scopes(&self) -> anyhow::Result<()> {
-        let projects = self.config.gcp.projects.iter().map(|project| project.trim_start_matches("projects/"));
-        let wanted: Vec<_> = projects.map(Scope::google_project).collect();
+        let (mut wanted, roots) = (self.config.listed_scopes(), self.config.gcp.roots());
         self.learn_project_ids(&wanted).await?;
         let mut db = self.store.write().await?;
+        source::retain(&mut db, SourceType::Discovery, |name| roots.iter().any(|root| root == name)).await?;
+        let found = discovered::all(&mut db).await?;
+        let found = found.iter().filter(|(root, project)| roots.contains(root) && !self.config.gcp.excludes(project));
+        wanted.extend(found.map(|(_, project)| Scope::google_project(project)));
         let aliases = alias::all(&mut db).await?;
+        for old in scope::numbered(&mut db).await? {
+            join(&mut db, &old, &aliases.canonical(&old)).await?;
+        }
         let wanted: HashSet<_> = wanted.iter().map(|scope| aliases.canonical(scope)).collect();
         let listed = HashSet::from_iter(scope::listed(&mut db).await?);
         for scope in wanted.difference(&listed) {
-            let reader = reader_of(scope);
-            scope::watch(&mut db, scope, reader.as_ref()).await?;
+            scope::watch(&mut db, scope, reader_of(scope).as_ref()).await?;
             scope::set_listed(&mut db, scope, true).await?;
-            if let Some(reader) = reader {
-                turn::due(&mut db, &reader).await?;
-            }
         }
         for scope in listed.difference(&wanted) {
             scope::set_listed(&mut db, scope, false).await?;
         }
-        Ok(db.commit().await?)
+        turn::sweep_unread(&mut db, clock::now()).await?;
+        db.commit().await?;
+        self.work.ring();
+        Ok(())
     }
 
-    /// Until its id is known, a project number is a scope of its own. Then its claims join the other's.
     async fn learn_project_ids(&self, listed: &[Scope]) -> anyhow::Result<()> {
         let Some(clouds) = &self.clouds else { return Ok(()) };
         let numbered = scope::numbered(&mut *self.store.read().await?).await?;
@@ -47,27 +51,31 @@ impl Watcher {
             if lock(&self.asked).get(number).is_some_and(|at| at.elapsed() < ASK_AGAIN) {
                 continue;
             }
-            let id = match clouds.gcp.project_id(number).await {
-                Ok(id) => id,
+            match clouds.gcp.project_id(number).await {
+                Ok(id) => {
+                    let mut db = self.store.write().await?;
+                    alias::add(&mut db, number, &id).await?;
+                    db.commit().await?;
+                }
                 Err(error) => {
                     tracing::warn!(number, %error, "cannot learn a project's id");
                     lock(&self.asked).insert(number.to_owned(), Instant::now());
-                    continue;
                 }
-            };
-            let mut db = self.store.write().await?;
-            alias::add(&mut db, number, &id).await?;
-            for old in scope::numbered(&mut db).await?.iter().filter(|scope| scope.project_number() == Some(number)) {
-                let new = old.with_project(&id);
-                claim_span::move_to(&mut db, old, &new).await?;
-                finding::move_to(&mut db, old.as_str(), new.as_str()).await?;
-                read_at_once(&mut db, &new, clock::now()).await?;
-                scope::soil(&mut db, old).await?;
-                turn::cancel(&mut db, old).await?;
-                scope::unwatch(&mut db, old).await?;
             }
-            db.commit().await?;
         }
         Ok(())
     }
+}
+
+/// Until its id is known, a project number is a scope of its own. Then its claims and findings join the other's.
+async fn join(db: &mut Db, old: &Scope, new: &Scope) -> Result<()> {
+    if old == new {
+        return Ok(());
+    }
+    claim_span::move_to(db, old, new).await?;
+    finding::move_to(db, old.as_str(), new.as_str()).await?;
+    read_at_once(db, new, clock::now()).await?;
+    scope::unwatch(db, old).await?;
+    scope::soil(db, old).await?;
+    turn::cancel(db, old).await
 }

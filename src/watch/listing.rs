@@ -2,43 +2,29 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::{anyhow, bail};
+use anyhow::anyhow;
 
 use super::record_state::{StateRead, record_state};
 use super::{Watcher, lock};
-use crate::backend::Place;
+use crate::backend::{Found, Search};
 use crate::clock;
-use crate::config::StateEntry;
 use crate::model::{SourceId, SourceType, StateName};
 use crate::store::{scope, source, state};
 
 /// A state is gone for good once this many listings in a row lack it.
 const ABSENCES: i64 = 2;
 
-#[derive(Clone)]
-pub struct Found {
-    pub name: StateName,
-    /// The name of the `[[state]]` that found it.
-    pub origin: String,
-    pub place: Place,
-}
-
-#[derive(Default)]
-struct Listing {
-    found: Vec<Found>,
-    excluded: HashSet<StateName>,
-}
-
 impl Watcher {
     /// Records the listings. Gives the states to read, and those to retire after that, as one may only have moved.
     pub(super) async fn list_states(&self) -> anyhow::Result<(Vec<Found>, Vec<StateName>)> {
         let at = clock::now();
-        let listings = futures_util::future::join_all(self.config.states.iter().map(|entry| self.list(entry))).await;
+        let listings =
+            futures_util::future::join_all(self.config.states.iter().map(|entry| self.backends.search(entry))).await;
         let mut db = self.store.write().await?;
         let mut found: HashMap<StateName, Found> = HashMap::new();
         let (mut patterns, mut places) = (HashMap::new(), HashSet::new());
         for (entry, listing) in self.config.states.iter().zip(listings) {
-            let listing = listing.and_then(|listing| admit(listing, &mut found, &mut places));
+            let listing = listing.map_err(Into::into).and_then(|listing| admit(listing, &mut found, &mut places));
             if entry.location.pattern.is_some() || listing.is_err() {
                 let id = SourceId::new(SourceType::Listing, entry.name());
                 if source::health(&mut db, &id).await?.last_error.is_some() != listing.is_err() {
@@ -78,38 +64,16 @@ impl Watcher {
         *lock(&self.found) = found;
         Ok((states, gone))
     }
-
-    async fn list(&self, entry: &StateEntry) -> anyhow::Result<Listing> {
-        let (place, origin) = (&entry.location.place, entry.name().to_owned());
-        let mut listing = Listing::default();
-        let Some(pattern) = &entry.location.pattern else {
-            listing.found.push(Found { name: StateName::new(&origin), origin, place: place.clone() });
-            return Ok(listing);
-        };
-        for path in self.backends.list(place, pattern).await? {
-            let Some(matched) = pattern.matched(&path) else { continue };
-            let name = StateName::new(&entry.name_of(matched));
-            if entry.exclude.iter().any(|exclude| exclude.is_match(&path) || exclude.is_match_or_above(matched)) {
-                listing.excluded.insert(name);
-            } else {
-                listing.found.push(Found { name, origin: origin.clone(), place: place.join(&path) });
-            }
-        }
-        if listing.found.is_empty() && listing.excluded.is_empty() {
-            bail!("no state matches");
-        }
-        Ok(listing)
-    }
 }
 
 /// Adds a listing's states to those found so far, and gives the names that it excluded.
 fn admit(
-    listing: Listing,
+    listing: Search,
     all: &mut HashMap<StateName, Found>,
     places: &mut HashSet<String>,
 ) -> anyhow::Result<HashSet<StateName>> {
     // A state read twice would be a duplicate of itself. The first `[[state]]` that finds it names it.
-    let (mut new, mut excluded) = (HashMap::new(), listing.excluded);
+    let (mut new, mut excluded) = (HashMap::new(), HashSet::from_iter(listing.excluded));
     for found in listing.found {
         if !places.insert(found.place.identity()) {
             excluded.insert(found.name);

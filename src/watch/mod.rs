@@ -1,12 +1,17 @@
 //! The one pipeline behind `serve`, `scan` and `POST /scan`: read, store, detect, tell.
 
 mod daemon;
+mod discovery;
 mod facts;
 mod judge;
 mod listed;
 mod listing;
+mod locked;
+mod logs;
+mod progress;
 mod record_policy;
 mod record_state;
+mod retention;
 mod scopes;
 mod states;
 #[cfg(test)]
@@ -20,13 +25,14 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::alert::Route;
-use crate::backend::Backends;
+use crate::backend::{Backends, Found};
 use crate::clock;
 use crate::cloud::Clouds;
 use crate::config::Config;
 use crate::model::StateName;
+use crate::net::Http;
 use crate::store::{Store, turn};
-use listing::Found;
+use progress::Progress;
 
 pub struct Watcher {
     pub config: Config,
@@ -40,8 +46,11 @@ pub struct Watcher {
     found: Mutex<HashMap<StateName, Found>>,
     /// When each project number was last asked about in vain.
     asked: Mutex<HashMap<String, Instant>>,
+    progress: Progress,
     /// Rung by `POST /scan`.
     scan_now: Bell,
+    /// Rung after each pass over the states.
+    states_read: Bell,
     /// Rung when there may be new work in the database.
     pub work: Bell,
 }
@@ -70,27 +79,48 @@ impl Ear {
 }
 
 impl Watcher {
-    pub async fn new(config: Config, clouds: Option<Clouds>, routes: Option<Vec<Route>>) -> anyhow::Result<Arc<Self>> {
+    pub async fn new(
+        config: Config,
+        clouds: Option<Clouds>,
+        http: &Http,
+        routes: Option<Vec<Route>>,
+    ) -> anyhow::Result<Arc<Self>> {
         Ok(Arc::new(Self {
             store: Store::open(&config.database).await?,
+            backends: Backends::new(&config, http),
+            progress: Progress::new(routes.is_none()),
             config,
             clouds,
-            backends: Backends,
             routes,
             found: Mutex::default(),
             asked: Mutex::default(),
             scan_now: Bell::default(),
+            states_read: Bell::default(),
             work: Bell::default(),
         }))
     }
 
     /// Reads everything once, and judges it.
     pub async fn scan(self: &Arc<Self>) -> anyhow::Result<()> {
+        self.discover().await?;
         self.read_states().await?;
+        self.read_logs().await?;
         self.start_sweep().await?;
         self.read_scopes(scopes::Until::Done).await?;
         self.bring_up_due(false).await?;
-        self.judge().await
+        self.progress.finish();
+        self.judge().await?;
+        self.prune().await
+    }
+
+    fn is_daemon(&self) -> bool {
+        self.routes.is_some()
+    }
+
+    async fn prune(&self) -> anyhow::Result<()> {
+        let mut db = self.store.write().await?;
+        retention::prune_if_due(&mut db, &self.config, clock::now()).await?;
+        Ok(db.commit().await?)
     }
 
     pub fn destination_names(&self) -> Vec<String> {

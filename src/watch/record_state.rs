@@ -13,6 +13,8 @@ use crate::terraform::StateSnapshot;
 
 pub enum StateRead {
     Unchanged,
+    /// An apply is under way, so the last read stands.
+    Held,
     Read(Parsed),
     Failed(String),
 }
@@ -45,7 +47,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
     }
     let id = SourceId::state(name);
     let health = source::health(db, &id).await?;
-    if health.has_newer_than(at) {
+    if health.has_newer_than(at) || matches!(read, StateRead::Held) {
         return Ok(());
     }
     if health.last_error.is_some() != matches!(read, StateRead::Failed(_)) {
@@ -58,7 +60,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
             }
             return source::failed(db, &id, &why, at).await;
         }
-        StateRead::Unchanged => {}
+        StateRead::Unchanged | StateRead::Held => {}
         StateRead::Read(parsed) => {
             let row = StateRow {
                 name: name.clone(),
@@ -68,6 +70,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
                 stamp: parsed.stamp,
                 watched: true,
                 absences: 0,
+                locked: None,
             };
             let earlier = state::get(db, name).await?;
             let written = earlier.is_none_or(|earlier| {
@@ -81,7 +84,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
     source::succeeded(db, &id, at).await
 }
 
-async fn soil_scopes(db: &mut Db, name: &StateName) -> Result<()> {
+pub async fn soil_scopes(db: &mut Db, name: &StateName) -> Result<()> {
     for span in claim_span::current(db, name).await?.iter().filter(|span| span.content.is_some()) {
         scope::soil(db, &span.scope).await?;
     }

@@ -31,6 +31,7 @@ impl Watcher {
         let width = (self.config.gcp.reads_per_minute.get() as usize / 30).clamp(8, 256);
         let (mut reads, mut turns) = (JoinSet::new(), HashMap::new());
         let mut times_read: HashMap<Scope, u8> = HashMap::new();
+        self.progress.begin("policies", turn::count(&mut *self.store.read().await?).await? as usize);
         let mut ear = self.work.ear();
         loop {
             for turn in turn::first(&mut *self.store.read().await?, 2 * width as i64).await? {
@@ -60,6 +61,7 @@ impl Watcher {
                     scope::soil_read_through(&mut db, &turn.reader).await?;
                 }
                 turn::done(&mut db, &turn).await?;
+                self.progress.step();
             }
             db.commit().await?;
             self.work.ring();
@@ -72,8 +74,8 @@ impl Watcher {
         let read = PolicyRead::new(reading.policies);
         // Most changes are an apply's. Its state is read first, so that the change is not taken for drift.
         let last = scope::covered_by(&mut *self.store.read().await?, &reader).await?;
-        let changed: Vec<_> = last.iter().filter(|last| read.differs_from(last)).map(|last| &last.scope).collect();
-        self.read_states_on(changed).await?;
+        let changed = last.into_iter().filter(|last| read.differs_from(last)).map(|last| last.scope).collect();
+        self.read_states_on(&changed).await?;
         Ok((read, reading.at))
     }
 }

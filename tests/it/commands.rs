@@ -3,6 +3,7 @@ use crate::support::{World, each, member};
 #[test]
 fn text_reads_like_a_diagnostic() {
     let world = World::new();
+    world.cloud.open_log();
     let mut out = String::new();
     for step in [1, 3, 4, 5, 6] {
         world.show("binding-vs-member", step);

@@ -62,13 +62,35 @@ fn compare(case: &Case, number: usize, report: &Value) {
     }
 }
 
-#[test]
-fn a_scan_after_every_step() {
-    for case in cases("poll") {
+fn scan_after_every_step(mode: &str) {
+    for case in cases(mode) {
         let world = World::new();
+        if mode == "audit" {
+            world.cloud.open_log();
+        }
         for number in (1..=case.steps.len()).filter(|number| case.steps[number - 1]["plan"].is_null()) {
             world.show(&case.name, number);
             compare(&case, number, &world.scan());
         }
+    }
+}
+
+#[test]
+fn by_polling_alone() {
+    scan_after_every_step("poll");
+}
+
+#[test]
+fn with_the_audit_log() {
+    scan_after_every_step("audit");
+}
+
+#[test]
+fn from_the_audit_log_alone() {
+    for case in cases("cold") {
+        let world = World::new();
+        world.cloud.open_log();
+        world.show(&case.name, case.steps.len());
+        compare(&case, case.steps.len(), &world.scan());
     }
 }

@@ -111,3 +111,60 @@ fn a_family_with_no_live_reader_still_shows_conflicts() {
     assert_eq!(each(&report["findings"], "cause"), ["binding_vs_member"]);
     assert!(each(&report["not_checked"], "what").contains(&"google_dataplex_lake_iam".into()));
 }
+
+#[test]
+fn a_state_can_be_piped_in_as_pulled_or_as_shown() {
+    let world = World::new();
+    let shown = |mut resource: serde_json::Value| {
+        resource["values"] = resource["instances"][0]["attributes"].take();
+        resource["index"] = "a".into();
+        resource
+    };
+    let (owner, other) = (binding("viewers", "roles/viewer", &[]), member("view", "roles/viewer", KIM));
+    world.write("pulled", world.state_text("x", &[owner.clone(), other.clone()]));
+    let module = json!({"address": "module.app", "resources": [shown(other)]});
+    let values = json!({"root_module": {"resources": [shown(owner)], "child_modules": [module]}});
+    world.write("shown", json!({"format_version": "1.0", "values": values}).to_string());
+    for (file, address) in [("pulled", "google_project_iam_member.view"), ("shown", "module.app.google_project_iam_member.view[\"a\"]")] {
+        let mut command = world.command(&["scan", "--state", "-", "--offline", "--format", "json"]);
+        command.stdin(std::fs::File::open(world.path(file)).unwrap());
+        assert_eq!(World::finish(command).json()["findings"][0]["resources"][1]["address"], address);
+    }
+}
+
+#[test]
+fn a_pattern_finds_the_other_workspaces_of_a_local_state() {
+    let mut world = fighting();
+    world.states = Some("[[state]]\nurl = '*/terraform.tfstate'".into());
+    world.state("app/terraform.tfstate.d/prod", &[member("view", "roles/viewer", KIM)]);
+    assert_eq!(each(&world.scan()["findings"][0]["resources"], "state"), ["app", "app:prod", "base"]);
+}
+
+#[test]
+fn the_verdict_waits_for_an_applys_lock_but_not_for_a_plans_or_a_stale_one() {
+    for (operation, created, kinds) in [
+        ("OperationTypeApply", json!(chrono::Utc::now()), &[][..]),
+        ("OperationTypePlan", json!(chrono::Utc::now()), &["missing"]),
+        ("OperationTypeApply", json!("2020-01-01T00:00:00Z"), &["missing"]),
+    ] {
+        let world = World::new();
+        world.state("app", &[member("view", "roles/viewer", KIM)]);
+        world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
+        world.scan();
+        world.write("app/.terraform.tfstate.lock.info", json!({"Operation": operation, "Created": created}).to_string());
+        world.cloud.set(PROJECT, &[]);
+        let report = world.scan();
+        assert_eq!(each(&report["findings"], "kind"), kinds, "{operation} {created}");
+        assert_eq!(report["not_checked"].to_string().contains("holds its lock"), kinds.is_empty());
+        std::fs::remove_file(world.path("app/.terraform.tfstate.lock.info")).unwrap();
+        assert_eq!(world.kinds(), ["missing"]);
+    }
+}
+
+#[test]
+fn a_state_over_the_limit_is_refused() {
+    let mut world = fighting();
+    world.config = "max_state_mb = 1".into();
+    world.write("base/terraform.tfstate", vec![b' '; (1 << 20) + 1]);
+    assert!(each(&world.scan()["errors"], "message")[0].contains("limit of 1 MB"));
+}

@@ -1,5 +1,6 @@
 //! Google Cloud's JSON APIs.
 
+mod audit;
 mod auth;
 mod policy;
 mod project;
@@ -8,19 +9,17 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use reqwest::{Client, RequestBuilder};
-use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-pub use auth::TOKEN;
+pub use auth::Auth;
 pub use policy::can_read;
 
 use super::pace::Pace;
-use crate::model::Time;
+use crate::model::{Scope, Time};
 use crate::net::{self, Failure, Http};
 use crate::{clock, config};
-use auth::Auth;
 
 pub struct Gcp {
     config: config::Gcp,
@@ -31,14 +30,21 @@ pub struct Gcp {
 }
 
 impl Gcp {
-    pub fn new(config: &config::Gcp, http: Http, token: Option<SecretString>) -> Self {
-        Self { config: config.clone(), http, auth: Auth::new(token), paces: Mutex::default() }
+    pub fn new(config: &config::Gcp, http: Http, auth: Auth) -> Self {
+        Self { config: config.clone(), http, auth, paces: Mutex::default() }
+    }
+
+    pub fn log_of(&self, scope: &Scope) -> Option<String> {
+        audit::log_of(scope).filter(|_| self.config.audit)
     }
 
     fn pace(&self, service: &str) -> Arc<Pace> {
         let mut paces = self.paces.lock().expect("nothing panics under this lock");
-        let new = || Arc::new(Pace::per_minute(self.config.reads_per_minute));
-        paces.entry(service.to_owned()).or_insert_with(new).clone()
+        let new = || match service {
+            audit::SERVICE => Pace::within_a_minute(self.config.log_reads_per_minute),
+            _ => Pace::per_minute(self.config.reads_per_minute),
+        };
+        paces.entry(service.to_owned()).or_insert_with(|| Arc::new(new())).clone()
     }
 
     /// The answer, and when the attempt that got it began.
@@ -48,8 +54,7 @@ impl Gcp {
         path: &str,
         request: impl Fn(&Client, Url) -> RequestBuilder,
     ) -> Result<(T, Time), Failure> {
-        let mut url = Url::parse(&self.config.endpoint.replace("{service}", service)).map_err(Failure::lasting)?;
-        url.path_segments_mut().or(Err(Failure::lasting("bad endpoint")))?.pop_if_empty().extend(path.split('/'));
+        let url = net::url(&self.config.endpoint.replace("{service}", service), path.split('/'))?;
         let pace = self.pace(service);
         net::retry(|| async {
             let headers = self.auth.headers().await?;

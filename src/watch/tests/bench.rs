@@ -73,6 +73,7 @@ pub struct Bench {
     pub cloud: BTreeSet<Grant>,
     pub cloud_fails: bool,
     pub lag: Duration,
+    pub errors: usize,
     pub failing_states: BTreeSet<String>,
     states: Vec<(String, u64, Vec<(String, Block)>)>,
     store: Store,
@@ -91,6 +92,7 @@ impl Bench {
             cloud: BTreeSet::new(),
             cloud_fails: false,
             lag: Duration::ZERO,
+errors: 0,
             failing_states: BTreeSet::new(),
             states: Vec::new(),
             runtime,
@@ -134,7 +136,7 @@ impl Bench {
             }
             let project = Scope::google_project("p");
             let read = match self.cloud_fails {
-                true => PolicyRead::Failed("unreadable".into()),
+                true => PolicyRead::Failed("HTTP 403 Forbidden".into()),
                 false => PolicyRead::new(Some(vec![(project.clone(), Policy::from_iter(self.cloud.clone()))])),
             };
             record_policy(&mut db, &project, read, cloud_at).await.unwrap();
@@ -143,9 +145,21 @@ impl Bench {
                 scope::soil(&mut db, &due).await.unwrap();
             }
             judge_batch(&mut db, &self.config, self.now).await.unwrap();
-            let findings = query::open_findings(&mut db, false).await.unwrap().findings;
+            crate::watch::retention::prune_if_due(&mut db, &self.config, self.now).await.unwrap();
+            let report = query::open_findings(&mut db, false, self.now).await.unwrap();
+self.errors = report.errors.len();
             db.commit().await.unwrap();
-            findings
+            report.findings
+        })
+    }
+
+    /// How many changes are kept, and how many grants were held at a time if that is still known.
+    pub fn history(&self, at: Time) -> (usize, Option<usize>) {
+        self.runtime.block_on(async {
+            let mut db = self.store.read().await.unwrap();
+            let changes = query::changes(&mut db, &Default::default(), Default::default(), 1000).await.unwrap().changes;
+            let held = query::grants(&mut db, Some(Scope::google_project("p")), None, at).await.unwrap();
+            (changes.len(), held.not_checked.is_empty().then_some(held.grants.len()))
         })
     }
 }

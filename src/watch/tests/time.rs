@@ -170,3 +170,37 @@ fn a_widened_fight_that_is_ignored_by_id_stays_ignored() {
     bench.scan();
     assert_eq!(kinds(&bench.apply("all", &[Policy(vec![])])), "");
 }
+
+#[test]
+fn a_scope_refused_for_a_day_is_no_longer_an_error() {
+    let mut bench = Bench::new();
+    bench.cloud_fails = true;
+    bench.apply("app", &[Member(0, 0)]);
+    bench.after(23 * HOUR);
+    assert_eq!(bench.errors, 1);
+    bench.after(2 * HOUR);
+    assert_eq!(bench.errors, 0);
+}
+
+#[test]
+fn pruning_keeps_the_newest_snapshot() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 0)]);
+    let start = bench.now;
+    bench.apply("app", &[Member(0, 0), Member(1, 1)]);
+    bench.after(399 * DAY);
+    assert_eq!(bench.history(start), (1, Some(1)));
+    bench.after(2 * DAY);
+    assert_eq!((bench.history(start), bench.history(bench.now)), ((0, None), (0, Some(2))));
+    bench.cloud.remove(&grant(1, 1));
+    assert_eq!(kinds(&bench.scan()), "missing");
+}
+
+#[test]
+fn pruning_keeps_the_past_of_an_open_fight() {
+    let mut bench = Bench::new();
+    fight(&mut bench);
+    let before = bench.history(bench.now);
+    assert_eq!(kinds(&bench.after(500 * DAY)), "conflict/binding_vs_member");
+    assert_eq!(bench.history(bench.now), before);
+}

@@ -11,6 +11,8 @@ type Fault = Box<dyn FnMut(&Request) -> Option<Reply> + Send>;
 #[derive(Default)]
 struct Held {
     recorded: Value,
+    /// Audit entries, dated when they were loaded. None while the log is refused.
+    log: Option<Vec<Value>>,
     fault: Option<Fault>,
 }
 
@@ -31,7 +33,19 @@ impl Cloud {
     }
 
     pub fn load(&self, recorded: Value) {
-        self.held.lock().unwrap().recorded = recorded;
+        let held = &mut *self.held.lock().unwrap();
+        if let Some(log) = &mut held.log {
+            log.extend(recorded["gcp"]["audit"].as_array().unwrap()[log.len()..].iter().cloned().map(dated_now));
+        }
+        held.recorded = recorded;
+    }
+
+    pub fn open_log(&self) {
+        self.held.lock().unwrap().log = Some(Vec::new());
+    }
+
+    pub fn log(&self, entry: Value) {
+        self.held.lock().unwrap().log.get_or_insert_default().push(if entry["timestamp"].is_null() { dated_now(entry) } else { entry });
     }
 
     pub fn set(&self, scope: &str, grants: &[(&str, &str)]) {
@@ -66,10 +80,32 @@ fn answer(held: &Held, request: &Request) -> Reply {
     let parts: Vec<_> = request.path.trim_end_matches(":getIamPolicy").splitn(4, '/').skip(1).collect();
     let scope = match parts[..] {
         _ if !request.header("authorization").starts_with("Bearer ") => return Cloud::error(401, "no token"),
+        ["logging", ..] => return entries(held, &request.json()),
         ["storage", _, rest] => format!("//storage.googleapis.com/{}", rest.split('/').nth(2).unwrap()),
         [service, _, name] if request.path.ends_with(":getIamPolicy") => format!("//{service}.googleapis.com/{name}"),
         [_, _, "projects/481516234200"] => return Reply::new(200, json!({"projectId": "myproject"})),
         _ => return Cloud::error(403, "The caller does not have permission"),
     };
     Reply::new(200, json!({"etag": "ACAB", "bindings": held.recorded["gcp"]["policies"][scope]["bindings"]}))
+}
+
+fn dated_now(mut entry: Value) -> Value {
+    std::thread::sleep(std::time::Duration::from_micros(2));
+    entry["timestamp"] = json!(chrono::Utc::now());
+    entry
+}
+
+/// Five to a page, after an empty one.
+fn entries(held: &Held, query: &Value) -> Reply {
+    let Some(log) = &held.log else { return Cloud::error(403, "Permission 'logging.logEntries.list' denied") };
+    let asked = |entry: &&Value| {
+        let name = entry["logName"].as_str().unwrap().split("/logs/").next().unwrap();
+        query["resourceNames"].as_array().unwrap().contains(&name.into())
+    };
+    let Some(start) = query["pageToken"].as_str().map(|token| token.parse().unwrap()) else {
+        return Reply::new(200, json!({"nextPageToken": "0"}));
+    };
+    let page: Vec<_> = log.iter().rev().filter(asked).skip(start).take(5).collect();
+    let next = if page.is_empty() { String::new() } else { (start + 5).to_string() };
+    Reply::new(200, json!({"entries": page, "nextPageToken": next}))
 }

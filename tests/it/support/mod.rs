@@ -31,3 +31,35 @@ pub fn each(list: &serde_json::Value, field: &str) -> Vec<String> {
     let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));
     items.iter().map(|item| item[field].as_str().unwrap_or_default().to_owned()).collect()
 }
+
+/// Whether a program that a test needs is installed. Where it is not, the test is skipped aloud.
+pub fn installed(program: &str) -> bool {
+    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).exists());
+    if !found {
+        assert!(std::env::var_os("FLAPWATCH_TEST_ALL").is_none(), "{program} is not installed");
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        // Straight to stderr, which the test runner does not capture.
+        std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: `{program}` is not installed\n").as_bytes()).unwrap();
+    }
+    found
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// Another program, which ends with the test.
+pub struct Process(std::process::Child);
+
+impl Process {
+    pub fn start(command: &mut std::process::Command) -> Self {
+        Self(command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

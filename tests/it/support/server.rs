@@ -44,6 +44,11 @@ pub struct Reply {
 }
 
 impl Reply {
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.headers.push((name.into(), value.to_string()));
+        self
+    }
+
     pub fn new(status: u16, body: impl ToString) -> Self {
         Self { status, body: body.to_string(), ..Self::default() }
     }

@@ -1,0 +1,93 @@
+//! States in Cloud Storage, S3 and Azure Blob Storage.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::TryStreamExt;
+use object_store::path::Path;
+use object_store::{Attribute, Error, GetOptions, ObjectStore};
+use reqwest::StatusCode;
+
+use super::{Bucket, Fetched, Listed, Lock, Place, Service};
+use crate::net::Failure;
+
+/// Marks another workspace: S3 puts it before the key, and Azure after it.
+const WORKSPACE: &str = "env:";
+const LARGEST_LOCK: u64 = 1 << 20;
+
+pub async fn list(store: &dyn ObjectStore, bucket: &Bucket, folder: &str) -> Result<Vec<Listed>, Failure> {
+    let is_s3 = matches!(bucket.service, Service::S3 { .. });
+    let mut keys = keys_under(store, folder).await?;
+    if is_s3 && !folder.is_empty() && !folder.starts_with(WORKSPACE) {
+        keys.extend(keys_under(store, WORKSPACE).await?);
+    }
+    let listed = keys.iter().filter_map(|key| {
+        let other = match bucket.service {
+            Service::S3 { .. } if !folder.starts_with(WORKSPACE) => {
+                key.strip_prefix("env:/").and_then(|rest| rest.split_once('/'))
+            }
+            Service::Azure { .. } => key.rsplit_once(WORKSPACE).map(|(default, workspace)| (workspace, default)),
+            _ => None,
+        };
+        let path = other.map_or(key.as_str(), |(_, default)| default).strip_prefix(folder)?.to_owned();
+        Some(Listed {
+            path,
+            workspace: other.map(|(workspace, _)| workspace.into()),
+            place: Place::Object(bucket.clone(), key.clone()),
+        })
+    });
+    Ok(listed.collect())
+}
+
+async fn keys_under(store: &dyn ObjectStore, folder: &str) -> Result<Vec<String>, Failure> {
+    store.list(Some(&path(folder)?)).map_ok(|object| object.location.to_string()).try_collect().await.map_err(failure)
+}
+
+pub async fn fetch(
+    store: &dyn ObjectStore,
+    key: &str,
+    stamp: Option<String>,
+    largest: u64,
+) -> Result<Fetched, Failure> {
+    let object = match store.get_opts(&path(key)?, GetOptions { if_none_match: stamp, ..GetOptions::default() }).await {
+        Err(Error::NotModified { .. }) => return Ok(Fetched::Unchanged),
+        object => object.map_err(failure)?,
+    };
+    Failure::unless_within(object.meta.size, largest)?;
+    let stamp = object.meta.e_tag.clone();
+    Ok(Fetched::State { bytes: object.bytes().await.map_err(failure)?.into(), stamp })
+}
+
+pub async fn lock(store: &dyn ObjectStore, bucket: &Bucket, key: &str) -> Option<Lock> {
+    let lock = match bucket.service {
+        Service::Gcs => format!("{}.tflock", key.strip_suffix(".tfstate")?),
+        Service::S3 { .. } => format!("{key}.tflock"),
+        Service::Azure { .. } => {
+            let blob =
+                store.get_opts(&path(key).ok()?, GetOptions { head: true, ..GetOptions::default() }).await.ok()?;
+            let lock =
+                blob.attributes.get(&Attribute::Metadata("terraformlockid".into())).filter(|lock| !lock.is_empty())?;
+            return Lock::parse(&BASE64_STANDARD.decode(lock.as_ref()).ok()?);
+        }
+    };
+    match fetch(store, &lock, None, LARGEST_LOCK).await.ok()? {
+        Fetched::State { bytes, .. } => Lock::parse(&bytes),
+        Fetched::Unchanged => None,
+    }
+}
+
+fn path(key: &str) -> Result<Path, Failure> {
+    Path::parse(key).map_err(Failure::lasting)
+}
+
+/// The library's message quotes the answer, and S3's answer can quote the session token.
+fn failure(error: Error) -> Failure {
+    let error = anyhow::Error::from(error);
+    let text = error.root_cause().to_string();
+    let between = |start, end| Some(text.split_once(start)?.1.split_once(end)?.0);
+    let status = text.split_once("status code: ").and_then(|(_, rest)| rest.get(..3)?.parse::<StatusCode>().ok());
+    let message = match (status, between("<Code>", "</Code>")) {
+        (Some(status), Some(code)) => format!("HTTP {status}: {code}"),
+        (Some(status), None) => format!("HTTP {status}"),
+        (None, _) => text.clone(),
+    };
+    Failure { status, ..Failure::lasting(message) }
+}

@@ -1,0 +1,5 @@
+//! Azure Resource Manager.
+
+mod auth;
+
+pub use auth::Auth;

@@ -1,0 +1,177 @@
+//! The Admin Activity log: who changed a policy, and with what.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Gcp;
+use crate::history::{Effect, LogEntry};
+use crate::model::{Actor, Binding, Client, Condition, Delta, Scope, Time, digest};
+use crate::net::{Failure, MOST_PAGES};
+
+pub const SERVICE: &str = "logging";
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Query<'a> {
+    resource_names: &'a [String],
+    filter: String,
+    order_by: &'a str,
+    page_size: u32,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    page_token: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Page {
+    entries: Vec<Entry>,
+    next_page_token: String,
+}
+
+/// Google leaves out whatever is empty.
+macro_rules! sparse {
+    ($(struct $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct $name { $($field: $type),* }
+    )*};
+}
+
+sparse! {
+    struct Entry { insert_id: String, timestamp: Time, resource: Monitored, proto_payload: Payload }
+    struct Monitored { labels: std::collections::HashMap<String, String> }
+    struct Payload {
+        service_name: String,
+        method_name: String,
+        resource_name: String,
+        status: Status,
+        authentication_info: Caller,
+        request_metadata: RequestMetadata,
+        service_data: AuditData,
+        metadata: AuditData,
+        response: Option<Written>,
+    }
+    struct Status { code: i32 }
+    struct Caller { principal_email: String, principal_subject: String, service_account_delegation_info: Vec<Delegation> }
+    struct Delegation { first_party_principal: Caller, principal_subject: String }
+    struct RequestMetadata { caller_supplied_user_agent: String }
+    struct AuditData { policy_delta: Option<PolicyDelta> }
+    struct PolicyDelta { binding_deltas: Vec<BindingDelta> }
+    struct BindingDelta { action: String, role: String, member: String, condition: Option<Arc<Condition>> }
+    struct Written { etag: Option<String>, bindings: Option<Vec<Binding>> }
+}
+
+/// The project, folder or organization whose log holds a scope's entries. A bucket's name does not tell.
+pub fn log_of(scope: &Scope) -> Option<String> {
+    let (_, path) = scope.host_and_path()?;
+    let mut parts = path.split('/');
+    let (collection, name) = (parts.next()?, parts.next().filter(|name| *name != "-")?);
+    Some(format!("{collection}/{name}"))
+}
+
+impl Gcp {
+    pub async fn log_entries(&self, logs: &[String], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
+        let filter = format!(
+            "log_id(\"cloudaudit.googleapis.com/activity\") AND protoPayload.methodName:\"SetIam\" AND timestamp>=\"{since}\""
+        );
+        let mut query = Query {
+            resource_names: logs,
+            filter,
+            order_by: "timestamp desc",
+            page_size: 200,
+            page_token: String::new(),
+        };
+        let mut entries = Vec::new();
+        for _ in 0..MOST_PAGES {
+            let (page, _): (Page, _) =
+                self.call(SERVICE, "v2/entries:list", |client, url| client.post(url).json(&query)).await?;
+            entries.extend(page.entries.into_iter().filter_map(Entry::into_change));
+            // An empty page with a token means that the search goes on.
+            if page.next_page_token.is_empty() {
+                return Ok(entries);
+            }
+            query.page_token = page.next_page_token;
+        }
+        Err(Failure::endless())
+    }
+}
+
+impl Entry {
+    fn into_change(self) -> Option<(Scope, LogEntry)> {
+        let scope = self.scope().filter(super::can_read)?;
+        let payload = self.proto_payload;
+        if payload.status.code != 0 || !payload.method_name.to_lowercase().contains("setiam") {
+            return None;
+        }
+        let actor = payload.actor();
+        let effect = match (payload.service_data.policy_delta.or(payload.metadata.policy_delta), payload.response) {
+            (Some(delta), _) => Effect::Delta(delta.into()),
+            (None, Some(Written { etag, bindings })) if etag.is_some() || bindings.is_some() => {
+                Effect::Policy(bindings.iter().flatten().flat_map(Binding::grants).collect())
+            }
+            _ => Effect::Unknown,
+        };
+        let id = digest(&format!("{scope} {} {}", self.timestamp.micros(), self.insert_id));
+        Some((scope, LogEntry { id, at: self.timestamp, actor, effect }))
+    }
+
+    fn scope(&self) -> Option<Scope> {
+        let (service, name) =
+            (self.proto_payload.service_name.strip_suffix(".googleapis.com")?, &self.proto_payload.resource_name);
+        let label = |key: &str| self.resource.labels.get(key);
+        let path = match (service, &name.split('/').collect::<Vec<_>>()[..]) {
+            ("storage", [_, _, "buckets", bucket]) => (*bucket).to_owned(),
+            // An object's ACL is logged under the same method.
+            ("storage", _) => return None,
+            ("iam", [_, _, "serviceAccounts", _]) => {
+                format!("projects/{}/serviceAccounts/{}", label("project_id")?, label("email_id")?.to_lowercase())
+            }
+            ("run", ["namespaces", project, "services", name]) => {
+                format!("projects/{project}/locations/{}/services/{name}", label("location")?)
+            }
+            _ => name.clone(),
+        };
+        Some(Scope::google(service, &path))
+    }
+}
+
+impl Caller {
+    fn name(&self) -> Option<&String> {
+        [&self.principal_email, &self.principal_subject].into_iter().find(|name| !name.is_empty())
+    }
+}
+
+impl Payload {
+    fn actor(&self) -> Option<Actor> {
+        let first = self.authentication_info.service_account_delegation_info.first();
+        let via = first.map(|first| first.first_party_principal.name().unwrap_or(&first.principal_subject));
+        let client = match self.request_metadata.caller_supplied_user_agent.as_str() {
+            "" => None,
+            agent if agent.contains("terraform-provider-google") => Some(Client::Terraform),
+            agent if agent.contains("google-cloud-sdk") || agent.contains("gcloud/") => Some(Client::Gcloud),
+            agent if agent.starts_with("Mozilla/") => Some(Client::Console),
+            _ => Some(Client::Other),
+        };
+        Some(Actor {
+            principal: self.authentication_info.name()?.clone(),
+            via: via.filter(|via| !via.is_empty()).cloned(),
+            client,
+        })
+    }
+}
+
+impl From<PolicyDelta> for Delta {
+    fn from(logged: PolicyDelta) -> Self {
+        let mut delta = Self::default();
+        for BindingDelta { action, role, member, condition } in logged.binding_deltas {
+            let binding = Binding { role, condition, members: Some(vec![member]) };
+            match action.as_str() {
+                "ADD" => delta.added.extend(binding.grants()),
+                "REMOVE" => delta.removed.extend(binding.grants()),
+                _ => {}
+            }
+        }
+        delta
+    }
+}

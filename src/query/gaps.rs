@@ -1,0 +1,44 @@
+//! What could not be read, and what could not be judged.
+
+use std::time::Duration;
+
+use crate::model::{Health, NotChecked, SourceError, SourceType, Status, Time};
+use crate::store::{Db, Result, finding, scope, source, state};
+
+pub const LIVE_POLICIES: &str = "live policies";
+/// A scope refused for this long is a standing warning, so that it does not fail every scan.
+const REFUSED_FOR: Duration = Duration::from_hours(24);
+
+pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotChecked>)> {
+    let (mut errors, mut notes) = (Vec::new(), state::notes(db).await?);
+    let is_standing =
+        |health: &Health| health.is_refused() && health.failing_since.is_some_and(|since| since + REFUSED_FOR <= now);
+    for (id, health) in source::failing(db).await? {
+        let message = health.last_error.clone().unwrap_or_default();
+        match id.r#type {
+            SourceType::Destination => {}
+            SourceType::Log => {
+                let why = format!("actors, and changes between reads, are not seen: {message}");
+                notes.push(NotChecked::new("audit logs", 1, &why));
+            }
+            SourceType::Scope if is_standing(&health) => {
+                notes.push(NotChecked::new(&id.name, 1, &format!("refused for over a day: {message}")));
+            }
+            _ => errors.push(SourceError { source: id.to_string(), message, last_success: health.last_success }),
+        }
+    }
+    let why = "its project's id is not known, so it is not compared with resources that name the project by id";
+    notes.extend(scope::numbered(db).await?.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)));
+    let why = "an apply holds its lock, so the verdict on it waits";
+    notes.extend(state::locked(db).await?.iter().map(|name| NotChecked::new(&format!("state {name}"), 1, why)));
+    for (first, last, count) in state::sharing_a_lineage(db).await? {
+        let why = "these share a lineage; if one is an old copy, its claims are not real";
+        notes.push(NotChecked::new(&format!("states {first} and {last}"), count as usize, why));
+    }
+    let why = "an [[ignore]] matches; /drift?status=ignored lists them";
+    notes.push(NotChecked::new("ignored findings", finding::count(db, Status::Ignored).await? as usize, why));
+    let why = "not read yet; only what the states show is found";
+    notes.push(NotChecked::new(LIVE_POLICIES, scope::count_unread(db).await? as usize, why));
+    notes.retain(|note| note.count > 0);
+    Ok((errors, NotChecked::sum(notes)))
+}

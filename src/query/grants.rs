@@ -1,0 +1,54 @@
+//! Who held what at a time, and which resource claimed it.
+
+use serde::Serialize;
+
+use crate::model::{Action, Grant, Member, NotChecked, Resource, Scope, Time};
+use crate::store::{Db, Result, change, claim_span, snapshot};
+
+#[derive(Serialize)]
+pub struct Grants {
+    pub at: Time,
+    pub grants: Vec<HeldGrant>,
+    pub not_checked: Vec<NotChecked>,
+}
+
+#[derive(Serialize)]
+pub struct HeldGrant {
+    pub scope: Scope,
+    #[serde(flatten)]
+    pub grant: Grant,
+    /// The resources that declared it then.
+    pub resources: Vec<Resource>,
+}
+
+/// On one scope, or with None on every scope where the member has ever been. A member may lack its type.
+pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at: Time) -> Result<Grants> {
+    let scopes = match scope {
+        Some(scope) => vec![scope],
+        None => snapshot::scopes_mentioning(db, member.unwrap_or_default()).await?,
+    };
+    let is = |own: &Member, asked: &str| [own.as_str(), own.short()].iter().any(|own| own.eq_ignore_ascii_case(asked));
+    let mut answer = Grants { at, grants: Vec::new(), not_checked: Vec::new() };
+    for scope in scopes {
+        let Some((read_at, mut policy)) = snapshot::at(db, &scope, at).await? else {
+            answer.not_checked.push(NotChecked::new(scope.as_str(), 1, "no read from that time or before is kept"));
+            continue;
+        };
+        // The log tells of changes between reads.
+        for change in change::since(db, &scope, read_at).await?.into_iter().filter(|change| change.at <= at) {
+            match change.action {
+                Action::Added => policy.grants.insert(change.grant),
+                Action::Removed => policy.grants.remove(&change.grant),
+            };
+        }
+        let states = claim_span::histories(db, &scope, at).await?;
+        for grant in policy.grants.into_iter().filter(|grant| member.is_none_or(|member| is(&grant.member, member))) {
+            let resources = states.iter().flat_map(|state| {
+                let claims = state.claims_at(at).iter().filter(|claim| claim.declares(&grant));
+                claims.map(|claim| Resource { state: state.name.clone(), address: claim.address.clone() })
+            });
+            answer.grants.push(HeldGrant { scope: scope.clone(), resources: resources.collect(), grant });
+        }
+    }
+    Ok(answer)
+}

@@ -1,0 +1,21 @@
+use sqlx::{query, query_scalar};
+
+use super::column::Json;
+use super::{Db, Result};
+use crate::history::LogEntry;
+use crate::model::{Scope, Time};
+
+pub async fn has(db: &mut Db, id: &str) -> Result<bool> {
+    Ok(query("SELECT id FROM log_entry WHERE id = $1").bind(id).fetch_optional(db).await?.is_some())
+}
+
+pub async fn add(db: &mut Db, scope: &Scope, entry: &LogEntry) -> Result<()> {
+    let sql = "INSERT INTO log_entry (id, scope, at, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
+    query(sql).bind(&entry.id).bind(scope).bind(entry.at).bind(Json(entry)).execute(db).await.map(drop)
+}
+
+pub async fn since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<LogEntry>> {
+    let sql = "SELECT body FROM log_entry WHERE scope = $1 AND at >= $2";
+    let rows: Vec<Json<_>> = query_scalar(sql).bind(scope).bind(start).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|row| row.0).collect())
+}

@@ -1,0 +1,20 @@
+use std::time::Duration;
+
+use crate::config::Config;
+use crate::model::Time;
+use crate::store::setting::{self, Setting};
+use crate::store::{Db, Result, prune};
+
+const DAY: Duration = Duration::from_hours(24);
+
+/// Prunes at most once a day, and never what the rules still look at.
+pub async fn prune_if_due(db: &mut Db, config: &Config, now: Time) -> Result<()> {
+    let last = setting::time(db, Setting::Pruned).await?;
+    if last.is_some_and(|last| last <= now && now < last + DAY) {
+        return Ok(());
+    }
+    if last.is_some() {
+        prune::before(db, now - config.retention.max(config.detect.settings().horizon() + 2 * DAY)).await?;
+    }
+    setting::set(db, Setting::Pruned, &String::from(now)).await
+}
