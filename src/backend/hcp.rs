@@ -11,6 +11,8 @@ use super::{Fetched, Listed, Lock, Place, http};
 use crate::config::variable;
 use crate::net::{self, Failure, Http, MOST_PAGES};
 
+const NEVER_WRITTEN: &str = "none";
+
 /// With an empty name, the organization.
 #[derive(Clone)]
 pub struct Workspace {
@@ -148,7 +150,8 @@ pub async fn fetch(
 ) -> Result<Fetched, Failure> {
     let described = workspace.describe(http).await?;
     match described.relationships.current_state_version.map(|current| current.data) {
-        Some(None) => return Ok(Fetched::State { bytes: Vec::new(), stamp: None }),
+        Some(None) if stamp.as_deref() == Some(NEVER_WRITTEN) => return Ok(Fetched::Unchanged),
+        Some(None) => return Ok(Fetched::State { bytes: Vec::new(), stamp: Some(NEVER_WRITTEN.into()) }),
         Some(Some(current)) if Some(&current.id) == stamp.as_ref() => return Ok(Fetched::Unchanged),
         _ => {}
     }

@@ -65,6 +65,7 @@ fn a_letter_outlives_a_restart_and_a_dead_destination_holds_up_no_other() {
     let flaky = move |_: &_| Reply::new(if is_up.load(Ordering::Relaxed) { 200 } else { 500 }, "");
     let (slack, hook) = (Server::start(flaky), Server::receiver());
     let world = world_with(&slack, &hook);
+    world.cloud.open_log();
     world.show("binding-vs-member", 3);
     let daemon = Daemon::start(&world);
     heard(&hook, 1);

@@ -21,21 +21,25 @@ fn a_late_entry_names_the_actor_of_a_change_already_counted_and_a_failed_call_is
     world.scan();
     let mut late = entry(1, "ci@myproject.iam.gserviceaccount.com", "google-cloud-sdk gcloud/588", "REMOVE");
     late["timestamp"] = json!(chrono::Utc::now());
-    late["protoPayload"]["authenticationInfo"]["serviceAccountDelegationInfo"] = json!([{"firstPartyPrincipal": {"principalEmail": "lee@example.com"}}]);
+    late["protoPayload"]["authenticationInfo"]["serviceAccountDelegationInfo"] =
+        json!([{"firstPartyPrincipal": {"principalEmail": "lee@example.com"}}]);
     world.cloud.set(PROJECT, &[]);
     assert_eq!(world.scan()["findings"][0]["actors"], json!([]));
     let mut failed = entry(2, "other@example.com", "Mozilla/5.0", "ADD");
     failed["protoPayload"]["status"] = json!({"code": 7});
     [late.clone(), late, failed].into_iter().for_each(|entry| world.cloud.log(entry));
     let finding = &world.scan()["findings"][0];
-    let actor = json!({"principal": "ci@myproject.iam.gserviceaccount.com", "via": "lee@example.com", "client": "gcloud"});
+    let actor =
+        json!({"principal": "ci@myproject.iam.gserviceaccount.com", "via": "lee@example.com", "client": "gcloud"});
     assert_eq!(finding["actors"], json!([actor]));
     assert_eq!((&finding["grants"][0]["adds"], &finding["grants"][0]["removes"]), (&json!(0), &json!(1)));
 }
 
 #[test]
 fn two_machines_that_undo_each_other_fight_though_no_state_knows() {
-    for (remover, causes) in [("b@myproject.iam.gserviceaccount.com", &["outside_only"][..]), ("admin@example.com", &[])] {
+    for (remover, causes) in
+        [("b@myproject.iam.gserviceaccount.com", &["outside_only"][..]), ("admin@example.com", &[])]
+    {
         let mut world = World::new();
         world.gcp = "projects = ['myproject']".into();
         for turn in 0..2 {
@@ -55,7 +59,9 @@ fn an_entry_without_a_delta_still_names_the_actor() {
     world.cloud.open_log();
     world.scan();
     let mut write = entry(1, "lee@example.com", "Mozilla/5.0", "");
-    for (key, value) in [("serviceName", json!("run.googleapis.com")), ("resourceName", json!(name)), ("serviceData", json!({}))] {
+    for (key, value) in
+        [("serviceName", json!("run.googleapis.com")), ("resourceName", json!(name)), ("serviceData", json!({}))]
+    {
         write["protoPayload"][key] = value;
     }
     world.cloud.log(write);
@@ -90,12 +96,19 @@ fn grants_tells_who_held_what_and_which_resource_claimed_it() {
     daemon.catch_up();
     let held = daemon.get(&format!("/grants?scope={PROJECT}&at={then}"));
     assert_eq!(each(&held["grants"], "member"), ["serviceAccount:myproject@appspot.gserviceaccount.com"]);
-    assert_eq!(each(&held["grants"][0]["resources"], "address"), ["google_project_iam_member.serviceAccountTokenCreator"]);
+    assert_eq!(
+        each(&held["grants"][0]["resources"], "address"),
+        ["google_project_iam_member.serviceAccountTokenCreator"]
+    );
     assert_eq!(daemon.get("/grants?member=myproject@appspot.gserviceaccount.com")["grants"], json!([]));
     let invoker = daemon.get("/grants?member=serviceAccount:dsp-records-invoker@myproject.iam.gserviceaccount.com");
     assert_eq!(each(&invoker["grants"], "role"), ["roles/iam.serviceAccountTokenCreator", "roles/run.invoker"]);
-    assert_eq!(each(&daemon.get("/grants?scope=projects/myproject&at=2020-01-01T00:00:00Z")["not_checked"], "what"), [PROJECT]);
-    for (path, status) in [("/grants", 400), ("/grants?scope=projects/other", 404), ("/grants?member=kim&at=noon", 400)] {
+    assert_eq!(
+        each(&daemon.get("/grants?scope=projects/myproject&at=2020-01-01T00:00:00Z")["not_checked"], "what"),
+        [PROJECT]
+    );
+    for (path, status) in [("/grants", 400), ("/grants?scope=projects/other", 404), ("/grants?member=kim&at=noon", 400)]
+    {
         assert_eq!(daemon.call("GET", path, &[], "").status, status);
     }
 }

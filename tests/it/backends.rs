@@ -14,7 +14,10 @@ type Objects = Arc<Mutex<BTreeMap<String, String>>>;
 
 /// Two states that conflict.
 fn rivals(world: &World) -> [String; 2] {
-    [world.state_text("a", &[member("view", "roles/viewer", KIM)]), world.state_text("b", &[binding("viewers", "roles/viewer", &[])])]
+    [
+        world.state_text("a", &[member("view", "roles/viewer", KIM)]),
+        world.state_text("b", &[binding("viewers", "roles/viewer", &[])]),
+    ]
 }
 
 fn fighters(report: &Value) -> Vec<String> {
@@ -44,23 +47,29 @@ fn bucket(objects: Objects) -> Server {
         if let Some(key) = request.path.strip_prefix("/tfstate/").filter(|key| !key.is_empty()) {
             let lock = objects.get(&format!("{key}#lock")).map(|lock| BASE64_STANDARD.encode(lock)).unwrap_or_default();
             let missing = Reply::new(404, "<Error><Code>NoSuchKey</Code></Error>");
-            return objects.get(key).map_or(missing, |body| conditional(request, body).with("x-ms-meta-terraformlockid", lock));
+            return objects
+                .get(key)
+                .map_or(missing, |body| conditional(request, body).with("x-ms-meta-terraformlockid", lock));
         }
         let after = [request.param("continuation-token"), request.param("marker")].concat();
-        let key = objects.keys().find(|key| key.starts_with(request.param("prefix")) && **key > after && !key.contains('#'));
-        Reply::new(200, match (request.param("comp"), key) {
-            ("list", None) => "<EnumerationResults><Blobs/></EnumerationResults>".into(),
-            ("list", Some(key)) => format!(
-                "<EnumerationResults><Blobs><Blob><Name>{key}</Name><Properties><Last-Modified>{DATE}</Last-Modified>\
+        let key =
+            objects.keys().find(|key| key.starts_with(request.param("prefix")) && **key > after && !key.contains('#'));
+        Reply::new(
+            200,
+            match (request.param("comp"), key) {
+                ("list", None) => "<EnumerationResults><Blobs/></EnumerationResults>".into(),
+                ("list", Some(key)) => format!(
+                    "<EnumerationResults><Blobs><Blob><Name>{key}</Name><Properties><Last-Modified>{DATE}</Last-Modified>\
                  <Content-Length>1</Content-Length><Content-Type>application/json</Content-Type></Properties></Blob></Blobs>\
                  <NextMarker>{key}</NextMarker></EnumerationResults>"
-            ),
-            (_, None) => "<ListBucketResult/>".into(),
-            (_, Some(key)) => format!(
-                "<ListBucketResult><Contents><Key>{key}</Key><Size>1</Size><LastModified>2026-01-01T00:00:00Z</LastModified>\
+                ),
+                (_, None) => "<ListBucketResult/>".into(),
+                (_, Some(key)) => format!(
+                    "<ListBucketResult><Contents><Key>{key}</Key><Size>1</Size><LastModified>2026-01-01T00:00:00Z</LastModified>\
                  </Contents><NextContinuationToken>{key}</NextContinuationToken></ListBucketResult>"
-            ),
-        })
+                ),
+            },
+        )
     })
 }
 
@@ -68,11 +77,16 @@ fn bucket(objects: Objects) -> Server {
 fn buckets_are_listed_by_workspace_read_conditionally_and_waited_for() {
     for (url, keys, lock) in [
         ("gs://tfstate/app", ["app/default.tfstate", "app/prod.tfstate", "app/new.tfstate"], "app/default.tflock"),
-        ("az://account/tfstate/app.tfstate*", ["app.tfstate", "app.tfstateenv:prod", "app.tfstateenv:new"], "app.tfstate#lock"),
+        (
+            "az://account/tfstate/app.tfstate*",
+            ["app.tfstate", "app.tfstateenv:prod", "app.tfstateenv:new"],
+            "app.tfstate#lock",
+        ),
     ] {
         let mut world = World::new();
         let [first, second] = rivals(&world);
-        let objects: Objects = Arc::new(Mutex::new(keys.map(String::from).into_iter().zip([first, second, String::new()]).collect()));
+        let objects: Objects =
+            Arc::new(Mutex::new(keys.map(String::from).into_iter().zip([first, second, String::new()]).collect()));
         let server = bucket(objects.clone());
         world.states = Some(format!("[[state]]\nname = 'app'\nurl = '{url}'\nendpoint = '{}'", server.url));
         let report = world.scan();
@@ -81,7 +95,8 @@ fn buckets_are_listed_by_workspace_read_conditionally_and_waited_for() {
 
         let before = server.requests().len();
         world.scan();
-        let reads: Vec<_> = server.requests()[before..].iter().filter(|request| request.query.is_empty()).cloned().collect();
+        let reads: Vec<_> =
+            server.requests()[before..].iter().filter(|request| request.query.is_empty()).cloned().collect();
         assert!(reads.len() == 3 && reads.iter().all(|read| !read.header("if-none-match").is_empty()), "{reads:?}");
         assert!(reads.iter().all(|read| read.method == "GET" && read.header("authorization") == "Bearer reader"));
 
@@ -96,15 +111,21 @@ fn buckets_are_listed_by_workspace_read_conditionally_and_waited_for() {
 
 #[test]
 fn a_refusal_shows_no_signature_and_no_session_token() {
-    let server = Server::start(|request| Reply::new(403, format!("<Error><Code>AccessDenied</Code><M>{request:?}</M></Error>")));
+    let server =
+        Server::start(|request| Reply::new(403, format!("<Error><Code>AccessDenied</Code><M>{request:?}</M></Error>")));
     let mut world = World::new();
     let states = ["az://account/tfstate/a.tfstate", "az://account/tfstate/", "s3://tfstate/a.tfstate", "s3://tfstate/"];
     world.states = Some(states.map(|url| format!("[[state]]\nurl = '{url}'\nendpoint = '{}'\n", server.url)).concat());
-    world.env.extend(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"].map(|name| (name, "hunter2".into())));
+    world.env.extend(
+        ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"].map(|name| (name, "hunter2".into())),
+    );
     world.env.push(("ARM_SAS_TOKEN", "sv=2024&sig=hunter2".into()));
     let run = world.run(&["scan", "--format", "json"]);
     let messages = each(&run.json()["errors"], "message");
-    assert!(messages.len() == 4 && messages.iter().all(|message| message.contains("403 Forbidden: AccessDenied")), "{messages:?}");
+    assert!(
+        messages.len() == 4 && messages.iter().all(|message| message.contains("403 Forbidden: AccessDenied")),
+        "{messages:?}"
+    );
     assert!(!(run.out + &run.err + &world.database_text()).contains("hunter2"));
 }
 
@@ -148,15 +169,24 @@ fn hcp_workspaces_are_paged_and_downloaded_without_leaking_the_token() {
             json!({"id": name, "attributes": {"name": name}, "relationships": {"current-state-version": {"data": version}}})
         };
         let version = |name: &str, url: String| json!({"id": format!("sv-{name}"), "attributes": {"hosted-state-download-url": url}});
-        Reply::new(200, match request.path.split('/').skip(2).collect::<Vec<_>>()[..] {
-            _ if request.header("authorization") != "Bearer hcp-token" => return Reply::new(401, ""),
-            [.., "workspaces"] if request.param("page[number]") == "1" => json!({"data": [workspace("app-a"), workspace("other")], "links": {"next": "more"}}),
-            [.., "workspaces"] => json!({"data": [workspace("app-b"), workspace("app-new")], "links": {"next": null}}),
-            [.., "workspaces", name] => json!({"data": workspace(name)}),
-            [.., "app-a", "current-state-version"] => json!({"data": version("app-a", "/api/state-versions/a/hosted_state".into())}),
-            [.., "current-state-version"] => json!({"data": version("app-b", format!("{archived}/hunter2b"))}),
-            _ => return Reply::new(302, "").with("location", format!("{archived}/hunter2a")),
-        })
+        Reply::new(
+            200,
+            match request.path.split('/').skip(2).collect::<Vec<_>>()[..] {
+                _ if request.header("authorization") != "Bearer hcp-token" => return Reply::new(401, ""),
+                [.., "workspaces"] if request.param("page[number]") == "1" => {
+                    json!({"data": [workspace("app-a"), workspace("other")], "links": {"next": "more"}})
+                }
+                [.., "workspaces"] => {
+                    json!({"data": [workspace("app-b"), workspace("app-new")], "links": {"next": null}})
+                }
+                [.., "workspaces", name] => json!({"data": workspace(name)}),
+                [.., "app-a", "current-state-version"] => {
+                    json!({"data": version("app-a", "/api/state-versions/a/hosted_state".into())})
+                }
+                [.., "current-state-version"] => json!({"data": version("app-b", format!("{archived}/hunter2b"))}),
+                _ => return Reply::new(302, "").with("location", format!("{archived}/hunter2a")),
+            },
+        )
     });
     world.states = Some(format!("[[state]]\nname = 'app'\nurl = 'hcp://acme/app-*'\nendpoint = '{}'", api.url));
     assert!(each(&world.scan()["errors"], "message")[0].contains("set TF_TOKEN_127_0_0_1"));

@@ -16,8 +16,12 @@ fn organization(state_of_b: Arc<Mutex<&'static str>>) -> World {
         let page = match (list, request.param("parent"), request.param("pageToken"), *state_of_b.lock().unwrap()) {
             (.., "refused") => return Some(Cloud::error(403, "denied")),
             (.., "empty") => json!({}),
-            (_, _, "2", _) if !std::mem::replace(&mut throttled, true) => return Some(Cloud::error(429, "slow down").with("retry-after", 0)),
-            ("projects", "organizations/1", ..) => json!({"projects": [project("a", "ACTIVE"), project("sandbox-kim", "ACTIVE")]}),
+            (_, _, "2", _) if !std::mem::replace(&mut throttled, true) => {
+                return Some(Cloud::error(429, "slow down").with("retry-after", 0));
+            }
+            ("projects", "organizations/1", ..) => {
+                json!({"projects": [project("a", "ACTIVE"), project("sandbox-kim", "ACTIVE")]})
+            }
             ("folders", "organizations/1", ..) => json!({"folders": [{"name": "folders/2"}, {"name": "folders/3"}]}),
             ("projects", "folders/2", "", _) => json!({"nextPageToken": "2"}),
             ("projects", "folders/2", _, state) => json!({"projects": [project("b", state)]}),
@@ -27,7 +31,10 @@ fn organization(state_of_b: Arc<Mutex<&'static str>>) -> World {
         Some(Reply::new(200, page))
     });
     for id in ["a", "b", "c", "sandbox-kim"] {
-        world.cloud.set(&format!("//cloudresourcemanager.googleapis.com/projects/{id}"), &[("roles/viewer", "user:kim@example.com")]);
+        world.cloud.set(
+            &format!("//cloudresourcemanager.googleapis.com/projects/{id}"),
+            &[("roles/viewer", "user:kim@example.com")],
+        );
     }
     world
 }
@@ -36,12 +43,17 @@ fn organization(state_of_b: Arc<Mutex<&'static str>>) -> World {
 fn projects_are_found_and_only_a_good_listing_retires_one() {
     let state = Arc::new(Mutex::new(""));
     let world = organization(state.clone());
-    for (next, projects, errors) in [("ACTIVE", "a b", 0), ("refused", "a b", 1), ("empty", "a b", 1), ("DELETE_REQUESTED", "a", 0)] {
+    for (next, projects, errors) in
+        [("ACTIVE", "a b", 0), ("refused", "a b", 1), ("empty", "a b", 1), ("DELETE_REQUESTED", "a", 0)]
+    {
         *state.lock().unwrap() = next;
         // The schedule's next second.
         std::thread::sleep(std::time::Duration::from_secs(1));
         let report = world.scan();
-        let mut found: Vec<_> = each(&report["findings"], "scope").iter().map(|scope| scope.rsplit('/').next().unwrap().to_owned()).collect();
+        let mut found: Vec<_> = each(&report["findings"], "scope")
+            .iter()
+            .map(|scope| scope.rsplit('/').next().unwrap().to_owned())
+            .collect();
         found.sort();
         assert_eq!((found.join(" ").as_str(), each(&report["errors"], "source").len()), (projects, errors), "{next}");
     }

@@ -125,7 +125,9 @@ fn a_state_can_be_piped_in_as_pulled_or_as_shown() {
     let module = json!({"address": "module.app", "resources": [shown(other)]});
     let values = json!({"root_module": {"resources": [shown(owner)], "child_modules": [module]}});
     world.write("shown", json!({"format_version": "1.0", "values": values}).to_string());
-    for (file, address) in [("pulled", "google_project_iam_member.view"), ("shown", "module.app.google_project_iam_member.view[\"a\"]")] {
+    for (file, address) in
+        [("pulled", "google_project_iam_member.view"), ("shown", "module.app.google_project_iam_member.view[\"a\"]")]
+    {
         let mut command = world.command(&["scan", "--state", "-", "--offline", "--format", "json"]);
         command.stdin(std::fs::File::open(world.path(file)).unwrap());
         assert_eq!(World::finish(command).json()["findings"][0]["resources"][1]["address"], address);
@@ -151,7 +153,8 @@ fn the_verdict_waits_for_an_applys_lock_but_not_for_a_plans_or_a_stale_one() {
         world.state("app", &[member("view", "roles/viewer", KIM)]);
         world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
         world.scan();
-        world.write("app/.terraform.tfstate.lock.info", json!({"Operation": operation, "Created": created}).to_string());
+        world
+            .write("app/.terraform.tfstate.lock.info", json!({"Operation": operation, "Created": created}).to_string());
         world.cloud.set(PROJECT, &[]);
         let report = world.scan();
         assert_eq!(each(&report["findings"], "kind"), kinds, "{operation} {created}");

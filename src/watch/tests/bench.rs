@@ -92,7 +92,7 @@ impl Bench {
             cloud: BTreeSet::new(),
             cloud_fails: false,
             lag: Duration::ZERO,
-errors: 0,
+            errors: 0,
             failing_states: BTreeSet::new(),
             states: Vec::new(),
             runtime,
@@ -147,7 +147,7 @@ errors: 0,
             judge_batch(&mut db, &self.config, self.now).await.unwrap();
             crate::watch::retention::prune_if_due(&mut db, &self.config, self.now).await.unwrap();
             let report = query::open_findings(&mut db, false, self.now).await.unwrap();
-self.errors = report.errors.len();
+            self.errors = report.errors.len();
             db.commit().await.unwrap();
             report.findings
         })

@@ -45,7 +45,11 @@ impl Cloud {
     }
 
     pub fn log(&self, entry: Value) {
-        self.held.lock().unwrap().log.get_or_insert_default().push(if entry["timestamp"].is_null() { dated_now(entry) } else { entry });
+        self.held.lock().unwrap().log.get_or_insert_default().push(if entry["timestamp"].is_null() {
+            dated_now(entry)
+        } else {
+            entry
+        });
     }
 
     pub fn set(&self, scope: &str, grants: &[(&str, &str)]) {

@@ -34,12 +34,17 @@ pub fn each(list: &serde_json::Value, field: &str) -> Vec<String> {
 
 /// Whether a program that a test needs is installed. Where it is not, the test is skipped aloud.
 pub fn installed(program: &str) -> bool {
-    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).exists());
+    let found =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).exists());
     if !found {
         assert!(std::env::var_os("FLAPWATCH_TEST_ALL").is_none(), "{program} is not installed");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         // Straight to stderr, which the test runner does not capture.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: `{program}` is not installed\n").as_bytes()).unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("SKIPPED {test}: `{program}` is not installed\n").as_bytes(),
+        )
+        .unwrap();
     }
     found
 }
