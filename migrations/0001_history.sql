@@ -32,6 +32,7 @@ CREATE TABLE state (
     absences   BIGINT NOT NULL, -- listings in a row without it
     locked     BIGINT,          -- since when an apply has held its lock; 0 once that lock is taken for stale
     first_read BIGINT NOT NULL,
+    code       TEXT,            -- the content that its source shows
     notes      TEXT NOT NULL    -- what in it could not be judged
 );
 
@@ -81,6 +82,11 @@ CREATE INDEX scope_number ON scope (number) WHERE number IS NOT NULL;
 CREATE TABLE scope_alias (
     number  TEXT PRIMARY KEY,
     project TEXT NOT NULL
+);
+
+CREATE TABLE role_name (
+    role TEXT PRIMARY KEY,
+    name TEXT NOT NULL
 );
 
 -- The projects last found under each folder or organization.

@@ -12,6 +12,7 @@ mod config;
 mod demo;
 mod detect;
 mod doctor;
+mod fix;
 mod history;
 mod lifecycle;
 mod model;

@@ -64,6 +64,11 @@ impl Failure {
         Self { message: format!("{}; {advice}", self.message.trim_end_matches('.')), ..self }
     }
 
+    /// A 404 without the service's own error body is a proxy or a wrong endpoint speaking.
+    pub fn is_gone(&self) -> bool {
+        self.is(404) && self.message.contains(": ")
+    }
+
     pub fn is(&self, status: u16) -> bool {
         self.status.is_some_and(|own| own == status)
     }
@@ -84,6 +89,7 @@ impl From<reqwest::Error> for Failure {
 pub struct Http {
     client: Arc<OnceLock<Result<Client, Failure>>>,
     no_proxy: bool,
+    patient: bool,
 }
 
 impl Http {
@@ -92,13 +98,18 @@ impl Http {
         Self { no_proxy: true, ..Self::default() }
     }
 
+    /// Another, for answers that take long to begin.
+    pub fn patient(&self) -> Self {
+        Self { no_proxy: self.no_proxy, patient: true, client: Arc::default() }
+    }
+
     pub fn client(&self) -> Result<&Client, Failure> {
         let build = || {
             let builder = Client::builder()
                 .user_agent(concat!("flapwatch/", env!("CARGO_PKG_VERSION")))
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(TIMEOUT)
-                .read_timeout(TIMEOUT)
+                .read_timeout(if self.patient { 8 * TIMEOUT } else { TIMEOUT })
                 .timeout(Duration::from_mins(10));
             let builder = if self.no_proxy { builder.no_proxy() } else { builder };
             builder.build().map_err(|error| Failure::lasting(Failure::from(error)))

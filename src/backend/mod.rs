@@ -8,6 +8,7 @@ mod object;
 mod object_client;
 mod pattern;
 mod search;
+mod source;
 
 use std::io::Read;
 
@@ -18,6 +19,7 @@ use tokio::task::spawn_blocking;
 pub use location::{Bucket, Location, Options, Place, Service};
 pub use pattern::Pattern;
 pub use search::{Found, Search};
+pub use source::Sources;
 
 use crate::config::Config;
 use crate::model::Time;

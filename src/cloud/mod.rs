@@ -4,58 +4,79 @@ mod azure;
 mod gcp;
 mod pace;
 
-pub use azure::Auth as AzureAuth;
+pub use azure::{Auth as AzureAuth, Azure};
 pub use gcp::{Auth as GoogleAuth, Gcp};
 
 use crate::config::Config;
 use crate::history::LogEntry;
-use crate::model::{Policy, Scope, Time};
+use crate::model::{Policy, Role, Scope, Time};
 use crate::net::{Failure, Http};
 
 /// The answer about one reader: a scope whose read may cover others.
 pub struct Reading {
     /// When the attempt that succeeded began.
     pub at: Time,
-    /// None when the scope no longer exists.
+    /// None when the scope no longer exists. A covered scope that is left out has no grants.
     pub policies: Option<Vec<(Scope, Policy)>>,
+    pub role_names: Vec<(Role, String)>,
+}
+
+impl Reading {
+    fn gone(at: Time) -> Self {
+        Self { at, policies: None, role_names: Vec::new() }
+    }
 }
 
 pub struct Clouds {
     pub gcp: Gcp,
+    pub azure: Azure,
+    /// For logs, whose searches are slow.
+    patient: Http,
 }
 
 /// The scope to read in order to learn this one's policy; None where there is no live reader.
 pub fn reader_of(scope: &Scope) -> Option<Scope> {
-    gcp::can_read(scope).then(|| scope.clone())
+    if scope.is_azure() { azure::reader_of(scope) } else { gcp::can_read(scope).then(|| scope.clone()) }
 }
 
 impl Clouds {
     pub const LOGS_IN_A_CALL: usize = 100;
 
     pub fn new(config: &Config, http: &Http) -> Self {
-        Self { gcp: Gcp::new(&config.gcp, http.clone(), GoogleAuth::for_policies()) }
+        Self::with(config, http, GoogleAuth::for_policies(), AzureAuth::for_assignments(&config.azure))
     }
 
     /// With this token, whatever the environment holds.
     pub fn with_token(config: &Config, http: &Http, token: &str) -> Self {
-        Self { gcp: Gcp::new(&config.gcp, http.clone(), GoogleAuth::with_token(token)) }
+        Self::with(config, http, GoogleAuth::with_token(token), AzureAuth::with_token(&config.azure, token))
+    }
+
+    fn with(config: &Config, http: &Http, google: GoogleAuth, azure: AzureAuth) -> Self {
+        Self {
+            gcp: Gcp::new(&config.gcp, http.clone(), google),
+            azure: Azure::new(&config.azure, http.clone(), azure),
+            patient: http.patient(),
+        }
     }
 
     pub async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
-        self.gcp.read(reader).await
+        if reader.is_azure() { self.azure.read(reader).await } else { self.gcp.read(reader).await }
     }
 
     /// The audit log that holds a reader's changes, if it is known and wanted.
     pub fn log_of(&self, reader: &Scope) -> Option<String> {
-        self.gcp.log_of(reader)
+        if reader.is_azure() { self.azure.log_of(reader) } else { self.gcp.log_of(reader) }
     }
 
-    /// Logs of one group can be asked for in one call.
-    pub fn log_group(&self, _log: &str) -> Option<String> {
-        None
+    /// Logs of one group can be asked for in one call. Each of Azure's is a group of its own.
+    pub fn log_group(log: &str) -> Option<&str> {
+        log.starts_with('/').then_some(log)
     }
 
     pub async fn log_entries(&self, logs: &[String], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
-        self.gcp.log_entries(logs, since).await
+        match logs.first().and_then(|log| Self::log_group(log)) {
+            Some(log) => self.azure.log_entries(&self.patient, log, since).await,
+            None => self.gcp.log_entries(&self.patient, logs, since).await,
+        }
     }
 }

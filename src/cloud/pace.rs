@@ -42,6 +42,12 @@ impl Pace {
         self.limiter.until_ready().await;
     }
 
+    pub fn note(&self, failure: &Failure) {
+        if failure.is(429) {
+            self.throttled(failure);
+        }
+    }
+
     /// One throttled call slows all the others.
     pub fn throttled(&self, failure: &Failure) {
         let pause = failure.retry_after.unwrap_or(Duration::from_secs(2)).min(Duration::from_mins(2));

@@ -82,11 +82,19 @@ pub struct Azure {
     pub credential: Option<Credential>,
     #[serde(deserialize_with = "endpoint")]
     pub endpoint: String,
+    pub reads_per_minute: NonZeroU32,
+    pub audit: bool,
 }
 
 impl Default for Azure {
     fn default() -> Self {
-        Self { subscriptions: Vec::new(), credential: None, endpoint: "https://management.azure.com".into() }
+        Self {
+            subscriptions: Vec::new(),
+            credential: None,
+            endpoint: "https://management.azure.com".into(),
+            reads_per_minute: const { NonZeroU32::new(750).unwrap() },
+            audit: true,
+        }
     }
 }
 

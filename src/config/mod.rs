@@ -152,7 +152,9 @@ impl Config {
 
     /// The scopes to watch whether or not a state names them.
     pub fn listed_scopes(&self) -> Vec<Scope> {
-        self.gcp.projects.iter().map(|project| Scope::google_project(project.trim_start_matches("projects/"))).collect()
+        let projects =
+            self.gcp.projects.iter().map(|project| Scope::google_project(project.trim_start_matches("projects/")));
+        projects.chain(self.azure.subscriptions.iter().map(|id| Scope::azure_subscription(id))).collect()
     }
 }
 

@@ -67,6 +67,10 @@ impl StateEntry {
         self.name.as_ref().map_or(matched.to_owned(), |name| format!("{name}/{matched}"))
     }
 
+    pub fn with_source(self, source: PathBuf) -> Self {
+        Self { source: Some(source), ..self }
+    }
+
     /// The root module of a state that the pattern found.
     pub fn source_of(&self, matched: &str) -> Option<PathBuf> {
         // A key in a bucket is somebody else's text, and must not lead out of the folder.

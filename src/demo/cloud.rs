@@ -1,29 +1,37 @@
-//! Answers the daemon's calls from the recording, on loopback.
+//! Answers the daemon's calls from the recordings, on loopback.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use axum::extract::State;
-use axum::http::Uri;
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use crate::model::Binding;
+use crate::model::Policy;
 
 #[derive(Default, Deserialize)]
 struct Recorded {
     gcp: Google,
+    azure: Azure,
 }
 
 #[derive(Default, Deserialize)]
 struct Google {
-    policies: HashMap<String, Policy>,
+    policies: BTreeMap<String, Policy>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Policy {
-    bindings: Vec<Binding>,
+#[derive(Default, Deserialize)]
+struct Azure {
+    assignments: BTreeMap<String, Box<RawValue>>,
+}
+
+#[derive(Serialize)]
+struct List<'a> {
+    value: Vec<&'a RawValue>,
 }
 
 pub struct StandIn {
@@ -35,20 +43,29 @@ impl StandIn {
     pub async fn start() -> anyhow::Result<Self> {
         let (listener, recorded) = (TcpListener::bind("127.0.0.1:0").await?, watch::Sender::default());
         let url = format!("http://{}", listener.local_addr()?);
-        let routes = Router::new().fallback(policy).with_state(recorded.subscribe());
+        let routes = Router::new().fallback(answer).with_state(recorded.subscribe());
         tokio::spawn(axum::serve(listener, routes).into_future());
         Ok(Self { url, recorded })
     }
 
+    /// Each story is about one cloud, and leaves the other as it is.
     pub fn load(&self, json: &[u8]) -> anyhow::Result<()> {
-        self.recorded.send_replace(serde_json::from_slice(json)?);
+        let Recorded { gcp, azure } = serde_json::from_slice(json)?;
+        self.recorded.send_modify(|held| if gcp.policies.is_empty() { held.azure = azure } else { held.gcp = gcp });
         Ok(())
     }
 }
 
-/// For `/SERVICE/VERSION/NAME:getIamPolicy`.
-async fn policy(State(recorded): State<watch::Receiver<Recorded>>, uri: Uri) -> Json<Policy> {
-    let mut parts = uri.path().trim_end_matches(":getIamPolicy").splitn(4, '/');
-    let scope = parts.nth(1).zip(parts.nth(1)).map(|(service, name)| format!("//{service}.googleapis.com/{name}"));
-    Json(scope.and_then(|scope| recorded.borrow().gcp.policies.get(&scope).cloned()).unwrap_or_default())
+async fn answer(State(recorded): State<watch::Receiver<Recorded>>, uri: Uri) -> Response {
+    let recorded = recorded.borrow();
+    match uri.path().strip_suffix(":getIamPolicy").map(|path| path.splitn(4, '/').collect::<Vec<_>>()).as_deref() {
+        Some([_, service, _, name]) => {
+            Json(recorded.gcp.policies.get(&format!("//{service}.googleapis.com/{name}")).cloned().unwrap_or_default())
+                .into_response()
+        }
+        _ if uri.path().ends_with("/roleAssignments") => {
+            Json(List { value: recorded.azure.assignments.values().map(AsRef::as_ref).collect() }).into_response()
+        }
+        _ => StatusCode::NOT_FOUND.into_response(),
+    }
 }

@@ -18,7 +18,6 @@ use crate::net::Http;
 use crate::watch::Watcher;
 use crate::{clock, query, report};
 use cloud::StandIn;
-use recording::Step;
 
 const BETWEEN_APPLIES: Duration = Duration::from_millis(600);
 
@@ -33,7 +32,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let (folder, steps) = (TempDir::new()?, recording::steps()?);
+    let folder = TempDir::new()?;
     let cloud = StandIn::start().await?;
     let mut config = Config {
         database: Database::Sqlite(folder.path().join("flapwatch.db")),
@@ -42,17 +41,19 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         auth: Auth::None,
         ..Config::default()
     };
-    config.gcp.audit = false;
+    (config.gcp.audit, config.azure.audit) = (false, false);
+    config.azure.endpoint.clone_from(&cloud.url);
     config.gcp.endpoint = format!("{}/{{service}}", cloud.url);
     let pattern = folder.path().join("*/terraform.tfstate");
-    config.states.push(StateEntry::of_url(None, &pattern.to_string_lossy()).map_err(anyhow::Error::msg)?);
-    steps[0].show(&cloud, folder.path())?;
+    let entry = StateEntry::of_url(None, &pattern.to_string_lossy()).map_err(anyhow::Error::msg)?;
+    config.states.push(entry.with_source(folder.path().join("{match}")));
+    recording::show(0, &cloud, folder.path())?;
     let http = Http::direct();
     let clouds = Clouds::with_token(&config, &http, "demo");
     let server = Server::start(config, Some(clouds), http).await?;
     let (watcher, address) = (server.watcher.clone(), server.address);
     let replay = async {
-        if let Err(error) = replay(&watcher, &steps, &cloud, folder.path(), address).await {
+        if let Err(error) = replay(&watcher, &cloud, folder.path(), address).await {
             tracing::error!(error = format!("{error:#}"), "the replay failed");
         }
     };
@@ -60,18 +61,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn replay(
-    watcher: &Arc<Watcher>,
-    steps: &[Step],
-    cloud: &StandIn,
-    folder: &Path,
-    mut address: SocketAddr,
-) -> anyhow::Result<()> {
+async fn replay(watcher: &Arc<Watcher>, cloud: &StandIn, folder: &Path, mut address: SocketAddr) -> anyhow::Result<()> {
     print("Replaying applies recorded with real Terraform. Every one of them succeeded.\n\n")?;
     let mut report = query::Report::default();
-    for (index, step) in steps.iter().enumerate() {
+    for index in 0..recording::length() {
         tokio::time::sleep(BETWEEN_APPLIES).await;
-        step.show(cloud, folder)?;
+        recording::show(index, cloud, folder)?;
         watcher.scan().await?;
         report = query::open_findings(&mut *watcher.store.read().await?, false, clock::now()).await?;
         let fight = report.findings.iter().find(|finding| finding.fight);

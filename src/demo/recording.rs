@@ -1,4 +1,4 @@
-//! The recording, built into the program.
+//! The recordings, built into the program.
 
 use std::path::Path;
 
@@ -7,30 +7,37 @@ use include_dir::{Dir, include_dir};
 
 use super::cloud::StandIn;
 
-static FIGHT: Dir = include_dir!("$CARGO_MANIFEST_DIR/recordings/binding-vs-member");
+/// Each with the name that its one workspace gets.
+static STORIES: [(&str, Dir); 2] = [
+    ("app", include_dir!("$CARGO_MANIFEST_DIR/recordings/binding-vs-member")),
+    ("storage", include_dir!("$CARGO_MANIFEST_DIR/recordings/azure-recreated-by-hand")),
+];
 
-/// The workspaces and the cloud, as one apply left them.
-pub struct Step(&'static Dir<'static>);
-
-pub fn steps() -> anyhow::Result<Vec<Step>> {
-    let is_plan = |step: &&Dir| step.dirs().any(|workspace| workspace.contains(workspace.path().join("plan.json")));
-    let mut steps: Vec<_> = FIGHT.dirs().filter(|step| !is_plan(step)).collect();
-    steps.sort_by_key(|step| step.path());
-    anyhow::ensure!(!steps.is_empty(), "the recording is empty");
-    Ok(steps.into_iter().map(Step).collect())
+/// The applies of the longest story.
+pub fn length() -> usize {
+    STORIES.iter().map(|(_, story)| steps(story).len()).max().unwrap_or_default()
 }
 
-impl Step {
-    /// The cloud changes first and the state after it, as in an apply.
-    pub fn show(&self, cloud: &StandIn, folder: &Path) -> anyhow::Result<()> {
-        let recorded = self.0.get_file(self.0.path().join("cloud.json")).context("a step has no cloud")?;
-        cloud.load(recorded.contents())?;
-        for file in self.0.dirs().flat_map(Dir::files) {
-            let (target, incoming) = (folder.join(file.path().strip_prefix(self.0.path())?), folder.join("incoming"));
-            std::fs::create_dir_all(target.parent().unwrap_or(folder))?;
-            std::fs::write(&incoming, file.contents())?;
-            std::fs::rename(incoming, target)?;
+fn steps<'a>(story: &'a Dir) -> Vec<&'a Dir<'a>> {
+    let is_plan = |step: &&Dir| step.dirs().any(|workspace| workspace.contains(workspace.path().join("plan.json")));
+    let mut steps: Vec<_> = story.dirs().filter(|step| !is_plan(step)).collect();
+    steps.sort_by_key(|step| step.path());
+    steps
+}
+
+/// The cloud changes first and the state after it, as in an apply.
+pub fn show(index: usize, cloud: &StandIn, folder: &Path) -> anyhow::Result<()> {
+    for (workspace, story) in &STORIES {
+        let Some(step) = steps(story).get(index).copied() else { continue };
+        cloud.load(step.get_file(step.path().join("cloud.json")).context("a step has no cloud")?.contents())?;
+        std::fs::create_dir_all(folder.join(workspace))?;
+        for file in step.dirs().flat_map(Dir::files) {
+            std::fs::write(folder.join("incoming"), file.contents())?;
+            std::fs::rename(
+                folder.join("incoming"),
+                folder.join(workspace).join(file.path().file_name().unwrap_or_default()),
+            )?;
         }
-        Ok(())
     }
+    Ok(())
 }

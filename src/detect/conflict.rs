@@ -6,7 +6,7 @@ use super::draft::{Words, side};
 use super::fight::Sides;
 use super::view::Claimant;
 use super::{Draft, View, phrase};
-use crate::model::{Action, Cause, ClaimKind, Grant, Side};
+use crate::model::{Action, Cause, ClaimKind, Grant, Resource, Side};
 
 pub fn sides(view: &View, grant: &Grant) -> Option<Sides> {
     let declarers = view.declarers(grant);
@@ -49,9 +49,13 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         format!("{} what {}", removers.does("removes", "remove"), declarers.does("grants", "grant"))
     };
     let seen = draft.grants().iter().any(|grant| view.count(grant, Action::Removed) > 0);
-    let excusable = !seen && draft.cause() != Some(Cause::MemberVsRemove);
+    let has_source = |owner: &&Resource| {
+        view.state(&owner.state).and_then(|state| state.code.as_ref()?.block(&owner.address)).is_some()
+    };
+    let excusable =
+        !seen && !draft.on(Side::Removes).iter().all(has_source) && draft.cause() != Some(Cause::MemberVsRemove);
     let caveat = "No removal has been seen yet. `ignore_changes` on the owner's members or `policy_data` would excuse \
-                  this, and a state does not show it.";
+                  this, and a state does not show it: set `source` to have that checked.";
     Words { summary: format!("{loses} {access}: {why}"), fix: fix(draft), caveat: excusable.then(|| caveat.to_owned()) }
 }
 

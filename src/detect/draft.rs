@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::View;
 use super::view::Claimant;
 use crate::model::{
-    Action, Actor, Candidate, Cause, Condition, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Kind,
-    Matcher, Resource, Role, Severity, Side, Status, Territory, Time,
+    Action, Actor, Candidate, Cause, Condition, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant,
+    Kind, Matcher, Resource, Role, Scope, Severity, Side, Status, Territory, Time,
 };
 
 /// What makes a finding one finding within its scope. Ids are hashes of this, so its JSON must never change.
@@ -21,6 +21,7 @@ pub enum Key {
     Owner(Resource),
     Appeared(Grant),
     Scope(Kind),
+    Block(Resource),
 }
 
 impl Key {
@@ -38,6 +39,8 @@ pub struct Mark {
     pub severity: Severity,
     /// None where resources are at fault and no grant is.
     pub grant: Option<Grant>,
+    /// The grant of a finding about code, which may be on any scope.
+    pub elsewhere: Option<(Scope, Grant)>,
     /// Another grant that this explains.
     pub stands_for: Option<Grant>,
     pub resources: Vec<(Resource, Side)>,
@@ -54,7 +57,18 @@ impl Mark {
 
     pub fn keyed(key: Key, kind: Kind, severity: Severity) -> Self {
         let resources = Vec::new();
-        Self { key, kind, cause: None, severity, grant: None, stands_for: None, resources, sure: true, expires: None }
+        Self {
+            key,
+            kind,
+            cause: None,
+            severity,
+            grant: None,
+            elsewhere: None,
+            stands_for: None,
+            resources,
+            sure: true,
+            expires: None,
+        }
     }
 }
 
@@ -133,7 +147,13 @@ impl Draft {
                 cause: if kind.is_fight() { cause } else { mark.cause },
                 severity: mark.severity,
                 scope,
-                grants: mark.grant.iter().map(|grant| (scope, grant)).collect(),
+                grants: mark
+                    .grant
+                    .iter()
+                    .map(|grant| (scope, grant))
+                    .chain(mark.elsewhere.iter().map(|(scope, grant)| (scope, grant)))
+                    .map(|(scope, grant)| (scope, grant, view.role_name(grant)))
+                    .collect(),
                 resources: mark.resources.iter().map(|(resource, _)| resource).collect(),
                 actors: &actors(view, &mark.grant),
             };
@@ -148,17 +168,31 @@ impl Draft {
 
     pub fn finding(&self, view: &View, id: FindingId) -> Finding {
         let (scope, words) = (&view.facts.scope, super::words(view, self));
-        let grants = self.grants().into_iter().map(|grant| FindingGrant {
-            scope: scope.clone(),
-            grant: grant.clone(),
-            present: view.present(grant),
-            adds: view.count(grant, Action::Added),
-            removes: view.count(grant, Action::Removed),
-        });
-        let resources = self.resources().into_iter().map(|(resource, side)| FindingResource {
-            resource: resource.clone(),
-            side,
-            location: None,
+        let here = self.grants().into_iter().map(|grant| (scope, grant));
+        let grants =
+            here.chain(self.marks.iter().flat_map(|mark| &mark.elsewhere).map(|(scope, grant)| (scope, grant)));
+        let grants: Vec<_> = grants
+            .map(|(scope, grant)| FindingGrant {
+                scope: scope.clone(),
+                grant: grant.clone(),
+                role_name: view.role_name(grant).map(str::to_owned),
+                present: view.present(grant),
+                adds: view.count(grant, Action::Added),
+                removes: view.count(grant, Action::Removed),
+            })
+            .collect();
+        let resources = self.resources().into_iter().map(|(resource, side)| {
+            let code = view.state(&resource.state).and_then(|state| state.code.as_ref());
+            let (location, source) = code
+                .and_then(|code| {
+                    let block = code.block(&resource.address)?;
+                    Some((
+                        block.location.clone(),
+                        Excerpt { root: code.root.clone(), end_line: block.end_line, text: block.text.clone() },
+                    ))
+                })
+                .unzip();
+            FindingResource { resource: resource.clone(), side, location, source }
         });
         Finding {
             id,
@@ -168,8 +202,8 @@ impl Draft {
             severity: self.severity(),
             status: Status::Open,
             summary: words.summary,
-            scope: scope.clone(),
-            grants: grants.collect(),
+            scope: grants.first().map_or(scope, |first| &first.scope).clone(),
+            grants,
             resources: resources.collect(),
             actors: actors(view, self.grants()),
             fix: Fix { summary: words.fix, options: Vec::new() },

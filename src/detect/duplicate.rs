@@ -3,13 +3,19 @@
 //! Destroying either revokes the grant for both.
 
 use super::draft::{Mark, Words, side};
+use super::view::Claimant;
 use super::{Draft, Key, View, phrase};
 use crate::model::{Kind, Severity, Side, Territory};
 
-pub fn marks(view: &View) -> Vec<Mark> {
-    let shared = view.declarers.iter().filter(|(_, declarers)| declarers.len() > 1);
+pub fn marks<'a>(view: &View<'a>) -> Vec<Mark> {
+    let strict = |declarers: &[Claimant<'a>]| {
+        declarers.iter().filter(|declarer| !declarer.claim.lenient).copied().collect::<Vec<_>>()
+    };
+    let several = view.declarers.iter().filter(|(_, declarers)| declarers.len() > 1);
+    let shared =
+        several.map(|(grant, declarers)| (grant, strict(declarers))).filter(|(_, declarers)| declarers.len() > 1);
     let grants = shared.map(|(grant, declarers)| Mark {
-        resources: side(declarers, Side::Declares),
+        resources: side(&declarers, Side::Declares),
         ..Mark::new(Kind::Duplicate, Severity::Low, grant)
     });
     // Owners that agree on some grant are found through it.

@@ -1,7 +1,9 @@
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::StateHistory;
-use crate::model::{Change, Policy, Scope, Time};
+use crate::model::{Change, Policy, Role, Scope, Time};
 
 /// All that is known about one scope.
 #[derive(Clone, Debug)]
@@ -16,6 +18,7 @@ pub struct Facts {
     pub changes: Vec<Change>,
     /// Some state has never been read, so anything may be declared in it.
     pub blind: bool,
+    pub role_names: Arc<HashMap<Role, String>>,
 }
 
 /// The last good read of a scope.

@@ -116,6 +116,12 @@ fn outcome(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<
 /// Whether the states prove that a fight between resources is over.
 fn is_settled(view: &View, contest: &Contest) -> bool {
     let grant = &contest.grant;
+    let mut declarers = contest.sides.resources.iter().filter(|(_, side)| *side != Side::Removes);
+    if declarers
+        .all(|(resource, _)| view.state(&resource.state).is_some_and(|state| state.has_deleted(&resource.address)))
+    {
+        return true;
+    }
     if may_have_refreshed_away_a_remove(view, contest) {
         return false;
     }
@@ -127,7 +133,9 @@ fn is_settled(view: &View, contest: &Contest) -> bool {
 fn may_have_refreshed_away_a_remove(view: &View, contest: &Contest) -> bool {
     let grant = &contest.grant;
     contest.sides.resources.iter().any(|(resource, _)| {
-        let Some(state) = view.state(&resource.state) else { return false };
+        let Some(state) = view.state(&resource.state).filter(|state| !state.has_deleted(&resource.address)) else {
+            return false;
+        };
         let last_with_it = state.editions.iter().rposition(|edition| {
             edition.claims.iter().any(|claim| claim.kind == ClaimKind::Remove && claim.address == resource.address)
         });

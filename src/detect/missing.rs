@@ -2,16 +2,25 @@
 
 use super::draft::{Mark, Words, side};
 use super::{Draft, View, phrase};
-use crate::model::{Cause, Kind, Severity, Side};
+use crate::model::{Cause, Kind, Record, Severity, Side};
 
 pub fn marks(view: &View) -> Vec<Mark> {
     let Some(live) = &view.facts.live else { return Vec::new() };
-    let absent = view.declarers.iter().filter(|(grant, _)| view.present(grant) == Some(false));
-    let marks = absent.map(|(grant, declarers)| Mark {
-        cause: live.gone.then_some(Cause::ScopeGone),
-        resources: side(declarers, Side::Declares),
-        sure: live.current && declarers.iter().any(|declarer| !declarer.state.failing),
-        ..Mark::new(Kind::Missing, Severity::Medium, grant)
+    let marks = view.declarers.iter().filter_map(|(grant, declarers)| {
+        let is_ours = |record: &Record| {
+            declarers.iter().any(|own| own.claim.assignment_name().is_none_or(|name| record.is_named(name)))
+        };
+        let cause = match (view.present(grant)?, view.record(grant)) {
+            (false, _) => live.gone.then_some(Cause::ScopeGone),
+            (true, Some(record)) if !is_ours(record) => Some(Cause::RecreatedOutside),
+            (true, _) => return None,
+        };
+        Some(Mark {
+            cause,
+            resources: side(declarers, Side::Declares),
+            sure: live.current && declarers.iter().any(|declarer| !declarer.state.failing),
+            ..Mark::new(Kind::Missing, Severity::Medium, grant)
+        })
     });
     marks.collect()
 }
@@ -27,6 +36,12 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             format!(
                 "Check that {scope} was deleted. If so, create it again and apply {states}, or delete {declarers}."
             ),
+        ),
+        Some(Cause::RecreatedOutside) => (
+            format!(
+                "{access} for {members} was deleted and made again by hand, so the next apply of {declarers} fails with RoleAssignmentExists"
+            ),
+            format!("Import the new assignment into {declarers}."),
         ),
         _ => (
             format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),

@@ -6,13 +6,16 @@ mod draft;
 mod duplicate;
 mod facts;
 mod fight;
+mod flaws;
 mod missing;
+mod module_fanout;
 mod oscillation;
 mod phrase;
 mod removal;
 mod revoked;
 mod unexpected;
 mod unmanaged;
+mod unstable_key;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -21,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use draft::{Draft, Key};
 pub use facts::{Facts, Live, Settings};
+pub use flaws::add_flaws;
 pub use view::View;
 
 use crate::model::{Grant, Kind, Time};
@@ -55,6 +59,7 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         revoked::marks(view),
         duplicate::marks(view),
         unmanaged::marks(view, earlier, &mut memory),
+        flaws::marks(view),
     ];
     let mut explained = HashSet::new();
     let mut groups: BTreeMap<Key, Vec<Mark>> = BTreeMap::new();
@@ -81,5 +86,7 @@ fn words(view: &View, draft: &Draft) -> Words {
         Kind::Revoked => revoked::words(view, draft),
         Kind::Duplicate => duplicate::words(view, draft),
         Kind::Unmanaged => unmanaged::words(view, draft),
+        Kind::UnstableKey => unstable_key::words(view, draft),
+        Kind::ModuleFanout => module_fanout::words(view, draft),
     }
 }

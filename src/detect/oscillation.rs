@@ -41,7 +41,8 @@ fn struggle<'a>(view: &View<'a>, removal: &Removal<'_, 'a>, in_conflict: bool) -
     }
     if !declarers.is_empty() && !removal.was_copied_into(&declarers) {
         let deliberate = removal.is_dropped_by(&declarers) && removal.change.by_terraform() != Some(false);
-        return (!deliberate).then_some((Cause::OutsideRemoves, declarers));
+        let cause = if removal.is_replacement_by(&declarers) { Cause::PerpetualReplace } else { Cause::OutsideRemoves };
+        return (!deliberate).then_some((cause, declarers));
     }
     let takers = removal.takers();
     if !takers.is_empty() {
@@ -94,6 +95,9 @@ pub fn words(view: &View, draft: &Draft) -> Words {
                  that keep the grant, or take the grant out of {declarers}."
             ),
         ),
+        Some(Cause::PerpetualReplace) => {
+            (format!("every apply deletes {declarers} and creates it again"), replacement_fix(view, draft))
+        }
         Some(Cause::OutsideOnly) => (
             format!("{adder} grants it and {remover} removes it, and no watched state declares it"),
             format!(
@@ -110,4 +114,23 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         ),
     };
     Words { summary: format!("{keeps_losing}: {why}"), fix, caveat: None }
+}
+
+/// Names the likely cause where the source shows it.
+pub fn replacement_fix(view: &View, draft: &Draft) -> String {
+    let resources = draft.on(Side::Declares);
+    let block =
+        resources.first().and_then(|resource| view.state(&resource.state)?.code.as_ref()?.block(&resource.address));
+    let argument = |name: &str| block.and_then(|block| block.arguments.get(name)).map_or("", String::as_str);
+    let name = "`name = uuid()` is new on every plan: delete `name`, or use `uuidv5`.";
+    let role = "A `role_definition_id` without its subscription never equals Azure's answer: use `role_definition_name`, or put \
+                the subscription in front.";
+    let module = "`depends_on` on a module makes its data sources unknown on every plan: pass the values in instead.";
+    if argument("name").contains("uuid()") {
+        name.into()
+    } else if argument("role_definition_id").starts_with("\"/providers/") {
+        role.into()
+    } else {
+        format!("Look for `forces replacement` in a plan. There are three usual causes. {name} {role} {module}")
+    }
 }

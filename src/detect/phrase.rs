@@ -56,16 +56,26 @@ pub fn resources(draft: &Draft, side: Side) -> Subject {
     Subject::of(names, "resources")
 }
 
-fn role(grant: &Grant) -> String {
+/// The block that a finding about code is about.
+pub fn block(draft: &Draft) -> String {
+    list(draft.resources().keys().map(|resource| resource.address.block()), "blocks")
+}
+
+fn role(view: &View, grant: &Grant) -> String {
+    let role = view.role_name(grant).unwrap_or(grant.role.as_str());
     match &grant.condition {
-        Some(condition) => format!("{} (if {})", grant.role, condition.name()),
-        None => grant.role.to_string(),
+        Some(condition) => format!("{role} (if {})", condition.name()),
+        None => role.to_owned(),
     }
 }
 
 /// "roles/viewer on projects/p"
 pub fn access(view: &View, draft: &Draft) -> String {
-    format!("{} on {}", list(draft.grants().into_iter().map(role), "roles"), view.facts.scope.short())
+    format!(
+        "{} on {}",
+        list(draft.grants().into_iter().map(|grant| role(view, grant)), "roles"),
+        view.facts.scope.short()
+    )
 }
 
 pub fn blind_caveat(view: &View) -> Option<String> {

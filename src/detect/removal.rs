@@ -97,6 +97,24 @@ impl<'a> Removal<'_, 'a> {
         adder.zip(self.change.actor.as_ref()).is_some_and(|(adder, remover)| adder.principal != remover.principal)
     }
 
+    /// Its own resource made the grant anew: the object's name moved and the state followed, by one identity.
+    pub fn is_replacement_by(&self, declarers: &[Claimant]) -> bool {
+        let Some(back) = self.back else { return false };
+        let at_once = match self.change.actor.as_ref().zip(back.actor.as_ref()) {
+            Some((remover, adder)) => remover.principal == adder.principal && self.is_back_soon(),
+            None => back.bounds() == self.change.bounds(),
+        };
+        let follows = |declarer: &Claimant| {
+            let Some(name) = declarer.claim.assignment_name() else { return false };
+            let mut later = declarer.state.during(back).flat_map(|edition| &edition.claims);
+            match self.is_prehistory() {
+                true => self.view.record(self.grant()).is_some_and(|record| record.is_named(name)),
+                false => later.any(|claim| claim.declares(self.grant()) && claim.assignment_name() != Some(name)),
+            }
+        };
+        at_once && declarers.iter().any(follows)
+    }
+
     pub fn is_back_soon(&self) -> bool {
         self.back.is_some_and(|back| back.at.since(self.change.at) <= BACK_SOON)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Facts, Live, Settings};
 use crate::history::StateHistory;
-use crate::model::{Action, Change, Claim, Grant, Resource, StateName, Territory, Time};
+use crate::model::{Action, Change, Claim, Grant, Record, Resource, StateName, Territory, Time};
 
 const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
 
@@ -69,8 +69,18 @@ impl<'a> View<'a> {
         self.states.get(name).copied()
     }
 
-    pub(super) fn declarers(&self, grant: &Grant) -> &[Claimant<'a>] {
+    pub fn declarers(&self, grant: &Grant) -> &[Claimant<'a>] {
         self.declarers.get(grant).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where a role is an id, what people call it.
+    pub fn role_name(&self, grant: &Grant) -> Option<&'a str> {
+        let known = self.facts.role_names.get(&grant.role).map(String::as_str);
+        known.or_else(|| self.declarers(grant).iter().find_map(|declarer| declarer.claim.role_name()))
+    }
+
+    pub(super) fn record(&self, grant: &Grant) -> Option<&'a Record> {
+        self.live()?.policy.records.get(grant)
     }
 
     pub(super) fn is_declared(&self, grant: &Grant) -> bool {
@@ -139,7 +149,7 @@ impl<'a> View<'a> {
     /// Anyone can copy the title of a just-in-time grant, so its length and its maker count too.
     pub(super) fn is_just_in_time(&self, grant: &Grant) -> bool {
         let Some(until) = grant.condition.as_ref().and_then(|condition| condition.just_in_time_until()) else {
-            return false;
+            return self.record(grant).is_some_and(|record| record.just_in_time);
         };
         let add = self.last_add(grant);
         let since = add.map(|add| add.at).or(self.facts.live.as_ref().map(|live| live.baseline));

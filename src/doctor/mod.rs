@@ -5,7 +5,7 @@ mod remedy;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::backend::{Backends, Fetched, Found};
+use crate::backend::{Backends, Fetched, Found, Sources};
 use crate::cloud::{Clouds, reader_of};
 use crate::config::Config;
 use crate::model::Scope;
@@ -75,7 +75,7 @@ impl Doctor<'_> {
     }
 
     async fn states(&mut self, scopes: &mut BTreeSet<Scope>) {
-        let backends = Backends::new(self.config, self.http);
+        let (backends, sources) = (Backends::new(self.config, self.http), Sources::default());
         for entry in &self.config.states {
             let search = backends.search(entry).await;
             if entry.location.pattern.is_some() {
@@ -87,6 +87,12 @@ impl Doctor<'_> {
             for found in search.map(|search| search.found).unwrap_or_default() {
                 let read = read_state(&backends, &found, scopes).await;
                 self.note(format!("state {}", found.name), read, |failure| remedy::state(&found.place, failure));
+                if let Some(root) = &found.source {
+                    let read = sources.read(root).and_then(|(code, gaps)| {
+                        if gaps.is_empty() { Ok(counted(code.blocks.len(), "block")) } else { Err(gaps.join("; ")) }
+                    });
+                    self.note_extra(format!("source of {}", found.name), read.map_err(Failure::lasting), |_| None);
+                }
             }
         }
     }

@@ -39,7 +39,7 @@ pub fn state(place: &Place, failure: &Failure) -> Option<String> {
 }
 
 pub fn scope(scope: &Scope, failure: &Failure) -> Option<String> {
-    let (host, path) = scope.host_and_path()?;
+    let Some((host, path)) = scope.host_and_path() else { return azure(scope.as_str(), failure) };
     let target = if host.starts_with("storage.") { format!("buckets/{path}") } else { path.to_owned() };
     google(host, &target, "roles/iam.securityReviewer", failure)
 }
@@ -49,7 +49,17 @@ pub fn discovery(root: &str, failure: &Failure) -> Option<String> {
 }
 
 pub fn log(log: &str, failure: &Failure) -> Option<String> {
-    google("logging.googleapis.com", log, "roles/logging.viewer", failure)
+    if log.starts_with('/') {
+        azure(log, failure)
+    } else {
+        google("logging.googleapis.com", log, "roles/logging.viewer", failure)
+    }
+}
+
+fn azure(scope: &str, failure: &Failure) -> Option<String> {
+    failure
+        .is(403)
+        .then(|| format!("az role assignment create --assignee \"$FLAPWATCH\" --role Reader --scope {}", shell(scope)))
 }
 
 fn google(api: &str, target: &str, role: &str, failure: &Failure) -> Option<String> {

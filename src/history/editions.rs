@@ -1,4 +1,6 @@
-use crate::model::{Action, Apply, Change, Claim, StateName, Time, Writer};
+use std::sync::Arc;
+
+use crate::model::{Action, Address, Apply, Change, Claim, ClaimKind, Code, StateName, Time, Writer};
 
 /// A state's claims on one scope, from one apply until the next edition.
 #[derive(Clone, Debug)]
@@ -20,9 +22,30 @@ pub struct StateHistory {
     /// Unreadable or locked, so what it says may be out of date.
     pub failing: bool,
     pub watched: bool,
+    pub code: Option<Arc<Code>>,
 }
 
 impl StateHistory {
+    /// Takes in what the source shows about the claims.
+    pub fn read_with(&mut self, code: Arc<Code>) {
+        let owners = self
+            .editions
+            .iter_mut()
+            .flat_map(|edition| &mut edition.claims)
+            .filter(|claim| claim.kind <= ClaimKind::Binding);
+        for owner in owners {
+            if code.block(&owner.address).is_some_and(|block| block.ignores_any(&["members", "policy_data"])) {
+                (owner.lenient, owner.territory) = (true, None);
+            }
+        }
+        self.code = Some(code);
+    }
+
+    /// Whether the source shows that a resource's block is gone.
+    pub fn has_deleted(&self, address: &Address) -> bool {
+        self.code.as_ref().is_some_and(|code| code.lacks(address))
+    }
+
     pub fn claims(&self) -> &[Claim] {
         self.editions.last().map_or(&[], |edition| &edition.claims)
     }

@@ -76,13 +76,14 @@ pub fn ended(record: &Record, status: Status) -> Record {
     record
 }
 
-/// A fight decides its own end, and a duplicate shows in the states alone.
+/// A fight decides its own end.
 fn needs_live(kind: Kind) -> bool {
-    !kind.is_fight() && kind != Kind::Duplicate
+    !kind.is_fight() && !kind.is_from_states()
 }
 
 fn shown(view: &View, draft: &Draft, id: FindingId, earlier: Option<&Record>) -> Record {
     let mut finding = draft.finding(view, id);
+    finding.fix.options = crate::fix::options(view, &finding);
     finding.first_seen = earlier.map_or(view.now, |earlier| earlier.finding.first_seen);
     let standing = earlier.map(|earlier| earlier.standing.clone()).unwrap_or_default().advance(view, &finding);
     Record { key: draft.key.clone(), finding, standing }

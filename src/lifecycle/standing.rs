@@ -50,8 +50,7 @@ fn is_read_since(view: &View, finding: &Finding, time: Time) -> bool {
         .states
         .iter()
         .filter(|state| takes_part(&state.name) || (!state.failing && !state.claims().is_empty()));
-    let from_states_alone = matches!(finding.kind, Kind::Conflict | Kind::Duplicate);
     time <= view.now
         && states.all(|state| state.read_at >= time)
-        && (from_states_alone || view.facts.live.as_ref().is_some_and(|live| live.read_at >= time))
+        && (finding.kind.is_from_states() || view.facts.live.as_ref().is_some_and(|live| live.read_at >= time))
 }

@@ -1,29 +1,19 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, Grant, Member, Role};
+use super::{Address, Condition, Flaw, Grant, Member, Role};
 
 text_type! {
     /// The name under which the config watches a state.
     StateName
 }
 
-text_type! {
-    /// A resource instance's address, as Terraform prints it.
-    Address
-}
-
 impl StateName {
     pub fn new(name: &str) -> Self {
         Self(name.into())
-    }
-}
-
-impl Address {
-    pub fn new(address: &str) -> Self {
-        Self(address.into())
     }
 }
 
@@ -91,9 +81,59 @@ pub struct Claim {
     /// An old object that only waits to be destroyed. It explains a grant, and insists on nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub deposed: bool,
+    /// An owner whose source ignores changes to its members, so that it removes nothing.
+    #[serde(skip)]
+    pub lenient: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assignment: Option<Box<Assignment>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spelling: Option<Box<Spelling>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flaw: Option<Box<Flaw>>,
+}
+
+/// For a grant that is an object of its own in the cloud.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Assignment {
+    /// None in a plan that creates it.
+    pub name: Option<String>,
+    pub role_name: Option<String>,
+}
+
+/// How an owner is written, so that a fix can write its members the same way.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Spelling {
+    /// The arguments that name its scope.
+    pub target: BTreeMap<String, String>,
+    /// Unless it is the default one.
+    pub provider: Option<String>,
 }
 
 impl Claim {
+    pub fn new(address: Address, kind: ClaimKind, mut declares: Vec<Grant>, territory: Option<Territory>) -> Self {
+        declares.sort();
+        declares.dedup();
+        Self {
+            address,
+            kind,
+            declares,
+            territory,
+            deposed: false,
+            lenient: false,
+            assignment: None,
+            spelling: None,
+            flaw: None,
+        }
+    }
+
+    pub fn assignment_name(&self) -> Option<&str> {
+        self.assignment.as_ref()?.name.as_deref()
+    }
+
+    pub fn role_name(&self) -> Option<&str> {
+        self.assignment.as_ref()?.role_name.as_deref()
+    }
+
     pub fn declares(&self, grant: &Grant) -> bool {
         self.declares.binary_search(grant).is_ok()
     }

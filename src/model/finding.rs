@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantNames};
 
-use super::{Actor, Grant, Resource, Scope, Time, digest};
+use super::{Actor, Address, Grant, Resource, Scope, StateName, Time, digest};
 
 text_type! {
     /// Twelve hex digits that last as long as the finding's cause does.
@@ -40,7 +40,7 @@ macro_rules! word_type {
 
 word_type! {
     /// In the order in which rules get to explain a grant.
-    Kind { Oscillation, Conflict, DeletedPrincipal, Missing, Unexpected, Revoked, Duplicate, Unmanaged }
+    Kind { Oscillation, Conflict, DeletedPrincipal, Missing, Unexpected, Revoked, Duplicate, Unmanaged, UnstableKey, ModuleFanout }
 }
 
 word_type! {
@@ -53,13 +53,18 @@ word_type! {
         BindingVsMember,
         MemberVsRemove,
         OutsideAdds,
+        PerpetualReplace,
         OutsideRemoves,
         OutsideOnly,
         ScopeGone,
+        RecreatedOutside,
         NewOwner,
         Swept,
         Agent,
         Appeared,
+        IgnoredChange,
+        PartialKey,
+        CountIndex,
     }
 }
 
@@ -86,6 +91,15 @@ word_type! {
 }
 
 impl Kind {
+    /// It shows in the states alone, with no live read.
+    pub fn is_from_states(self) -> bool {
+        matches!(self, Self::Conflict | Self::Duplicate) || self.is_about_code()
+    }
+
+    pub fn is_about_code(self) -> bool {
+        matches!(self, Self::UnstableKey | Self::ModuleFanout)
+    }
+
     pub fn is_fight(self) -> bool {
         matches!(self, Self::Oscillation | Self::Conflict)
     }
@@ -129,6 +143,8 @@ pub struct FindingGrant {
     pub scope: Scope,
     #[serde(flatten)]
     pub grant: Grant,
+    /// Where the role is an id, what people call it.
+    pub role_name: Option<String>,
     /// None for a scope never read.
     pub present: Option<bool>,
     pub adds: usize,
@@ -141,9 +157,20 @@ pub struct FindingResource {
     pub resource: Resource,
     pub side: Side,
     pub location: Option<Location>,
+    pub source: Option<Excerpt>,
 }
 
+/// The block at a resource's location.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    /// The folder to which the location's file is relative.
+    pub root: String,
+    pub end_line: usize,
+    /// Its first lines.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Location {
     pub file: String,
     pub line: usize,
@@ -159,4 +186,35 @@ pub struct Fix {
 pub struct FixOption {
     pub id: String,
     pub summary: String,
+    /// Those of all the edits.
+    pub commands: Vec<String>,
+    /// In the order in which to apply them.
+    pub edits: Vec<Edit>,
+}
+
+/// What to do in one state's root module.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub state: StateName,
+    /// To run before the apply.
+    pub commands: Vec<String>,
+    /// The blocks to delete.
+    pub delete: Vec<Address>,
+    /// To add.
+    pub hcl: String,
+    /// What else to change by hand.
+    pub steps: Vec<String>,
+}
+
+impl FixOption {
+    pub fn new(id: &str, summary: &str, edits: Vec<Edit>) -> Self {
+        let commands = edits.iter().flat_map(|edit| edit.commands.clone()).collect();
+        Self { id: id.into(), summary: summary.into(), commands, edits }
+    }
+}
+
+impl Edit {
+    pub fn of(state: &StateName) -> Self {
+        Self { state: state.clone(), commands: Vec::new(), delete: Vec::new(), hcl: String::new(), steps: Vec::new() }
+    }
 }

@@ -15,7 +15,7 @@ impl Role {
     }
 
     pub fn is_owner(&self) -> bool {
-        self.as_str() == "roles/owner"
+        matches!(self.as_str(), "roles/owner" | "8e3af657-a8ff-443c-a75c-2fe8c4bcb635")
     }
 }
 
@@ -75,6 +75,16 @@ pub struct Grant {
 }
 
 impl Grant {
+    /// A role's id comes with or without a subscription, and no id has a stable letter case.
+    pub fn azure(role_id: &str, principal: &str, condition: Option<&str>) -> Self {
+        let expression = condition.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        Self {
+            role: Role::new(&role_id.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_lowercase()),
+            condition: (!expression.is_empty()).then(|| Arc::new(Condition { expression, ..Condition::default() })),
+            member: Member::new(&principal.to_lowercase()),
+        }
+    }
+
     /// For a grant to a deleted principal, the grant that it was.
     pub fn before_deletion(&self) -> Option<Self> {
         let member = self.member.before_deletion()?;

@@ -62,7 +62,8 @@ pub struct Candidate<'a> {
     pub cause: Option<Cause>,
     pub severity: Severity,
     pub scope: &'a Scope,
-    pub grants: Vec<(&'a Scope, &'a Grant)>,
+    /// Each with its role's name, where the role is an id.
+    pub grants: Vec<(&'a Scope, &'a Grant, Option<&'a str>)>,
     pub resources: Vec<&'a Resource>,
     pub actors: &'a [Actor],
 }
@@ -75,7 +76,7 @@ impl<'a> From<&'a Finding> for Candidate<'a> {
             cause: finding.cause,
             severity: finding.severity,
             scope: &finding.scope,
-            grants: finding.grants.iter().map(|g| (&g.scope, &g.grant)).collect(),
+            grants: finding.grants.iter().map(|g| (&g.scope, &g.grant, g.role_name.as_deref())).collect(),
             resources: finding.resources.iter().map(|r| &r.resource).collect(),
             actors: &finding.actors,
         }
@@ -108,15 +109,15 @@ impl Matcher {
     /// The one scope that can match, if the pattern has no wildcard.
     pub fn exact_scope(&self) -> Option<Scope> {
         let pattern = self.scope.as_ref()?.0.pattern();
-        (!pattern.contains(['*', '?'])).then(|| Scope::from_canonical(&pattern))
+        pattern.parse().ok().filter(|_| !pattern.contains(['*', '?']))
     }
 
-    pub fn matches_change(&self, scope: &Scope, change: &Change) -> bool {
-        any(&self.project, scope.project())
-            && any(&self.scope, [scope.as_str()])
+    pub fn matches_change(&self, scope: &Scope, change: &Change, role_name: Option<&str>) -> bool {
+        any(&self.project, scope.project().or(scope.subscription()))
+            && any(&self.scope, [scope.to_string(), scope.short()])
             && any(&self.state, change.writer.iter().map(|writer| writer.state.as_str()))
             && any(&self.actor, change.actor.iter().flat_map(Actor::names))
-            && self.matches_grant(&change.grant)
+            && self.matches_grant(&change.grant, role_name)
     }
 
     /// Adds a least severity, unless the matcher already speaks of severity.
@@ -131,7 +132,7 @@ impl Matcher {
     pub fn matches(&self, it: &Candidate) -> bool {
         let was_conflict = it.kind == Kind::Oscillation && it.cause.is_some_and(Cause::is_between_resources);
         let kinds = [Some(it.kind), was_conflict.then_some(Kind::Conflict)];
-        let scopes = || it.grants.iter().map(|(scope, _)| *scope).chain([it.scope]);
+        let scopes = || it.grants.iter().map(|(scope, ..)| *scope).chain([it.scope]);
         let actors = it.actors.iter().flat_map(Actor::names);
         self.severity.is_none_or(|severity| it.severity == severity)
             && self.min_severity.is_none_or(|least| it.severity >= least)
@@ -139,19 +140,21 @@ impl Matcher {
             && any(&self.id, [it.id.as_str()])
             && any(&self.kind, kinds.iter().flatten().map(Kind::to_string))
             && any(&self.cause, it.cause.iter().map(Cause::to_string))
-            && any(&self.project, scopes().filter_map(Scope::project))
-            && any(&self.scope, scopes().map(Scope::as_str))
+            && any(&self.project, scopes().filter_map(|scope| scope.project().or(scope.subscription())))
+            && any(&self.scope, scopes().flat_map(|scope| [scope.to_string(), scope.short()]))
             && any(&self.actor, actors)
             && self.matches_a_grant(it)
             && self.matches_a_resource(it)
     }
 
     fn matches_a_grant(&self, it: &Candidate) -> bool {
-        (self.role.is_none() && self.member.is_none()) || it.grants.iter().any(|(_, grant)| self.matches_grant(grant))
+        (self.role.is_none() && self.member.is_none())
+            || it.grants.iter().any(|(_, grant, role_name)| self.matches_grant(grant, *role_name))
     }
 
-    fn matches_grant(&self, grant: &Grant) -> bool {
-        any(&self.role, [grant.role.as_str()]) && any(&self.member, [grant.member.as_str(), grant.member.short()])
+    fn matches_grant(&self, grant: &Grant, role_name: Option<&str>) -> bool {
+        any(&self.role, role_name.into_iter().chain([grant.role.as_str()]))
+            && any(&self.member, [grant.member.as_str(), grant.member.short()])
     }
 
     fn matches_a_resource(&self, it: &Candidate) -> bool {

@@ -22,8 +22,10 @@ macro_rules! text_type {
     };
 }
 
+mod address;
 mod change;
 mod claim;
+mod code;
 mod digest;
 mod finding;
 mod grant;
@@ -34,14 +36,19 @@ mod scope;
 mod source;
 mod time;
 
+pub use address::Address;
 pub use change::{Action, Actor, Apply, Change, Client, Writer};
-pub use claim::{Address, Claim, ClaimKind, Resource, StateName, Territory};
+pub use claim::{Assignment, Claim, ClaimKind, Resource, Spelling, StateName, Territory};
+pub use code::{Block, Code, Flaw, Granting};
 pub use digest::digest;
-pub use finding::{Cause, Finding, FindingGrant, FindingId, FindingResource, Fix, Kind, Severity, Side, Status};
+pub use finding::{
+    Cause, Edit, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, FixOption, Kind, Location, Severity,
+    Side, Status,
+};
 pub use grant::{Condition, Grant, Role};
 pub use matcher::{Candidate, Glob, Matcher};
 pub use member::Member;
-pub use policy::{Binding, Delta, Policy};
+pub use policy::{Binding, Delta, Policy, Record};
 pub use scope::Scope;
 pub use source::{Health, NotChecked, SourceError, SourceId, SourceType};
 pub use time::Time;

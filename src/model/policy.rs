@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -19,11 +19,32 @@ pub struct Binding {
 #[serde(from = "Bindings", into = "Bindings")]
 pub struct Policy {
     pub grants: BTreeSet<Grant>,
+    pub records: BTreeMap<Grant, Record>,
+}
+
+/// For a grant that is an object of its own in the cloud.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub id: String,
+    pub created: Option<String>,
+    pub just_in_time: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Bindings {
     bindings: Option<Vec<Binding>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    records: Vec<(Grant, Record)>,
+}
+
+impl Record {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.id.rsplit('/').next().is_some_and(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    fn is_same_object(&self, other: &Self) -> bool {
+        self.id.eq_ignore_ascii_case(&other.id) && self.created == other.created
+    }
 }
 
 /// What differs between two reads of a scope.
@@ -54,23 +75,42 @@ impl Delta {
 }
 
 impl Policy {
+    /// Of two records of one grant, the lasting one stands for it.
+    pub fn insert(&mut self, grant: Grant, record: Record) {
+        if self
+            .records
+            .get(&grant)
+            .is_none_or(|known| (record.just_in_time, &record.id) < (known.just_in_time, &known.id))
+        {
+            self.records.insert(grant.clone(), record);
+        }
+        self.grants.insert(grant);
+    }
+
+    /// A grant that is another object now was removed and added.
     pub fn since(&self, earlier: &Self) -> Delta {
+        let renewed = self
+            .records
+            .iter()
+            .filter(|(grant, now)| earlier.records.get(grant).is_some_and(|then| !now.is_same_object(then)));
+        let renewed = renewed.map(|(grant, _)| grant);
         Delta {
-            added: self.grants.difference(&earlier.grants).cloned().collect(),
-            removed: earlier.grants.difference(&self.grants).cloned().collect(),
+            added: self.grants.difference(&earlier.grants).chain(renewed.clone()).cloned().collect(),
+            removed: earlier.grants.difference(&self.grants).chain(renewed).cloned().collect(),
         }
     }
 }
 
 impl FromIterator<Grant> for Policy {
     fn from_iter<T: IntoIterator<Item = Grant>>(grants: T) -> Self {
-        Self { grants: grants.into_iter().collect() }
+        Self { grants: grants.into_iter().collect(), records: BTreeMap::new() }
     }
 }
 
 impl From<Bindings> for Policy {
     fn from(policy: Bindings) -> Self {
-        policy.bindings.iter().flatten().flat_map(Binding::grants).collect()
+        let grants = policy.bindings.iter().flatten().flat_map(Binding::grants).collect();
+        Self { grants, records: policy.records.into_iter().collect() }
     }
 }
 
@@ -82,6 +122,6 @@ impl From<Policy> for Bindings {
             condition: same[0].condition.clone(),
             members: Some(same.iter().map(|grant| grant.member.to_string()).collect()),
         });
-        Self { bindings: Some(bindings.collect()) }
+        Self { bindings: Some(bindings.collect()), records: Vec::from_iter(policy.records) }
     }
 }

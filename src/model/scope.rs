@@ -1,5 +1,7 @@
+use super::StateName;
+
 text_type! {
-    /// What a policy is attached to, as `//SERVICE/PATH`.
+    /// What a policy is attached to, as `//SERVICE/PATH` or as an Azure resource id in lower case.
     Scope
 }
 
@@ -10,6 +12,28 @@ impl Scope {
 
     pub fn google_project(project: &str) -> Self {
         Self::google("cloudresourcemanager", &format!("projects/{project}"))
+    }
+
+    pub fn azure(id: &str) -> Self {
+        let parts: Vec<_> = id.split('/').filter(|part| !part.is_empty()).collect();
+        Self(format!("/{}", parts.join("/").to_lowercase()).into())
+    }
+
+    pub fn azure_subscription(id: &str) -> Self {
+        Self::azure(&format!("/subscriptions/{}", id.rsplit('/').next().unwrap_or_default()))
+    }
+
+    pub fn is_azure(&self) -> bool {
+        !self.0.starts_with("//")
+    }
+
+    pub fn subscription(&self) -> Option<&str> {
+        self.0.strip_prefix("/subscriptions/")?.split('/').next()
+    }
+
+    /// Where the findings about how a state's code is written are kept.
+    pub fn code_of(state: &StateName) -> Self {
+        Self(format!("//terraform/states/{state}").into())
     }
 
     /// For a family with no known service: its resource type stands in for the host.
@@ -49,7 +73,9 @@ impl Scope {
         match self.host_and_path() {
             Some(("storage.googleapis.com", bucket)) => format!("gs://{bucket}"),
             Some((_, path)) => path.to_owned(),
-            None => self.to_string(),
+            None => {
+                self.0.rmatch_indices('/').nth(1).map_or(self.as_str(), |(slash, _)| &self.0[slash + 1..]).to_owned()
+            }
         }
     }
 }
@@ -63,6 +89,7 @@ impl std::str::FromStr for Scope {
             ["projects" | "folders" | "organizations", _] => Ok(Self::google("cloudresourcemanager", text)),
             ["gs:", "", bucket] => Ok(Self::google("storage", bucket)),
             ["", "", _, _, ..] => Ok(Self(text.into())),
+            ["", "subscriptions" | "providers", _, ..] => Ok(Self::azure(text)),
             _ => Err("expected a scope such as projects/myproject, or //HOST/PATH as a finding has it"),
         }
     }

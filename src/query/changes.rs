@@ -1,9 +1,10 @@
+use std::collections::HashMap;
 use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::model::{Action, Actor, Change, Grant, Matcher, Scope, StateName, Time};
-use crate::store::{Db, Result, change};
+use crate::model::{Action, Actor, Change, Grant, Matcher, Role, Scope, StateName, Time};
+use crate::store::{Db, Result, change, role_name};
 
 /// One grant added or removed.
 #[derive(Serialize)]
@@ -11,6 +12,7 @@ pub struct ShownChange {
     pub scope: Scope,
     #[serde(flatten)]
     pub grant: Grant,
+    pub role_name: Option<String>,
     pub action: Action,
     /// When it happened if the audit log tells; otherwise when a read showed it.
     pub at: Time,
@@ -21,9 +23,19 @@ pub struct ShownChange {
 }
 
 impl ShownChange {
-    pub(super) fn new(scope: Scope, change: Change) -> Self {
+    pub(super) fn new(scope: Scope, change: Change, role_names: &HashMap<Role, String>) -> Self {
+        let role_name = role_names.get(&change.grant.role).cloned();
         let (state, serial) = change.writer.map(|writer| (writer.state, writer.serial)).unzip();
-        Self { scope, grant: change.grant, action: change.action, at: change.at, actor: change.actor, state, serial }
+        Self {
+            scope,
+            role_name,
+            grant: change.grant,
+            action: change.action,
+            at: change.at,
+            actor: change.actor,
+            state,
+            serial,
+        }
     }
 }
 
@@ -56,11 +68,14 @@ impl FromStr for ChangeCursor {
 pub async fn changes(db: &mut Db, filter: &Matcher, mut before: ChangeCursor, limit: usize) -> Result<Changes> {
     const PAGE: usize = 1000;
     let (mut rows, scope) = (Vec::new(), filter.exact_scope());
+    let names = role_name::all(db).await?;
     while rows.len() <= limit {
         let page = change::page(db, scope.as_ref(), (before.0, &before.1), PAGE as i64).await?;
         let is_last = page.len() < PAGE;
         before = page.last().map(|row| ChangeCursor(row.change.at, row.id.clone())).unwrap_or_default();
-        rows.extend(page.into_iter().filter(|row| filter.matches_change(&row.scope, &row.change)));
+        rows.extend(page.into_iter().filter(|row| {
+            filter.matches_change(&row.scope, &row.change, names.get(&row.change.grant.role).map(String::as_str))
+        }));
         if is_last {
             break;
         }
@@ -68,5 +83,5 @@ pub async fn changes(db: &mut Db, filter: &Matcher, mut before: ChangeCursor, li
     let more = rows.len() > limit;
     rows.truncate(limit);
     let next = rows.last().filter(|_| more).map(|row| format!("{}-{}", row.change.at.micros(), row.id));
-    Ok(Changes { changes: rows.into_iter().map(|row| ShownChange::new(row.scope, row.change)).collect(), next })
+    Ok(Changes { changes: rows.into_iter().map(|row| ShownChange::new(row.scope, row.change, &names)).collect(), next })
 }

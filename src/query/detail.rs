@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::changes::ShownChange;
 use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
-use crate::store::{Db, Result, change, finding};
+use crate::store::{Db, Result, change, finding, role_name};
 
 /// A finding with its history.
 #[derive(Serialize)]
@@ -46,6 +46,7 @@ pub async fn detail(db: &mut Db, id: &FindingId, window: std::time::Duration) ->
             Action::Removed => applies[index].removed.push(change.grant.clone()),
         }
     }
-    let changes = changes.into_iter().map(|change| ShownChange::new(finding.scope.clone(), change)).collect();
+    let names = role_name::all(db).await?;
+    let changes = changes.into_iter().map(|change| ShownChange::new(finding.scope.clone(), change, &names)).collect();
     Ok(Some(Detail { finding, changes, applies }))
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::{Action, Grant, Member, NotChecked, Resource, Scope, Time};
-use crate::store::{Db, Result, change, claim_span, snapshot};
+use crate::store::{Db, Result, change, claim_span, role_name, snapshot};
 
 #[derive(Serialize)]
 pub struct Grants {
@@ -17,6 +17,7 @@ pub struct HeldGrant {
     pub scope: Scope,
     #[serde(flatten)]
     pub grant: Grant,
+    pub role_name: Option<String>,
     /// The resources that declared it then.
     pub resources: Vec<Resource>,
 }
@@ -29,6 +30,7 @@ pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at:
     };
     let is = |own: &Member, asked: &str| [own.as_str(), own.short()].iter().any(|own| own.eq_ignore_ascii_case(asked));
     let mut answer = Grants { at, grants: Vec::new(), not_checked: Vec::new() };
+    let names = role_name::all(db).await?;
     for scope in scopes {
         let Some((read_at, mut policy)) = snapshot::at(db, &scope, at).await? else {
             answer.not_checked.push(NotChecked::new(scope.as_str(), 1, "no read from that time or before is kept"));
@@ -43,11 +45,16 @@ pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at:
         }
         let states = claim_span::histories(db, &scope, at).await?;
         for grant in policy.grants.into_iter().filter(|grant| member.is_none_or(|member| is(&grant.member, member))) {
-            let resources = states.iter().flat_map(|state| {
+            let resources = states.iter().flat_map(|(state, _)| {
                 let claims = state.claims_at(at).iter().filter(|claim| claim.declares(&grant));
                 claims.map(|claim| Resource { state: state.name.clone(), address: claim.address.clone() })
             });
-            answer.grants.push(HeldGrant { scope: scope.clone(), resources: resources.collect(), grant });
+            answer.grants.push(HeldGrant {
+                scope: scope.clone(),
+                role_name: names.get(&grant.role).cloned(),
+                resources: resources.collect(),
+                grant,
+            });
         }
     }
     Ok(answer)

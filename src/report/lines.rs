@@ -8,12 +8,13 @@ pub fn resource(shown: &FindingResource) -> String {
         Side::Declares => "declares",
         Side::Both => "declares and removes",
     };
-    format!("{} {verb}", shown.resource)
+    let at = shown.location.as_ref().map(|at| format!(", at {}:{}", at.file, at.line));
+    format!("{} {verb}{}", shown.resource, at.unwrap_or_default())
 }
 
 pub fn role(shown: &FindingGrant) -> String {
     let condition = shown.grant.condition.as_ref().map(|condition| format!(" (if {})", condition.name()));
-    format!("{}{}", shown.grant.role, condition.unwrap_or_default())
+    format!("{}{}", shown.role_name.as_deref().unwrap_or(shown.grant.role.as_str()), condition.unwrap_or_default())
 }
 
 /// "not held now; added 2, removed 3"

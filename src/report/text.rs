@@ -10,6 +10,8 @@ use crate::query::Report;
 
 const WIDTH: usize = 110;
 const LINES: usize = 20;
+/// With more blocks than this, their lines are left out.
+const BLOCKS: usize = 4;
 const BOLD: Style = Style::new().bold();
 const GUTTER: Style = AnsiColor::Blue.on_default().bold();
 const RED: Style = AnsiColor::Red.on_default().bold();
@@ -85,8 +87,29 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
         grants.push(lines::role(&same[0]));
         grants.extend(same.iter().map(|shown| format!("  {}: {}", shown.grant.member, lines::standing(shown))));
     }
-    for block in [finding.resources.iter().map(lines::resource).collect(), grants] {
-        for (index, line) in lines::at_most(LINES, block).iter().enumerate() {
+    // Instances of one block share its lines.
+    let mut blocks = Vec::new();
+    for same in finding.resources.chunk_by(|a, b| {
+        a.location.is_none() && b.location.is_none() || (&a.location, &a.source) == (&b.location, &b.source)
+    }) {
+        let mut block = lines::at_most(LINES, same.iter().map(lines::resource).collect());
+        if let Some((at, source)) = same[0].location.as_ref().zip(same[0].source.as_ref()) {
+            block.extend(
+                source
+                    .text
+                    .lines()
+                    .zip(at.line..)
+                    .map(|(text, number)| format!("{number:>5}  {}", text.replace('\t', "  "))),
+            );
+        }
+        blocks.push(block);
+    }
+    if blocks.len() > BLOCKS {
+        blocks = vec![lines::at_most(LINES, finding.resources.iter().map(lines::resource).collect())];
+    }
+    blocks.extend((!finding.kind.is_about_code()).then(|| lines::at_most(LINES, grants)));
+    for block in blocks {
+        for (index, line) in block.iter().enumerate() {
             if index == 0 {
                 writeln!(out, "  {GUTTER}|{GUTTER:#}")?;
             }

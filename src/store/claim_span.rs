@@ -54,13 +54,15 @@ struct Row {
     first_read: Time,
     watched: Flag,
     locked: Option<i64>,
+    code: Option<String>,
     last_success: Option<Time>,
     error: Option<String>,
 }
 
-/// What each state has claimed on a scope since `start`. The caller adds the applies, where it needs them.
-pub async fn histories(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<StateHistory>> {
-    let sql = "SELECT c.state, c.spelled, c.serial, c.after_at, c.since, c.until, content.body, s.first_read, s.watched, s.locked,
+/// What each state has claimed on a scope since `start`. Each comes with the hash of its code: the caller adds that and the
+/// applies, where it needs them.
+pub async fn histories(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<(StateHistory, Option<String>)>> {
+    let sql = "SELECT c.state, c.spelled, c.serial, c.after_at, c.since, c.until, content.body, s.first_read, s.watched, s.locked, s.code,
                       own.last_success, COALESCE(own.last_error, listing.last_error) AS error
                FROM (SELECT * FROM claim_span WHERE scope = $1 AND until IS NULL AND (content IS NOT NULL OR since >= $2)
                      UNION ALL SELECT * FROM claim_span WHERE scope = $1 AND until >= $2) c
@@ -75,7 +77,7 @@ pub async fn histories(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<St
     Ok(by_state.into_values().map(history).collect())
 }
 
-fn history(mut rows: Vec<Row>) -> StateHistory {
+fn history(mut rows: Vec<Row>) -> (StateHistory, Option<String>) {
     let state = &rows[0];
     let mut history = StateHistory {
         name: state.state.clone(),
@@ -85,7 +87,9 @@ fn history(mut rows: Vec<Row>) -> StateHistory {
         read_at: state.last_success.unwrap_or(state.first_read),
         failing: state.watched.0 && (state.error.is_some() || state.locked > Some(0)),
         watched: state.watched.0,
+        code: None,
     };
+    let code = state.code.clone();
     let one_spelling = rows.iter().all(|row| row.spelled == rows[0].spelled);
     // What stands now comes last, even if the clock was set back.
     rows.sort_by_key(|row| (one_spelling && row.until.is_none(), row.since));
@@ -101,5 +105,5 @@ fn history(mut rows: Vec<Row>) -> StateHistory {
         let apply = Apply { serial: row.serial.cast_unsigned(), after: row.after_at, at: row.since };
         history.editions.push(Edition { apply, claims });
     }
-    history
+    (history, code)
 }

@@ -11,6 +11,7 @@ pub mod finding;
 pub mod log_entry;
 pub mod outbox;
 pub mod prune;
+pub mod role_name;
 pub mod scope;
 pub mod setting;
 pub mod snapshot;

@@ -30,6 +30,7 @@ pub async fn before(db: &mut Db, cutoff: Time) -> Result<()> {
         query(sql).bind(cutoff).execute(&mut *db).await?;
     }
     let sql = "DELETE FROM content WHERE hash IN
-                   (SELECT hash FROM content EXCEPT SELECT content FROM snapshot EXCEPT SELECT content FROM claim_span)";
+                   (SELECT hash FROM content EXCEPT SELECT content FROM snapshot EXCEPT SELECT content FROM claim_span
+                    EXCEPT SELECT code FROM state)";
     query(sql).execute(db).await.map(drop)
 }

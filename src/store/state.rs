@@ -15,21 +15,34 @@ pub struct StateRow {
     pub absences: i64,
     /// Since when an apply has held its lock.
     pub locked: Option<Time>,
+    /// The hash of what its source shows.
+    pub code: Option<String>,
 }
 
-type Row = (StateName, String, String, i64, Option<String>, Flag, i64, Option<Time>);
+type Row = (StateName, String, String, i64, Option<String>, Flag, i64, Option<Time>, Option<String>);
 
-fn row((name, origin, lineage, serial, stamp, watched, absences, locked): Row) -> StateRow {
-    StateRow { name, origin, lineage, serial: serial.cast_unsigned(), stamp, watched: watched.0, absences, locked }
+fn row((name, origin, lineage, serial, stamp, watched, absences, locked, code): Row) -> StateRow {
+    StateRow {
+        name,
+        origin,
+        lineage,
+        serial: serial.cast_unsigned(),
+        stamp,
+        watched: watched.0,
+        absences,
+        locked,
+        code,
+    }
 }
 
 pub async fn watched(db: &mut Db) -> Result<Vec<StateRow>> {
-    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences, locked FROM state WHERE watched = 1";
+    let sql =
+        "SELECT name, origin, lineage, serial, stamp, watched, absences, locked, code FROM state WHERE watched = 1";
     Ok(query_as(sql).fetch_all(db).await?.into_iter().map(row).collect())
 }
 
 pub async fn get(db: &mut Db, name: &StateName) -> Result<Option<StateRow>> {
-    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences, locked FROM state WHERE name = $1";
+    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences, locked, code FROM state WHERE name = $1";
     Ok(query_as(sql).bind(name).fetch_optional(db).await?.map(row))
 }
 
@@ -54,13 +67,14 @@ pub async fn rename(db: &mut Db, old: &StateName, new: &StateName) -> Result<()>
 }
 
 pub async fn save(db: &mut Db, state: &StateRow, notes: &[NotChecked], at: Time) -> Result<()> {
-    let sql = "INSERT INTO state (name, origin, lineage, serial, stamp, watched, absences, notes, first_read)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+    let sql = "INSERT INTO state (name, origin, lineage, serial, stamp, watched, absences, notes, first_read, code)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
                ON CONFLICT (name) DO UPDATE
-               SET origin = $2, lineage = $3, serial = $4, stamp = $5, watched = $6, absences = $7, notes = $8";
+               SET origin = $2, lineage = $3, serial = $4, stamp = $5, watched = $6, absences = $7, notes = $8,
+                   code = $10";
     let query = query(sql).bind(&state.name).bind(&state.origin).bind(&state.lineage).bind(state.serial.cast_signed());
     let query = query.bind(&state.stamp).bind(Flag(state.watched)).bind(state.absences).bind(Json(notes)).bind(at);
-    query.execute(db).await.map(drop)
+    query.bind(&state.code).execute(db).await.map(drop)
 }
 
 pub async fn set_absences(db: &mut Db, name: &StateName, absences: i64) -> Result<()> {

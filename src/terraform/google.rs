@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::google_scope::{self, Target};
-use crate::model::{Address, Binding, Claim, ClaimKind, Condition, Member, Policy, Role, Scope, Territory};
+use crate::model::{Address, Binding, Claim, ClaimKind, Condition, Member, Policy, Role, Scope, Spelling, Territory};
 
 /// A resource type, such as `google_storage_bucket_iam_binding`, taken apart.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub struct IamType<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Attributes {
+struct Attributes {
     role: Option<String>,
     member: Option<String>,
     members: Option<Vec<String>>,
@@ -56,7 +56,8 @@ impl<'a> IamType<'a> {
     }
 
     /// The error says which attribute is at fault, and never what it holds.
-    pub fn claim(self, address: Address, attributes: &Attributes) -> Result<(Scope, Claim), &'static str> {
+    pub fn claim(self, address: Address, attributes: &str, provider: &str) -> Result<(Scope, Claim), &'static str> {
+        let attributes: Attributes = serde_json::from_str(attributes).or(Err("has an attribute of the wrong type"))?;
         let scope =
             google_scope::scope(self.family, &attributes.target()).ok_or("does not say what it grants access to")?;
         let role = || attributes.role.clone().filter(|r| !r.is_empty()).ok_or("has no role");
@@ -66,7 +67,7 @@ impl<'a> IamType<'a> {
             let binding = Binding { role: role()?, condition: condition.clone(), members };
             Ok(binding.grants().collect())
         };
-        let (mut declares, territory) = match self.kind {
+        let (declares, territory) = match self.kind {
             ClaimKind::Member => (grants(Some(vec![member()?]))?, None),
             ClaimKind::Binding => {
                 let territory = Territory::Role(Role::new(&role()?), condition.clone());
@@ -82,10 +83,19 @@ impl<'a> IamType<'a> {
                 (Vec::new(), Some(territory))
             }
         };
-        declares.sort();
-        declares.dedup();
-        Ok((scope, Claim { address, kind: self.kind, declares, territory, deposed: false }))
+        let spelling = territory.is_some().then(|| {
+            let target =
+                attributes.target().into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+            Box::new(Spelling { target, provider: provider_argument(provider) })
+        });
+        Ok((scope, Claim { spelling, ..Claim::new(address, self.kind, declares, territory) }))
     }
+}
+
+/// From `provider["HOST/hashicorp/google"].alias`, what to write after `provider =`.
+fn provider_argument(spelled: &str) -> Option<String> {
+    let (source, alias) = spelled.rsplit_once("\"]")?;
+    Some(format!("{}{alias}", source.rsplit('/').next()?)).filter(|argument| argument != "google")
 }
 
 impl Attributes {

@@ -1,12 +1,15 @@
 //! One resource instance, whichever file it came from, and the claims of many.
 
+use std::collections::HashMap;
+
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::StateSnapshot;
 use super::address::{Key, address};
 use super::google::IamType;
 use super::state::StateError;
-use crate::model::{Address, NotChecked};
+use super::{StateSnapshot, azure};
+use crate::model::{Address, Claim, NotChecked, Scope};
 
 pub struct Instance<'a> {
     /// Empty at the root.
@@ -15,6 +18,8 @@ pub struct Instance<'a> {
     pub name: &'a str,
     pub key: Option<&'a Key>,
     pub deposed: bool,
+    /// As a state spells it, with the alias after the bracket.
+    pub provider: &'a str,
     pub attributes: Option<&'a RawValue>,
 }
 
@@ -22,40 +27,89 @@ impl Instance<'_> {
     pub fn address(&self) -> Address {
         address(self.module, self.r#type, self.name, self.key)
     }
+
+    pub fn grants_something(&self) -> bool {
+        IamType::of(self.r#type).is_some() || azure::is_assignment(self.r#type, self.attributes)
+    }
+
+    /// Whether it would be a mistake for several instances of its module to hold this object.
+    pub fn must_not_be_shared(&self) -> bool {
+        self.module.contains('[')
+            && !self.deposed
+            && (self.r#type.starts_with("google_") || self.r#type.starts_with("azurerm_"))
+            && !self.r#type.contains("_iam_")
+            && !matches!(self.r#type, "google_project_service" | "google_project_service_identity" | azure::AZURERM)
+    }
+
+    /// For an instance that grants something.
+    pub fn claim(&self, attributes: &str) -> Result<(Scope, Claim), &'static str> {
+        let (scope, mut claim) = match IamType::of(self.r#type) {
+            Some(iam) => iam.claim(self.address(), attributes, self.provider)?,
+            None => azure::claim(self.r#type, self.address(), attributes)?,
+        };
+        if self.deposed {
+            (claim.deposed, claim.territory) = (true, None);
+        }
+        Ok((scope, claim))
+    }
+
+    /// Its family, if no live reader knows it.
+    pub fn unread_family(&self) -> Option<NotChecked> {
+        let family = IamType::of(self.r#type).filter(|iam| !iam.has_live_reader())?.family;
+        Some(NotChecked::new(family, 1, "no live reader; conflicts are still found"))
+    }
+
+    fn id(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Identified {
+            id: String,
+        }
+        Some(serde_json::from_str::<Identified>(self.attributes?.get()).ok()?.id).filter(|id| !id.is_empty())
+    }
+}
+
+/// Addresses by the object that they hold. What identifies an object is dropped with this.
+#[derive(Default)]
+pub struct Objects(HashMap<(Address, String), Vec<Address>>);
+
+impl Objects {
+    pub fn add(&mut self, address: Address, identity: String) {
+        self.0.entry((address.block(), identity)).or_default().push(address);
+    }
+
+    /// Those that several module instances hold.
+    pub fn shared(self) -> Vec<Vec<Address>> {
+        let mut shared: Vec<_> = self
+            .0
+            .into_values()
+            .filter(|copies| copies.iter().any(|copy| copy.unkeyed() != copies[0].unkeyed()))
+            .collect();
+        shared.iter_mut().for_each(|copies| copies.sort());
+        shared.sort();
+        shared
+    }
 }
 
 pub fn snapshot<'a>(instances: impl Iterator<Item = Instance<'a>>) -> Result<StateSnapshot, StateError> {
-    let mut snapshot = StateSnapshot::default();
+    let (mut snapshot, mut objects) = (StateSnapshot::default(), Objects::default());
     for instance in instances {
-        let Some(iam) = IamType::of(instance.r#type) else {
-            if instance.r#type == "azurerm_role_assignment" {
-                snapshot.not_checked.push(NotChecked::new(instance.r#type, 1, "Azure is not read"));
+        if !instance.grants_something() {
+            if let Some(id) = instance.must_not_be_shared().then(|| instance.id()).flatten() {
+                objects.add(instance.address(), id);
             }
             continue;
-        };
-        let claim = instance
-            .attributes
-            .ok_or("has no attributes; one apply with a current Terraform rewrites it")
-            .and_then(|raw| serde_json::from_str(raw.get()).or(Err("has an attribute of the wrong type")))
-            .and_then(|attributes| iam.claim(instance.address(), &attributes));
-        let (scope, mut claim) = match claim {
-            Ok(claim) => claim,
-            Err(fault) if iam.has_live_reader() => return Err(StateError::Resource(instance.address(), fault)),
-            // A future type may only look like IAM by its name.
-            Err(fault) => {
-                snapshot.not_checked.push(NotChecked::new(instance.r#type, 1, fault));
-                continue;
+        }
+        let attributes = instance.attributes.ok_or("has no attributes; one apply with a current Terraform rewrites it");
+        match (attributes.and_then(|attributes| instance.claim(attributes.get())), instance.unread_family()) {
+            (Ok((scope, claim)), unread) => {
+                snapshot.claims.entry(scope).or_default().push(claim);
+                snapshot.not_checked.extend(unread);
             }
-        };
-        if instance.deposed {
-            (claim.deposed, claim.territory) = (true, None);
+            // A future type may only look like IAM by its name.
+            (Err(fault), Some(_)) => snapshot.not_checked.push(NotChecked::new(instance.r#type, 1, fault)),
+            (Err(fault), None) => return Err(StateError::Resource(instance.address(), fault)),
         }
-        if !iam.has_live_reader() {
-            snapshot.not_checked.push(NotChecked::new(iam.family, 1, "no live reader; conflicts are still found"));
-        }
-        snapshot.claims.entry(scope).or_default().push(claim);
     }
     snapshot.claims.values_mut().for_each(|claims| claims.sort());
-    snapshot.not_checked = NotChecked::sum(snapshot.not_checked);
-    Ok(snapshot)
+    Ok(StateSnapshot { not_checked: NotChecked::sum(snapshot.not_checked), shared: objects.shared(), ..snapshot })
 }

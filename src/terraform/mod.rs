@@ -4,20 +4,24 @@
 //! attributes are parsed at all.
 
 mod address;
+mod azure;
 mod google;
 mod google_scope;
 mod instance;
 mod show;
+mod source;
 mod state;
 
 use std::collections::BTreeMap;
 
+pub use address::quoted;
+pub use source::{SourceFile, parse_source};
 pub use state::parse_state;
 
-use crate::model::{Claim, NotChecked, Scope, StateName};
+use crate::model::{Address, Claim, NotChecked, Scope, StateName};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
-pub const READER_VERSION: u32 = 1;
+pub const READER_VERSION: u32 = 2;
 
 /// All that is kept of a state.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +31,10 @@ pub struct StateSnapshot {
     /// Each list is sorted, so that equal claims give equal content.
     pub claims: BTreeMap<Scope, Vec<Claim>>,
     pub not_checked: Vec<NotChecked>,
+    /// For each object that several instances of a module hold, their addresses.
+    pub shared: Vec<Vec<Address>>,
+    /// Resources of a plan that grant something not yet known.
+    pub unknown: Vec<Address>,
 }
 
 impl StateSnapshot {

@@ -45,6 +45,7 @@ impl Values<'_> {
                 name: &resource.name,
                 key: resource.index.as_ref(),
                 deposed: resource.deposed_key.is_some(),
+                provider: "",
                 attributes: resource.values,
             })
         })

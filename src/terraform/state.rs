@@ -75,6 +75,8 @@ struct Block<'a> {
     r#type: Cow<'a, str>,
     #[serde(borrow)]
     name: Cow<'a, str>,
+    #[serde(borrow, default)]
+    provider: Cow<'a, str>,
     #[serde(borrow)]
     instances: Vec<Object<'a>>,
 }
@@ -114,6 +116,7 @@ pub fn parse_state(bytes: &[u8]) -> Result<StateSnapshot, StateError> {
             name: &block.name,
             key: object.index_key.as_ref(),
             deposed: object.deposed.is_some(),
+            provider: &block.provider,
             attributes: object.attributes,
         })
     });

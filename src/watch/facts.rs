@@ -1,25 +1,57 @@
 //! Gathers a scope's facts from the database.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use crate::cloud::reader_of;
 use crate::detect::{Facts, Live};
 use crate::history;
-use crate::model::{Scope, Time};
-use crate::store::{Db, Result, apply, claim_span, log_entry, snapshot};
+use crate::model::{Code, Role, Scope, Time};
+use crate::store::{Db, Result, apply, claim_span, content, log_entry, role_name, snapshot};
 
 /// A change just after `start` is matched with reads and applies from just before it.
 const MARGIN: Duration = Duration::from_hours(24);
 
-pub async fn load(db: &mut Db, scope: &Scope, live: Option<Live>, start: Time, blind: bool) -> Result<Facts> {
-    let mut states = claim_span::histories(db, scope, start - MARGIN).await?;
-    let reads = snapshot::reads_since(db, scope, start - MARGIN).await?;
-    let mut changes = history::changes(&reads, &log_entry::since(db, scope, start - MARGIN).await?);
-    if let Some(earliest) = changes.iter().map(|change| change.bounds().0).min() {
-        for state in &mut states {
-            state.applies = apply::since(db, &state.name, earliest).await?;
-        }
-        history::attribute(&mut changes, &states);
+/// Keeps what many scopes share, for one batch of them.
+pub struct Loader {
+    start: Time,
+    blind: bool,
+    role_names: Arc<HashMap<Role, String>>,
+    codes: HashMap<String, Arc<Code>>,
+}
+
+impl Loader {
+    /// For changes from `start` on.
+    pub async fn new(db: &mut Db, start: Time, blind: bool) -> Result<Self> {
+        Ok(Self {
+            start: start - MARGIN,
+            blind,
+            role_names: Arc::new(role_name::all(db).await?),
+            codes: HashMap::new(),
+        })
     }
-    let has_reader = crate::cloud::reader_of(scope).is_some();
-    Ok(Facts { scope: scope.clone(), live, has_reader, states, changes, blind })
+
+    pub async fn load(&mut self, db: &mut Db, scope: &Scope, live: Option<Live>) -> Result<Facts> {
+        let mut states = Vec::new();
+        for (mut state, code) in claim_span::histories(db, scope, self.start).await? {
+            if let Some(hash) = code {
+                if !self.codes.contains_key(&hash) {
+                    self.codes.insert(hash.clone(), content::get(db, &hash).await?);
+                }
+                state.read_with(self.codes[&hash].clone());
+            }
+            states.push(state);
+        }
+        let reads = snapshot::reads_since(db, scope, self.start).await?;
+        let mut changes = history::changes(&reads, &log_entry::since(db, scope, self.start).await?);
+        if let Some(earliest) = changes.iter().map(|change| change.bounds().0).min() {
+            for state in &mut states {
+                state.applies = apply::since(db, &state.name, earliest).await?;
+            }
+            history::attribute(&mut changes, &states);
+        }
+        let (has_reader, role_names) = (reader_of(scope).is_some(), self.role_names.clone());
+        Ok(Facts { scope: scope.clone(), live, has_reader, states, changes, blind: self.blind, role_names })
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Watcher, facts};
+use super::Watcher;
+use super::facts::Loader;
 use crate::config::Config;
 use crate::detect::{self, Memory, Settings, View};
 use crate::lifecycle::{self, Record};
@@ -85,16 +86,17 @@ pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> 
         setting::set(db, Setting::Fingerprint, &rules.fingerprint()).await?;
         scope::soil_all(db).await?;
     }
+    let mut loader = Loader::new(db, now - rules.settings.horizon(), rules.blind).await?;
     for scope in scope::dirty(db, BATCH).await? {
-        judge_scope(db, &scope, &rules, now).await?;
+        judge_scope(db, &mut loader, &scope, &rules, now).await?;
     }
     Ok(())
 }
 
-async fn judge_scope(db: &mut Db, scope: &Scope, rules: &Rules, now: Time) -> Result<()> {
+async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Rules, now: Time) -> Result<()> {
     let Some(row) = scope::get(db, scope).await? else { return Ok(()) };
     let start = now - rules.settings.horizon();
-    let facts = facts::load(db, scope, row.live, start, rules.blind).await?;
+    let facts = loader.load(db, scope, row.live).await?;
     let open = finding::standing_about(db, scope.as_str()).await?;
     if !facts.changes.is_empty() {
         change::replace(db, scope, start, &facts.changes).await?;
@@ -111,7 +113,9 @@ async fn judge_scope(db: &mut Db, scope: &Scope, rules: &Rules, now: Time) -> Re
         verdict.drafts.retain(|draft| watched(draft.kind()));
         let mut records = lifecycle::advance(&view, verdict.drafts, &open, &rules.ignores);
         for record in records.iter_mut().filter(|record| !watched(record.finding.kind)) {
-            *record = lifecycle::ended(record, Status::Unwatched);
+            // What was about a claim has ended with it. What was about the policy is only out of sight.
+            let is_over = can_linger && !record.finding.resources.is_empty();
+            *record = lifecycle::ended(record, if is_over { Status::Resolved } else { Status::Unwatched });
         }
         let due_at = lifecycle::due_at(&view, &records, verdict.due_at);
         (records, verdict.memory, due_at, view.is_current() || facts.live.is_none())

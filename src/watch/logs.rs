@@ -57,7 +57,7 @@ impl Watcher {
             let since = health.last_success.map_or(earliest, |last| (last.min(now) - OVERLAP).max(earliest));
             // Refused logs are shuffled, so that one refused only for its neighbour's sake gets free in time.
             let shuffle = health.last_error.map(|_| digest(&format!("{log}{}", now.micros())));
-            let group = (shuffle.is_some(), since == earliest, clouds.log_group(&log));
+            let group = (shuffle.is_some(), since == earliest, Clouds::log_group(&log).map(str::to_owned));
             queue.push((group, shuffle, since, log));
         }
         queue.sort();

@@ -13,6 +13,7 @@ mod record_policy;
 mod record_state;
 mod retention;
 mod scopes;
+mod source;
 mod states;
 #[cfg(test)]
 mod tests;
@@ -25,7 +26,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::alert::Route;
-use crate::backend::{Backends, Found};
+use crate::backend::{Backends, Found, Sources};
 use crate::clock;
 use crate::cloud::Clouds;
 use crate::config::Config;
@@ -40,6 +41,7 @@ pub struct Watcher {
     /// None when offline.
     clouds: Option<Clouds>,
     backends: Backends,
+    sources: Sources,
     /// None for `scan`, which leaves the telling to the daemon.
     routes: Option<Vec<Route>>,
     /// Where the last listing found each state.
@@ -92,6 +94,7 @@ impl Watcher {
             config,
             clouds,
             routes,
+            sources: Sources::default(),
             found: Mutex::default(),
             asked: Mutex::default(),
             scan_now: Bell::default(),

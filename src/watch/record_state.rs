@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::cloud::reader_of;
-use crate::model::{Apply, NotChecked, Scope, SourceId, StateName, Time};
+use crate::model::{Apply, NotChecked, Role, Scope, SourceId, StateName, Time};
 use crate::store::claim_span::Span;
 use crate::store::content::Content;
 use crate::store::state::StateRow;
-use crate::store::{Db, Result, alias, apply, claim_span, content, scope, source, state, turn};
+use crate::store::{Db, Result, alias, apply, claim_span, content, role_name, scope, source, state, turn};
 use crate::terraform::StateSnapshot;
 
 pub enum StateRead {
@@ -25,15 +25,29 @@ pub struct Parsed {
     serial: u64,
     stamp: Option<String>,
     claims: BTreeMap<Scope, Content>,
+    code: Option<Content>,
+    role_names: BTreeMap<Role, String>,
     notes: Vec<NotChecked>,
     /// How long before the last read the apply may have been under way, with its state not yet written.
     lag: Duration,
 }
 
 impl Parsed {
-    pub fn new(snapshot: StateSnapshot, stamp: Option<String>, lag: Duration) -> Self {
+    pub fn new(snapshot: StateSnapshot, code: Option<Content>, stamp: Option<String>, lag: Duration) -> Self {
+        let named =
+            snapshot.claims.values().flatten().filter_map(|claim| Some((claim.role_name()?, claim.declares.first()?)));
+        let role_names = named.map(|(name, grant)| (grant.role.clone(), name.to_owned())).collect();
         let claims = snapshot.claims.into_iter().map(|(scope, claims)| (scope, Content::of(&claims))).collect();
-        Self { lineage: snapshot.lineage, serial: snapshot.serial, stamp, claims, notes: snapshot.not_checked, lag }
+        Self {
+            lineage: snapshot.lineage,
+            serial: snapshot.serial,
+            stamp,
+            claims,
+            code,
+            role_names,
+            notes: snapshot.not_checked,
+            lag,
+        }
     }
 }
 
@@ -71,8 +85,18 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
                 watched: true,
                 absences: 0,
                 locked: None,
+                code: parsed.code.as_ref().map(|code| code.hash.clone()),
             };
             let earlier = state::get(db, name).await?;
+            if earlier.as_ref().and_then(|earlier| earlier.code.as_ref()) != row.code.as_ref() {
+                soil_scopes(db, name).await?;
+                if let Some(code) = &parsed.code {
+                    content::put(db, code).await?;
+                }
+            }
+            for (role, name) in &parsed.role_names {
+                role_name::set(db, role, name).await?;
+            }
             let written = earlier.is_none_or(|earlier| {
                 (earlier.watched, &earlier.lineage, earlier.serial) != (true, &row.lineage, row.serial)
             });

@@ -71,7 +71,7 @@ impl Watcher {
     async fn read_scope(self: Arc<Self>, reader: Scope) -> anyhow::Result<(PolicyRead, Time)> {
         let clouds = self.clouds.as_ref().ok_or(anyhow::anyhow!("offline"))?;
         let reading = clouds.read(&reader).await?;
-        let read = PolicyRead::new(reading.policies);
+        let read = PolicyRead::new(reading.policies, reading.role_names);
         // Most changes are an apply's. Its state is read first, so that the change is not taken for drift.
         let last = scope::covered_by(&mut *self.store.read().await?, &reader).await?;
         let changed = last.into_iter().filter(|last| read.differs_from(last)).map(|last| last.scope).collect();

@@ -13,7 +13,8 @@ use super::record_state::{Parsed, StateRead, record_state, retire};
 use super::{Watcher, lock};
 use crate::backend::{Fetched, Found};
 use crate::clock;
-use crate::model::Scope;
+use crate::detect::add_flaws;
+use crate::model::{NotChecked, Scope};
 use crate::store::{claim_span, state};
 use crate::terraform::{READER_VERSION, StateSnapshot, parse_state};
 
@@ -81,9 +82,10 @@ impl Watcher {
     }
 
     async fn read_state(self: Arc<Self>, found: Found, turn: Turn) -> anyhow::Result<(StateRead, Locked)> {
-        // A newer reader may find more in an unchanged state, and a stamp says nothing about another place.
-        let prefix = format!("{READER_VERSION} {} {} ", found.origin, found.place);
         let row = state::get(&mut *self.store.read().await?, &found.name).await?.filter(|row| row.watched);
+        let source = self.read_source(&found, row.as_ref().and_then(|row| row.code.as_deref())).await?;
+        // A newer reader or source may find more in an unchanged state, and a stamp says nothing about another place.
+        let prefix = format!("{READER_VERSION} {} {} {} ", source.stamp(), found.origin, found.place);
         let stamp = row.as_ref().and_then(|row| Some(row.stamp.as_ref()?.strip_prefix(&prefix)?.to_owned()));
         let fetched = self.backends.fetch(&found.place, stamp).await?;
         // While neither the state nor its cloud moves, the lock is not worth a request.
@@ -100,9 +102,21 @@ impl Watcher {
         let lag =
             if self.is_daemon() || found.place.is_remote() { self.config.detect.confirm_after } else { Duration::ZERO };
         let never_written = found.place.is_remote() && row.is_none_or(|row| row.lineage.is_empty());
-        let parse = move || match bytes.is_empty() && never_written {
-            true => Ok(Parsed::new(StateSnapshot::never_written(&found.name), stamp, lag)),
-            false => parse_state(&bytes).map(|snapshot| Parsed::new(snapshot, stamp, lag)),
+        let parse = move || {
+            let is_blank = bytes.is_empty() && never_written;
+            let mut snapshot = if is_blank { StateSnapshot::never_written(&found.name) } else { parse_state(&bytes)? };
+            drop(bytes);
+            let (code, content) = source.code.unzip();
+            add_flaws(&mut snapshot, &found.name, code.as_ref(), Vec::new());
+            snapshot.not_checked.extend(source.notes);
+            if found.source.is_none() && !snapshot.claims.is_empty() {
+                snapshot.not_checked.push(NotChecked::new(
+                    "states with no `source`",
+                    1,
+                    "`ignore_changes`, and files and lines, are not seen",
+                ));
+            }
+            anyhow::Ok(Parsed::new(snapshot, content, stamp, lag))
         };
         Ok((StateRead::Read(spawn_blocking(parse).await??), locked))
     }

@@ -17,8 +17,7 @@ fn cases(mode: &str) -> Vec<Case> {
         let case: Value = serde_json::from_slice(&std::fs::read(folder.path().join("case.json")).unwrap()).unwrap();
         let name = folder.file_name().into_string().unwrap();
         let takes_part = case["modes"].as_array().unwrap().contains(&mode.into());
-        (takes_part && !name.starts_with("azure-") && !name.starts_with("source-"))
-            .then(|| Case { name, steps: case["steps"].as_array().unwrap().clone() })
+        takes_part.then(|| Case { name, steps: case["steps"].as_array().unwrap().clone() })
     });
     let cases: Vec<_> = cases.collect();
     assert!(cases.len() > 10);

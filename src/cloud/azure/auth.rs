@@ -43,6 +43,14 @@ impl Auth {
         Self { given, config: config.clone(), audience, credential: OnceLock::new(), last: Mutex::default() }
     }
 
+    pub fn with_token(config: &config::Azure, token: &str) -> Self {
+        Self::new(config, &config.endpoint, Some(token.into()))
+    }
+
+    pub fn for_assignments(config: &config::Azure) -> Self {
+        Self::new(config, &config.endpoint, variable(&["AZURE_ACCESS_TOKEN"]))
+    }
+
     pub fn for_states(config: &config::Azure) -> Self {
         Self::new(config, "https://storage.azure.com", variable(&["AZURE_STORAGE_TOKEN", "AZURE_ACCESS_TOKEN"]))
     }

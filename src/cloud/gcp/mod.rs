@@ -50,6 +50,7 @@ impl Gcp {
     /// The answer, and when the attempt that got it began.
     async fn call<T: DeserializeOwned>(
         &self,
+        http: &Http,
         service: &str,
         path: &str,
         request: impl Fn(&Client, Url) -> RequestBuilder,
@@ -60,7 +61,7 @@ impl Gcp {
             let headers = self.auth.headers().await?;
             pace.wait().await;
             let at = clock::now();
-            match net::send(request(self.http.client()?, url.clone()).headers(headers), explain).await {
+            match net::send(request(http.client()?, url.clone()).headers(headers), explain).await {
                 Ok(response) => Ok((net::json(response).await?, at)),
                 Err(failure) if failure.is(401) => {
                     let failure = failure.advise("the token has expired or is wrong");

@@ -63,7 +63,7 @@ impl Gcp {
     pub async fn read(&self, scope: &Scope) -> Result<Reading, Failure> {
         let (service, path, ask) = route(scope).ok_or(Failure::lasting("no live reader"))?;
         let dotted = [("options.requestedPolicyVersion", 3)];
-        let answer = self.call(&service, &path, |client, url| match ask {
+        let answer = self.call(&self.http, &service, &path, |client, url| match ask {
             Ask::PostBody => client
                 .post(url)
                 .header(CONTENT_TYPE, "application/json")
@@ -73,11 +73,10 @@ impl Gcp {
             Ask::Bucket => client.get(url).query(&[("optionsRequestedPolicyVersion", 3)]),
         });
         match answer.await {
-            Ok((answer, at)) => Ok(Reading { at, policies: Some(vec![(scope.clone(), policy(answer)?)]) }),
-            // A 404 without Google's own error body is a proxy or a wrong endpoint speaking.
-            Err(failure) if failure.is(404) && failure.message.contains(": ") => {
-                Ok(Reading { at: clock::now(), policies: None })
+            Ok((answer, at)) => {
+                Ok(Reading { at, policies: Some(vec![(scope.clone(), policy(answer)?)]), role_names: Vec::new() })
             }
+            Err(failure) if failure.is_gone() => Ok(Reading::gone(clock::now())),
             Err(failure) if failure.is(403) => Err(failure.advise("roles/iam.securityReviewer can read policies")),
             Err(failure) => Err(failure),
         }

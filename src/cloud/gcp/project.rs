@@ -38,7 +38,7 @@ impl Project {
 impl Gcp {
     pub async fn project_id(&self, number: &str) -> Result<String, Failure> {
         let path = format!("v3/projects/{number}");
-        let (project, _): (Project, _) = self.call(SERVICE, &path, |client, url| client.get(url)).await?;
+        let (project, _): (Project, _) = self.call(&self.http, SERVICE, &path, |client, url| client.get(url)).await?;
         Ok(project.project_id)
     }
 
@@ -61,7 +61,8 @@ impl Gcp {
         let mut all = Page::default();
         for _ in 0..MOST_PAGES {
             let query = [("parent", parent), ("pageSize", "500"), ("pageToken", &all.next_page_token)];
-            let (page, _): (Page, _) = self.call(SERVICE, path, |client, url| client.get(url).query(&query)).await?;
+            let (page, _): (Page, _) =
+                self.call(&self.http, SERVICE, path, |client, url| client.get(url).query(&query)).await?;
             all.projects.extend(page.projects);
             all.folders.extend(page.folders);
             all.next_page_token = page.next_page_token;

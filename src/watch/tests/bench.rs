@@ -130,14 +130,16 @@ impl Bench {
                     json!({"version": 4, "serial": serial, "lineage": name, "resources": resources}).to_string();
                 let read = match self.failing_states.contains(name) {
                     true => StateRead::Failed("unreadable".into()),
-                    false => StateRead::Read(Parsed::new(parse_state(bytes.as_bytes()).unwrap(), None, self.lag)),
+                    false => StateRead::Read(Parsed::new(parse_state(bytes.as_bytes()).unwrap(), None, None, self.lag)),
                 };
                 record_state(&mut db, &StateName::new(name), name, read, states_at).await.unwrap();
             }
             let project = Scope::google_project("p");
             let read = match self.cloud_fails {
                 true => PolicyRead::Failed("HTTP 403 Forbidden".into()),
-                false => PolicyRead::new(Some(vec![(project.clone(), Policy::from_iter(self.cloud.clone()))])),
+                false => {
+                    PolicyRead::new(Some(vec![(project.clone(), Policy::from_iter(self.cloud.clone()))]), Vec::new())
+                }
             };
             record_policy(&mut db, &project, read, cloud_at).await.unwrap();
             turn::cancel(&mut db, &project).await.unwrap();

@@ -35,7 +35,8 @@ impl Cloud {
     pub fn load(&self, recorded: Value) {
         let held = &mut *self.held.lock().unwrap();
         if let Some(log) = &mut held.log {
-            log.extend(recorded["gcp"]["audit"].as_array().unwrap()[log.len()..].iter().cloned().map(dated_now));
+            let entries = ["gcp", "azure"].iter().flat_map(|cloud| recorded[cloud]["audit"].as_array().unwrap());
+            log.extend(entries.skip(log.len()).cloned().map(dated_now));
         }
         held.recorded = recorded;
     }
@@ -84,6 +85,7 @@ fn answer(held: &Held, request: &Request) -> Reply {
     let parts: Vec<_> = request.path.trim_end_matches(":getIamPolicy").splitn(4, '/').skip(1).collect();
     let scope = match parts[..] {
         _ if !request.header("authorization").starts_with("Bearer ") => return Cloud::error(401, "no token"),
+        ["subscriptions" | "providers", ..] => return azure(held, request),
         ["logging", ..] => return entries(held, &request.json()),
         ["storage", _, rest] => format!("//storage.googleapis.com/{}", rest.split('/').nth(2).unwrap()),
         [service, _, name] if request.path.ends_with(":getIamPolicy") => format!("//{service}.googleapis.com/{name}"),
@@ -96,6 +98,7 @@ fn answer(held: &Held, request: &Request) -> Reply {
 fn dated_now(mut entry: Value) -> Value {
     std::thread::sleep(std::time::Duration::from_micros(2));
     entry["timestamp"] = json!(chrono::Utc::now());
+    entry["eventTimestamp"] = entry["timestamp"].clone();
     entry
 }
 
@@ -112,4 +115,22 @@ fn entries(held: &Held, query: &Value) -> Reply {
     let page: Vec<_> = log.iter().rev().filter(asked).skip(start).take(5).collect();
     let next = if page.is_empty() { String::new() } else { (start + 5).to_string() };
     Reply::new(200, json!({"entries": page, "nextPageToken": next}))
+}
+
+/// Two to a page.
+fn azure(held: &Held, request: &Request) -> Reply {
+    let items: Vec<_> = match (request.path.rsplit('/').next().unwrap(), &held.log) {
+        ("roleAssignments", _) => {
+            held.recorded["azure"]["assignments"].as_object().into_iter().flatten().map(|(_, own)| own).collect()
+        }
+        ("values", Some(log)) => log.iter().rev().collect(),
+        ("acdd72a7-3385-48ef-bd42-f606fba81ae7", _) => {
+            return Reply::new(200, json!({"properties": {"roleName": "Reader"}}));
+        }
+        _ => return Cloud::error(403, "not allowed"),
+    };
+    let start = request.param("skip").parse().unwrap_or(0);
+    let next = (start + 2 < items.len())
+        .then(|| format!("http://{}{}?skip={}", request.header("host"), request.path, start + 2));
+    Reply::new(200, json!({"value": items.iter().skip(start).take(2).collect::<Vec<_>>(), "nextLink": next}))
 }

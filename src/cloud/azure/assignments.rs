@@ -1,0 +1,108 @@
+//! Live role assignments: one listing for a subscription and everything under it.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::Deserialize;
+
+use super::{API_VERSION, AUTHORIZATION, Azure};
+use crate::clock;
+use crate::cloud::Reading;
+use crate::model::{Grant, Policy, Record, Scope};
+use crate::net::Failure;
+
+#[derive(Deserialize)]
+pub struct Assignment {
+    #[serde(default)]
+    id: String,
+    #[serde(alias = "Properties")]
+    pub properties: Properties,
+}
+
+/// The Activity Log has these in either letter case.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Properties {
+    #[serde(alias = "Scope")]
+    scope: Option<String>,
+    #[serde(alias = "RoleDefinitionId")]
+    role_definition_id: String,
+    #[serde(alias = "PrincipalId")]
+    principal_id: String,
+    #[serde(alias = "Condition")]
+    condition: Option<String>,
+    created_on: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Schedule {
+    properties: ScheduleProperties,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ScheduleProperties {
+    assignment_type: Option<String>,
+    origin_role_assignment_id: Option<String>,
+}
+
+impl Properties {
+    pub fn grant(&self) -> Grant {
+        Grant::azure(&self.role_definition_id, &self.principal_id, self.condition.as_deref())
+    }
+}
+
+/// The subscription, or else a management group itself.
+pub fn reader_of(scope: &Scope) -> Option<Scope> {
+    match scope.subscription() {
+        Some(id) => Some(Scope::azure_subscription(id)),
+        None => scope.as_str().starts_with("/providers/").then(|| scope.clone()),
+    }
+}
+
+impl Azure {
+    pub async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
+        let query = [API_VERSION, ("$filter", "atScope()")];
+        let query = if reader.subscription().is_some() { &query[..1] } else { &query };
+        let (at, url) = (clock::now(), self.url(reader.as_str(), &format!("{AUTHORIZATION}/roleAssignments"), query)?);
+        let assignments: Vec<Assignment> = match self.list(&self.http, url).await {
+            Err(failure) if failure.is_gone() => return Ok(Reading::gone(at)),
+            Err(failure) if failure.is(403) => return Err(failure.advise("the Reader role can read assignments")),
+            assignments => assignments?,
+        };
+        let (activated, mut policies) = (self.activated(reader).await?, BTreeMap::<_, Policy>::new());
+        for Assignment { id, properties } in assignments {
+            let scope =
+                Scope::azure(properties.scope.as_deref().ok_or(Failure::lasting("an assignment has no scope"))?);
+            // An inherited assignment belongs to the scope where it was made.
+            if reader_of(&scope).as_ref() == Some(reader) {
+                let (grant, just_in_time) = (properties.grant(), activated.contains(&id.to_lowercase()));
+                policies
+                    .entry(scope)
+                    .or_default()
+                    .insert(grant, Record { id, created: properties.created_on, just_in_time });
+            }
+        }
+        let roles: BTreeSet<_> =
+            policies.values().flat_map(|policy| &policy.grants).map(|grant| grant.role.clone()).collect();
+        Ok(Reading { at, role_names: self.names_of(reader, roles).await, policies: Some(Vec::from_iter(policies)) })
+    }
+
+    /// The ids of assignments that were activated through PIM.
+    async fn activated(&self, reader: &Scope) -> Result<HashSet<String>, Failure> {
+        let url = self.url(
+            reader.as_str(),
+            &format!("{AUTHORIZATION}/roleAssignmentScheduleInstances"),
+            &[("api-version", "2020-10-01")],
+        )?;
+        let schedules: Vec<Schedule> = match self.list(&self.http, url).await {
+            // A tenant without a licence for PIM refuses the call.
+            Err(failure) if failure.status.is_some() && !failure.transient => Vec::new(),
+            schedules => schedules?,
+        };
+        let activated = schedules
+            .into_iter()
+            .map(|schedule| schedule.properties)
+            .filter(|own| own.assignment_type.as_deref() == Some("Activated"));
+        Ok(activated.filter_map(|own| Some(own.origin_role_assignment_id?.to_lowercase())).collect())
+    }
+}

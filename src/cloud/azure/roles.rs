@@ -1,0 +1,40 @@
+//! Role definitions: a role is its GUID, and people know it by its name.
+
+use std::collections::BTreeSet;
+use std::sync::PoisonError;
+
+use futures_util::future::join_all;
+use serde::Deserialize;
+
+use super::{API_VERSION, AUTHORIZATION, Azure};
+use crate::model::{Role, Scope};
+
+#[derive(Deserialize)]
+struct Definition {
+    properties: Properties,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Properties {
+    role_name: String,
+}
+
+impl Azure {
+    /// The names that this process did not know yet. A name is a nicety, so a failure here fails no read.
+    pub(super) async fn names_of(&self, scope: &Scope, mut roles: BTreeSet<Role>) -> Vec<(Role, String)> {
+        let known = || self.role_names.lock().unwrap_or_else(PoisonError::into_inner);
+        roles.retain(|role| !known().contains_key(role));
+        let lookups = roles.into_iter().map(|role| async move {
+            let url =
+                self.url(scope.as_str(), &format!("{AUTHORIZATION}/roleDefinitions/{role}"), &[API_VERSION]).ok()?;
+            let name = match self.get::<Definition>(&self.http, &url).await {
+                Err(failure) if failure.transient => return None,
+                definition => definition.ok().map(|definition| definition.properties.role_name),
+            };
+            known().insert(role.clone(), name.clone());
+            Some((role, name?))
+        });
+        join_all(lookups).await.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,103 @@
+//! `unstable_key`: a single-grant resource under `for_each` or `count` has keys that do not identify its grants.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::draft::Words;
+use super::{Draft, View, phrase};
+use crate::model::{Address, Cause, Code, Flaw, Grant, Granting, Kind};
+
+/// What makes a grant the grant that it is.
+const IDENTITY: [&str; 11] = [
+    "member",
+    "principal_id",
+    "role",
+    "role_definition_id",
+    "role_definition_name",
+    "scope",
+    "parent_id",
+    "project",
+    "folder",
+    "org_id",
+    "bucket",
+];
+
+/// Takes the single-grant instances that have a key of their own.
+pub fn find(instances: &[Granting], code: Option<&Code>) -> Vec<(Address, Flaw)> {
+    let mut blocks: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for instance in instances.iter().filter(|instance| instance.address.as_str().ends_with(']')) {
+        blocks.entry(instance.address.block()).or_default().push(instance);
+    }
+    let flaws = blocks.into_iter().filter_map(|(block, mut instances)| {
+        instances.sort();
+        let cause = if code.and_then(|code| code.blocks.get(&block)).is_some_and(|own| own.ignores_any(&IDENTITY)) {
+            Cause::IgnoredChange
+        } else if instances.chunk_by(|a, b| a.address.unkeyed() == b.address.unkeyed()).any(has_partial_keys) {
+            Cause::PartialKey
+        } else {
+            return None;
+        };
+        Some((
+            block,
+            Flaw {
+                kind: Kind::UnstableKey,
+                cause: Some(cause),
+                grants: instances.into_iter().cloned().collect(),
+                shared: Vec::new(),
+            },
+        ))
+    });
+    flaws.collect()
+}
+
+/// Within one module instance. One role for many principals, keyed by principal, is fine.
+fn has_partial_keys(instances: &[&Granting]) -> bool {
+    let grants: Vec<&Grant> = instances.iter().filter_map(|instance| Some(&instance.grant.as_ref()?.1)).collect();
+    let keyed_by = |names: fn(&Granting, &Grant) -> Vec<String>| {
+        grants.len() == instances.len()
+            && instances.iter().zip(&grants).all(|(instance, grant)| {
+                let key = instance.address.key().trim_start_matches("[\"").trim_end_matches("\"]");
+                names(instance, grant).iter().any(|name| name.eq_ignore_ascii_case(key))
+            })
+    };
+    let by_principal = || keyed_by(|_, grant| vec![grant.member.to_string(), grant.member.short().into()]);
+    let by_role = || {
+        keyed_by(|instance, grant| {
+            let role = grant.role.as_str();
+            [Some(role), role.strip_prefix("roles/"), instance.role_name.as_deref()]
+                .into_iter()
+                .flatten()
+                .map(Into::into)
+                .collect()
+        })
+    };
+    (BTreeSet::from_iter(grants.iter().map(|grant| &grant.role)).len() > 1 && by_principal())
+        || (BTreeSet::from_iter(grants.iter().map(|grant| &grant.member)).len() > 1 && by_role())
+}
+
+pub fn words(_: &View, draft: &Draft) -> Words {
+    let block = phrase::block(draft);
+    let (summary, first) = match draft.cause() {
+        Some(Cause::IgnoredChange) => (
+            format!(
+                "{block} ignores changes to whom or what it grants, so an edit plans nothing and the old holder keeps access"
+            ),
+            "Delete that `ignore_changes`. The next plan then shows the edits that it has hidden: read it with care. ",
+        ),
+        Some(Cause::CountIndex) => (
+            format!(
+                "this plan moves grants between the indexes of {block}, and a destroy can undo the create of the same grant"
+            ),
+            "Undo the change to the list, and replace `count` first. ",
+        ),
+        _ => (
+            format!(
+                "{block} is keyed by only a part of each grant, so a second role or holder would collide with the first"
+            ),
+            "",
+        ),
+    };
+    let fix = format!(
+        "{first}Use `for_each` over a flat map whose key has both principal and role, with `moved` blocks so that nothing is destroyed."
+    );
+    Words { summary, fix, caveat: None }
+}

@@ -1,0 +1,24 @@
+//! Options with edits, the recommended one first. None revokes a grant, even for a moment. No I/O.
+
+mod fanout;
+mod hcl;
+mod import;
+mod rekey;
+
+use crate::detect::View;
+use crate::model::{Cause, Finding, FixOption, Kind};
+
+pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
+    let flaw = || {
+        let first = &finding.resources.first()?.resource;
+        let state = view.state(&first.state)?;
+        let claim = state.claims().iter().find(|claim| claim.address == first.address.block())?;
+        Some((state, claim.flaw.as_deref()?))
+    };
+    match (finding.kind, finding.cause) {
+        (Kind::UnstableKey, _) => Vec::from_iter(flaw().and_then(|(state, flaw)| rekey::option(state, flaw))),
+        (Kind::ModuleFanout, _) => Vec::from_iter(flaw().map(|(state, flaw)| fanout::option(state, flaw))),
+        (_, Some(Cause::RecreatedOutside)) => Vec::from_iter(import::option(view, finding)),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,36 @@
+//! New keys for a block whose keys do not identify its grants.
+
+use std::collections::BTreeSet;
+
+use super::hcl;
+use crate::history::StateHistory;
+use crate::model::{Address, Edit, FixOption, Flaw};
+use crate::terraform::quoted;
+
+pub fn option(state: &StateHistory, flaw: &Flaw) -> Option<FixOption> {
+    let first = flaw.grants.first()?;
+    let block = state.code.as_ref().and_then(|code| code.block(&first.address));
+    let by_id = block.is_some_and(|block| block.arguments.contains_key("role_definition_id"));
+    let mut moves = Vec::new();
+    for granting in &flaw.grants {
+        let (_, grant) = granting.grant.as_ref()?;
+        let role = granting.role_name.as_deref().filter(|_| !by_id).unwrap_or(grant.role.as_str());
+        let key = quoted(&format!("{}/{role}", grant.member).to_lowercase());
+        moves.push((&granting.address, Address::new(&format!("{}[{key}]", granting.address.unkeyed()))));
+    }
+    // One pair on several scopes needs a name for each scope, which only the code has.
+    if moves.iter().map(|(_, to)| to).collect::<BTreeSet<_>>().len() < moves.len() {
+        return None;
+    }
+    let role = if by_id { "basename(g.role)" } else { "g.role" };
+    let shape = format!(
+        "# In {}, with your own names for the list and its fields:\n#   for_each = {{ for g in var.grants : lower(\"${{g.principal}}/${{{role}}}\") => g }}\n\
+         # Use flatten() first if the list is nested, and add the scope's name to the key if a pair can have several.\n",
+        first.address.block()
+    );
+    let blocks = moves.iter().filter(|(from, to)| *from != to).map(|(from, to)| hcl::moved(from, to));
+    let hcl = [shape].into_iter().chain(blocks).collect::<Vec<_>>().join("\n");
+    let summary =
+        "Key each grant by principal and role, and move each instance to its new key. The plan must destroy nothing.";
+    Some(FixOption::new("full_key", summary, vec![Edit { hcl, ..Edit::of(&state.name) }]))
+}

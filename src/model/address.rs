@@ -1,0 +1,72 @@
+text_type! {
+    /// A resource's address, as Terraform prints it.
+    Address
+}
+
+/// A name in an address, and the key after it with its brackets.
+pub type Step<'a> = (&'a str, &'a str);
+
+impl Address {
+    pub fn new(address: &str) -> Self {
+        Self(address.into())
+    }
+
+    pub fn of_steps<'a>(steps: impl IntoIterator<Item = Step<'a>>) -> Self {
+        Self::new(&steps.into_iter().map(|(name, key)| format!("{name}{key}")).collect::<Vec<_>>().join("."))
+    }
+
+    /// Split at each dot that is not inside a key.
+    pub fn steps(&self) -> Vec<Step<'_>> {
+        let (mut quoted, mut escaped) = (false, false);
+        let parts = self.0.split(|c| {
+            quoted ^= c == '"' && !escaped;
+            escaped = c == '\\' && !escaped;
+            c == '.' && !quoted
+        });
+        parts.map(|part| part.split_at(part.find('[').unwrap_or(part.len()))).collect()
+    }
+
+    /// Without any key: the block in the source.
+    pub fn block(&self) -> Self {
+        Self::of_steps(self.steps().into_iter().map(|(name, _)| (name, "")))
+    }
+
+    /// Without the resource's own key.
+    pub fn unkeyed(&self) -> Self {
+        Self::new(&self.0[..self.0.len() - self.key().len()])
+    }
+
+    /// The resource's own key, with its brackets; empty if it has none.
+    pub fn key(&self) -> &str {
+        self.steps().last().map_or("", |(_, key)| key)
+    }
+
+    /// The first module instance in which these addresses differ, as the first of them has it.
+    pub fn fanned_out(copies: &[Self]) -> Self {
+        let all: Vec<_> = copies.iter().map(Self::steps).collect();
+        let first = all.first().cloned().unwrap_or_default();
+        let same = (0..first.len()).take_while(|i| all.iter().all(|other| other.get(*i) == first.get(*i))).count();
+        Self::of_steps(first.into_iter().take(same + 1))
+    }
+
+    pub fn is_in_module(&self) -> bool {
+        self.0.starts_with("module.")
+    }
+
+    pub fn type_and_name(&self) -> (&str, &str) {
+        match self.steps()[..] {
+            [.., (r#type, _), (name, _)] => (r#type, name),
+            _ => ("", ""),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn dots_and_quotes_in_keys_split_nothing() {
+        let address = super::Address::new(r#"module.a["x.\"y\\"].t.n["b.c[0]"]"#);
+        assert_eq!((address.block().as_str(), address.key()), ("module.a.t.n", r#"["b.c[0]"]"#));
+        assert_eq!(address.type_and_name(), ("t", "n"));
+    }
+}

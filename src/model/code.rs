@@ -1,0 +1,79 @@
+//! What a state's source shows, and the state does not.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Cause, Claim, Grant, Kind, Location, Scope};
+
+/// The resource blocks of a root module and of the modules that it calls.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Code {
+    /// The root module's folder, to which each file's name is relative.
+    pub root: String,
+    pub blocks: BTreeMap<Address, Block>,
+    /// The start of every address that may be declared in something that could not be read.
+    pub unread: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub location: Location,
+    pub end_line: usize,
+    /// Its first lines. Of a resource that grants nothing, only the header: the rest may be secret.
+    pub text: String,
+    /// Its arguments as written, if it grants something.
+    pub arguments: BTreeMap<String, String>,
+    /// The attributes in `ignore_changes`.
+    pub ignores: Vec<String>,
+    /// Other blocks that refer to it.
+    pub referrers: Vec<Location>,
+}
+
+impl Code {
+    pub fn block(&self, address: &Address) -> Option<&Block> {
+        self.blocks.get(&address.block())
+    }
+
+    /// Whether the block is surely gone.
+    pub fn lacks(&self, address: &Address) -> bool {
+        let block = address.block();
+        !self.blocks.contains_key(&block) && !self.unread.iter().any(|start| block.as_str().starts_with(start))
+    }
+}
+
+impl Block {
+    pub fn ignores_any(&self, attributes: &[&str]) -> bool {
+        self.ignores.iter().any(|ignored| ignored == "all" || attributes.contains(&ignored.as_str()))
+    }
+}
+
+/// A fault in how one block is written. It spans scopes, so it is found when the whole state is in hand.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Flaw {
+    pub kind: Kind,
+    pub cause: Option<Cause>,
+    /// The block's instances, or those of the grants in a module that fans out.
+    pub grants: Vec<Granting>,
+    /// For each object that instances of the module share, the addresses of its copies.
+    pub shared: Vec<Vec<Address>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Granting {
+    pub address: Address,
+    /// None where a plan does not know it yet.
+    pub grant: Option<(Scope, Grant)>,
+    pub role_name: Option<String>,
+}
+
+impl Granting {
+    pub fn of(scope: &Scope, claim: &Claim) -> Self {
+        let grant = claim.declares.first().map(|grant| (scope.clone(), grant.clone()));
+        Self { address: claim.address.clone(), grant, role_name: claim.role_name().map(str::to_owned) }
+    }
+
+    pub fn unknown(address: Address) -> Self {
+        Self { address, grant: None, role_name: None }
+    }
+}

@@ -1,0 +1,16 @@
+use std::collections::HashMap;
+
+use sqlx::{query, query_as};
+
+use super::{Db, Result};
+use crate::model::Role;
+
+pub async fn all(db: &mut Db) -> Result<HashMap<Role, String>> {
+    let rows: Vec<(String, String)> = query_as("SELECT role, name FROM role_name").fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(role, name)| (Role::new(&role), name)).collect())
+}
+
+pub async fn set(db: &mut Db, role: &Role, name: &str) -> Result<()> {
+    let sql = "INSERT INTO role_name (role, name) VALUES ($1, $2) ON CONFLICT (role) DO UPDATE SET name = $2";
+    query(sql).bind(role.as_str()).bind(name).execute(db).await.map(drop)
+}

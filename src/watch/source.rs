@@ -1,0 +1,42 @@
+//! A state's source. One that cannot be read is a warning, and its last good read stands.
+
+use std::sync::Arc;
+
+use tokio::task::spawn_blocking;
+
+use super::Watcher;
+use crate::backend::Found;
+use crate::model::{Code, NotChecked, digest};
+use crate::store::content::{self, Content};
+
+pub struct SourceRead {
+    pub code: Option<(Code, Content)>,
+    pub notes: Vec<NotChecked>,
+}
+
+impl SourceRead {
+    /// Differs whenever this would make a difference to what is kept of the state.
+    pub fn stamp(&self) -> String {
+        digest(&format!("{:?} {:?}", self.code.as_ref().map(|(_, content)| &content.hash), self.notes))
+    }
+}
+
+impl Watcher {
+    pub(super) async fn read_source(self: &Arc<Self>, found: &Found, last: Option<&str>) -> anyhow::Result<SourceRead> {
+        let Some(root) = found.source.clone() else { return Ok(SourceRead { code: None, notes: Vec::new() }) };
+        let watcher = self.clone();
+        let (code, gaps) = match (spawn_blocking(move || watcher.sources.read(&root)).await?, last) {
+            (Ok((code, gaps)), _) => (Some(code), gaps),
+            (Err(why), Some(hash)) => (Some(content::get(&mut *self.store.read().await?, hash).await?), vec![why]),
+            (Err(why), None) => (None, vec![why]),
+        };
+        let notes = gaps.iter().map(|why| NotChecked::new(&format!("source of {}", found.name), 1, why)).collect();
+        Ok(SourceRead {
+            code: code.map(|code| {
+                let content = Content::of(&code);
+                (code, content)
+            }),
+            notes,
+        })
+    }
+}
