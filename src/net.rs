@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode};
 use url::Url;
 
 /// For a connection, and for each stretch of silence on it.
@@ -103,17 +103,18 @@ impl Http {
         Self { no_proxy: self.no_proxy, patient: true, client: Arc::default() }
     }
 
+    pub fn builder(&self) -> ClientBuilder {
+        let builder = Client::builder()
+            .user_agent(concat!("flapwatch/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(TIMEOUT)
+            .read_timeout(if self.patient { 8 * TIMEOUT } else { TIMEOUT })
+            .timeout(Duration::from_mins(10));
+        if self.no_proxy { builder.no_proxy() } else { builder }
+    }
+
     pub fn client(&self) -> Result<&Client, Failure> {
-        let build = || {
-            let builder = Client::builder()
-                .user_agent(concat!("flapwatch/", env!("CARGO_PKG_VERSION")))
-                .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(TIMEOUT)
-                .read_timeout(if self.patient { 8 * TIMEOUT } else { TIMEOUT })
-                .timeout(Duration::from_mins(10));
-            let builder = if self.no_proxy { builder.no_proxy() } else { builder };
-            builder.build().map_err(|error| Failure::lasting(Failure::from(error)))
-        };
+        let build = || self.builder().build().map_err(|error| Failure::lasting(Failure::from(error)));
         self.client.get_or_init(build).as_ref().map_err(Clone::clone)
     }
 }

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use super::params::Params;
 use super::{App, Problem};
 use crate::clock;
-use crate::model::{Matcher, Scope};
+use crate::model::{Matcher, Scope, Time};
 use crate::query::{self, Changes, Grants};
 use crate::store::scope;
 
@@ -17,7 +17,7 @@ pub async fn changes(State(app): App, mut params: Params) -> Result<Json<Changes
 
 pub async fn grants(State(app): App, mut params: Params) -> Result<Json<Grants>, Problem> {
     let (scope, member) = (params.take::<Scope>("scope")?, params.take::<String>("member")?);
-    let at = params.take("at")?.unwrap_or_else(clock::now);
+    let at = params.take::<Time>("at")?.map_or(clock::now(), |at| at.min(clock::now()));
     params.none_left()?;
     let mut db = app.store.read().await?;
     match &scope {

@@ -73,7 +73,7 @@ struct VersionAttributes {
 
 impl Workspace {
     pub fn new(endpoint: Option<String>, organization: &str, name: &str) -> Self {
-        let host = variable(&["TF_CLOUD_HOSTNAME", "TFE_HOSTNAME"]).unwrap_or("app.terraform.io".into());
+        let host = default_host();
         Self {
             endpoint: endpoint.unwrap_or(format!("https://{host}")),
             organization: organization.into(),
@@ -93,8 +93,9 @@ impl Workspace {
 
     async fn get(&self, http: &Http, url: &Url) -> Result<Response, Failure> {
         let (home, name) = (self.url(&[])?, self.token_variable());
-        let token =
-            variable(&[&name, &name.replace("__", "-"), "TFE_TOKEN"]).or_else(|| token_from_login(home.authority()));
+        let token = variable(&[&name, &name.replace("__", "-")]).or_else(|| token_from_login(home.authority()));
+        // TFE_TOKEN names no host, so it goes only to the default one.
+        let token = token.or_else(|| variable(&["TFE_TOKEN"]).filter(|_| home.authority() == default_host()));
         let token = token.ok_or_else(|| Failure::lasting(format!("no token: set {name}, or run `terraform login`")))?;
         match http::get(http, url.clone(), &home, None, &|request| request.bearer_auth(&token)).await {
             Err(failure) if failure.is(404) => Err(failure.advise("it does not exist, or the token may not read it")),
@@ -109,6 +110,10 @@ impl Workspace {
     async fn describe(&self, http: &Http) -> Result<WorkspaceData, Failure> {
         Ok(self.json(http, self.url(&["organizations", &self.organization, "workspaces", &self.name])?).await?.data)
     }
+}
+
+fn default_host() -> String {
+    variable(&["TF_CLOUD_HOSTNAME", "TFE_HOSTNAME"]).unwrap_or("app.terraform.io".into())
 }
 
 fn token_from_login(host: &str) -> Option<String> {

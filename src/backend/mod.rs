@@ -95,7 +95,8 @@ impl Backends {
             }
             Place::Stdin => {
                 let bytes = self.stdin.get_or_init(|| blocking(move || read_all(std::io::stdin(), largest))).await;
-                Ok(Fetched::State { bytes: bytes.clone()?, stamp: None })
+                let bytes = Some(bytes.clone()?).filter(|bytes| !bytes.is_empty());
+                Ok(Fetched::State { bytes: bytes.ok_or(Failure::lasting("nothing was piped in"))?, stamp: None })
             }
             Place::Object(bucket, key) => object::fetch(&*self.clients.of(bucket)?, key, stamp, largest).await,
             Place::Http(address) => http::fetch(&self.http, address, stamp, largest).await,

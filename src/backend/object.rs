@@ -17,7 +17,12 @@ pub async fn list(store: &dyn ObjectStore, bucket: &Bucket, folder: &str) -> Res
     let is_s3 = matches!(bucket.service, Service::S3 { .. });
     let mut keys = keys_under(store, folder).await?;
     if is_s3 && !folder.is_empty() && !folder.starts_with(WORKSPACE) {
-        keys.extend(keys_under(store, WORKSPACE).await?);
+        // Terraform too takes a refusal here to mean that there are no other workspaces.
+        keys.extend(
+            keys_under(store, WORKSPACE)
+                .await
+                .or_else(|failure| if failure.is(403) { Ok(Vec::new()) } else { Err(failure) })?,
+        );
     }
     let listed = keys.iter().filter_map(|key| {
         let other = match bucket.service {
@@ -87,6 +92,9 @@ fn failure(error: Error) -> Failure {
     let message = match (status, between("<Code>", "</Code>")) {
         (Some(status), Some(code)) => format!("HTTP {status}: {code}"),
         (Some(status), None) => format!("HTTP {status}"),
+        (None, _) if text.contains("redirect") => {
+            "it answers with a redirect; for S3, check `region` or AWS_REGION".into()
+        }
         (None, _) => text.clone(),
     };
     Failure { status, ..Failure::lasting(message) }

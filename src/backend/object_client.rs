@@ -7,6 +7,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::{AzureConfigKey, AzureCredential, MicrosoftAzureBuilder};
+use object_store::client::{HttpClient, HttpConnector};
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder};
 use object_store::{ClientOptions, CredentialProvider, ObjectStore, RetryConfig};
 use reqwest::header::{HeaderMap, HeaderValue};
@@ -15,7 +16,7 @@ use sha2::{Digest, Sha256};
 use super::{Bucket, Service};
 use crate::cloud::{AzureAuth, GoogleAuth};
 use crate::config::{Config, variable};
-use crate::net::Failure;
+use crate::net::{Failure, Http};
 
 pub struct Clients {
     built: Mutex<HashMap<Bucket, Arc<dyn ObjectStore>>>,
@@ -62,7 +63,7 @@ impl Clients {
             .with_bucket_name(&bucket.name)
             .with_base_url(endpoint.trim_end_matches('/').trim_end_matches("/storage/v1"))
             .with_credentials(self.google.clone());
-        Ok(Arc::new(builder.with_client_options(options().with_default_headers(headers)).with_retry(retry()).build()?))
+        Ok(Arc::new(builder.with_http_connector(Connector::new(headers)?).with_retry(retry()).build()?))
     }
 
     fn blobs(&self, bucket: &Bucket, account: &str) -> anyhow::Result<Arc<dyn ObjectStore>> {
@@ -75,7 +76,7 @@ impl Clients {
         if let Some(endpoint) = &bucket.endpoint {
             builder = builder.with_endpoint(endpoint.clone());
         }
-        Ok(Arc::new(builder.with_client_options(options()).with_retry(retry()).build()?))
+        Ok(Arc::new(builder.with_http_connector(Connector::new(HeaderMap::new())?).with_retry(retry()).build()?))
     }
 }
 
@@ -95,15 +96,23 @@ fn s3(bucket: &Bucket, region: Option<String>) -> anyhow::Result<Arc<dyn ObjectS
     if let Some(key) = variable(&["AWS_SSE_CUSTOMER_KEY"]) {
         builder = builder.with_ssec_encryption(key);
     }
-    Ok(Arc::new(builder.with_client_options(options()).with_retry(retry()).build()?))
+    Ok(Arc::new(builder.with_http_connector(Connector::new(HeaderMap::new())?).with_retry(retry()).build()?))
 }
 
-/// Plain HTTP happens only where an endpoint asks for it.
-fn options() -> ClientOptions {
-    ClientOptions::new()
-        .with_allow_http(true)
-        .with_timeout(Duration::from_mins(10))
-        .with_read_timeout(Duration::from_secs(10))
+/// The library's own client would follow a redirect, with keys and session tokens in its headers.
+#[derive(Debug)]
+struct Connector(reqwest::Client);
+
+impl Connector {
+    fn new(headers: HeaderMap) -> reqwest::Result<Self> {
+        Http::default().builder().default_headers(headers).no_gzip().build().map(Self)
+    }
+}
+
+impl HttpConnector for Connector {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        Ok(HttpClient::new(self.0.clone()))
+    }
 }
 
 fn retry() -> RetryConfig {

@@ -6,7 +6,7 @@ use anyhow::bail;
 use tempfile::TempDir;
 
 use crate::cloud::Clouds;
-use crate::config::{Config, Database, StateEntry};
+use crate::config::{Config, Database, StateEntry, variable};
 use crate::net::Http;
 
 const DEFAULT_CONFIG: &str = "flapwatch.toml";
@@ -21,8 +21,8 @@ pub struct Args {
     /// --config or --database is given
     #[arg(long = "state", value_name = "URL")]
     states: Vec<String>,
-    /// The database, in place of the config's
-    #[arg(long, env = "FLAPWATCH_DATABASE", value_name = "URL", hide_env_values = true)]
+    /// The database, in place of the config's. States that it knows and this run does not are dropped from it
+    #[arg(long, value_name = "URL")]
     database: Option<String>,
     /// Read no cloud policy: only what the states alone show is found
     #[arg(long)]
@@ -57,7 +57,9 @@ impl Args {
                 "nothing to watch: pass --state URL, or add a [[state]] to a config ({DEFAULT_CONFIG} or --config FILE)"
             );
         }
-        if let Some(url) = &self.database {
+        // A quick look at one state must not drop all the others from a daemon's database.
+        let from_env = variable(&["FLAPWATCH_DATABASE"]).filter(|_| self.states.is_empty());
+        if let Some(url) = self.database.as_ref().or(from_env.as_ref()) {
             config.database = url.parse().map_err(|why| anyhow::anyhow!("--database: {why}"))?;
         }
         let scratch = (!self.states.is_empty() && self.database.is_none()).then(TempDir::new).transpose()?;

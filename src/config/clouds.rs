@@ -46,7 +46,10 @@ impl Gcp {
 
     /// Takes a project's id, or `folders/N`.
     pub fn excludes(&self, name: &str) -> bool {
-        self.exclude.iter().any(|glob| glob.matches(name))
+        let spellings = [name.to_owned(), format!("projects/{name}")];
+        self.exclude
+            .iter()
+            .any(|glob| spellings.iter().any(|name| glob.matches(name)) || glob.is(name.trim_start_matches("folders/")))
     }
 }
 

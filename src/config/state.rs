@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Secret;
 use super::clouds::checked_endpoint;
-use crate::backend::{Location, Options, Pattern};
+use crate::backend::{Location, Options, Pattern, Place};
 
 /// One `[[state]]`: a state, or a pattern that finds many.
 #[derive(Clone, Deserialize)]
@@ -65,6 +65,13 @@ impl StateEntry {
     /// The name of a state that the pattern found.
     pub fn name_of(&self, matched: &str) -> String {
         self.name.as_ref().map_or(matched.to_owned(), |name| format!("{name}/{matched}"))
+    }
+
+    /// Whether a listing of this would find a state at that place.
+    pub fn would_find(&self, place: &Place) -> bool {
+        let (folder, place) = (self.location.place.to_string(), place.to_string());
+        let matched = || self.location.pattern.as_ref()?.matched(place.strip_prefix(&folder)?.trim_start_matches('/'));
+        matched().is_some_and(|matched| !self.exclude.iter().any(|exclude| exclude.is_match_or_above(matched)))
     }
 
     pub fn with_source(self, source: PathBuf) -> Self {

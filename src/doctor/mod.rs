@@ -86,6 +86,7 @@ impl Doctor<'_> {
             }
             for found in search.map(|search| search.found).unwrap_or_default() {
                 let read = read_state(&backends, &found, scopes).await;
+                let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
                 self.note(format!("state {}", found.name), read, |failure| remedy::state(&found.place, failure));
                 if let Some(root) = &found.source {
                     let read = sources.read(root).and_then(|(code, gaps)| {
@@ -102,10 +103,7 @@ impl Doctor<'_> {
             let found = clouds.gcp.projects_under(&root, |folder| self.config.gcp.excludes(folder)).await;
             let ids = found.iter().flatten().map(|project| &project.project_id);
             scopes.extend(ids.filter(|id| !self.config.gcp.excludes(id)).map(|id| Scope::google_project(id)));
-            let found = found.and_then(|projects| match projects.len() {
-                0 => Err(Failure::lasting("no project was found under it")),
-                count => Ok(counted(count, "project")),
-            });
+            let found = found.map(|projects| counted(projects.len(), "project"));
             self.note(format!("discovery {root}"), found, |failure| remedy::discovery(&root, failure));
         }
     }

@@ -16,7 +16,7 @@ pub fn state(place: &Place, failure: &Failure) -> Option<String> {
         }
         _ if !is_refusal(failure) => None,
         Place::Http(_) => {
-            Some("set `username` and `password_env` in this [[state]]; GitLab needs the Developer role".into())
+            Some("check `username` and `password_env` in this [[state]]; GitLab needs the Developer role".into())
         }
         Place::Object(bucket, _) => Some(match (&bucket.service, &bucket.name) {
             (Service::Gcs, name) => {
@@ -52,7 +52,7 @@ pub fn log(log: &str, failure: &Failure) -> Option<String> {
     if log.starts_with('/') {
         azure(log, failure)
     } else {
-        google("logging.googleapis.com", log, "roles/logging.viewer", failure)
+        google("logging.googleapis.com", log, "roles/iam.securityReviewer", failure)
     }
 }
 
@@ -64,7 +64,7 @@ fn azure(scope: &str, failure: &Failure) -> Option<String> {
 
 fn google(api: &str, target: &str, role: &str, failure: &Failure) -> Option<String> {
     if failure.message.contains("SERVICE_DISABLED") {
-        return Some(format!("gcloud services enable {}", shell(api)));
+        return Some(format!("gcloud services enable {} --project=PROJECT_NAMED_ABOVE", shell(api)));
     }
     let mut parts = target.split('/');
     let (group, name) = match (parts.next()?, parts.next().filter(|_| failure.is(403))?) {

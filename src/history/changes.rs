@@ -38,8 +38,8 @@ pub enum Effect {
     Unknown,
 }
 
-/// Every change, oldest first.
-pub fn changes(reads: &[Read], entries: &[LogEntry]) -> Vec<Change> {
+/// Every change, oldest first. `before` is what the last read before the first entry showed.
+pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) -> Vec<Change> {
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_by_key(|entry| (entry.at, &entry.id));
     entries.dedup_by_key(|entry| &entry.id);
@@ -58,6 +58,11 @@ pub fn changes(reads: &[Read], entries: &[LogEntry]) -> Vec<Change> {
             (Effect::Delta(delta), _) => note(1, delta, entry.at, None, &entry.actor),
             (Effect::Policy(policy), Some(Effect::Policy(previous))) => {
                 note(1, &policy.since(previous), entry.at, None, &entry.actor)
+            }
+            (Effect::Policy(policy), None) => {
+                before.iter().for_each(|before| note(1, &policy.since(before), entry.at, None, &entry.actor));
+                // Under a skewed clock, that read may already show this write.
+                vague.push(*entry);
             }
             _ => vague.push(*entry),
         }
@@ -119,14 +124,6 @@ mod tests {
     fn play(events: &[(i64, Option<u8>)], skew: i64, whole: bool) -> (Vec<Read>, Vec<LogEntry>, Vec<(Grant, Action)>) {
         let (mut reads, mut entries, mut truth) = (Vec::new(), Vec::new(), Vec::new());
         let (mut now, mut policy, mut seen) = (0, Policy::default(), (0, Policy::default()));
-        if whole {
-            entries.push(LogEntry {
-                id: "start".into(),
-                at: second(skew),
-                actor: None,
-                effect: Effect::Policy(policy.clone()),
-            });
-        }
         for (wait, flip) in events {
             now += wait;
             let Some(grant) = flip.map(grant) else {
@@ -160,10 +157,10 @@ mod tests {
             let mut arrived = Vec::new();
             for index in arrivals.iter().filter(|_| !entries.is_empty()) {
                 arrived.push(index.get(&entries).clone());
-                prop_assert!(whole || changes(&reads, &arrived).len() <= truth.len());
+                prop_assert!(whole || changes(&reads, &arrived, None).len() <= truth.len());
             }
             arrived.extend(entries.into_iter().rev());
-            let counted: Vec<_> = changes(&reads, &arrived).into_iter().map(|change| (change.grant, change.action)).collect();
+            let counted: Vec<_> = changes(&reads, &arrived, Some(&Policy::default())).into_iter().map(|change| (change.grant, change.action)).collect();
             prop_assert_eq!(counted, truth);
         }
     }

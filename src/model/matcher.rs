@@ -18,6 +18,10 @@ impl From<String> for Glob {
 }
 
 impl Glob {
+    pub fn is(&self, text: &str) -> bool {
+        self.0.pattern() == text
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         self.0.matches(text)
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{Action, Grant, Member, NotChecked, Resource, Scope, Time};
+use crate::model::{Action, Glob, Grant, Member, NotChecked, Resource, Scope, Time};
 use crate::store::{Db, Result, change, claim_span, role_name, snapshot};
 
 #[derive(Serialize)]
@@ -28,7 +28,8 @@ pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at:
         Some(scope) => vec![scope],
         None => snapshot::scopes_mentioning(db, member.unwrap_or_default()).await?,
     };
-    let is = |own: &Member, asked: &str| [own.as_str(), own.short()].iter().any(|own| own.eq_ignore_ascii_case(asked));
+    let member = member.map(|member| Glob::from(member.to_owned()));
+    let is = |own: &Member, asked: &Glob| asked.matches(own.as_str()) || asked.matches(own.short());
     let mut answer = Grants { at, grants: Vec::new(), not_checked: Vec::new() };
     let names = role_name::all(db).await?;
     for scope in scopes {
@@ -44,7 +45,9 @@ pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at:
             };
         }
         let states = claim_span::histories(db, &scope, at).await?;
-        for grant in policy.grants.into_iter().filter(|grant| member.is_none_or(|member| is(&grant.member, member))) {
+        for grant in
+            policy.grants.into_iter().filter(|grant| member.as_ref().is_none_or(|member| is(&grant.member, member)))
+        {
             let resources = states.iter().flat_map(|(state, _)| {
                 let claims = state.claims_at(at).iter().filter(|claim| claim.declares(&grant));
                 claims.map(|claim| Resource { state: state.name.clone(), address: claim.address.clone() })

@@ -1,6 +1,9 @@
 //! Finding the projects under folders and organizations.
 
-use super::Watcher;
+use tokio::time::Instant;
+
+use super::listed::ASK_AGAIN;
+use super::{Watcher, lock};
 use crate::clock;
 use crate::model::{SourceId, SourceType};
 use crate::store::{alias, discovered, source};
@@ -14,16 +17,18 @@ impl Watcher {
             let (id, at) = (SourceId::new(SourceType::Discovery, root), clock::now());
             let health = source::health(&mut *self.store.read().await?, &id).await?;
             let next = health.last_success.and_then(|last| self.config.schedule.discovery.after(last.min(at)));
-            if health.last_error.is_none() && next.is_some_and(|next| next > at) {
+            let is_resting =
+                self.is_daemon() && lock(&self.asked).get(root).is_some_and(|asked| asked.elapsed() < ASK_AGAIN);
+            if next.is_some_and(|next| next > at) && health.last_error.is_none() || is_resting {
                 continue;
             }
             self.progress.begin("folders", 1);
             let projects = clouds.gcp.projects_under(root, |folder| self.config.gcp.excludes(folder)).await;
             let mut db = self.store.write().await?;
             match projects {
-                Err(failure) => source::failed(&mut db, &id, &failure.message, at).await?,
-                Ok(projects) if projects.is_empty() => {
-                    source::failed(&mut db, &id, "no project was found under it", at).await?
+                Err(failure) => {
+                    lock(&self.asked).insert(root.clone(), Instant::now());
+                    source::failed(&mut db, &id, &failure.message, at).await?;
                 }
                 Ok(projects) => {
                     let ids: Vec<_> = projects.iter().map(|project| project.project_id.as_str()).collect();

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::cloud::reader_of;
 use crate::detect::{Facts, Live};
-use crate::history;
+use crate::history::{self, Effect, LogEntry};
 use crate::model::{Code, Role, Scope, Time};
 use crate::store::{Db, Result, apply, claim_span, content, log_entry, role_name, snapshot};
 
@@ -44,7 +44,14 @@ impl Loader {
             states.push(state);
         }
         let reads = snapshot::reads_since(db, scope, self.start).await?;
-        let mut changes = history::changes(&reads, &log_entry::since(db, scope, self.start).await?);
+        let entries = log_entry::since(db, scope, self.start).await?;
+        let before = match entries.iter().min_by_key(|entry| entry.at) {
+            Some(LogEntry { at, effect: Effect::Policy(_), .. }) => {
+                snapshot::at(db, scope, *at).await?.map(|(_, policy)| policy)
+            }
+            _ => None,
+        };
+        let mut changes = history::changes(&reads, &entries, before.as_ref());
         if let Some(earliest) = changes.iter().map(|change| change.bounds().0).min() {
             for state in &mut states {
                 state.applies = apply::since(db, &state.name, earliest).await?;

@@ -12,7 +12,7 @@ use crate::cloud::reader_of;
 use crate::model::{Scope, SourceType};
 use crate::store::{Db, Result, alias, claim_span, discovered, finding, scope, source, turn};
 
-const ASK_AGAIN: Duration = Duration::from_mins(10);
+pub const ASK_AGAIN: Duration = Duration::from_mins(10);
 
 impl Watcher {
     pub(super) async fn update_listed_scopes(&self) -> anyhow::Result<()> {

@@ -8,6 +8,7 @@ use super::record_state::{StateRead, record_state};
 use super::{Watcher, lock};
 use crate::backend::{Found, Search};
 use crate::clock;
+use crate::config::StateEntry;
 use crate::model::{SourceId, SourceType, StateName};
 use crate::store::{scope, source, state};
 
@@ -22,8 +23,14 @@ impl Watcher {
             futures_util::future::join_all(self.config.states.iter().map(|entry| self.backends.search(entry))).await;
         let mut db = self.store.write().await?;
         let mut found: HashMap<StateName, Found> = HashMap::new();
-        let (mut patterns, mut places) = (HashMap::new(), HashSet::new());
+        let (mut patterns, mut places, mut failed) = (HashMap::new(), HashSet::new(), Vec::new());
         for (entry, listing) in self.config.states.iter().zip(listings) {
+            // What a failed listing would have found is still its own, and no later one's.
+            let listing = listing.map(|mut listing| {
+                listing.found.retain(|found| !failed.iter().any(|other: &&StateEntry| other.would_find(&found.place)));
+                listing
+            });
+            failed.extend(listing.is_err().then_some(entry));
             let listing = listing.map_err(Into::into).and_then(|listing| admit(listing, &mut found, &mut places));
             if entry.location.pattern.is_some() || listing.is_err() {
                 let id = SourceId::new(SourceType::Listing, entry.name());

@@ -46,7 +46,7 @@ pub struct Watcher {
     routes: Option<Vec<Route>>,
     /// Where the last listing found each state.
     found: Mutex<HashMap<StateName, Found>>,
-    /// When each project number was last asked about in vain.
+    /// When each project number or folder was last asked about in vain.
     asked: Mutex<HashMap<String, Instant>>,
     progress: Progress,
     /// Rung by `POST /scan`.

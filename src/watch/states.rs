@@ -101,10 +101,13 @@ impl Watcher {
         // A scan of local files is run after an apply. Otherwise a read can fall in the middle of one.
         let lag =
             if self.is_daemon() || found.place.is_remote() { self.config.detect.confirm_after } else { Duration::ZERO };
-        let never_written = found.place.is_remote() && row.is_none_or(|row| row.lineage.is_empty());
+        let never_written = bytes.is_empty()
+            && found.place.is_remote()
+            && row.is_none_or(|row| row.lineage.is_empty())
+            && claim_span::current(&mut *self.store.read().await?, &found.name).await?.is_empty();
         let parse = move || {
-            let is_blank = bytes.is_empty() && never_written;
-            let mut snapshot = if is_blank { StateSnapshot::never_written(&found.name) } else { parse_state(&bytes)? };
+            let mut snapshot =
+                if never_written { StateSnapshot::never_written(&found.name) } else { parse_state(&bytes)? };
             drop(bytes);
             let (code, content) = source.code.unzip();
             add_flaws(&mut snapshot, &found.name, code.as_ref(), Vec::new());

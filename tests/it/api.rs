@@ -105,6 +105,7 @@ fn the_demo_finds_its_fight() {
     let daemon = Daemon::start_as(&world, "demo");
     eventually("it says what to open", || daemon.log().contains(&format!("Open {}", daemon.url)).then_some(()));
     assert_eq!(each(&daemon.get("/drift?cause=binding_vs_member")["findings"], "kind"), ["oscillation"]);
+    assert_eq!(each(&daemon.get("/drift?role=Storage*")["findings"], "cause"), ["recreated_outside"]);
     assert!(world.cloud.server.requests().is_empty());
     daemon.stop();
 }

@@ -199,3 +199,13 @@ fn hcp_workspaces_are_paged_and_downloaded_without_leaking_the_token() {
     assert!(archive.requests().iter().all(|request| request.header("authorization").is_empty()));
     assert!(!world.database_text().contains("hunter2"));
 }
+
+#[test]
+fn a_buckets_redirect_is_not_followed() {
+    let elsewhere = Server::receiver();
+    let url = elsewhere.url.clone();
+    let server = Server::start(move |_| Reply::new(307, "").with("location", &url));
+    let mut world = World::new();
+    world.states = Some(format!("[[state]]\nurl = 'gs://tfstate/a.tfstate'\nendpoint = '{}'", server.url));
+    assert_eq!((world.run(&["scan"]).code, elsewhere.requests().len()), (1, 0));
+}

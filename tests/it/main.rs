@@ -3,6 +3,7 @@
 mod alerts;
 mod api;
 mod audit;
+mod azure;
 mod backends;
 mod commands;
 mod discovery;
@@ -10,5 +11,6 @@ mod doctor;
 mod google;
 mod recordings;
 mod s3;
+mod source;
 mod states;
 mod support;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::Gcp;
@@ -39,7 +40,7 @@ macro_rules! sparse {
 }
 
 sparse! {
-    struct Entry { insert_id: String, timestamp: Time, resource: Monitored, proto_payload: Payload }
+    struct Entry { insert_id: String, timestamp: Time, resource: Monitored, proto_payload: Payload, split: Option<IgnoredAny> }
     struct Monitored { labels: std::collections::HashMap<String, String> }
     struct Payload {
         service_name: String,
@@ -112,7 +113,10 @@ impl Entry {
         let actor = payload.actor();
         let effect = match (payload.service_data.policy_delta.or(payload.metadata.policy_delta), payload.response) {
             (Some(delta), _) => Effect::Delta(delta.into()),
-            (None, Some(Written { etag, bindings })) if etag.is_some() || bindings.is_some() => {
+            // A part of a split entry has only a part of the policy.
+            (None, Some(Written { etag, bindings }))
+                if self.split.is_none() && (etag.is_some() || bindings.is_some()) =>
+            {
                 Effect::Policy(bindings.iter().flatten().flat_map(Binding::grants).collect())
             }
             _ => Effect::Unknown,
@@ -137,7 +141,12 @@ impl Entry {
             }
             _ => name.clone(),
         };
-        Some(Scope::google(service, &path))
+        let scope = Scope::google(service, &path);
+        Some(
+            label("project_id")
+                .filter(|_| scope.project_number().is_some())
+                .map_or(scope.clone(), |id| scope.with_project(id)),
+        )
     }
 }
 

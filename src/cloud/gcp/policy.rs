@@ -77,7 +77,9 @@ impl Gcp {
                 Ok(Reading { at, policies: Some(vec![(scope.clone(), policy(answer)?)]), role_names: Vec::new() })
             }
             Err(failure) if failure.is_gone() => Ok(Reading::gone(clock::now())),
-            Err(failure) if failure.is(403) => Err(failure.advise("roles/iam.securityReviewer can read policies")),
+            Err(failure) if failure.is(403) && !failure.message.contains("SERVICE_DISABLED") => {
+                Err(failure.advise("roles/iam.securityReviewer can read policies"))
+            }
             Err(failure) => Err(failure),
         }
     }

@@ -53,6 +53,9 @@ impl Gcp {
                     .extend(self.children("v3/folders", &parent).await?.folders.into_iter().map(|folder| folder.name));
             }
         }
+        if projects.is_empty() {
+            return Err(Failure::lasting("no project was found under it, outside of what `exclude` names"));
+        }
         projects.retain(|project| project.state.as_deref().is_none_or(|state| state == "ACTIVE"));
         Ok(projects)
     }
@@ -60,7 +63,12 @@ impl Gcp {
     async fn children(&self, path: &str, parent: &str) -> Result<Page, Failure> {
         let mut all = Page::default();
         for _ in 0..MOST_PAGES {
-            let query = [("parent", parent), ("pageSize", "500"), ("pageToken", &all.next_page_token)];
+            let query = [
+                ("parent", parent),
+                ("pageSize", "500"),
+                ("showDeleted", if path.ends_with("projects") { "true" } else { "false" }),
+                ("pageToken", &all.next_page_token),
+            ];
             let (page, _): (Page, _) =
                 self.call(&self.http, SERVICE, path, |client, url| client.get(url).query(&query)).await?;
             all.projects.extend(page.projects);

@@ -11,9 +11,10 @@ pub const PROJECT: &str = "//cloudresourcemanager.googleapis.com/projects/myproj
 /// A folder of workspaces, a config and a cloud.
 pub struct World {
     pub cloud: Cloud,
-    /// More of the config: top-level keys and tables, then keys of `[gcp]`.
+    /// More of the config: top-level keys and tables, then keys of `[gcp]` and of `[azure]`.
     pub config: String,
     pub gcp: String,
+    pub azure: String,
     /// In place of one `[[state]]` for each workspace.
     pub states: Option<String>,
     pub env: Vec<(&'static str, String)>,
@@ -52,6 +53,7 @@ impl World {
             cloud: Cloud::start(),
             config: String::new(),
             gcp: String::new(),
+            azure: String::new(),
             states: None,
             env: vec![("GOOGLE_OAUTH_ACCESS_TOKEN", "reader".into()), ("AZURE_ACCESS_TOKEN", "reader".into())],
             folder: tempfile::tempdir().unwrap(),
@@ -111,7 +113,8 @@ impl World {
             format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\n{source}\n")
         });
         let (states, url) = (self.states.clone().unwrap_or_else(|| each.collect()), &self.cloud.server.url);
-        let clouds = format!("[gcp]\nendpoint = '{url}/{{service}}'\n{}\n[azure]\nendpoint = '{url}'", self.gcp);
+        let clouds =
+            format!("[gcp]\nendpoint = '{url}/{{service}}'\n{}\n[azure]\nendpoint = '{url}'\n{}", self.gcp, self.azure);
         self.write("flapwatch.toml", format!("{}\n{clouds}\n{states}", self.config));
     }
 

@@ -1,0 +1,87 @@
+use serde_json::{Value, json};
+
+use crate::support::{World, binding, each, member};
+
+const OWNER: &str =
+    "# The viewers.\n\nresource \"google_project_iam_binding\" \"viewers\" {\n  role = \"roles/viewer\"\n}\n";
+
+fn fighting() -> World {
+    let world = World::new();
+    let mut owner = binding("viewers", "roles/viewer", &[]);
+    owner["module"] = "module.iam[\"eu\"]".into();
+    world.state("app", &[owner, member("view", "roles/viewer", "user:kim@example.com")]);
+    world.write(
+        "app/main.tf",
+        "module \"iam\" {\n  source = \"./modules/iam\"\n}\nresource \"google_project_iam_member\" \"view\" {}\n",
+    );
+    world.write("app/modules/iam/main.tf", OWNER);
+    world
+}
+
+fn owners_location(report: &Value) -> &Value {
+    &report["findings"][0]["resources"][1]["location"]
+}
+
+fn gaps(report: &Value) -> String {
+    let notes = report["not_checked"].as_array().unwrap().iter().filter(|note| note["what"] == "source of app");
+    notes.map(|note| note["why"].to_string()).collect()
+}
+
+#[test]
+fn lines_are_the_same_however_the_file_was_saved() {
+    let world = fighting();
+    for text in [OWNER.to_owned(), format!("\u{feff}{}", OWNER.replace('\n', "\r\n"))] {
+        world.write("app/modules/iam/main.tf", text);
+        let report = world.scan();
+        assert_eq!(owners_location(&report), &json!({"file": "modules/iam/main.tf", "line": 3}));
+        assert_eq!(report["findings"][0]["resources"][1]["source"]["text"], OWNER[16..].trim_end());
+    }
+}
+
+#[test]
+fn a_downloaded_module_is_found_through_the_manifest() {
+    let world = fighting();
+    world.write("app/main.tf", "module \"iam\" {\n  source = \"acme/iam/google\"\n}\n");
+    assert!(gaps(&world.scan()).contains("module.iam is not downloaded"));
+    world.write("app/.terraform/modules/iam/iam.tofu", OWNER);
+    world.write(
+        "app/.terraform/modules/modules.json",
+        json!({"Modules": [{"Key": "iam", "Dir": ".terraform/modules/iam"}]}).to_string(),
+    );
+    assert_eq!(owners_location(&world.scan())["file"], ".terraform/modules/iam/iam.tofu");
+}
+
+#[test]
+fn a_source_that_cannot_be_used_is_a_warning_and_the_last_good_one_stands() {
+    for (file, text, said) in [
+        ("app/db.tf", "password = \"hunter2", "db.tf: line 1 does not parse"),
+        (
+            "app/modules/iam/loop.tf",
+            "module \"again\" {\n  source = \"./\"\n}\n",
+            "module.iam.module.again calls itself",
+        ),
+        ("app/more.tf.json", "{}", "JSON syntax"),
+    ] {
+        let world = fighting();
+        world.scan();
+        world.write(file, text);
+        let report = world.scan();
+        assert!(gaps(&report).contains(said) && report["errors"] == json!([]), "{report}");
+        assert_eq!(owners_location(&report)["line"], 3);
+        assert!(!world.database_text().contains("hunter2"));
+    }
+}
+
+#[test]
+fn only_a_deleted_block_ends_a_fight_that_the_state_stops_showing() {
+    let world = fighting();
+    world.write("app/db.tf", "resource \"google_sql_user\" \"root\" {\n  password = \"hunter2\"\n}\n");
+    world.scan();
+    let mut owner = binding("viewers", "roles/viewer", &[]);
+    owner["module"] = "module.iam[\"eu\"]".into();
+    world.state("app", &[owner]);
+    assert_eq!(world.kinds(), ["conflict"]);
+    world.write("app/main.tf", "module \"iam\" {\n  source = \"./modules/iam\"\n}\n");
+    assert_eq!(each(&world.scan()["findings"], "kind"), [""; 0]);
+    assert!(!world.database_text().contains("hunter2"));
+}
