@@ -36,6 +36,9 @@ CREATE TABLE state (
     notes      TEXT NOT NULL    -- what in it could not be judged
 );
 
+CREATE INDEX state_code ON state (code);
+CREATE INDEX state_lineage ON state (lineage);
+
 -- A write of a state, which came between the reads at `after_at` and `at`.
 CREATE TABLE apply (
     state    TEXT NOT NULL,

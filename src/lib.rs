@@ -5,6 +5,7 @@
 mod alert;
 mod api;
 mod backend;
+mod check;
 mod cli;
 mod clock;
 mod cloud;

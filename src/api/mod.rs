@@ -1,6 +1,7 @@
 //! The REST API.
 
 mod auth;
+mod check;
 mod drift;
 mod history;
 mod operations;
@@ -29,6 +30,7 @@ pub fn router(watcher: Arc<Watcher>, tokens: Tokens) -> Router {
         .route("/changes", get(history::changes))
         .route("/grants", get(history::grants))
         .route("/sources", get(operations::sources))
+        .route("/check", post(check::check).layer(axum::extract::DefaultBodyLimit::max(check::LARGEST_BODY)))
         .route("/scan", post(operations::scan))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; try /drift"))
         .layer(from_fn_with_state(Arc::new(tokens), auth::check))

@@ -25,12 +25,16 @@ impl Problem {
     pub fn bad_request(detail: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, detail)
     }
+
+    pub fn unavailable(error: &impl std::fmt::Display) -> Self {
+        tracing::error!(%error, "cannot use the database");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable; the daemon's log says why")
+    }
 }
 
 impl From<sqlx::Error> for Problem {
     fn from(error: sqlx::Error) -> Self {
-        tracing::error!(%error, "cannot use the database");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable; the daemon's log says why")
+        Self::unavailable(&error)
     }
 }
 

@@ -19,7 +19,7 @@ use tokio::task::spawn_blocking;
 pub use location::{Bucket, Location, Options, Place, Service};
 pub use pattern::Pattern;
 pub use search::{Found, Search};
-pub use source::Sources;
+pub use source::{Sources, tidy};
 
 use crate::config::Config;
 use crate::model::Time;
@@ -120,7 +120,7 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Failure> +
 }
 
 /// For what has no size until it has been read.
-fn read_all(from: impl Read, largest: u64) -> Result<Vec<u8>, Failure> {
+pub fn read_all(from: impl Read, largest: u64) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     let length = from.take(largest + 1).read_to_end(&mut bytes).map_err(Failure::lasting)?;
     Failure::unless_within(length as u64, largest)?;

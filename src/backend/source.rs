@@ -121,7 +121,11 @@ impl Walk<'_> {
         let entries = std::fs::read_dir(folder)
             .and_then(Iterator::collect::<Result<Vec<_>, _>>)
             .map_err(|why| format!("{}: {why}", folder.display()))?;
-        let mut all: Vec<_> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+        let mut all: Vec<_> = entries
+            .iter()
+            .filter(|entry| entry.path().is_file())
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .collect();
         all.retain(|name| !name.starts_with('.'));
         all.sort_by_key(|name| (name.contains("override."), name.clone()));
         let mut names = Vec::new();
@@ -165,7 +169,7 @@ impl Walk<'_> {
 }
 
 /// Without `.`, and without the `..` that undo a folder.
-fn tidy(path: &Path) -> PathBuf {
+pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components().filter(|part| *part != Component::CurDir) {
         if part == Component::ParentDir && tidy.file_name().is_some() {

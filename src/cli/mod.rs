@@ -1,6 +1,8 @@
 //! The commands.
 
+mod check;
 mod doctor;
+mod fix;
 mod health;
 mod logging;
 mod output;
@@ -10,12 +12,14 @@ mod setup;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use strum::VariantNames;
 
 pub use output::print;
 pub use serve::Server;
 
-use crate::report::safe;
+use crate::model::Kind;
+use crate::report::{explain, safe};
 
 /// Finds IAM drift, and the Terraform resources that keep undoing each other's grants.
 #[derive(Parser)]
@@ -33,12 +37,23 @@ enum Command {
     Serve(serve::Args),
     /// Read everything once and print the open findings; sends no alerts
     Scan(scan::Args),
+    /// Say what a plan would start or end, before it is applied; stores nothing
+    Check(check::Args),
+    /// Print the edits that end a finding; changes no file and runs no Terraform
+    Fix(fix::Args),
+    /// Say what a kind of finding is, why it matters and what to do
+    Explain {
+        /// Left out, every kind is explained
+        kind: Option<Kind>,
+    },
     /// Run the daemon on a recorded fight; needs no account and no config
     Demo(crate::demo::Args),
     /// Try each source and destination, and name the missing permission or setting
     Doctor(doctor::Args),
     /// Ask a daemon on this machine whether it is ready, as a container's health check
     Health(health::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the program, with this process's arguments.
@@ -66,6 +81,20 @@ impl Command {
         match self {
             Self::Scan(args) => return scan::run(args).await,
             Self::Doctor(args) => return doctor::run(args).await,
+            Self::Check(args) => return check::run(args).await,
+            Self::Fix(args) => fix::run(args).await?,
+            Self::Explain { kind } => {
+                let kinds = Kind::VARIANTS
+                    .iter()
+                    .flat_map(|word| word.parse())
+                    .filter(|own| kind.is_none_or(|kind| kind == *own));
+                print(&kinds.map(explain).collect::<Vec<_>>().join("\n"))?;
+            }
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "flapwatch", &mut script);
+                print(&String::from_utf8(script)?)?;
+            }
             Self::Serve(args) => serve::run(args).await?,
             Self::Demo(args) => crate::demo::run(args).await?,
             Self::Health(args) => health::run(args).await?,

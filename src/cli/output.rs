@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use crate::model::Severity;
+use crate::model::{Effect, Severity};
 use crate::query::Report;
 use crate::report;
 
@@ -25,6 +25,8 @@ pub struct Args {
 enum Format {
     Text,
     Json,
+    Markdown,
+    Sarif,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -40,6 +42,8 @@ impl Args {
         let least_shown = if self.all || self.fail_on == FailOn::Low { Severity::Low } else { Severity::Medium };
         print(&match self.format {
             Format::Text => report::text(report, least_shown),
+            Format::Markdown => report::markdown(report, least_shown),
+            Format::Sarif => serde_json::to_string_pretty(&report::sarif(report, &std::env::current_dir()?))? + "\n",
             Format::Json => serde_json::to_string_pretty(report)? + "\n",
         })?;
         let threshold = match self.fail_on {
@@ -48,7 +52,9 @@ impl Args {
             FailOn::High => Some(Severity::High),
             FailOn::Never => None,
         };
-        let fails = threshold.is_some_and(|least| report.findings.iter().any(|finding| finding.severity >= least));
+        let fails = threshold.is_some_and(|least| {
+            report.findings.iter().any(|finding| finding.severity >= least && finding.effect != Some(Effect::Existing))
+        });
         Ok(ExitCode::from(if report.errors.is_empty() { 2 * u8::from(fails) } else { 1 }))
     }
 }

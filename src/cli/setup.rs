@@ -44,6 +44,21 @@ impl Args {
     }
 
     pub fn load(&self) -> anyhow::Result<Setup> {
+        let setup = self.assemble(!self.states.is_empty() && self.database.is_none())?;
+        if setup.config.watches_nothing() {
+            bail!(
+                "nothing to watch: pass --state URL, or add a [[state]] to a config ({DEFAULT_CONFIG} or --config FILE)"
+            );
+        }
+        Ok(setup)
+    }
+
+    /// On a temporary database, whatever the config says.
+    pub fn load_without_history(&self) -> anyhow::Result<Setup> {
+        self.assemble(true)
+    }
+
+    fn assemble(&self, temporary: bool) -> anyhow::Result<Setup> {
         let mut config = self.config_path().map(Config::load).transpose()?.unwrap_or_default();
         for url in &self.states {
             // Parsed here, as clap would quote a URL that it refuses, password and all.
@@ -52,17 +67,12 @@ impl Args {
                 config.states.push(entry);
             }
         }
-        if config.watches_nothing() {
-            bail!(
-                "nothing to watch: pass --state URL, or add a [[state]] to a config ({DEFAULT_CONFIG} or --config FILE)"
-            );
-        }
         // A quick look at one state must not drop all the others from a daemon's database.
         let from_env = variable(&["FLAPWATCH_DATABASE"]).filter(|_| self.states.is_empty());
         if let Some(url) = self.database.as_ref().or(from_env.as_ref()) {
             config.database = url.parse().map_err(|why| anyhow::anyhow!("--database: {why}"))?;
         }
-        let scratch = (!self.states.is_empty() && self.database.is_none()).then(TempDir::new).transpose()?;
+        let scratch = temporary.then(TempDir::new).transpose()?;
         if let Some(scratch) = &scratch {
             config.database = Database::Sqlite(scratch.path().join("flapwatch.db"));
         }

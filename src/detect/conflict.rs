@@ -1,12 +1,20 @@
-//! `conflict`: one claim declares a grant that another's territory removes.
-//!
-//! It shows in the states alone, before anyone has lost access.
+//! The `conflict` rule.
 
 use super::draft::{Words, side};
 use super::fight::Sides;
 use super::view::Claimant;
-use super::{Draft, View, phrase};
+use super::{Draft, Explanation, View, phrase};
 use crate::model::{Action, Cause, ClaimKind, Grant, Resource, Side};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "One resource declares a grant that another removes.",
+    why: "Each apply undoes the last, and each plan is clean right after its own apply. It shows in the states \
+          before anyone has lost access.",
+    example: "One team's `google_project_iam_binding` owns `roles/viewer`, and another's \
+              `google_project_iam_member` grants it too.",
+    action: "Use members only, or one owner only: `flapwatch fix ID` has the edits. Never just delete the binding, \
+             which empties the role.",
+};
 
 pub fn sides(view: &View, grant: &Grant) -> Option<Sides> {
     let declarers = view.declarers(grant);
@@ -41,7 +49,14 @@ pub fn widest_pair(claimants: &[Claimant]) -> Cause {
 pub fn words(view: &View, draft: &Draft) -> Words {
     let (members, access) = (phrase::members(draft), phrase::access(view, draft));
     let (removers, declarers) = (phrase::resources(draft, Side::Removes), phrase::resources(draft, Side::Declares));
-    let lost = draft.grants().iter().all(|grant| view.present(grant) == Some(false));
+    if draft.cause() == Some(Cause::PerpetualReplace) {
+        let summary = format!(
+            "every apply replaces {declarers}, so {} {access} for a moment each time",
+            members.does("loses", "lose")
+        );
+        return Words { summary, fix: super::oscillation::replacement_fix(view, draft), caveat: None };
+    }
+    let lost = !view.is_plan() && draft.grants().iter().all(|grant| view.present(grant) == Some(false));
     let loses = if lost { members.does("has lost", "have lost") } else { format!("{members} will lose") };
     let why = if draft.on(Side::Removes) == draft.on(Side::Declares) {
         format!("{removers} each remove what the other grants")

@@ -1,10 +1,15 @@
-//! `deleted_principal`: a policy holds a `deleted:` member.
-//!
-//! It takes the place of `missing` for the member that it was, because applying again would not help.
+//! The `deleted_principal` rule.
 
 use super::draft::{Mark, Words, side};
-use super::{Draft, View, phrase};
+use super::{Draft, Explanation, View, phrase};
 use crate::model::{Kind, Severity, Side};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A policy still lists a principal that was deleted.",
+    why: "Applying again cannot restore the grant, and undeleting the principal brings its access back.",
+    example: "A service account is deleted, and its entry becomes `deleted:serviceAccount:NAME?uid=123`.",
+    action: "Undelete the principal, or take it out of the code. Remove the `deleted:` entry by hand.",
+};
 
 pub fn marks(view: &View) -> Vec<Mark> {
     let tombstones = view.live_grants().filter(|grant| grant.member.is_deleted());

@@ -167,7 +167,7 @@ impl Draft {
     }
 
     pub fn finding(&self, view: &View, id: FindingId) -> Finding {
-        let (scope, words) = (&view.facts.scope, super::words(view, self));
+        let (scope, words) = (&view.facts.scope, super::rule(self.kind()).1(view, self));
         let here = self.grants().into_iter().map(|grant| (scope, grant));
         let grants =
             here.chain(self.marks.iter().flat_map(|mark| &mark.elsewhere).map(|(scope, grant)| (scope, grant)));
@@ -183,15 +183,8 @@ impl Draft {
             .collect();
         let resources = self.resources().into_iter().map(|(resource, side)| {
             let code = view.state(&resource.state).and_then(|state| state.code.as_ref());
-            let (location, source) = code
-                .and_then(|code| {
-                    let block = code.block(&resource.address)?;
-                    Some((
-                        block.location.clone(),
-                        Excerpt { root: code.root.clone(), end_line: block.end_line, text: block.text.clone() },
-                    ))
-                })
-                .unzip();
+            let location = code.and_then(|code| code.block(&resource.address)).map(|block| block.location.clone());
+            let source = code.and_then(|code| Excerpt::of(code, &resource.address));
             FindingResource { resource: resource.clone(), side, location, source }
         });
         Finding {
@@ -210,6 +203,7 @@ impl Draft {
             caveat: words.caveat,
             first_seen: view.now,
             last_seen: view.now,
+            effect: None,
         }
     }
 }

@@ -1,11 +1,16 @@
-//! `duplicate`: two claims declare one grant or own one territory, and agree for now.
-//!
-//! Destroying either revokes the grant for both.
+//! The `duplicate` rule.
 
 use super::draft::{Mark, Words, side};
 use super::view::Claimant;
-use super::{Draft, Key, View, phrase};
+use super::{Draft, Explanation, Key, View, phrase};
 use crate::model::{Kind, Severity, Side, Territory};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "Two resources declare one grant or own one territory, and agree for now.",
+    why: "Destroying either revokes the grant for both. On Azure, the second one fails with `RoleAssignmentExists`.",
+    example: "Blue and green states both grant `roles/cloudsql.client` to one account, and blue is torn down.",
+    action: "Keep one, and forget the others with `removed`. Import an assignment that no state owns.",
+};
 
 pub fn marks<'a>(view: &View<'a>) -> Vec<Mark> {
     let strict = |declarers: &[Claimant<'a>]| {
@@ -47,6 +52,17 @@ pub fn drop_those_in_a_fight(drafts: &mut Vec<Draft>) {
 
 pub fn words(view: &View, draft: &Draft) -> Words {
     let resources = phrase::resources(draft, Side::Declares);
+    if draft.severity() > Severity::Low {
+        let (members, access) = (phrase::members(draft), phrase::access(view, draft));
+        let summary = format!(
+            "{access} is already assigned to {members}, so creating it in {resources} fails with RoleAssignmentExists"
+        );
+        return Words {
+            summary,
+            fix: "Declare it in one place only. If no other state owns it, import it.".into(),
+            caveat: None,
+        };
+    }
     let summary = if draft.grants().is_empty() {
         format!(
             "{resources} own the same grants on {}, and will fight when one gains a member",

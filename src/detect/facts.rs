@@ -2,6 +2,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Foreseen;
 use crate::history::StateHistory;
 use crate::model::{Change, Policy, Role, Scope, Time};
 
@@ -19,6 +20,8 @@ pub struct Facts {
     /// Some state has never been read, so anything may be declared in it.
     pub blind: bool,
     pub role_names: Arc<HashMap<Role, String>>,
+    /// When a plan is checked.
+    pub foreseen: Vec<Foreseen>,
 }
 
 /// The last good read of a scope.

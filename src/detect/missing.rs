@@ -1,8 +1,16 @@
-//! `missing`: declared, and not live. Someone lacks access that Terraform believes they have.
+//! The `missing` rule.
 
 use super::draft::{Mark, Words, side};
-use super::{Draft, View, phrase};
+use super::{Draft, Explanation, View, phrase};
 use crate::model::{Cause, Kind, Record, Severity, Side};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A grant is declared and not live, or a plan would leave it so.",
+    why: "Someone lacks access that Terraform believes they have.",
+    example: "Two states declare one member, and one of them destroys its resource. Or a member is renamed with no \
+              `moved` block, and the destroy runs after the create.",
+    action: "Apply the state that declares it. In a plan, use `moved` or `removed` so that nothing is destroyed.",
+};
 
 pub fn marks(view: &View) -> Vec<Mark> {
     let Some(live) = &view.facts.live else { return Vec::new() };
@@ -12,7 +20,7 @@ pub fn marks(view: &View) -> Vec<Mark> {
         };
         let cause = match (view.present(grant)?, view.record(grant)) {
             (false, _) => live.gone.then_some(Cause::ScopeGone),
-            (true, Some(record)) if !is_ours(record) => Some(Cause::RecreatedOutside),
+            (true, Some(record)) if !is_ours(record) && !record.just_in_time => Some(Cause::RecreatedOutside),
             (true, _) => return None,
         };
         Some(Mark {
@@ -43,6 +51,14 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             ),
             format!("Import the new assignment into {declarers}."),
         ),
+        Some(Cause::DestroyRacesCreate) => (
+ format!("{members} can lose {access}: destroying {} may come after creating {declarers}, and undo it", phrase::resources(draft, Side::Removes)),
+ "For a rename, add a `moved` block. Otherwise forget the old resource with a `removed` block (`destroy = false`).".into(),
+ ),
+ _ if view.is_plan() => (
+ format!("{members} would be without {access}, which {} still", declarers.does("grants", "grant")),
+ format!("If this plan destroys a resource that grants it too, forget that one with a `removed` block (`destroy = false`) instead. Otherwise apply {states}."),
+ ),
         _ => (
             format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),
             format!("Apply {states} to restore the grant. If it was removed on purpose, take it out of {declarers}."),

@@ -7,6 +7,7 @@ mod duplicate;
 mod facts;
 mod fight;
 mod flaws;
+mod foreseen;
 mod missing;
 mod module_fanout;
 mod oscillation;
@@ -25,7 +26,8 @@ use serde::{Deserialize, Serialize};
 pub use draft::{Draft, Key};
 pub use facts::{Facts, Live, Settings};
 pub use flaws::add_flaws;
-pub use view::View;
+pub use foreseen::{Foreseen, Sign};
+pub use view::{Claimant, View};
 
 use crate::model::{Grant, Kind, Time};
 use draft::{Mark, Words};
@@ -53,6 +55,7 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
     // In the design's order: each grant is explained by the first rule that fits it.
     let rules = [
         fight::marks(view, earlier, &mut memory),
+        foreseen::marks(view),
         deleted_principal::marks(view),
         missing::marks(view),
         unexpected::marks(view),
@@ -76,17 +79,29 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
     Verdict { drafts, memory, due_at }
 }
 
-fn words(view: &View, draft: &Draft) -> Words {
-    match draft.kind() {
-        Kind::Oscillation => oscillation::words(view, draft),
-        Kind::Conflict => conflict::words(view, draft),
-        Kind::DeletedPrincipal => deleted_principal::words(view, draft),
-        Kind::Missing => missing::words(view, draft),
-        Kind::Unexpected => unexpected::words(view, draft),
-        Kind::Revoked => revoked::words(view, draft),
-        Kind::Duplicate => duplicate::words(view, draft),
-        Kind::Unmanaged => unmanaged::words(view, draft),
-        Kind::UnstableKey => unstable_key::words(view, draft),
-        Kind::ModuleFanout => module_fanout::words(view, draft),
+/// One text for each rule feeds `explain`, SARIF and `docs/rules.md`.
+pub struct Explanation {
+    pub what: &'static str,
+    pub why: &'static str,
+    pub example: &'static str,
+    pub action: &'static str,
+}
+
+fn rule(kind: Kind) -> (Explanation, fn(&View, &Draft) -> Words) {
+    match kind {
+        Kind::Oscillation => (oscillation::EXPLANATION, oscillation::words),
+        Kind::Conflict => (conflict::EXPLANATION, conflict::words),
+        Kind::DeletedPrincipal => (deleted_principal::EXPLANATION, deleted_principal::words),
+        Kind::Missing => (missing::EXPLANATION, missing::words),
+        Kind::Unexpected => (unexpected::EXPLANATION, unexpected::words),
+        Kind::Revoked => (revoked::EXPLANATION, revoked::words),
+        Kind::Duplicate => (duplicate::EXPLANATION, duplicate::words),
+        Kind::Unmanaged => (unmanaged::EXPLANATION, unmanaged::words),
+        Kind::UnstableKey => (unstable_key::EXPLANATION, unstable_key::words),
+        Kind::ModuleFanout => (module_fanout::EXPLANATION, module_fanout::words),
     }
+}
+
+pub fn explanation(kind: Kind) -> Explanation {
+    rule(kind).0
 }

@@ -1,14 +1,21 @@
-//! `oscillation`: a grant was added and removed at least `min_cycles` times each within `window`.
-//!
-//! Only removals against somebody's wish count. A preview environment that comes and goes is no fight, and neither is
-//! a role that an admin lends twice.
+//! The `oscillation` rule.
 
 use super::draft::{Words, side};
 use super::fight::Sides;
 use super::removal::{Removal, removals};
 use super::view::Claimant;
-use super::{Draft, View, conflict, phrase};
+use super::{Draft, Explanation, View, conflict, phrase};
 use crate::model::{Action, Actor, Cause, Change, Grant, Side, Time};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A grant was added and removed at least `min_cycles` times each within `window`, against somebody's wish.",
+    why: "Someone loses access over and over while every apply succeeds, so the outage seems to come and go by \
+          itself.",
+    example: "A deploy script grants a role that a binding owns. Each apply takes it away, and each deploy puts it \
+              back.",
+    action: "Let one writer manage the grant. The cause says who the sides are; between two resources, `flapwatch \
+             fix ID` has the edits.",
+};
 
 /// The sides of the grant's last cycle, if it has had enough since `settled`.
 pub fn sides(view: &View, grant: &Grant, settled: Option<Time>, in_conflict: bool) -> Option<Sides> {

@@ -1,15 +1,22 @@
-//! `revoked`: a grant that no claim ever declared is gone, and its loss is likely a surprise.
-//!
-//! A new binding's plan does not show whom it removes, an old grant had users, and Google's agents break services
-//! when they lose a role. An owner that removes a fresh stray grant is only doing its job.
+//! The `revoked` rule.
 
 use std::time::Duration;
 
 use super::draft::{Mark, Words, side};
 use super::removal::{Removal, removals};
 use super::view::Claimant;
-use super::{Draft, Key, View, phrase};
+use super::{Draft, Explanation, Key, View, phrase};
 use crate::model::{Cause, Grant, Kind, Severity, Side};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A grant that Terraform never declared is gone: a new owner took it, an owner swept an old one, or one of \
+           Google's agents lost it.",
+    why: "A new binding's plan does not show whom it removes, and a service breaks when its agent loses a role.",
+    example: "A plan says `1 to add` for a binding of `roles/editor`, and the apply takes that role from the Google \
+              APIs agent.",
+    action: "Declare the grant in the owner if it is still needed. Otherwise the finding ends after \
+             `resolve_after`.",
+};
 
 const OLD: Duration = Duration::from_hours(24);
 
@@ -67,13 +74,18 @@ fn cause<'a>(view: &View, removal: &Removal<'_, 'a>) -> Option<(Cause, Option<Cl
 pub fn words(view: &View, draft: &Draft) -> Words {
     let (members, access) = (phrase::members(draft), phrase::access(view, draft));
     let owner = phrase::resources(draft, Side::Removes);
+    let took = if view.is_plan() { "would take" } else { "took" };
     let summary = match draft.cause() {
-        Some(Cause::NewOwner) => format!("the new {owner} took {access} from {members}, which its plan does not show"),
-        Some(Cause::Swept) => format!("an apply of {owner} took the long-held {access} from {members}"),
+        Some(Cause::NewOwner) => {
+            format!("the new {owner} {took} {access} from {members}, which its plan does not show")
+        }
+        Some(Cause::Swept) => format!("an apply of {owner} {took} the long-held {access} from {members}"),
         _ => format!("Google's own {members} lost {access}, which can break the service that it runs"),
     };
     let fix = if draft.on(Side::Removes).is_empty() {
         "Grant the role again, unless the service is no longer used.".to_owned()
+    } else if view.is_plan() {
+        format!("Add {members} to {owner}, or use `_iam_member`, which removes nobody.")
     } else {
         format!(
             "If the access is still needed, declare it in {owner} and apply: a grant made by hand would be removed \

@@ -1,8 +1,15 @@
-//! `unexpected`: live, inside a territory, and declared by no one. The next apply removes it.
+//! The `unexpected` rule.
 
 use super::draft::{Mark, Words, side};
-use super::{Draft, View, phrase};
+use super::{Draft, Explanation, View, phrase};
 use crate::model::{Kind, Severity, Side};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A grant is live inside a binding's or a policy's territory, and nothing declares it.",
+    why: "The next apply removes it, perhaps long after its holder has come to rely on it.",
+    example: "Someone is given `roles/viewer` in the console, in a project where a binding owns that role.",
+    action: "Declare it in the owner if it is wanted. Otherwise apply now.",
+};
 
 pub fn marks(view: &View) -> Vec<Mark> {
     let sure = view.is_current() && view.all_states_readable();

@@ -1,10 +1,17 @@
-//! `unmanaged`: live, with no claim.
-//!
-//! What was there at the first read is one quiet finding a scope. A grant that appears later is news of its own.
+//! The `unmanaged` rule.
 
 use super::draft::{Mark, Words};
-use super::{Draft, Key, Memory, View, phrase};
+use super::{Draft, Explanation, Key, Memory, View, phrase};
 use crate::model::{Cause, Grant, Kind, Severity};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A grant is live, and no watched state declares it. Google's agents, a bucket's default members and \
+           just-in-time grants are left out.",
+    why: "Nobody reviewed it, and nothing will remove it. What was there at the first read is one low finding a \
+          scope; a grant that appears later is one of its own.",
+    example: "A contractor is made an owner in the console.",
+    action: "Revoke it, declare it, watch the state that declares it, or add an `[[ignore]]` with the reason.",
+};
 
 pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let readable = view.all_states_readable();

@@ -1,13 +1,22 @@
-//! `unstable_key`: a single-grant resource under `for_each` or `count` has keys that do not identify its grants.
+//! The `unstable_key` rule.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Words;
-use super::{Draft, View, phrase};
+use super::{Draft, Explanation, View, phrase};
 use crate::model::{Address, Cause, Code, Flaw, Grant, Granting, Kind};
 
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A single-grant resource under `for_each` or `count` has keys that do not identify its grants.",
+    why: "A second role collides with the first, an edit plans nothing, or a shorter list destroys and re-creates \
+          other people's grants.",
+    example: "Assignments are keyed by role, with `ignore_changes` on the principal. The group is changed, and the \
+              old one keeps its access.",
+    action: "Key each grant by principal and role, and add `moved` blocks: `flapwatch fix ID` has them.",
+};
+
 /// What makes a grant the grant that it is.
-const IDENTITY: [&str; 11] = [
+const IDENTITY: [&str; 13] = [
     "member",
     "principal_id",
     "role",
@@ -19,6 +28,8 @@ const IDENTITY: [&str; 11] = [
     "folder",
     "org_id",
     "bucket",
+    "service_account_id",
+    "body",
 ];
 
 /// Takes the single-grant instances that have a key of their own.
@@ -43,6 +54,7 @@ pub fn find(instances: &[Granting], code: Option<&Code>) -> Vec<(Address, Flaw)>
                 cause: Some(cause),
                 grants: instances.into_iter().cloned().collect(),
                 shared: Vec::new(),
+                holds_more: false,
             },
         ))
     });

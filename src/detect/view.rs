@@ -132,6 +132,11 @@ impl<'a> View<'a> {
         self.facts.live.as_ref().map(|live| !live.gone && live.policy.grants.contains(grant))
     }
 
+    /// Whether these facts are what a plan would leave.
+    pub(super) fn is_plan(&self) -> bool {
+        self.facts.states.iter().any(|state| state.is_planned)
+    }
+
     pub fn is_current(&self) -> bool {
         self.facts.live.as_ref().is_some_and(|live| live.current)
     }

@@ -15,6 +15,14 @@ pub fn state(place: &Place, failure: &Failure) -> Option<String> {
             Some(format!("set {} to a team token that may read state versions", workspace.token_variable()))
         }
         _ if !is_refusal(failure) => None,
+        Place::Object(..)
+            if failure.is(401)
+                || ["InvalidAccessKeyId", "Signature", "Expired", "AuthenticationFailed"]
+                    .iter()
+                    .any(|code| failure.message.contains(code)) =>
+        {
+            Some("the credentials were refused; renew them".into())
+        }
         Place::Http(_) => {
             Some("check `username` and `password_env` in this [[state]]; GitLab needs the Developer role".into())
         }

@@ -23,9 +23,13 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> FixOption {
         (&granting.address, Address::new(&format!("{}{key}", without_key(&granting.address))))
     });
     let is_one_object_each = kept.iter().map(|(_, to)| to).collect::<BTreeSet<_>>().len() == kept.len();
-    let summary = if is_one_object_each && flaw.grants.iter().all(|granting| granting.address.key().is_empty()) {
+    let summary = if is_one_object_each
+        && !flaw.holds_more
+        && flaw.grants.iter().all(|granting| granting.address.key().is_empty())
+    {
         let shape = format!(
-            "# Take for_each off {}, and pass its map in as one input. In the module, on each resource that grants a role:\n#   for_each = var.grants\n",
+            "# Take for_each off {}, and pass its map in as one input. In the module, on each resource that grants a role:\n#   for_each = var.grants\n\
+             # The moved blocks go in the ROOT module.\n",
             module.block()
         );
         edit.hcl = [shape]

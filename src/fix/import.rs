@@ -12,7 +12,7 @@ pub fn option(view: &View, finding: &Finding) -> Option<FixOption> {
         };
         let (address, mut edit) = (&declarer.claim.address, Edit::of(&declarer.state.name));
         // Terraform skips an import into an address that the state holds.
-        if declarer.claim.assignment.as_ref().is_some_and(|own| own.name.is_some()) {
+        if finding.cause.is_some() {
             edit.commands.push(hcl::state_rm(address));
         }
         edit.hcl = hcl::import(address, &record.id);

@@ -1,12 +1,13 @@
 //! Options with edits, the recommended one first. None revokes a grant, even for a moment. No I/O.
 
 mod fanout;
+mod fight;
 mod hcl;
 mod import;
 mod rekey;
 
 use crate::detect::View;
-use crate::model::{Cause, Finding, FixOption, Kind};
+use crate::model::{Cause, Finding, FixOption, Kind, Severity};
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     let flaw = || {
@@ -19,6 +20,10 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
         (Kind::UnstableKey, _) => Vec::from_iter(flaw().and_then(|(state, flaw)| rekey::option(state, flaw))),
         (Kind::ModuleFanout, _) => Vec::from_iter(flaw().map(|(state, flaw)| fanout::option(state, flaw))),
         (_, Some(Cause::RecreatedOutside)) => Vec::from_iter(import::option(view, finding)),
+        (Kind::Duplicate, _) if finding.severity > Severity::Low && finding.resources.len() == 1 => {
+            Vec::from_iter(import::option(view, finding))
+        }
+        (_, Some(cause)) if cause.is_between_resources() => fight::options(view, finding),
         _ => Vec::new(),
     }
 }

@@ -22,10 +22,14 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> Option<FixOption> {
     if moves.iter().map(|(_, to)| to).collect::<BTreeSet<_>>().len() < moves.len() {
         return None;
     }
-    let role = if by_id { "basename(g.role)" } else { "g.role" };
+    let is_id = |granting: &crate::model::Granting| {
+        granting.role_name.is_none() && granting.grant.as_ref().is_some_and(|(scope, _)| scope.is_azure())
+    };
+    let role = if by_id || is_id(first) { "basename(g.role)" } else { "g.role" };
     let shape = format!(
         "# In {}, with your own names for the list and its fields:\n#   for_each = {{ for g in var.grants : lower(\"${{g.principal}}/${{{role}}}\") => g }}\n\
-         # Use flatten() first if the list is nested, and add the scope's name to the key if a pair can have several.\n",
+         # Use flatten() first if the list is nested, and add the scope's name to the key if a pair can have several.\n\
+         # The keys must come out as below. The moved blocks go in the ROOT module.\n",
         first.address.block()
     );
     let blocks = moves.iter().filter(|(from, to)| *from != to).map(|(from, to)| hcl::moved(from, to));

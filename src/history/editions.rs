@@ -23,9 +23,29 @@ pub struct StateHistory {
     pub failing: bool,
     pub watched: bool,
     pub code: Option<Arc<Code>>,
+    /// The same source serves other states.
+    pub shares_source: bool,
+    /// Its last edition is a plan's, which no refresh has blurred.
+    pub is_planned: bool,
 }
 
 impl StateHistory {
+    pub fn new(name: StateName, first_read: Time) -> Self {
+        let (editions, applies) = (Vec::new(), Vec::new());
+        Self {
+            name,
+            editions,
+            applies,
+            first_read,
+            read_at: first_read,
+            failing: false,
+            watched: true,
+            code: None,
+            shares_source: false,
+            is_planned: false,
+        }
+    }
+
     /// Takes in what the source shows about the claims.
     pub fn read_with(&mut self, code: Arc<Code>) {
         let owners = self
@@ -43,6 +63,9 @@ impl StateHistory {
 
     /// Whether the source shows that a resource's block is gone.
     pub fn has_deleted(&self, address: &Address) -> bool {
+        if self.is_planned {
+            return self.claims().iter().all(|claim| claim.address != *address);
+        }
         self.code.as_ref().is_some_and(|code| code.lacks(address))
     }
 

@@ -4,7 +4,7 @@ text_type! {
 }
 
 /// A name in an address, and the key after it with its brackets.
-pub type Step<'a> = (&'a str, &'a str);
+type Step<'a> = (&'a str, &'a str);
 
 impl Address {
     pub fn new(address: &str) -> Self {

@@ -22,7 +22,7 @@ pub struct Block {
     pub end_line: usize,
     /// Its first lines. Of a resource that grants nothing, only the header: the rest may be secret.
     pub text: String,
-    /// Its arguments as written, if it grants something.
+    /// The few arguments that a fix speaks of, as written.
     pub arguments: BTreeMap<String, String>,
     /// The attributes in `ignore_changes`.
     pub ignores: Vec<String>,
@@ -33,6 +33,13 @@ pub struct Block {
 impl Code {
     pub fn block(&self, address: &Address) -> Option<&Block> {
         self.blocks.get(&address.block())
+    }
+
+    /// Without any of its text.
+    pub fn outline(&self) -> Self {
+        let mut outline = self.clone();
+        outline.blocks.values_mut().for_each(|block| (block.text, block.arguments) = Default::default());
+        outline
     }
 
     /// Whether the block is surely gone.
@@ -57,6 +64,8 @@ pub struct Flaw {
     pub grants: Vec<Granting>,
     /// For each object that instances of the module share, the addresses of its copies.
     pub shared: Vec<Vec<Address>>,
+    /// Instances of the module hold objects of their own too, so it must keep its `for_each`.
+    pub holds_more: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantNames};
 
-use super::{Actor, Address, Grant, Resource, Scope, StateName, Time, digest};
+use super::{Actor, Address, Block, Code, Grant, Resource, Scope, StateName, Time, digest};
 
 text_type! {
     /// Twelve hex digits that last as long as the finding's cause does.
@@ -58,6 +58,7 @@ word_type! {
         OutsideOnly,
         ScopeGone,
         RecreatedOutside,
+        DestroyRacesCreate,
         NewOwner,
         Swept,
         Agent,
@@ -88,6 +89,11 @@ word_type! {
 word_type! {
     /// What a resource does to a finding's grants.
     Side { Removes, Both, Declares }
+}
+
+word_type! {
+    /// Whether a plan is to blame for a finding.
+    Effect { Introduced, Existing }
 }
 
 impl Kind {
@@ -129,6 +135,9 @@ pub struct Finding {
     pub caveat: Option<String>,
     pub first_seen: Time,
     pub last_seen: Time,
+    /// Only from `check`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
 }
 
 impl Finding {
@@ -168,6 +177,15 @@ pub struct Excerpt {
     pub end_line: usize,
     /// Its first lines.
     pub text: String,
+    /// Other blocks that refer to it.
+    pub referrers: Vec<Location>,
+}
+
+impl Excerpt {
+    pub fn of(code: &Code, address: &Address) -> Option<Self> {
+        let Block { end_line, text, referrers, .. } = code.block(address)?.clone();
+        Some(Self { root: code.root.clone(), end_line, text, referrers })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

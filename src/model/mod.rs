@@ -31,6 +31,7 @@ mod finding;
 mod grant;
 mod matcher;
 mod member;
+mod plan;
 mod policy;
 mod scope;
 mod source;
@@ -42,12 +43,13 @@ pub use claim::{Assignment, Claim, ClaimKind, Resource, Spelling, StateName, Ter
 pub use code::{Block, Code, Flaw, Granting};
 pub use digest::digest;
 pub use finding::{
-    Cause, Edit, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, FixOption, Kind, Location, Severity,
-    Side, Status,
+    Cause, Edit, Effect, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, FixOption, Kind, Location,
+    Severity, Side, Status,
 };
 pub use grant::{Condition, Grant, Role};
 pub use matcher::{Candidate, Glob, Matcher};
 pub use member::Member;
+pub use plan::{Act, Plan, Step};
 pub use policy::{Binding, Delta, Policy, Record};
 pub use scope::Scope;
 pub use source::{Health, NotChecked, SourceError, SourceId, SourceType};

@@ -10,6 +10,9 @@ use crate::store::{Db, Result, finding, scope};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {
     pub findings: Vec<Finding>,
+    /// Only from `check`: the findings that the plan ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<Vec<Finding>>,
     pub errors: Vec<SourceError>,
     pub not_checked: Vec<NotChecked>,
     pub next: Option<String>,
@@ -57,7 +60,7 @@ pub async fn drift(
     findings.truncate(limit);
     let next = findings.last().filter(|_| more).map(DriftCursor::at).map(|at| format!("{}-{}", at.0, at.1));
     let (errors, not_checked) = gaps(db, now).await?;
-    Ok(Report { findings, errors, not_checked, next })
+    Ok(Report { findings, fixed: None, errors, not_checked, next })
 }
 
 /// Every open finding, for a command to print.

@@ -1,6 +1,7 @@
 //! The parts of a finding, a line each, as every format words them.
 
-use crate::model::{Actor, FindingGrant, FindingResource, Side};
+use crate::model::{Actor, Effect, FindingGrant, FindingResource, NotChecked, Severity, Side};
+use crate::query::Report;
 
 pub fn resource(shown: &FindingResource) -> String {
     let verb = match shown.side {
@@ -52,4 +53,28 @@ pub fn at_most(count: usize, mut lines: Vec<String>) -> Vec<String> {
 /// "1 finding", "2 findings"
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn not_checked(note: &NotChecked) -> String {
+    format!("{} ({}): {}", note.what, note.count, note.why)
+}
+
+/// "3 findings: 1 high, 2 low"
+pub fn tally(report: &Report, least: Severity) -> String {
+    let counts = [Severity::High, Severity::Medium, Severity::Low].into_iter().filter_map(|severity| {
+        let count = report.findings.iter().filter(|finding| finding.severity == severity).count();
+        let folded = if severity < least { " (--all shows them)" } else { "" };
+        (count > 0).then(|| format!("{count} {severity}{folded}"))
+    });
+    let findings = match report.findings.len() {
+        0 if !report.errors.is_empty() => "no findings in what was read".to_owned(),
+        0 => "no findings".to_owned(),
+        count => format!("{}: {}", counted(count, "finding"), counts.collect::<Vec<_>>().join(", ")),
+    };
+    let old = report.findings.iter().filter(|finding| finding.effect == Some(Effect::Existing)).count();
+    let findings = if old > 0 { format!("{findings}; {old} not from this plan") } else { findings };
+    match report.errors.len() {
+        0 => findings,
+        count => format!("{findings}; {} could not be read", counted(count, "source")),
+    }
 }

@@ -1,9 +1,17 @@
 //! A report, for people and for programs.
 
+mod explain;
+mod fix;
 pub mod lines;
+mod markdown;
+mod sarif;
 mod text;
 
-pub use text::{safe, text};
+pub use explain::explain;
+pub use fix::fix;
+pub use markdown::markdown;
+pub use sarif::sarif;
+pub use text::{safe, text, wrap};
 
 /// One word to a shell, whatever it holds.
 pub fn shell(word: &str) -> String {

@@ -5,7 +5,7 @@ use std::fmt::{Result, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::lines;
-use crate::model::{Finding, Severity};
+use crate::model::{Effect, Finding, Severity};
 use crate::query::Report;
 
 const WIDTH: usize = 110;
@@ -16,6 +16,7 @@ const BOLD: Style = Style::new().bold();
 const GUTTER: Style = AnsiColor::Blue.on_default().bold();
 const RED: Style = AnsiColor::Red.on_default().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+const GREEN: Style = AnsiColor::Green.on_default().bold();
 const CYAN: Style = AnsiColor::Cyan.on_default().bold();
 
 /// Text that cannot move the cursor, change the colours or reverse the line.
@@ -43,33 +44,13 @@ fn write_report(out: &mut String, report: &Report, least: Severity) -> Result {
         }
         writeln!(out)?;
     }
+    for finding in report.fixed.iter().flatten() {
+        writeln!(out, "{GREEN}fixed[{}]{GREEN:#}: {}", finding.kind, safe(&finding.summary))?;
+    }
     for unchecked in &report.not_checked {
-        writeln!(
-            out,
-            "{CYAN}not checked{CYAN:#}: {} ({}): {}",
-            safe(&unchecked.what),
-            unchecked.count,
-            safe(&unchecked.why)
-        )?;
+        writeln!(out, "{CYAN}not checked{CYAN:#}: {}", safe(&lines::not_checked(unchecked)))?;
     }
-    writeln!(out, "{BOLD}{}{BOLD:#}", tally(report, least))
-}
-
-fn tally(report: &Report, least: Severity) -> String {
-    let counts = [Severity::High, Severity::Medium, Severity::Low].into_iter().filter_map(|severity| {
-        let count = report.findings.iter().filter(|finding| finding.severity == severity).count();
-        let folded = if severity < least { " (--all shows them)" } else { "" };
-        (count > 0).then(|| format!("{count} {severity}{folded}"))
-    });
-    let findings = match report.findings.len() {
-        0 if !report.errors.is_empty() => "no findings in what was read".to_owned(),
-        0 => "no findings".to_owned(),
-        count => format!("{}: {}", lines::counted(count, "finding"), counts.collect::<Vec<_>>().join(", ")),
-    };
-    match report.errors.len() {
-        0 => findings,
-        count => format!("{findings}; {} could not be read", lines::counted(count, "source")),
-    }
+    writeln!(out, "{BOLD}{}{BOLD:#}", lines::tally(report, least))
 }
 
 fn write_finding(out: &mut String, finding: &Finding) -> Result {
@@ -85,7 +66,10 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
     let mut grants = Vec::new();
     for same in finding.grants.chunk_by(|a, b| lines::role(a) == lines::role(b)) {
         grants.push(lines::role(&same[0]));
-        grants.extend(same.iter().map(|shown| format!("  {}: {}", shown.grant.member, lines::standing(shown))));
+        grants.extend(same.iter().map(|shown| match finding.effect {
+            Some(_) => format!("  {}", shown.grant.member),
+            None => format!("  {}: {}", shown.grant.member, lines::standing(shown)),
+        }));
     }
     // Instances of one block share its lines.
     let mut blocks = Vec::new();
@@ -123,7 +107,18 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
     if let Some(caveat) = &finding.caveat {
         note(out, "note", caveat)?;
     }
+    if finding.effect == Some(Effect::Existing) {
+        note(out, "note", "this was so before the plan, and does not fail the check")?;
+    }
     note(out, "fix", &finding.fix.summary)?;
+    if !finding.fix.options.is_empty() {
+        let how = if finding.effect.is_some() {
+            "--format markdown".to_owned()
+        } else {
+            format!("`flapwatch fix {}`", finding.id)
+        };
+        note(out, "help", &format!("{how} prints the edits"))?;
+    }
     let cause = finding.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
     note(out, "id", &format!("{}{cause}", finding.id))?;
     writeln!(out)
@@ -135,7 +130,7 @@ fn note(out: &mut String, label: &str, text: &str) -> Result {
 }
 
 /// Names and addresses stay whole, so that they can be copied.
-fn wrap(text: &str, indent: &str) -> String {
+pub fn wrap(text: &str, indent: &str) -> String {
     let options = textwrap::Options::new(WIDTH).subsequent_indent(indent).break_words(false);
     textwrap::fill(&safe(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }

@@ -9,6 +9,10 @@ use crate::model::Scope;
 pub struct Aliases(HashMap<String, String>);
 
 impl Aliases {
+    pub fn learn(&mut self, number: &str, project: String) {
+        self.0.insert(number.to_owned(), project);
+    }
+
     pub fn canonical(&self, scope: &Scope) -> Scope {
         let id = scope.project_number().and_then(|number| self.0.get(number));
         id.map_or_else(|| scope.clone(), |id| scope.with_project(id))

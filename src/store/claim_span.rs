@@ -80,14 +80,10 @@ pub async fn histories(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<(S
 fn history(mut rows: Vec<Row>) -> (StateHistory, Option<String>) {
     let state = &rows[0];
     let mut history = StateHistory {
-        name: state.state.clone(),
-        editions: Vec::new(),
-        applies: Vec::new(),
-        first_read: state.first_read,
         read_at: state.last_success.unwrap_or(state.first_read),
         failing: state.watched.0 && (state.error.is_some() || state.locked > Some(0)),
         watched: state.watched.0,
-        code: None,
+        ..StateHistory::new(state.state.clone(), state.first_read)
     };
     let code = state.code.clone();
     let one_spelling = rows.iter().all(|row| row.spelled == rows[0].spelled);

@@ -38,7 +38,7 @@ pub async fn of_type(db: &mut Db, r#type: SourceType) -> Result<Vec<(String, Hea
         .collect())
 }
 
-async fn names(db: &mut Db, r#type: SourceType) -> Result<Vec<String>> {
+pub async fn names(db: &mut Db, r#type: SourceType) -> Result<Vec<String>> {
     query_scalar("SELECT name FROM source WHERE type = $1").bind(r#type).fetch_all(db).await
 }
 

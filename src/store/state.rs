@@ -103,3 +103,7 @@ pub async fn set_locked(db: &mut Db, name: &StateName, since: Option<Time>) -> R
 pub async fn locked(db: &mut Db) -> Result<Vec<StateName>> {
     query_scalar("SELECT name FROM state WHERE locked > 0 AND watched = 1").fetch_all(db).await
 }
+
+pub async fn count_with_code(db: &mut Db, hash: &str) -> Result<i64> {
+    query_scalar("SELECT COUNT(*) FROM state WHERE code = $1 AND watched = 1").bind(hash).fetch_one(db).await
+}

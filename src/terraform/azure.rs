@@ -7,7 +7,7 @@ use crate::model::{Address, Assignment, Claim, ClaimKind, Grant, Scope};
 
 pub const AZURERM: &str = "azurerm_role_assignment";
 pub const AZAPI: &str = "azapi_resource";
-pub const AZAPI_TYPE: &str = "microsoft.authorization/roleassignments@";
+const AZAPI_TYPE: &str = "microsoft.authorization/roleassignments@";
 
 #[derive(Deserialize)]
 struct Azurerm {

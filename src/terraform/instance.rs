@@ -33,9 +33,8 @@ impl Instance<'_> {
     }
 
     /// Whether it would be a mistake for several instances of its module to hold this object.
-    pub fn must_not_be_shared(&self) -> bool {
-        self.module.contains('[')
-            && !self.deposed
+    fn must_not_be_shared(&self) -> bool {
+        !self.deposed
             && (self.r#type.starts_with("google_") || self.r#type.starts_with("azurerm_"))
             && !self.r#type.contains("_iam_")
             && !matches!(self.r#type, "google_project_service" | "google_project_service_identity" | azure::AZURERM)
@@ -63,8 +62,11 @@ impl Instance<'_> {
         #[derive(Deserialize)]
         struct Identified {
             id: String,
+            /// Some ids are only a name within the project.
+            project: Option<String>,
         }
-        Some(serde_json::from_str::<Identified>(self.attributes?.get()).ok()?.id).filter(|id| !id.is_empty())
+        let Identified { id, project } = serde_json::from_str(self.attributes?.get()).ok()?;
+        (!id.is_empty()).then(|| format!("{id} {project:?}"))
     }
 }
 
@@ -73,19 +75,26 @@ impl Instance<'_> {
 pub struct Objects(HashMap<(Address, String), Vec<Address>>);
 
 impl Objects {
-    pub fn add(&mut self, address: Address, identity: String) {
+    pub fn add(&mut self, instance: &Instance, identity: impl FnOnce() -> Option<String>) {
+        if !instance.module.contains('[') {
+            return;
+        }
+        let address = instance.address();
+        let identity = instance.must_not_be_shared().then(identity).flatten().unwrap_or_else(|| address.to_string());
         self.0.entry((address.block(), identity)).or_default().push(address);
     }
 
-    /// Those that several module instances hold.
+    /// The copies of each object that several module instances hold. If there is any, each block that makes an object
+    /// for one instance alone follows, by itself.
     pub fn shared(self) -> Vec<Vec<Address>> {
-        let mut shared: Vec<_> = self
-            .0
-            .into_values()
-            .filter(|copies| copies.iter().any(|copy| copy.unkeyed() != copies[0].unkeyed()))
-            .collect();
+        let is_shared = |copies: &Vec<Address>| copies.iter().any(|copy| copy.unkeyed() != copies[0].unkeyed());
+        let (mut shared, apart): (Vec<_>, Vec<_>) = self.0.into_values().partition(is_shared);
         shared.iter_mut().for_each(|copies| copies.sort());
+        if !shared.is_empty() {
+            shared.extend(apart.iter().map(|own| vec![own[0].block()]));
+        }
         shared.sort();
+        shared.dedup();
         shared
     }
 }
@@ -94,9 +103,7 @@ pub fn snapshot<'a>(instances: impl Iterator<Item = Instance<'a>>) -> Result<Sta
     let (mut snapshot, mut objects) = (StateSnapshot::default(), Objects::default());
     for instance in instances {
         if !instance.grants_something() {
-            if let Some(id) = instance.must_not_be_shared().then(|| instance.id()).flatten() {
-                objects.add(instance.address(), id);
-            }
+            objects.add(&instance, || instance.id());
             continue;
         }
         let attributes = instance.attributes.ok_or("has no attributes; one apply with a current Terraform rewrites it");
@@ -107,6 +114,10 @@ pub fn snapshot<'a>(instances: impl Iterator<Item = Instance<'a>>) -> Result<Sta
             }
             // A future type may only look like IAM by its name.
             (Err(fault), Some(_)) => snapshot.not_checked.push(NotChecked::new(instance.r#type, 1, fault)),
+            // Its body is free-form, and a part of it may be withheld from the state.
+            (Err(fault), None) if instance.r#type == azure::AZAPI => {
+                snapshot.not_checked.push(NotChecked::new(instance.r#type, 1, fault))
+            }
             (Err(fault), None) => return Err(StateError::Resource(instance.address(), fault)),
         }
     }

@@ -5,9 +5,12 @@
 
 mod address;
 mod azure;
+mod configuration;
 mod google;
 mod google_scope;
 mod instance;
+mod plan;
+mod planned;
 mod show;
 mod source;
 mod state;
@@ -15,6 +18,7 @@ mod state;
 use std::collections::BTreeMap;
 
 pub use address::quoted;
+pub use plan::parse_plan;
 pub use source::{SourceFile, parse_source};
 pub use state::parse_state;
 
@@ -31,7 +35,7 @@ pub struct StateSnapshot {
     /// Each list is sorted, so that equal claims give equal content.
     pub claims: BTreeMap<Scope, Vec<Claim>>,
     pub not_checked: Vec<NotChecked>,
-    /// For each object that several instances of a module hold, their addresses.
+    /// For each object that several instances of a module hold, their addresses; see `Objects::shared`.
     pub shared: Vec<Vec<Address>>,
     /// Resources of a plan that grant something not yet known.
     pub unknown: Vec<Address>,

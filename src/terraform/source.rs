@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use hcl_edit::Span;
 use hcl_edit::structure::{Block as Hcl, Body};
 
-use super::azure::{AZAPI, AZAPI_TYPE, AZURERM};
+use super::azure::AZURERM;
 use super::google::IamType;
 use crate::model::{Block, Location};
 
 const LINES_KEPT: usize = 15;
+const ARGUMENTS_KEPT: [&str; 4] = ["name", "role_definition_id", "members", "policy_data"];
 
 #[derive(Default)]
 pub struct SourceFile {
@@ -38,7 +39,9 @@ pub fn parse_source(bytes: &[u8]) -> Result<SourceFile, String> {
         match (block.ident.as_str(), &block.labels[..]) {
             ("module", [name]) => {
                 let source = block.body.get_attribute("source").and_then(|source| source.value.as_str());
-                file.calls.extend(source.map(|source| (name.as_str().to_owned(), source.to_owned())));
+                // OpenTofu takes an expression, which only the manifest can resolve.
+                let is_set = block.body.has_attribute("source");
+                file.calls.extend(is_set.then(|| (name.as_str().to_owned(), source.unwrap_or_default().to_owned())));
             }
             ("resource", [r#type, name])
                 if ["google_", "azurerm_", "azapi_"].iter().any(|start| r#type.as_str().starts_with(start)) =>
@@ -59,15 +62,14 @@ fn is_granting_type(r#type: &str) -> bool {
 
 fn resource(block: &Hcl, r#type: &str, name: &str, own: &str, line: usize, end_line: usize) -> Block {
     let written = |value: &hcl_edit::expr::Expression| value.to_string().trim().replace('\r', "");
-    let azapi_type = block.body.get_attribute("type").and_then(|own| own.value.as_str()).unwrap_or_default();
-    let grants = is_granting_type(r#type) || (r#type == AZAPI && azapi_type.to_lowercase().starts_with(AZAPI_TYPE));
     let (mut text, mut arguments) = (format!("resource \"{type}\" \"{name}\" {{"), BTreeMap::new());
-    if grants {
+    if is_granting_type(r#type) {
         text = own.lines().take(LINES_KEPT).collect::<Vec<_>>().join("\n");
         arguments.extend(
             block
                 .body
                 .attributes()
+                .filter(|argument| ARGUMENTS_KEPT.contains(&argument.key.as_str()))
                 .map(|argument| (argument.key.to_string().trim().to_owned(), written(&argument.value))),
         );
     }

@@ -8,7 +8,7 @@ use crate::cloud::reader_of;
 use crate::detect::{Facts, Live};
 use crate::history::{self, Effect, LogEntry};
 use crate::model::{Code, Role, Scope, Time};
-use crate::store::{Db, Result, apply, claim_span, content, log_entry, role_name, snapshot};
+use crate::store::{Db, Result, apply, claim_span, content, log_entry, role_name, snapshot, state};
 
 /// A change just after `start` is matched with reads and applies from just before it.
 const MARGIN: Duration = Duration::from_hours(24);
@@ -18,7 +18,8 @@ pub struct Loader {
     start: Time,
     blind: bool,
     role_names: Arc<HashMap<Role, String>>,
-    codes: HashMap<String, Arc<Code>>,
+    /// Each with whether it serves several states.
+    codes: HashMap<String, (Arc<Code>, bool)>,
 }
 
 impl Loader {
@@ -37,9 +38,13 @@ impl Loader {
         for (mut state, code) in claim_span::histories(db, scope, self.start).await? {
             if let Some(hash) = code {
                 if !self.codes.contains_key(&hash) {
-                    self.codes.insert(hash.clone(), content::get(db, &hash).await?);
+                    self.codes.insert(
+                        hash.clone(),
+                        (content::get(db, &hash).await?, state::count_with_code(db, &hash).await? > 1),
+                    );
                 }
-                state.read_with(self.codes[&hash].clone());
+                state.read_with(self.codes[&hash].0.clone());
+                state.shares_source = self.codes[&hash].1;
             }
             states.push(state);
         }
@@ -59,6 +64,15 @@ impl Loader {
             history::attribute(&mut changes, &states);
         }
         let (has_reader, role_names) = (reader_of(scope).is_some(), self.role_names.clone());
-        Ok(Facts { scope: scope.clone(), live, has_reader, states, changes, blind: self.blind, role_names })
+        Ok(Facts {
+            scope: scope.clone(),
+            live,
+            has_reader,
+            states,
+            changes,
+            blind: self.blind,
+            role_names,
+            foreseen: Vec::new(),
+        })
     }
 }

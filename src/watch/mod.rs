@@ -1,5 +1,6 @@
 //! The one pipeline behind `serve`, `scan` and `POST /scan`: read, store, detect, tell.
 
+mod check;
 mod daemon;
 mod discovery;
 mod facts;
@@ -33,6 +34,7 @@ use crate::config::Config;
 use crate::model::StateName;
 use crate::net::Http;
 use crate::store::{Store, turn};
+pub use check::UnknownState;
 use progress::Progress;
 
 pub struct Watcher {

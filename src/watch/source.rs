@@ -27,8 +27,11 @@ impl Watcher {
         let watcher = self.clone();
         let (code, gaps) = match (spawn_blocking(move || watcher.sources.read(&root)).await?, last) {
             (Ok((code, gaps)), _) => (Some(code), gaps),
-            (Err(why), Some(hash)) => (Some(content::get(&mut *self.store.read().await?, hash).await?), vec![why]),
-            (Err(why), None) => (None, vec![why]),
+            (Err(why), Some(hash)) => (
+                Some(content::get(&mut *self.store.read().await?, hash).await?),
+                vec![why + "; its last good read stands"],
+            ),
+            (Err(why), None) => (None, vec![why + "; none of it is used"]),
         };
         let notes = gaps.iter().map(|why| NotChecked::new(&format!("source of {}", found.name), 1, why)).collect();
         Ok(SourceRead {

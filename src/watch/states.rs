@@ -110,6 +110,13 @@ impl Watcher {
                 if never_written { StateSnapshot::never_written(&found.name) } else { parse_state(&bytes)? };
             drop(bytes);
             let (code, content) = source.code.unzip();
+            let mut claims = snapshot.claims.values().flatten().peekable();
+            if claims.peek().is_some()
+                && code.as_ref().is_some_and(|code| claims.all(|claim| code.lacks(&claim.address)))
+            {
+                let why = "it has none of the state's IAM resources; is it the right root module?";
+                snapshot.not_checked.push(NotChecked::new(&format!("source of {}", found.name), 1, why));
+            }
             add_flaws(&mut snapshot, &found.name, code.as_ref(), Vec::new());
             snapshot.not_checked.extend(source.notes);
             if found.source.is_none() && !snapshot.claims.is_empty() {

@@ -93,3 +93,19 @@ fn from_the_audit_log_alone() {
         compare(&case, case.steps.len(), &world.scan());
     }
 }
+
+#[test]
+fn every_plan() {
+    let mut checked = 0;
+    for case in cases("poll") {
+        for (index, workspace) in
+            case.steps.iter().enumerate().filter_map(|(i, step)| Some((i, step["plan"].as_str()?)))
+        {
+            let world = World::new();
+            world.show(&case.name, index + 1);
+            compare(&case, index + 1, &world.check(workspace, &["--format", "json"]).json());
+            checked += 1;
+        }
+    }
+    assert!(checked > 20);
+}

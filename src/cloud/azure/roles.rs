@@ -11,6 +11,8 @@ use crate::model::{Role, Scope};
 
 #[derive(Deserialize)]
 struct Definition {
+    #[serde(default)]
+    name: String,
     properties: Properties,
 }
 
@@ -21,6 +23,20 @@ struct Properties {
 }
 
 impl Azure {
+    pub async fn role_named(&self, scope: &Scope, name: &str) -> Option<Role> {
+        let filter = format!("roleName eq '{}'", name.replace('\'', "''"));
+        let url = self
+            .url(
+                super::reader_of(scope)?.as_str(),
+                &format!("{AUTHORIZATION}/roleDefinitions"),
+                &[API_VERSION, ("$filter", &filter)],
+            )
+            .ok()?;
+        let definitions: Vec<Definition> = self.list(&self.http, url).await.ok()?;
+        let found = definitions.iter().find(|own| own.properties.role_name.eq_ignore_ascii_case(name))?;
+        Some(Role::new(&found.name.to_lowercase()))
+    }
+
     /// The names that this process did not know yet. A name is a nicety, so a failure here fails no read.
     pub(super) async fn names_of(&self, scope: &Scope, mut roles: BTreeSet<Role>) -> Vec<(Role, String)> {
         let known = || self.role_names.lock().unwrap_or_else(PoisonError::into_inner);

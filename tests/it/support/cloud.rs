@@ -123,6 +123,13 @@ fn azure(held: &Held, request: &Request) -> Reply {
         ("roleAssignments", _) => {
             held.recorded["azure"]["assignments"].as_object().into_iter().flatten().map(|(_, own)| own).collect()
         }
+        ("roleDefinitions", _) => {
+            let name = request.param("$filter").split('\'').nth(1).unwrap();
+            return Reply::new(
+                200,
+                json!({"value": [{"name": format!("id-of-{name}"), "properties": {"roleName": name}}]}),
+            );
+        }
         ("values", Some(log)) => log.iter().rev().collect(),
         ("acdd72a7-3385-48ef-bd42-f606fba81ae7", _) => {
             return Reply::new(200, json!({"properties": {"roleName": "Reader"}}));

@@ -142,6 +142,12 @@ impl World {
         self.run(&["scan", "--format", "json"]).json()
     }
 
+    pub fn check(&self, workspace: &str, more: &[&str]) -> Run {
+        self.run(
+            &[&["check", &format!("{workspace}/plan.json"), "--as", workspace, "--source", workspace], more].concat(),
+        )
+    }
+
     pub fn kinds(&self) -> Vec<String> {
         super::each(&self.scan()["findings"], "kind")
     }

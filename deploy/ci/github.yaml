@@ -1,0 +1,29 @@
+# Refuses a pull request that starts an IAM fight, and says why in a comment. The runner needs terraform and flapwatch.
+name: IAM check
+on: pull_request
+
+permissions:
+  contents: read
+  pull-requests: write
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    env:
+      FLAPWATCH_SERVER: ${{ vars.FLAPWATCH_SERVER }}
+      FLAPWATCH_READ_TOKEN: ${{ secrets.FLAPWATCH_READ_TOKEN }}
+    steps:
+      - uses: actions/checkout@v5
+      - name: Plan
+        run: |
+          terraform init -input=false
+          terraform plan -input=false -out=plan.bin
+          terraform show -json plan.bin > plan.json
+      - name: Check
+        run: flapwatch check plan.json --as app --source . --format markdown > comment.md
+      - name: Comment
+        if: ${{ !cancelled() && hashFiles('comment.md') != '' }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          PR: ${{ github.event.pull_request.number }}
+        run: gh pr comment "$PR" --body-file comment.md --edit-last --create-if-none

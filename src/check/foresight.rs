@@ -1,0 +1,90 @@
+//! What only a plan shows.
+
+use std::collections::BTreeMap;
+
+use crate::detect::{Facts, Foreseen, Sign, add_flaws};
+use crate::model::{Act, Address, Cause, Claim, Code, Flaw, Granting, Kind, Plan, Resource, Scope, StateName, Step};
+use crate::terraform::StateSnapshot;
+
+/// The state's claims after the apply, with its flaws.
+pub fn claims_after(plan: &Plan, state: &StateName, code: Option<&Code>) -> BTreeMap<Scope, Vec<Claim>> {
+    let mut snapshot = StateSnapshot { shared: plan.shared.clone(), ..StateSnapshot::default() };
+    for step in plan.steps.iter().filter(|step| !matches!(step.act, Act::Destroy | Act::Forget)) {
+        match step.after.clone() {
+            Some((scope, claim)) => snapshot.claims.entry(scope).or_default().push(claim),
+            None => snapshot.unknown.push(step.address.clone()),
+        }
+    }
+    add_flaws(&mut snapshot, state, code, index_shifts(plan));
+    snapshot.claims
+}
+
+/// Whether a grant that one step destroys is the other's to create, at another index of the same block.
+fn is_shift(from: &Step, to: &Step) -> bool {
+    let is_indexed = |step: &Step| step.address.key().starts_with('[') && !step.address.key().starts_with("[\"");
+    is_indexed(from)
+        && is_indexed(to)
+        && from.address.unkeyed() == to.address.unkeyed()
+        && from.before.as_ref().is_some_and(|(_, claim)| claim.territory.is_none())
+}
+
+/// For each grant that a step writes, the other steps that destroy it.
+fn races<'a>(steps: &[&'a Step]) -> Vec<(&'a crate::model::Grant, &'a Step, &'a Step)> {
+    let destroys: Vec<_> = steps.iter().filter_map(|step| Some((*step, step.destroys()?))).collect();
+    let mut races = Vec::new();
+    for (to, (scope, claim)) in steps.iter().filter_map(|step| Some((*step, step.writes()?))) {
+        for (from, (_, old)) in destroys.iter().filter(|(from, (own, _))| own == scope && from.address != to.address) {
+            let harmed = claim.declares.iter().filter(|grant| {
+                old.declares(grant) || (old.covers(grant) && old.kind != crate::model::ClaimKind::Remove)
+            });
+            races.extend(harmed.map(|grant| (grant, *from, to)));
+        }
+    }
+    races
+}
+
+fn index_shifts(plan: &Plan) -> Vec<(Address, Flaw)> {
+    let steps: Vec<_> = plan.steps.iter().filter(|step| step.act != Act::Keep).collect();
+    let shifted =
+        races(&steps).into_iter().filter(|(_, from, to)| is_shift(from, to)).map(|(_, from, _)| from.address.block());
+    let flaws = shifted.collect::<std::collections::BTreeSet<_>>().into_iter().map(|block| {
+        let instances =
+            plan.steps.iter().filter(|step| step.address.block() == block).filter_map(|step| step.before.as_ref());
+        let grants = instances.map(|(scope, claim)| Granting::of(scope, claim)).collect();
+        (
+            block,
+            Flaw {
+                kind: Kind::UnstableKey,
+                cause: Some(Cause::CountIndex),
+                grants,
+                shared: Vec::new(),
+                holds_more: false,
+            },
+        )
+    });
+    flaws.collect()
+}
+
+/// From the facts as they are before the apply.
+pub fn of(state: &StateName, steps: &[&Step], facts: &Facts) -> Vec<Foreseen> {
+    let resource = |step: &Step| Resource { state: state.clone(), address: step.address.clone() };
+    let mut foreseen = Vec::new();
+    for (grant, from, to) in races(steps).into_iter().filter(|(_, from, to)| !is_shift(from, to)) {
+        foreseen.push(Foreseen { sign: Sign::Race(resource(from)), grant: grant.clone(), resource: resource(to) });
+    }
+    for (step, (_, claim)) in
+        steps.iter().filter_map(|step| Some((step, step.writes().filter(|(scope, _)| *scope == facts.scope)?)))
+    {
+        let Some(grant) = claim.declares.first().filter(|_| claim.assignment.is_some()) else { continue };
+        let is_destroyed = steps.iter().filter_map(|step| step.destroys()).any(|(_, old)| old.declares(grant));
+        let is_live = facts.live.as_ref().is_some_and(|live| live.policy.grants.contains(grant));
+        let creators = steps.iter().filter_map(|step| step.writes()).filter(|(_, other)| other.declares(grant)).count();
+        let sign = match step.act {
+            Act::Respell => Sign::Respelled,
+            Act::Create | Act::Replace if (is_live && !is_destroyed) || creators > 1 => Sign::Exists,
+            _ => continue,
+        };
+        foreseen.push(Foreseen { sign, grant: grant.clone(), resource: resource(step) });
+    }
+    foreseen
+}

@@ -1,0 +1,94 @@
+//! The same rules as a scan's, on the world as a plan would leave it. No I/O.
+
+mod foresight;
+mod outcome;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use foresight::claims_after;
+
+use crate::detect::{self, Facts, Memory, Settings, View};
+use crate::lifecycle::{self, Record};
+use crate::model::{Cause, Claim, Effect, Finding, Grant, Kind, Matcher, Plan, Scope, StateName, Status, Step, Time};
+
+pub struct Check<'a> {
+    pub plan: &'a Plan,
+    pub state: &'a StateName,
+    /// What the state would claim.
+    pub claims: BTreeMap<Scope, Vec<Claim>>,
+    pub settings: Settings,
+    pub ignores: &'a [Matcher],
+    pub now: Time,
+}
+
+#[derive(Default)]
+pub struct Difference {
+    pub findings: Vec<Finding>,
+    pub fixed: Vec<Finding>,
+}
+
+impl Check<'_> {
+    pub fn on(&self, mut facts: Facts, memory: &Memory, open: &[Record]) -> Difference {
+        let steps: Vec<&Step> =
+            self.plan.steps.iter().filter(|step| step.scopes().any(|scope| *scope == facts.scope)).collect();
+        outcome::assume_live(&mut facts, self.now);
+        let (before, memory) = self.judge(&facts, memory, open);
+        let revoked = outcome::apply(self, &steps, &mut facts);
+        let (after, _) = self.judge(&facts, &memory, &before);
+        let is_ours = |finding: &Finding| self.involves(finding, &revoked);
+        // Whom an owner with unknown members would remove is not known either.
+        let is_guess = |finding: &Finding| {
+            let is_open_ended = |own: &crate::model::FindingResource| {
+                steps.iter().any(|step| step.open_ended && step.address == own.resource.address)
+            };
+            finding.kind == Kind::Unexpected && finding.resources.iter().any(is_open_ended)
+        };
+        let mut difference = Difference::default();
+        for Record { mut finding, .. } in
+            after.into_iter().filter(|record| is_ours(&record.finding) && !is_guess(&record.finding))
+        {
+            let earlier = before
+                .iter()
+                .map(|record| &record.finding)
+                .find(|earlier| earlier.id == finding.id && earlier.status == Status::Open);
+            match finding.status {
+                Status::Open => {
+                    finding.effect = Some(effect(&finding, earlier));
+                    difference.findings.push(finding);
+                }
+                Status::Resolved if earlier.is_some() => difference.fixed.push(finding),
+                _ => {}
+            }
+        }
+        difference
+    }
+
+    /// What would be open or ignored, and what that ends.
+    fn judge(&self, facts: &Facts, memory: &Memory, earlier: &[Record]) -> (Vec<Record>, Memory) {
+        let standing = earlier.iter().filter(|record| matches!(record.finding.status, Status::Open | Status::Ignored));
+        let view = View::new(facts, self.settings, self.now);
+        let verdict = detect::judge(&view, memory);
+        (
+            lifecycle::advance(&view, verdict.drafts, &standing.cloned().collect::<Vec<_>>(), self.ignores),
+            verdict.memory,
+        )
+    }
+
+    fn involves(&self, finding: &Finding, revoked: &BTreeSet<Grant>) -> bool {
+        finding.kind != Kind::Unmanaged
+            && (finding.resources.iter().any(|own| own.resource.state == *self.state)
+                || finding.grants.iter().any(|own| revoked.contains(&own.grant)))
+    }
+}
+
+/// An old finding that gains a grant, or gets more severe, is new trouble.
+fn effect(finding: &Finding, earlier: Option<&Finding>) -> Effect {
+    let is_old = earlier.is_some_and(|earlier| {
+        let had = |grant: &Grant| earlier.grants.iter().any(|own| own.grant == *grant);
+        let grows = finding.kind == Kind::ModuleFanout && finding.resources.len() > earlier.resources.len();
+        let shifts = finding.cause == Some(Cause::CountIndex);
+        finding.grants.iter().all(|own| had(&own.grant)) && finding.severity <= earlier.severity && !grows && !shifts
+    });
+    // The code that causes it was applied before.
+    if is_old || finding.cause == Some(Cause::PerpetualReplace) { Effect::Existing } else { Effect::Introduced }
+}

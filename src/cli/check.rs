@@ -1,0 +1,91 @@
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use serde::Deserialize;
+
+use super::{output, setup};
+use crate::backend::Sources;
+use crate::config::variable;
+use crate::model::{Code, Excerpt, NotChecked, Plan, StateName};
+use crate::net::{self, Failure, Http};
+use crate::query::Report;
+use crate::terraform::parse_plan;
+use crate::watch::Watcher;
+
+const LARGEST_PLAN: u64 = 1 << 30;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What `terraform show -json PLAN` prints; - is stdin
+    #[arg(value_name = "PLAN.json")]
+    plan: PathBuf,
+    /// The watched state that the plan is for
+    #[arg(long = "as", value_name = "STATE")]
+    state: String,
+    /// The plan's root module: for files, lines and lifecycle rules
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// Ask this daemon, sending it only the plan's claims. The token is FLAPWATCH_READ_TOKEN
+    #[arg(long, value_name = "URL", env = "FLAPWATCH_SERVER", hide_env_values = true)]
+    server: Option<String>,
+    #[command(flatten)]
+    setup: setup::Args,
+    #[command(flatten)]
+    output: output::Args,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut plan = read_plan(&args).with_context(|| format!("cannot check {}", args.plan.display()))?;
+    if let Some(root) = &args.source {
+        let (code, gaps) =
+            Sources::default().read(root).map_or_else(|why| (None, vec![why]), |(code, gaps)| (Some(code), gaps));
+        plan.not_checked.extend(gaps.iter().map(|why| NotChecked::new("source", 1, why)));
+        plan.code = code;
+    }
+    let name = StateName::new(&args.state);
+    let report = match &args.server {
+        Some(server) => ask(server, plan, &name).await.context("the daemon did not check the plan")?,
+        None => {
+            let setup = args.setup.load_without_history()?;
+            Watcher::new(setup.config, setup.clouds, &setup.http, None)
+                .await?
+                .read_states_and_check(plan, &name)
+                .await?
+        }
+    };
+    args.output.finish(&report)
+}
+
+fn read_plan(args: &Args) -> anyhow::Result<Plan> {
+    let from: Box<dyn Read> = if args.plan.as_os_str() == "-" {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(&args.plan)?)
+    };
+    Ok(parse_plan(&crate::backend::read_all(from, LARGEST_PLAN)?)?)
+}
+
+async fn ask(server: &str, mut plan: Plan, name: &StateName) -> Result<Report, Failure> {
+    #[derive(Deserialize)]
+    struct Problem {
+        detail: String,
+    }
+    // The text of the source stays here.
+    let code = plan.code.take();
+    plan.code = code.as_ref().map(Code::outline);
+    let http = Http::default().patient();
+    let mut request = http.client()?.post(net::url(server, ["check"])?).query(&[("as", name.as_str())]).json(&plan);
+    if let Some(token) = variable(&["FLAPWATCH_READ_TOKEN", "FLAPWATCH_API_TOKEN"]) {
+        request = request.bearer_auth(token);
+    }
+    let mut report: Report =
+        net::json(net::send(request, |body| Some(serde_json::from_slice::<Problem>(body).ok()?.detail)).await?).await?;
+    for own in
+        report.findings.iter_mut().flat_map(|finding| &mut finding.resources).filter(|own| own.resource.state == *name)
+    {
+        own.source = code.as_ref().and_then(|code| Excerpt::of(code, &own.resource.address)).or(own.source.take());
+    }
+    Ok(report)
+}

@@ -1,0 +1,47 @@
+use anyhow::{Context, bail};
+
+use super::{print, setup};
+use crate::model::{FindingId, Status};
+use crate::report;
+use crate::store::finding;
+use crate::watch::Watcher;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A finding's id, as `scan` or the daemon gave it
+    id: String,
+    /// Another option than the recommended one, such as keep_owner
+    #[arg(long)]
+    option: Option<String>,
+    #[command(flatten)]
+    setup: setup::Args,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let setup = args.setup.load()?;
+    let watcher = Watcher::new(setup.config, setup.clouds, &setup.http, None).await?;
+    let id = FindingId::new(&args.id.to_lowercase());
+    // Ids come from the finding's cause, so a new database finds the same one.
+    if finding::get(&mut *watcher.store.read().await?, &id).await?.is_none() {
+        watcher.scan().await?;
+    }
+    let finding = finding::get(&mut *watcher.store.read().await?, &id).await?;
+    let finding = finding.with_context(|| format!("no finding has the id `{id}`; `flapwatch scan` lists them"))?;
+    if finding.status != Status::Open {
+        bail!("{id} is {}, so there is nothing to fix", finding.status);
+    }
+    let ids: Vec<_> = finding.fix.options.iter().map(|option| option.id.as_str()).collect();
+    let steps = match (
+        finding.fix.options.iter().find(|option| args.option.as_ref().is_none_or(|id| *id == option.id)),
+        &args.option,
+    ) {
+        (Some(option), _) => {
+            let others = ids.iter().filter(|id| **id != option.id).map(|id| format!("\nAnother way: --option {id}\n"));
+            report::fix(&finding, option) + &others.collect::<String>()
+        }
+        (None, None) => report::wrap(&finding.fix.summary, "") + "\n",
+        (None, Some(_)) if ids.is_empty() => bail!("{id} has no options: its fix is in words only"),
+        (None, Some(option)) => bail!("{id} has no option `{option}`; it has {}", ids.join(" and ")),
+    };
+    Ok(print(&format!("{}\n\n{steps}", report::wrap(&finding.summary, "")))?)
+}

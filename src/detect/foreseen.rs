@@ -1,0 +1,47 @@
+//! Marks for what only a plan shows.
+
+use super::draft::{Mark, side};
+use super::{Key, View};
+use crate::model::{Cause, Grant, Kind, Resource, Severity, Side, Territory};
+
+#[derive(Clone, Debug)]
+pub struct Foreseen {
+    pub sign: Sign,
+    pub grant: Grant,
+    /// The resource that writes the grant.
+    pub resource: Resource,
+}
+
+#[derive(Clone, Debug)]
+pub enum Sign {
+    /// This resource's destroy can come after the create, and undo it.
+    Race(Resource),
+    /// It is replaced only because its scope or role is spelled another way.
+    Respelled,
+    /// The cloud will refuse to make the assignment a second time.
+    Exists,
+}
+
+pub fn marks(view: &View) -> Vec<Mark> {
+    let marks = view.facts.foreseen.iter().map(|Foreseen { sign, grant, resource }| {
+        let own = (resource.clone(), Side::Declares);
+        match sign {
+            Sign::Race(destroyed) => Mark {
+                cause: Some(Cause::DestroyRacesCreate),
+                resources: vec![own, (destroyed.clone(), Side::Removes)],
+                ..Mark::new(Kind::Missing, Severity::Medium, grant)
+            },
+            Sign::Respelled => Mark {
+                key: Key::Fight(Territory::role_of(grant)),
+                cause: Some(Cause::PerpetualReplace),
+                resources: vec![own],
+                ..Mark::new(Kind::Conflict, Severity::High, grant)
+            },
+            Sign::Exists => Mark {
+                resources: side(view.declarers(grant), Side::Declares),
+                ..Mark::new(Kind::Duplicate, Severity::Medium, grant)
+            },
+        }
+    });
+    marks.collect()
+}

@@ -1,0 +1,50 @@
+//! An option's edits, as steps for a person.
+
+use super::safe;
+use crate::model::{Edit, Finding, FixOption};
+
+pub fn fix(finding: &Finding, option: &FixOption) -> String {
+    let mut lines = vec![format!("Option {}: {}", option.id, option.summary)];
+    for (index, edit) in option.edits.iter().enumerate() {
+        lines.extend([String::new(), format!("{}. In state {}:", index + 1, edit.state)]);
+        lines.extend(
+            steps(finding, edit).into_iter().map(|line| if line.is_empty() { line } else { format!("   {line}") }),
+        );
+    }
+    let wrapped =
+        lines.iter().enumerate().map(|(i, line)| if i == 0 { super::text::wrap(line, "") } else { safe(line) });
+    wrapped.map(|line| line + "\n").collect()
+}
+
+fn steps(finding: &Finding, edit: &Edit) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut show = |title: String, code: Vec<&str>| {
+        lines.extend([String::new(), title]);
+        lines.extend((!code.is_empty()).then(String::new));
+        lines.extend(code.iter().map(|line| if line.is_empty() { String::new() } else { format!("    {line}") }));
+    };
+    if !edit.commands.is_empty() {
+        show("Run first:".into(), edit.commands.iter().map(String::as_str).collect());
+    }
+    edit.steps.iter().for_each(|step| show(step.clone(), Vec::new()));
+    for address in &edit.delete {
+        let shown =
+            finding.resources.iter().find(|own| own.resource.state == edit.state && own.resource.address == *address);
+        let block = shown.and_then(|own| own.location.as_ref().zip(own.source.as_ref()));
+        let at = block.map(|(at, source)| format!(" ({}, lines {} to {})", at.file, at.line, source.end_line));
+        show(format!("Delete {address}{}.", at.unwrap_or_default()), Vec::new());
+        let (r#type, name) = address.type_and_name();
+        let is_rewritten = edit.hcl.contains(&format!("resource \"{type}\" \"{name}\""));
+        for referrer in block.iter().flat_map(|(_, source)| &source.referrers).filter(|_| !is_rewritten) {
+            show(
+                format!("The block at {}:{} refers to it, and must change too.", referrer.file, referrer.line),
+                Vec::new(),
+            );
+        }
+    }
+    if !edit.hcl.is_empty() {
+        show("Add:".into(), edit.hcl.lines().collect());
+    }
+    show("Plan, see that it destroys nothing, and apply.".into(), Vec::new());
+    lines
+}

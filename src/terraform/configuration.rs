@@ -1,0 +1,102 @@
+//! A plan's `configuration`: which arguments the code sets, and what it leaves to the provider.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::planned::Arguments;
+use crate::model::Address;
+
+pub type Variables<'a> = BTreeMap<String, Variable<'a>>;
+
+#[derive(Deserialize)]
+pub struct Variable<'a> {
+    #[serde(borrow)]
+    value: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Configuration<'a> {
+    #[serde(borrow)]
+    provider_config: BTreeMap<String, Provider<'a>>,
+    #[serde(borrow)]
+    root_module: Module<'a>,
+}
+
+#[derive(Deserialize)]
+struct Provider<'a> {
+    module_address: Option<String>,
+    #[serde(borrow, default)]
+    expressions: Arguments<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Module<'a> {
+    #[serde(borrow)]
+    resources: Vec<Resource<'a>>,
+    #[serde(borrow)]
+    module_calls: BTreeMap<String, Call<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Call<'a> {
+    #[serde(borrow, default)]
+    module: Module<'a>,
+}
+
+#[derive(Deserialize)]
+struct Resource<'a> {
+    address: String,
+    #[serde(default)]
+    provider_config_key: String,
+    #[serde(borrow, default)]
+    expressions: Arguments<'a>,
+}
+
+#[derive(Deserialize)]
+struct Expression<'a> {
+    #[serde(borrow)]
+    constant_value: Option<&'a RawValue>,
+    #[serde(default)]
+    references: Vec<String>,
+}
+
+/// What the code says about one resource block.
+#[derive(Default)]
+pub struct Written<'a> {
+    pub arguments: Vec<&'a str>,
+    /// The provider's `project` and `region`, where the plan tells them.
+    pub defaults: Arguments<'a>,
+}
+
+impl<'a> Configuration<'a> {
+    pub fn written(&'a self, address: &Address, variables: &Variables<'a>) -> Written<'a> {
+        let Some(resource) = self.resource(address) else { return Written::default() };
+        let provider = self.provider_config.get(&resource.provider_config_key);
+        let default = |name: &str| {
+            let expression: Expression = serde_json::from_str(provider?.expressions.get(name)?.get()).ok()?;
+            let variable = match &expression.references[..] {
+                [only] if provider?.module_address.is_none() => {
+                    only.strip_prefix("var.").and_then(|name| variables.get(name)?.value)
+                }
+                _ => None,
+            };
+            expression.constant_value.or(variable)
+        };
+        let defaults = [("project", "project"), ("region", "region"), ("location", "region")];
+        let defaults = defaults.into_iter().filter_map(|(argument, from)| Some((argument.to_owned(), default(from)?)));
+        Written { arguments: resource.expressions.keys().map(String::as_str).collect(), defaults: defaults.collect() }
+    }
+
+    fn resource(&self, address: &Address) -> Option<&Resource<'a>> {
+        let (steps, mut module) = (address.steps(), &self.root_module);
+        for call in steps.chunks(2).filter(|pair| pair[0].0 == "module") {
+            module = &module.module_calls.get(call.get(1)?.0)?.module;
+        }
+        let (r#type, name) = address.type_and_name();
+        module.resources.iter().find(|resource| resource.address.split_once('.') == Some((r#type, name)))
+    }
+}

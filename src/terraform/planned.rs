@@ -1,0 +1,82 @@
+//! A resource's values after the apply, some of which the plan does not know.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
+use super::configuration::Written;
+
+pub type Arguments<'a> = BTreeMap<String, &'a RawValue>;
+
+/// An owner's territory is known without these.
+const MEMBERS: [&str; 2] = ["members", "policy_data"];
+/// These are no part of an assignment's grant.
+const INCIDENTAL: [&str; 5] =
+    ["description", "principal_type", "condition_version", "skip_service_principal_aad_check", "timeouts"];
+
+pub struct Planned<'a> {
+    values: Arguments<'a>,
+    unknown: Vec<String>,
+    written: Written<'a>,
+}
+
+impl<'a> Planned<'a> {
+    pub fn new(after: Option<&'a RawValue>, unknown: Option<&RawValue>, written: Written<'a>) -> Option<Self> {
+        // It mirrors the values, with `true` wherever one is unknown.
+        let unknown: Arguments =
+            unknown.and_then(|unknown| serde_json::from_str(unknown.get()).ok()).unwrap_or_default();
+        let unknown =
+            unknown.into_iter().filter(|(_, marks)| marks.get().contains("true")).map(|(name, _)| name).collect();
+        Some(Self { values: serde_json::from_str(after?.get()).ok()?, unknown, written })
+    }
+
+    fn unknown_in_code(&self) -> impl Iterator<Item = &str> {
+        self.unknown.iter().map(String::as_str).filter(|name| self.written.arguments.contains(name))
+    }
+
+    pub fn is_open_ended(&self) -> bool {
+        self.unknown.iter().any(|name| MEMBERS.contains(&name.as_str()))
+    }
+
+    /// The attributes of a claim, as far as they are known; None if its scope, role or one member is not.
+    pub fn known(&self, before: &Arguments) -> Option<String> {
+        let is_assignment = ["principal_id", "parent_id"].iter().any(|name| self.written.arguments.contains(name));
+        let is_harmless =
+            |name: &str| MEMBERS.contains(&name) || INCIDENTAL.contains(&name) || (is_assignment && name == "name");
+        if !self.unknown_in_code().all(is_harmless) {
+            return None;
+        }
+        let members: Vec<Option<String>> =
+            self.values.get("members").and_then(|own| serde_json::from_str(own.get()).ok()).unwrap_or_default();
+        let members = serde_json::value::to_raw_value(&members.iter().flatten().collect::<Vec<_>>()).ok()?;
+        let no_policy = serde_json::value::to_raw_value("{}").ok()?;
+        let mut values = self.values.clone();
+        for name in self.unknown.iter().map(String::as_str) {
+            let value = match name {
+                "members" => &*members,
+                "policy_data" => &*no_policy,
+                "project" | "region" | "location" => match self.written.defaults.get(name).or(before.get(name)) {
+                    Some(value) => value,
+                    None => continue,
+                },
+                _ => continue,
+            };
+            values.insert(name.to_owned(), value);
+        }
+        serde_json::to_string(&values).ok()
+    }
+
+    /// What it is called, under each argument that can name a Google resource.
+    pub fn names(&self) -> Vec<String> {
+        let arguments = ["name", "project_id", "account_id", "secret_id", "repository_id"];
+        arguments.iter().filter_map(|argument| serde_json::from_str(self.values.get(*argument)?.get()).ok()).collect()
+    }
+
+    /// The same for two instances that stand for one object: it has a name, and the code sets nothing unknown.
+    pub fn identity(&self) -> Option<String> {
+        let set = self.written.arguments.iter().map(|name| self.values.get(*name).map_or("", |value| value.get()));
+        let is_named = self.values.get("name").is_some_and(|name| name.get() != "null")
+            && self.written.arguments.contains(&"name");
+        (is_named && self.unknown_in_code().next().is_none()).then(|| set.collect::<Vec<_>>().join("\n"))
+    }
+}

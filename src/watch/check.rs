@@ -1,0 +1,164 @@
+//! Gathers what a plan is checked against. It stores nothing of the plan.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use super::Watcher;
+use super::facts::Loader;
+use super::judge::Rules;
+use crate::check::{Check, claims_after};
+use crate::clock;
+use crate::cloud::{Reading, reader_of};
+use crate::detect::Live;
+use crate::model::{Act, Code, NotChecked, Plan, Role, Scope, SourceError, SourceId, SourceType, StateName, Step};
+use crate::net::Failure;
+use crate::query::Report;
+use crate::store::{alias, claim_span, content, finding, role_name, scope, source, state};
+
+#[derive(Debug, thiserror::Error)]
+#[error("no watched state is named `{0}`, and the plan does not start from nothing; the names are: {1}")]
+pub struct UnknownState(StateName, String);
+
+impl Watcher {
+    pub async fn check(self: &Arc<Self>, mut plan: Plan, name: &StateName) -> anyhow::Result<Report> {
+        let mut names = source::names(&mut *self.store.read().await?, SourceType::State).await?;
+        if !plan.from_nothing && !names.iter().any(|known| known == name.as_str()) {
+            names.sort();
+            return Err(UnknownState(name.clone(), crate::report::lines::at_most(20, names).join(", ")).into());
+        }
+        self.make_canonical(&mut plan).await?;
+        let changed: BTreeSet<_> =
+            plan.steps.iter().filter(|step| step.act != Act::Keep).flat_map(Step::scopes).cloned().collect();
+        if self.is_daemon() {
+            self.read_states_on(&changed).await?;
+        }
+        let mut scopes: BTreeSet<_> =
+            plan.steps.iter().flat_map(Step::scopes).cloned().chain([Scope::code_of(name)]).collect();
+        // A daemon knows the rest already.
+        let readings = self.read_now(if self.is_daemon() { &changed } else { &scopes }).await;
+        let (mut db, now) = (self.store.read().await?, clock::now());
+        scopes.extend(claim_span::current(&mut db, name).await?.into_iter().map(|span| span.scope));
+        let stored: Option<Code> = match state::get(&mut db, name).await?.and_then(|row| row.code) {
+            Some(hash) => Some(content::get(&mut db, &hash).await?),
+            None => None,
+        };
+        let rules = Rules::at(&mut db, &self.config, now).await?;
+        let claims = claims_after(&plan, name, plan.code.as_ref().or(stored.as_ref()));
+        let check = Check { plan: &plan, state: name, claims, settings: rules.settings, ignores: &rules.ignores, now };
+        let mut loader = Loader::new(&mut db, now - rules.settings.horizon(), rules.blind).await?;
+        let mut report = Report { fixed: Some(Vec::new()), not_checked: plan.not_checked.clone(), ..Report::default() };
+        let mut touched = BTreeSet::from_iter((!plan.from_nothing).then(|| SourceId::state(name)));
+        for scope in &scopes {
+            let (live, memory) =
+                scope::get(&mut db, scope).await?.map(|row| (row.live, row.memory)).unwrap_or_default();
+            let fresh = |policy, gone| Live {
+                policy,
+                gone,
+                baseline: live.as_ref().map_or(now, |live| live.baseline),
+                read_at: now,
+                current: true,
+            };
+            let live = match reader_of(scope).and_then(|reader| readings.get(&reader)) {
+                Some(Ok(Reading { policies: Some(policies), .. })) => Some(fresh(
+                    policies.iter().find(|(own, _)| own == scope).map(|(_, policy)| policy.clone()).unwrap_or_default(),
+                    false,
+                )),
+                Some(_) if plan.creates.contains(scope) => Some(fresh(Default::default(), false)),
+                Some(Ok(_)) => Some(fresh(Default::default(), true)),
+                Some(Err(failure)) => {
+                    unreadable(&mut report, SourceId::scope(scope), failure.message.clone(), changed.contains(scope));
+                    None
+                }
+                None => live.filter(|live| live.current && !changed.contains(scope)),
+            };
+            let facts = loader.load(&mut db, scope, live).await?;
+            touched.extend(
+                facts.states.iter().filter(|_| changed.contains(scope)).map(|state| SourceId::state(&state.name)),
+            );
+            let difference = check.on(facts, &memory, &finding::standing_about(&mut db, scope.as_str()).await?);
+            report.findings.extend(difference.findings);
+            report.fixed.get_or_insert_default().extend(difference.fixed);
+        }
+        for (id, health) in source::failing(&mut db)
+            .await?
+            .into_iter()
+            .filter(|(id, _)| matches!(id.r#type, SourceType::State | SourceType::Listing))
+        {
+            let is_touched = touched.contains(&id);
+            unreadable(&mut report, id, health.last_error.unwrap_or_default(), is_touched);
+        }
+        if self.is_offline() && !changed.is_empty() {
+            report.not_checked.push(NotChecked::new(
+                "live policies",
+                changed.len(),
+                "--offline; grants that no state declares are not seen",
+            ));
+        }
+        report.findings.sort_by_key(|finding| (finding.effect, finding.rank(), finding.id.clone()));
+        Ok(Report { not_checked: NotChecked::sum(report.not_checked), ..report })
+    }
+
+    async fn read_now(&self, scopes: &BTreeSet<Scope>) -> HashMap<Scope, Result<Reading, Failure>> {
+        let Some(clouds) = &self.clouds else { return HashMap::new() };
+        let readers: BTreeSet<_> = scopes.iter().filter_map(reader_of).collect();
+        join_all(readers.into_iter().map(|reader| async move { (reader.clone(), clouds.read(&reader).await) }))
+            .await
+            .into_iter()
+            .collect()
+    }
+
+    /// Turns project numbers into ids, and role names into ids.
+    async fn make_canonical(&self, plan: &mut Plan) -> anyhow::Result<()> {
+        let mut aliases = alias::all(&mut *self.store.read().await?).await?;
+        let known = role_name::all(&mut *self.store.read().await?).await?;
+        let mut roles: HashMap<_, _> =
+            known.into_iter().map(|(role, name)| (name.to_lowercase(), Some(role))).collect();
+        let mut asked = BTreeSet::new();
+        let claims: Vec<_> =
+            plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after)).collect();
+        for (scope, claim) in claims {
+            if let (Some(number), Some(clouds)) = (aliases.canonical(scope).project_number(), &self.clouds)
+                && asked.insert(number.to_owned())
+                && let Ok(id) = clouds.gcp.project_id(number).await
+            {
+                aliases.learn(number, id);
+            }
+            *scope = aliases.canonical(scope);
+            let Some(name) = claim.role_name().map(str::to_lowercase) else { continue };
+            if let Some(grant) =
+                claim.declares.first_mut().filter(|grant| grant.role == Role::new(&name.replace('/', " ")))
+            {
+                if let (false, Some(clouds)) = (roles.contains_key(&name), &self.clouds) {
+                    roles.insert(name.clone(), clouds.azure.role_named(scope, &name).await);
+                }
+                match roles.get(&name).cloned().flatten() {
+                    Some(role) => grant.role = role,
+                    None => plan.not_checked.push(NotChecked::new(
+                        &format!("role {name}"),
+                        1,
+                        "its id is not known, so it is compared with nothing",
+                    )),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// For a `check` with no daemon.
+    pub async fn read_states_and_check(self: &Arc<Self>, plan: Plan, name: &StateName) -> anyhow::Result<Report> {
+        self.read_states().await?;
+        self.progress.finish();
+        self.check(plan, name).await
+    }
+}
+
+/// A source that cannot be read is an error only where the plan touches it.
+fn unreadable(report: &mut Report, id: SourceId, message: String, is_touched: bool) {
+    if is_touched {
+        report.errors.push(SourceError { source: id.to_string(), message, last_success: None });
+    } else {
+        report.not_checked.push(NotChecked::new(&id.to_string(), 1, &message));
+    }
+}

@@ -1,0 +1,113 @@
+use serde_json::{Value, json};
+
+use crate::support::{Daemon, PROJECT, Server, World, binding, each, member};
+
+const KIM: &str = "user:kim@example.com";
+
+fn refused() -> World {
+    let world = World::new();
+    world.show("binding-vs-member", 2);
+    world
+}
+
+/// Each change is a resource, and what the plan does to it.
+fn write_plan(world: &World, prior: &[Value], changes: &[(Value, &str)]) {
+    let values = |resource: &Value| resource["instances"][0]["attributes"].clone();
+    let shown =
+        |own: &Value| json!({"mode": "managed", "type": own["type"], "name": own["name"], "values": values(own)});
+    let changes = changes.iter().map(|(own, action)| {
+        let (before, after) = ((*action != "create").then(|| values(own)), (*action == "create").then(|| values(own)));
+        json!({"mode": "managed", "type": own["type"], "name": own["name"], "change": {"actions": [action], "before": before, "after": after}})
+    });
+    let prior = json!({"values": {"root_module": {"resources": prior.iter().map(shown).collect::<Vec<_>>()}}});
+    let plan = json!({"planned_values": {}, "prior_state": prior, "resource_changes": changes.collect::<Vec<_>>()});
+    world.write("app/plan.json", plan.to_string());
+}
+
+#[test]
+fn a_refusal_in_each_format() {
+    let world = refused();
+    for format in ["text", "markdown", "sarif"] {
+        let run = world.check("app", &["--format", format]);
+        assert_eq!(run.code, 2);
+        insta::assert_snapshot!(format, run.out.replace(env!("CARGO_PKG_VERSION"), "VERSION"));
+    }
+    assert!(!world.path("flapwatch.db").exists());
+}
+
+#[test]
+fn an_old_fight_blocks_nobody_and_a_fix_is_listed() {
+    let world = World::new();
+    world.show("plan-beside-old-fight", 3);
+    let run = world.check("payments", &["--format", "json"]);
+    assert_eq!((run.code, each(&run.json()["findings"], "effect")), (0, vec!["existing".into()]));
+    let world = World::new();
+    world.show("fight-fixed", 7);
+    assert_eq!(each(&world.check("app", &["--format", "json"]).json()["fixed"], "kind"), ["conflict"]);
+}
+
+#[test]
+fn what_a_targeted_plan_leaves_out_still_counts_and_a_destroy_ends_a_fight() {
+    let (world, owner, other) =
+        (World::new(), binding("viewers", "roles/viewer", &[]), member("view", "roles/viewer", KIM));
+    world.state("app", std::slice::from_ref(&owner));
+    write_plan(&world, std::slice::from_ref(&owner), &[(other.clone(), "create")]);
+    assert_eq!(each(&world.check("app", &["--format", "json"]).json()["findings"], "cause"), ["binding_vs_member"]);
+    world.state("app", &[owner.clone(), other.clone()]);
+    write_plan(&world, &[owner, other.clone()], &[(other, "delete")]);
+    let report = world.check("app", &["--format", "json"]).json();
+    assert_eq!((&report["findings"], each(&report["fixed"], "kind")), (&json!([]), vec!["conflict".into()]));
+}
+
+#[test]
+fn an_unreadable_source_is_an_error_only_where_the_plan_touches_it_and_a_new_scope_is_empty() {
+    let (world, grant) = (World::new(), member("view", "roles/viewer", KIM));
+    let project = crate::support::resource("google_project", "new", json!({"project_id": "myproject"}));
+    world.write("other/terraform.tfstate", "");
+    world.cloud.fail(403, "denied");
+    write_plan(&world, &[], &[(grant.clone(), "create")]);
+    assert_eq!(
+        each(&world.check("app", &["--format", "json"]).json()["errors"], "source"),
+        [format!("scope:{PROJECT}")]
+    );
+    write_plan(&world, &[], &[(project, "create"), (grant, "create")]);
+    let run = world.check("app", &["--format", "json"]);
+    assert!(run.code == 0 && each(&run.json()["not_checked"], "what").contains(&"state:other".into()), "{run:?}");
+}
+
+#[test]
+fn the_wrong_file_or_name_gets_the_way_to_the_right_one() {
+    let world = refused();
+    assert!(world.run(&["check", "app/plan.json", "--as", "ap"]).err.contains("the names are: app"));
+    for (content, said) in [
+        ("PK\u{3}\u{4}", "binary plan; `terraform show -json"),
+        (r#"{"version": 4, "resources": []}"#, "a state, not a plan"),
+        (r#"{"format_version": "1.0", "values": {}}"#, "a state, not a plan"),
+        ("{\"@level\": \"info\"}\n{\"@level\": \"info\"}\n", "the log that `terraform plan -json` prints"),
+        (r#"{"planned_values": {}, "errored": true}"#, "planning failed"),
+        (r#"{"planned_values": {}, "resource_changes": "hunter2"}"#, "not a plan in JSON"),
+    ] {
+        world.write("app/plan.json", content);
+        let run = world.check("app", &[]);
+        assert!(run.code == 1 && run.err.contains(said) && !run.err.contains("hunter2"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_daemon_gives_the_same_answer_and_is_sent_only_claims() {
+    let mut world = refused();
+    let mut plan: Value = serde_json::from_slice(&std::fs::read(world.path("app/plan.json")).unwrap()).unwrap();
+    let secret = json!({"mode": "managed", "type": "google_sql_user", "name": "root", "change": {"actions": ["create"], "after": {"name": "hunter2"}}});
+    plan["resource_changes"].as_array_mut().unwrap().push(secret);
+    world.write("app/plan.json", plan.to_string());
+    world.env.push(("FLAPWATCH_READ_TOKEN", "read".into()));
+    let (daemon, listener) = (Daemon::start(&world), Server::receiver());
+    let alone = world.check("app", &[]);
+    let asked = crate::support::eventually("the daemon has read the state", || {
+        Some(world.check("app", &["--server", &daemon.url])).filter(|run| run.code == 2)
+    });
+    assert_eq!(asked.out, alone.out);
+    world.check("app", &["--server", &listener.url]);
+    let sent = &listener.requests()[0].body;
+    assert!(sent.contains("dsp-records") && !sent.contains("hunter2") && !sent.contains("resource \\\""), "{sent}");
+}
