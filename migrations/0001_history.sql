@@ -153,10 +153,17 @@ CREATE INDEX finding_subject ON finding (subject, status);
 CREATE INDEX finding_rank ON finding (status, rank, id);
 CREATE INDEX finding_untold ON finding (id) WHERE untold = 1;
 
+CREATE TABLE mute (
+    finding TEXT PRIMARY KEY,
+    reason  TEXT NOT NULL,
+    until   BIGINT NOT NULL
+);
+
+-- What each destination last heard about a finding, or (with no gist) that a source is failing.
 CREATE TABLE told (
     subject     TEXT NOT NULL,
     destination TEXT NOT NULL,
-    gist        TEXT NOT NULL,
+    gist        TEXT,
     PRIMARY KEY (subject, destination)
 );
 

@@ -23,5 +23,6 @@ mod report;
 mod store;
 mod terraform;
 mod watch;
+mod web;
 
 pub use cli::run;

@@ -1,25 +1,37 @@
 //! Takes one destination's letters out of the outbox. Each has a courier of its own, so a dead one holds up no other.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::destination::Protocol;
-use super::{Destination, slack, webhook};
+use super::{Destination, alertmanager, slack, webhook};
 use crate::clock;
 use crate::model::{SourceId, SourceType};
 use crate::net::{Failure, Http};
 use crate::store::outbox::Letter;
-use crate::store::{Store, outbox, source};
+use crate::store::{outbox, source};
+use crate::watch::Watcher;
 
 const POLL: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 
+struct Courier {
+    destination: Destination,
+    watcher: Arc<Watcher>,
+    http: Http,
+    /// When Alertmanager was last reminded of what is firing.
+    reminded: Option<Instant>,
+}
+
 /// Runs until `stop`, and finishes the letter in hand first, so that a restart repeats nothing.
-pub async fn deliver(destination: Destination, store: Store, http: Http, stop: CancellationToken) {
+pub async fn deliver(destination: Destination, watcher: Arc<Watcher>, http: Http, stop: CancellationToken) {
+    let mut courier = Courier { destination, watcher, http, reminded: None };
     loop {
-        let rest = deliver_one(&destination, &store, &http).await.unwrap_or_else(|error| {
-            tracing::error!(destination = destination.route.destination, %error, "cannot use the outbox");
+        let rest = courier.round().await.unwrap_or_else(|error| {
+            tracing::error!(destination = courier.destination.route.destination, %error, "cannot use the outbox");
             POLL * 4
         });
         if stop.run_until_cancelled(tokio::time::sleep(rest)).await.is_none() {
@@ -28,37 +40,60 @@ pub async fn deliver(destination: Destination, store: Store, http: Http, stop: C
     }
 }
 
-/// Gives the time to rest before the next.
-async fn deliver_one(destination: &Destination, store: &Store, http: &Http) -> anyhow::Result<Duration> {
-    let name = &destination.route.destination;
-    let letters = outbox::due(&mut *store.read().await?, name, clock::now(), 1).await?;
-    let Some(letter) = letters.first() else { return Ok(POLL) };
-    let (sent, pace) = match &destination.protocol {
-        Protocol::Slack => (slack::send(http, &destination.url, letter).await, slack::PACE),
-        Protocol::Webhook(signer) => {
-            (webhook::send(http, &destination.url, signer.as_ref(), letter).await, Duration::ZERO)
-        }
-    };
-    let (id, mut db, now) = (SourceId::new(SourceType::Destination, name), store.write().await?, clock::now());
-    let rest = match sent {
-        Ok(()) => {
-            outbox::delivered(&mut db, &letter.id).await?;
-            source::succeeded(&mut db, &id, now).await?;
-            pace
-        }
-        Err(failure) => {
-            tracing::warn!(destination = name, error = %failure, attempts = letter.attempts + 1, "cannot deliver");
-            outbox::postpone(&mut db, &letter.id, now + backoff(letter, &failure)).await?;
-            source::failed(&mut db, &id, &failure.message, now).await?;
-            failure.retry_after.unwrap_or(POLL).clamp(pace, LONGEST_BACKOFF)
-        }
-    };
-    db.commit().await?;
-    Ok(rest)
+impl Courier {
+    /// Gives the time to rest before the next.
+    async fn round(&mut self) -> anyhow::Result<Duration> {
+        let (Destination { route, url, protocol }, http, store) = (&self.destination, &self.http, &self.watcher.store);
+        let most = if matches!(protocol, Protocol::Webhook(_)) { 1 } else { 5000 };
+        let letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now(), most).await?;
+        let (letters, sent, pace) = match (protocol, &letters[..]) {
+            (Protocol::Alertmanager, []) if self.reminded.is_none_or(|at| at.elapsed() > alertmanager::REMIND) => {
+                self.reminded = Some(Instant::now());
+                let firing =
+                    alertmanager::firing(&mut *store.read().await?, &self.watcher.config, &route.destination).await?;
+                (&letters[..], alertmanager::post(http, url, &firing).await, Duration::ZERO)
+            }
+            (_, []) => return Ok(POLL),
+            (Protocol::Alertmanager, all) => (all, alertmanager::send(http, url, all).await, Duration::ZERO),
+            (Protocol::Webhook(signer), all) => {
+                (all, webhook::send(http, url, signer.as_ref(), &all[0]).await, Duration::ZERO)
+            }
+            (Protocol::Slack, all) => match slack::next_post(all, clock::now()) {
+                [] => return Ok(POLL),
+                some => (some, slack::send(http, url, some, self.watcher.config.link("")).await, slack::PACE),
+            },
+        };
+        self.record(letters, sent, pace).await
+    }
+
+    async fn record(&self, letters: &[Letter], sent: Result<(), Failure>, pace: Duration) -> anyhow::Result<Duration> {
+        let name = &self.destination.route.destination;
+        let (id, mut db, now) =
+            (SourceId::new(SourceType::Destination, name), self.watcher.store.write().await?, clock::now());
+        let rest = match sent {
+            Ok(()) => {
+                for letter in letters {
+                    outbox::delivered(&mut db, &letter.id).await?;
+                }
+                source::succeeded(&mut db, &id, now).await?;
+                pace
+            }
+            Err(failure) => {
+                tracing::warn!(destination = name, error = %failure, "cannot deliver");
+                let attempts = letters.iter().map(|letter| letter.attempts).min().unwrap_or(0);
+                for letter in letters {
+                    outbox::postpone(&mut db, &letter.id, now + backoff(attempts, &failure)).await?;
+                }
+                source::failed(&mut db, &id, &failure.message, now).await?;
+                failure.retry_after.unwrap_or(POLL).clamp(pace, LONGEST_BACKOFF)
+            }
+        };
+        db.commit().await?;
+        Ok(rest)
+    }
 }
 
 /// A letter is never given up: a revoked URL can be mended, and the alert is still wanted then.
-fn backoff(letter: &Letter, failure: &Failure) -> Duration {
-    let doubling = Duration::from_secs(1 << letter.attempts.clamp(0, 20));
-    doubling.max(failure.retry_after.unwrap_or_default()).min(LONGEST_BACKOFF)
+fn backoff(attempts: i64, failure: &Failure) -> Duration {
+    Duration::from_secs(1 << attempts.clamp(0, 20)).max(failure.retry_after.unwrap_or_default()).min(LONGEST_BACKOFF)
 }

@@ -2,8 +2,8 @@ use anyhow::{Context, bail};
 use secrecy::ExposeSecret;
 use url::Url;
 
-use super::slack;
 use super::webhook::{self, Signer};
+use super::{alertmanager, slack};
 use crate::config::{Config, Secret};
 use crate::model::Matcher;
 use crate::net::{Failure, Http};
@@ -11,7 +11,7 @@ use crate::net::{Failure, Http};
 /// Which findings a destination takes.
 #[derive(Clone)]
 pub struct Route {
-    /// `slack:NAME` or `webhook:NAME`. What it was told is kept under this.
+    /// Such as `slack:NAME`. What it was told is kept under this.
     pub destination: String,
     pub matcher: Matcher,
 }
@@ -25,6 +25,7 @@ pub struct Destination {
 
 pub(super) enum Protocol {
     Slack,
+    Alertmanager,
     Webhook(Option<Signer>),
 }
 
@@ -36,17 +37,18 @@ pub fn destinations(config: &Config) -> anyhow::Result<Vec<Destination>> {
 }
 
 pub fn each_destination(config: &Config) -> impl Iterator<Item = (String, anyhow::Result<Destination>)> {
-    let slack = config
-        .slack
-        .iter()
-        .map(|slack| (format!("slack:{}", slack.name), &slack.route, &slack.url, Ok(Protocol::Slack)));
-    let webhooks = config.webhook.iter().map(|webhook| {
-        let signer = webhook.secret.as_ref().map(|secret| Signer::new(&secret.fetch()?)).transpose();
-        (format!("webhook:{}", webhook.name), &webhook.route, &webhook.url, signer.map(Protocol::Webhook))
-    });
-    slack.chain(webhooks).map(|(name, matcher, url, protocol)| {
-        let route = Route { destination: name.clone(), matcher: matcher.clone() };
-        (name, address(url).and_then(|url| Ok(Destination { route, url, protocol: protocol? })))
+    let tables = [("slack", &config.slack), ("webhook", &config.webhook), ("alertmanager", &config.alertmanager)];
+    tables.into_iter().flat_map(|(table, all)| all.iter().map(move |own| (table, own))).map(|(table, own)| {
+        let protocol = match table {
+            "slack" => Ok(Protocol::Slack),
+            "alertmanager" => Ok(Protocol::Alertmanager),
+            _ => own.secret.as_ref().map(|secret| Signer::new(&secret.fetch()?)).transpose().map(Protocol::Webhook),
+        };
+        let route = Route { destination: format!("{table}:{}", own.name), matcher: own.route.clone() };
+        (
+            route.destination.clone(),
+            address(&own.url).and_then(|url| Ok(Destination { route, url, protocol: protocol? })),
+        )
     })
 }
 
@@ -60,6 +62,8 @@ fn address(secret: &Secret) -> anyhow::Result<Url> {
 impl Destination {
     pub async fn send_test(&self, http: &Http) -> Result<(), Failure> {
         match &self.protocol {
+            // An empty list pages nobody.
+            Protocol::Alertmanager => alertmanager::post(http, &self.url, &[]).await,
             Protocol::Slack => slack::send_test(http, &self.url).await,
             Protocol::Webhook(signer) => webhook::send_test(http, &self.url, signer.as_ref()).await,
         }

@@ -48,7 +48,7 @@ pub async fn send(http: &Http, url: &Url, signer: Option<&Signer>, letter: &Lett
 pub async fn send_test(http: &Http, url: &Url, signer: Option<&Signer>) -> Result<(), Failure> {
     let now = clock::now();
     let body = format!(r#"{{"type":"test","timestamp":"{now}","data":{{}}}}"#);
-    send(http, url, signer, &Letter { id: format!("msg_test{}", now.micros()), attempts: 0, body }).await
+    send(http, url, signer, &Letter { id: format!("msg_test{}", now.micros()), attempts: 0, next_at: now, body }).await
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
 use super::Problem;
-use crate::config::variable;
+use crate::config::Secret;
 
 #[derive(Default)]
 pub struct Tokens {
@@ -21,9 +21,8 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn from_env() -> Self {
-        let token = |name| variable(&[name]).map(Into::into);
-        Self { full: token("FLAPWATCH_API_TOKEN"), read: token("FLAPWATCH_READ_TOKEN") }
+    pub fn from_env() -> anyhow::Result<Self> {
+        Ok(Self { full: Secret::from_env("FLAPWATCH_API_TOKEN")?, read: Secret::from_env("FLAPWATCH_READ_TOKEN")? })
     }
 
     pub fn are_set(&self) -> bool {
@@ -48,7 +47,8 @@ pub async fn check(State(tokens): State<Arc<Tokens>>, request: Request, next: Ne
     };
     let only_reads =
         matches!(*request.method(), Method::GET | Method::HEAD) || matches!(request.uri().path(), "/scan" | "/check");
-    if !tokens.are_set() || is(&tokens.full) || (is(&tokens.read) && only_reads) {
+    let is_probe = matches!(request.uri().path(), "/healthz" | "/readyz");
+    if is_probe || !tokens.are_set() || is(&tokens.full) || (is(&tokens.read) && only_reads) {
         next.run(request).await
     } else if is(&tokens.read) {
         Problem::new(StatusCode::FORBIDDEN, "the read token cannot do this").into_response()

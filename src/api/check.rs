@@ -11,6 +11,14 @@ use crate::watch::UnknownState;
 
 pub const LARGEST_BODY: usize = 64 << 20;
 
+/// Check a plan's claims, as `flapwatch check --server` sends them
+#[utoipa::path(
+    post,
+    path = "/check",
+    params(("as" = String, Query)),
+    request_body = Object,
+    responses((status = 200, description = "What would be open", body = Report))
+)]
 pub async fn check(
     State(app): App,
     mut params: Params,

@@ -9,12 +9,21 @@ use crate::model::{Matcher, Scope, Time};
 use crate::query::{self, Changes, Grants};
 use crate::store::scope;
 
+/// Grants added and removed, newest first
+#[utoipa::path(get, path = "/changes", params(super::openapi::ChangeParams), responses((status = 200, description = "A page", body = Changes)))]
 pub async fn changes(State(app): App, mut params: Params) -> Result<Json<Changes>, Problem> {
     let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
     let filter = params.matcher(Matcher::CHANGE_KEYS)?;
     Ok(Json(query::changes(&mut *app.store.read().await?, &filter, after, limit).await?))
 }
 
+/// Who held what at a time; takes `scope`, `member` or both
+#[utoipa::path(
+    get,
+    path = "/grants",
+    params(("scope" = Option<String>, Query), ("member" = Option<String>, Query), ("at" = Option<Time>, Query)),
+    responses((status = 200, description = "The grants", body = Grants))
+)]
 pub async fn grants(State(app): App, mut params: Params) -> Result<Json<Grants>, Problem> {
     let (scope, member) = (params.take::<Scope>("scope")?, params.take::<String>("member")?);
     let at = params.take::<Time>("at")?.map_or(clock::now(), |at| at.min(clock::now()));

@@ -6,20 +6,27 @@ use super::{App, Problem};
 use crate::query::{self, Sources};
 use crate::store::setting::{self, Setting};
 
+/// The health of each source and destination
+#[utoipa::path(get, path = "/sources", responses((status = 200, description = "All of them", body = Sources)))]
 pub async fn sources(State(app): App) -> Result<Json<Sources>, Problem> {
     Ok(Json(query::sources(&mut *app.store.read().await?, &app.destination_names()).await?))
 }
 
+/// Read everything now
+#[utoipa::path(post, path = "/scan", responses((status = 202, description = "The workers are awake")))]
 pub async fn scan(State(app): App) -> StatusCode {
     app.scan_soon();
     StatusCode::ACCEPTED
 }
 
+/// Whether the process answers
+#[utoipa::path(get, path = "/healthz", responses((status = 200, description = "It does", body = String)))]
 pub async fn healthz() -> &'static str {
     "ok\n"
 }
 
 /// A failing cloud does not make the daemon unready: that is when its answers are wanted.
+#[utoipa::path(get, path = "/readyz", responses((status = 200, description = "The database answers", body = String)))]
 pub async fn readyz(State(app): App) -> Result<&'static str, Problem> {
     setting::get(&mut *app.store.read().await?, Setting::Fingerprint).await?;
     Ok("ok\n")

@@ -3,14 +3,32 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 
 use super::Problem;
-use crate::model::Matcher;
+use crate::model::{FindingId, Matcher};
+use crate::watch::Refusal;
 
 const LARGEST_PAGE: usize = 1000;
+const LONGEST_VALUE: usize = 2000;
 
+/// The finding that a path names.
+pub struct Id(pub FindingId);
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Path(id) = Path::<String>::from_request_parts(parts, state).await.map_err(Problem::bad_request)?;
+        let is_id = id.len() == 12 && id.bytes().all(|b| b.is_ascii_hexdigit());
+        is_id
+            .then(|| Self(FindingId::new(&id.to_lowercase())))
+            .ok_or_else(|| Refusal::Unknown(FindingId::new(&id)).into())
+    }
+}
+
+#[derive(Clone)]
 pub struct Params(Vec<(String, String)>);
 
 impl<S: Sync> FromRequestParts<S> for Params {
@@ -19,6 +37,9 @@ impl<S: Sync> FromRequestParts<S> for Params {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = parts.uri.query().unwrap_or_default();
         let pairs: Vec<(String, String)> = serde_urlencoded::from_str(query).map_err(Problem::bad_request)?;
+        if let Some((key, _)) = pairs.iter().find(|(_, value)| value.contains('\0') || value.len() > LONGEST_VALUE) {
+            return Err(Problem::bad_request(format!("`{key}`: expected text of up to {LONGEST_VALUE} characters")));
+        }
         match pairs.iter().enumerate().find(|(i, (key, _))| pairs[..*i].iter().any(|(other, _)| other == key)) {
             Some((_, (key, _))) => Err(Problem::bad_request(format!("`{key}` is given twice"))),
             None => Ok(Self(pairs)),
@@ -27,6 +48,21 @@ impl<S: Sync> FromRequestParts<S> for Params {
 }
 
 impl Params {
+    /// A form sends its empty fields too.
+    pub fn without_blanks(self) -> Self {
+        Self(
+            self.0
+                .into_iter()
+                .map(|(key, value)| (key, value.trim().to_owned()))
+                .filter(|(_, value)| !value.is_empty())
+                .collect(),
+        )
+    }
+
+    pub fn pairs(&self) -> &[(String, String)] {
+        &self.0
+    }
+
     pub fn take<T: FromStr<Err: Display>>(&mut self, key: &str) -> Result<Option<T>, Problem> {
         let Some(index) = self.0.iter().position(|(own, _)| own == key) else { return Ok(None) };
         self.0.remove(index).1.parse().map(Some).map_err(|why| Problem::bad_request(format!("`{key}`: {why}")))

@@ -6,7 +6,9 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-#[derive(Debug, Serialize)]
+use crate::watch::Refusal;
+
+#[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Problem {
     pub title: &'static str,
     pub status: u16,
@@ -35,6 +37,16 @@ impl Problem {
 impl From<sqlx::Error> for Problem {
     fn from(error: sqlx::Error) -> Self {
         Self::unavailable(&error)
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Unknown(_) => Self::new(StatusCode::NOT_FOUND, refusal),
+            Refusal::StillTrue(_) => Self::new(StatusCode::CONFLICT, refusal),
+            Refusal::Database(error) => error.into(),
+        }
     }
 }
 

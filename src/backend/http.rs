@@ -17,7 +17,7 @@ pub struct Address {
     /// Without its user and password, though its query may be a signature.
     pub(super) url: Url,
     username: String,
-    password: Option<Secret>,
+    pub(super) password: Option<Secret>,
 }
 
 impl Address {

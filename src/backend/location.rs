@@ -99,8 +99,10 @@ impl Location {
     }
 
     pub fn settle(&mut self, folder: &Path) {
-        if let Place::File(path) = &mut self.place {
-            *path = folder.join(&path);
+        match &mut self.place {
+            Place::File(path) => *path = folder.join(&path),
+            Place::Http(Address { password: Some(password), .. }) => password.settle(folder),
+            _ => {}
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::detect::{Facts, Foreseen, Sign, add_flaws};
+use crate::history::StateHistory;
 use crate::model::{Act, Address, Cause, Claim, Code, Flaw, Granting, Kind, Plan, Resource, Scope, StateName, Step};
 use crate::terraform::StateSnapshot;
 
@@ -22,7 +23,8 @@ pub fn claims_after(plan: &Plan, state: &StateName, code: Option<&Code>) -> BTre
 /// Whether a grant that one step destroys is the other's to create, at another index of the same block.
 fn is_shift(from: &Step, to: &Step) -> bool {
     let is_indexed = |step: &Step| step.address.key().starts_with('[') && !step.address.key().starts_with("[\"");
-    is_indexed(from)
+    from.address != to.address
+        && is_indexed(from)
         && is_indexed(to)
         && from.address.unkeyed() == to.address.unkeyed()
         && from.before.as_ref().is_some_and(|(_, claim)| claim.territory.is_none())
@@ -33,7 +35,9 @@ fn races<'a>(steps: &[&'a Step]) -> Vec<(&'a crate::model::Grant, &'a Step, &'a 
     let destroys: Vec<_> = steps.iter().filter_map(|step| Some((*step, step.destroys()?))).collect();
     let mut races = Vec::new();
     for (to, (scope, claim)) in steps.iter().filter_map(|step| Some((*step, step.writes()?))) {
-        for (from, (_, old)) in destroys.iter().filter(|(from, (own, _))| own == scope && from.address != to.address) {
+        for (from, (_, old)) in destroys.iter().filter(|(from, (own, _))| {
+            own == scope && (from.address != to.address || to.act == Act::ReplaceCreatingFirst)
+        }) {
             let harmed = claim.declares.iter().filter(|grant| {
                 old.declares(grant) || (old.covers(grant) && old.kind != crate::model::ClaimKind::Remove)
             });
@@ -77,7 +81,17 @@ pub fn of(state: &StateName, steps: &[&Step], facts: &Facts) -> Vec<Foreseen> {
     {
         let Some(grant) = claim.declares.first().filter(|_| claim.assignment.is_some()) else { continue };
         let is_destroyed = steps.iter().filter_map(|step| step.destroys()).any(|(_, old)| old.declares(grant));
-        let is_live = facts.live.as_ref().is_some_and(|live| live.policy.grants.contains(grant));
+        // Where the policy is only assumed, this resource's own old claim proves nothing.
+        let is_anothers = |other: &StateHistory| {
+            other
+                .claims()
+                .iter()
+                .any(|claim| claim.declares(grant) && (other.name != *state || claim.address != step.address))
+        };
+        let is_live = facts.live.as_ref().is_some_and(|live| {
+            live.policy.records.contains_key(grant)
+                || (live.policy.grants.contains(grant) && facts.states.iter().any(is_anothers))
+        });
         let creators = steps.iter().filter_map(|step| step.writes()).filter(|(_, other)| other.declares(grant)).count();
         let sign = match step.act {
             Act::Respell => Sign::Respelled,

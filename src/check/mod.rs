@@ -9,7 +9,9 @@ pub use foresight::claims_after;
 
 use crate::detect::{self, Facts, Memory, Settings, View};
 use crate::lifecycle::{self, Record};
-use crate::model::{Cause, Claim, Effect, Finding, Grant, Kind, Matcher, Plan, Scope, StateName, Status, Step, Time};
+use crate::model::{
+    Act, Cause, Claim, Effect, Finding, Grant, Kind, Matcher, Plan, Scope, StateName, Status, Step, Time,
+};
 
 pub struct Check<'a> {
     pub plan: &'a Plan,
@@ -54,6 +56,7 @@ impl Check<'_> {
             match finding.status {
                 Status::Open => {
                     finding.effect = Some(effect(&finding, earlier));
+                    self.drop_edits_that_do_not_apply(&mut finding, &steps);
                     difference.findings.push(finding);
                 }
                 Status::Resolved if earlier.is_some() => difference.fixed.push(finding),
@@ -72,6 +75,22 @@ impl Check<'_> {
             lifecycle::advance(&view, verdict.drafts, &standing.cloned().collect::<Vec<_>>(), self.ignores),
             verdict.memory,
         )
+    }
+
+    /// An owner with unknown members cannot be written out, and what is not created yet need not be forgotten.
+    fn drop_edits_that_do_not_apply(&self, finding: &mut Finding, steps: &[&Step]) {
+        let takes_part = |step: &&&Step| {
+            finding
+                .resources
+                .iter()
+                .any(|own| own.resource.state == *self.state && own.resource.address == step.address)
+        };
+        let own: Vec<_> = steps.iter().filter(takes_part).collect();
+        let is_unborn =
+            |step: &&&Step| step.act == Act::Create && (step.address.is_in_module() || !step.address.key().is_empty());
+        if finding.fight && own.iter().any(|step| step.open_ended || is_unborn(&step)) {
+            finding.fix.options.clear();
+        }
     }
 
     fn involves(&self, finding: &Finding, revoked: &BTreeSet<Grant>) -> bool {

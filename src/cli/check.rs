@@ -3,11 +3,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 use super::{output, setup};
 use crate::backend::Sources;
-use crate::config::variable;
+use crate::config::Secret;
 use crate::model::{Code, Excerpt, NotChecked, Plan, StateName};
 use crate::net::{self, Failure, Http};
 use crate::query::Report;
@@ -77,8 +78,10 @@ async fn ask(server: &str, mut plan: Plan, name: &StateName) -> Result<Report, F
     plan.code = code.as_ref().map(Code::outline);
     let http = Http::default().patient();
     let mut request = http.client()?.post(net::url(server, ["check"])?).query(&[("as", name.as_str())]).json(&plan);
-    if let Some(token) = variable(&["FLAPWATCH_READ_TOKEN", "FLAPWATCH_API_TOKEN"]) {
-        request = request.bearer_auth(token);
+    let token =
+        ["FLAPWATCH_READ_TOKEN", "FLAPWATCH_API_TOKEN"].into_iter().find_map(|name| Secret::from_env(name).transpose());
+    if let Some(token) = token.transpose().map_err(Failure::lasting)? {
+        request = request.bearer_auth(token.expose_secret());
     }
     let mut report: Report =
         net::json(net::send(request, |body| Some(serde_json::from_slice::<Problem>(body).ok()?.detail)).await?).await?;

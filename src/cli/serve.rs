@@ -49,7 +49,7 @@ pub struct Server {
 
 impl Server {
     pub async fn start(config: Config, clouds: Option<Clouds>, http: Http) -> anyhow::Result<Self> {
-        let (tokens, listen) = (Tokens::from_env(), config.listen);
+        let (tokens, listen) = (Tokens::from_env()?, config.listen);
         if !listen.ip().is_loopback() && !tokens.are_set() && config.auth != Auth::None {
             bail!(
                 "{listen} is open to the network: set FLAPWATCH_API_TOKEN, or `auth = \"none\"` if a proxy checks callers"
@@ -65,7 +65,7 @@ impl Server {
         let watcher = Watcher::new(config, clouds, &http, Some(routes)).await?;
         let (workers, stop, mut finishers) = (watcher.start().await?, CancellationToken::new(), JoinSet::new());
         for destination in destinations {
-            finishers.spawn(alert::deliver(destination, watcher.store.clone(), http.clone(), stop.clone()));
+            finishers.spawn(alert::deliver(destination, watcher.clone(), http.clone(), stop.clone()));
         }
         let serving = axum::serve(listener, api::router(watcher.clone(), tokens));
         let serving = serving.with_graceful_shutdown(stop.clone().cancelled_owned());

@@ -16,10 +16,11 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use serde::{Deserialize, Deserializer};
+use url::Url;
 
 pub use clouds::{Azure, Credential, Gcp};
 pub use database::Database;
-pub use destination::{Slack, Webhook};
+pub use destination::Destination;
 pub use ignore::Ignore;
 pub use schedule::{Schedule, Schedules};
 pub use secret::{Secret, variable};
@@ -34,6 +35,10 @@ pub struct Config {
     pub database: Database,
     pub listen: SocketAddr,
     pub auth: Auth,
+    #[serde(deserialize_with = "public_url")]
+    pub public_url: Option<Url>,
+    #[serde(deserialize_with = "duration")]
+    pub failing_after: Duration,
     #[serde(deserialize_with = "some_duration")]
     pub retention: Duration,
     pub max_state_mb: NonZeroU32,
@@ -43,8 +48,9 @@ pub struct Config {
     pub states: Vec<StateEntry>,
     pub gcp: Gcp,
     pub azure: Azure,
-    pub slack: Vec<Slack>,
-    pub webhook: Vec<Webhook>,
+    pub slack: Vec<Destination>,
+    pub webhook: Vec<Destination>,
+    pub alertmanager: Vec<Destination>,
     #[serde(rename = "ignore")]
     pub ignores: Vec<Ignore>,
 }
@@ -77,6 +83,8 @@ impl Default for Config {
             database: Database::Sqlite("flapwatch.db".into()),
             listen: ([127, 0, 0, 1], 8080).into(),
             auth: Auth::default(),
+            public_url: None,
+            failing_after: Duration::from_mins(15),
             retention: Duration::from_hours(400 * 24),
             max_state_mb: const { NonZeroU32::new(1024).unwrap() },
             schedule: Schedules::default(),
@@ -86,6 +94,7 @@ impl Default for Config {
             azure: Azure::default(),
             slack: Vec::new(),
             webhook: Vec::new(),
+            alertmanager: Vec::new(),
             ignores: Vec::new(),
         }
     }
@@ -123,7 +132,20 @@ fn some_duration<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Erro
     Some(duration(from)?).filter(|d| !d.is_zero()).ok_or(serde::de::Error::custom("this duration cannot be zero"))
 }
 
+fn public_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
+    let url = Url::deserialize(from)
+        .ok()
+        .filter(|url| url.scheme().starts_with("http") && url.path() == "/" && url.password().is_none());
+    url.map(Some)
+        .ok_or(serde::de::Error::custom("expected a URL with no path, such as \"https://flapwatch.example.com\""))
+}
+
 impl Config {
+    /// The address of a page under `/ui/`.
+    pub fn link(&self, page: &str) -> Option<String> {
+        self.public_url.as_ref().map(|url| format!("{}/ui/{page}", url.origin().ascii_serialization()))
+    }
+
     /// Relative paths in the file are relative to its folder.
     pub fn load(path: &Path) -> anyhow::Result<Self> {
         let bytes = std::fs::read(path).with_context(|| format!("cannot read the config {}", path.display()))?;
@@ -136,14 +158,24 @@ impl Config {
         let folder: PathBuf = path.parent().map(Path::to_owned).unwrap_or_default();
         config.database.settle(&folder);
         config.states.iter_mut().for_each(|state| state.settle(&folder));
+        for destination in [&mut config.slack, &mut config.webhook, &mut config.alertmanager].into_iter().flatten() {
+            destination.secret.iter_mut().chain([&mut destination.url]).for_each(|secret| secret.settle(&folder));
+        }
         config.check().with_context(|| path.display().to_string())?;
         Ok(config)
     }
 
     pub fn check(&self) -> anyhow::Result<()> {
         distinct("[[state]]", self.states.iter().map(StateEntry::name))?;
-        distinct("[[slack]]", self.slack.iter().map(|slack| slack.name.as_str()))?;
-        distinct("[[webhook]]", self.webhook.iter().map(|webhook| webhook.name.as_str()))
+        for (table, all) in
+            [("[[slack]]", &self.slack), ("[[webhook]]", &self.webhook), ("[[alertmanager]]", &self.alertmanager)]
+        {
+            distinct(table, all.iter().map(|destination| destination.name.as_str()))?;
+        }
+        if self.slack.iter().chain(&self.alertmanager).any(|destination| destination.secret.is_some()) {
+            bail!("only a [[webhook]] takes a secret");
+        }
+        Ok(())
     }
 
     pub fn watches_nothing(&self) -> bool {

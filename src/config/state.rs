@@ -30,6 +30,7 @@ struct StateTable {
     region: Option<String>,
     username: Option<String>,
     password_env: Option<String>,
+    password_file: Option<PathBuf>,
 }
 
 impl TryFrom<StateTable> for StateEntry {
@@ -40,7 +41,7 @@ impl TryFrom<StateTable> for StateEntry {
             endpoint: table.endpoint.as_deref().map(checked_endpoint).transpose()?,
             region: table.region,
             username: table.username,
-            password: Secret::of("password", None, table.password_env)?,
+            password: Secret::of("password", None, table.password_env, table.password_file)?,
         };
         let location = Location::parse(&table.url, options)?;
         Ok(Self {

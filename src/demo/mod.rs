@@ -77,9 +77,12 @@ async fn replay(watcher: &Arc<Watcher>, cloud: &StandIn, folder: &Path, mut addr
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    print(&format!("\n{}\nOpen http://{address}/drift\n", report::text(&report, Severity::Medium)))?;
+    print(&format!(
+        "\n{}\nOpen http://{address}/ui/ (or /drift, for JSON)\n",
+        report::text(&report, Severity::Medium)
+    ))?;
     if let Some(first) = report.findings.first() {
-        print(&format!("The fight, apply by apply: http://{address}/drift/{}\n", first.id))?;
+        print(&format!("The fight, apply by apply: http://{address}/ui/findings/{}\n", first.id))?;
     }
     Ok(print("Ctrl-C stops the demo.\n")?)
 }

@@ -203,6 +203,8 @@ impl Draft {
             caveat: words.caveat,
             first_seen: view.now,
             last_seen: view.now,
+            mute: None,
+            url: None,
             effect: None,
         }
     }

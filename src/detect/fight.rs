@@ -60,6 +60,9 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     }
     let mut marks = Vec::new();
     for grant in grants {
+        if earlier.is_dismissed(view, grant) && conflict::sides(view, grant).is_none() {
+            continue;
+        }
         match outcome(view, grant, known.get(grant).copied(), settled.get(grant).copied()) {
             Outcome::Holds(contest, expires) => {
                 marks.push(Mark {
@@ -120,6 +123,11 @@ fn is_settled(view: &View, contest: &Contest) -> bool {
     if declarers
         .all(|(resource, _)| view.state(&resource.state).is_some_and(|state| state.has_deleted(&resource.address)))
     {
+        return true;
+    }
+    // A plan shows what the code wants, so an owner that it leaves in agreement does agree.
+    let mut removers = contest.sides.resources.iter().filter(|(_, side)| *side != Side::Declares);
+    if removers.all(|(resource, _)| view.state(&resource.state).is_some_and(|state| state.is_planned)) {
         return true;
     }
     if may_have_refreshed_away_a_remove(view, contest) {

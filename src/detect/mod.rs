@@ -41,6 +41,21 @@ pub struct Memory {
     settled: Vec<(Grant, Time)>,
     /// Unmanaged grants that were added after the baseline, however long ago.
     appeared: BTreeSet<Grant>,
+    /// When someone closed a finding about a grant's past.
+    dismissed: Vec<(Grant, Time)>,
+}
+
+impl Memory {
+    pub fn dismiss<'a>(&mut self, grants: impl Iterator<Item = &'a Grant>, now: Time) {
+        self.dismissed.extend(grants.map(|grant| (grant.clone(), now)));
+    }
+
+    /// Until the grant changes again.
+    fn is_dismissed(&self, view: &View, grant: &Grant) -> bool {
+        self.dismissed
+            .iter()
+            .any(|(own, at)| own == grant && view.changes(grant).last().is_none_or(|change| change.at <= *at))
+    }
 }
 
 pub struct Verdict {
@@ -51,7 +66,9 @@ pub struct Verdict {
 }
 
 pub fn judge(view: &View, earlier: &Memory) -> Verdict {
-    let mut memory = Memory::default();
+    let dismissed =
+        earlier.dismissed.iter().filter(|(_, at)| *at > view.now - view.settings.horizon()).cloned().collect();
+    let mut memory = Memory { dismissed, ..Memory::default() };
     // In the design's order: each grant is explained by the first rule that fits it.
     let rules = [
         fight::marks(view, earlier, &mut memory),
@@ -59,7 +76,7 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         deleted_principal::marks(view),
         missing::marks(view),
         unexpected::marks(view),
-        revoked::marks(view),
+        revoked::marks(view, earlier),
         duplicate::marks(view),
         unmanaged::marks(view, earlier, &mut memory),
         flaws::marks(view),

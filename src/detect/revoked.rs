@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::draft::{Mark, Words, side};
 use super::removal::{Removal, removals};
 use super::view::Claimant;
-use super::{Draft, Explanation, Key, View, phrase};
+use super::{Draft, Explanation, Key, Memory, View, phrase};
 use crate::model::{Cause, Grant, Kind, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -20,9 +20,9 @@ pub const EXPLANATION: Explanation = Explanation {
 
 const OLD: Duration = Duration::from_hours(24);
 
-pub fn marks(view: &View) -> Vec<Mark> {
+pub fn marks(view: &View, earlier: &Memory) -> Vec<Mark> {
     let gone = view.changes.keys().filter(|grant| view.live().is_some() && view.present(grant) == Some(false));
-    gone.filter_map(|grant| mark(view, grant)).collect()
+    gone.filter(|grant| !earlier.is_dismissed(view, grant)).filter_map(|grant| mark(view, grant)).collect()
 }
 
 fn mark(view: &View, grant: &Grant) -> Option<Mark> {

@@ -149,13 +149,15 @@ fn keep_owner(owner: Claimant, others: &[Claimant]) -> FixOption {
             _ => address.to_string(),
         };
         let mut by_role: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        all.iter()
-            .filter(|grant| !owner.claim.declares(grant))
+        // Even what its state has: a refresh may have copied that in.
+        others
+            .iter()
+            .flat_map(|other| &other.claim.declares)
             .for_each(|grant| by_role.entry((&grant.role, &grant.condition)).or_default().push(grant.member.as_str()));
         edits.of(owner).steps.extend(by_role.into_iter().map(|((role, condition), members)| {
             let condition =
                 condition.as_ref().map(|condition| format!(" (if {})", condition.name())).unwrap_or_default();
-            format!("Add {} for {role}{condition} to {place}.", members.join(", "))
+            format!("Make sure that {place} has {} for {role}{condition}.", members.join(", "))
         }));
     }
     others.iter().for_each(|other| edits.forget(*other));

@@ -48,13 +48,10 @@ impl Gist {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Event {
-    #[serde(rename = "finding.opened")]
     Opened,
-    #[serde(rename = "finding.worsened")]
     Worsened,
-    #[serde(rename = "finding.resolved")]
     Resolved,
 }
 

@@ -22,7 +22,7 @@ impl FindingId {
 macro_rules! word_type {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),* $(,)? }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, VariantNames)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, VariantNames, utoipa::ToSchema)]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
         pub enum $name { $($(#[$variant_doc])* $variant),* }
@@ -118,7 +118,7 @@ impl Cause {
 }
 
 /// One cause, reported once. This is the public JSON: add fields, never rename or remove one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Finding {
     pub id: FindingId,
     pub kind: Kind,
@@ -135,9 +135,20 @@ pub struct Finding {
     pub caveat: Option<String>,
     pub first_seen: Time,
     pub last_seen: Time,
+    #[serde(default)]
+    pub mute: Option<Mute>,
+    /// Its page. Only in alerts, and only with `public_url`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     /// Only from `check`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effect: Option<Effect>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Mute {
+    pub reason: String,
+    pub until: Time,
 }
 
 impl Finding {
@@ -147,7 +158,7 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct FindingGrant {
     pub scope: Scope,
     #[serde(flatten)]
@@ -160,7 +171,7 @@ pub struct FindingGrant {
     pub removes: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct FindingResource {
     #[serde(flatten)]
     pub resource: Resource,
@@ -170,7 +181,7 @@ pub struct FindingResource {
 }
 
 /// The block at a resource's location.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Excerpt {
     /// The folder to which the location's file is relative.
     pub root: String,
@@ -188,19 +199,19 @@ impl Excerpt {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Location {
     pub file: String,
     pub line: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Fix {
     pub summary: String,
     pub options: Vec<FixOption>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct FixOption {
     pub id: String,
     pub summary: String,
@@ -211,7 +222,7 @@ pub struct FixOption {
 }
 
 /// What to do in one state's root module.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Edit {
     pub state: StateName,
     /// To run before the apply.

@@ -20,7 +20,7 @@ impl Role {
 }
 
 /// Two conditions are the same only if all three texts are.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(from = "ConditionSpelling")]
 pub struct Condition {
     pub title: String,
@@ -67,9 +67,10 @@ impl Condition {
 }
 
 /// A grant within one scope. Whatever holds grants knows the scope.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Grant {
     pub role: Role,
+    #[schema(value_type = Option<Condition>)]
     pub condition: Option<Arc<Condition>>,
     pub member: Member,
 }

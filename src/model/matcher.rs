@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer};
 use strum::VariantNames;
 use wildmatch::WildMatch;
 
-use super::{Actor, Cause, Change, Finding, FindingId, Grant, Kind, Resource, Scope, Severity};
+use super::{Actor, Cause, Change, Finding, FindingId, Grant, Kind, Resource, Scope, Severity, SourceId, SourceType};
 
 /// `*` and `?` are the only special characters, as addresses and members are full of brackets.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -114,6 +114,21 @@ impl Matcher {
     pub fn exact_scope(&self) -> Option<Scope> {
         let pattern = self.scope.as_ref()?.0.pattern();
         pattern.parse().ok().filter(|_| !pattern.contains(['*', '?']))
+    }
+
+    /// Whether a source is in the places that this is about.
+    pub fn matches_source(&self, id: &SourceId) -> bool {
+        let (scope, is_placed) = (Scope::from_canonical(&id.name), self.project.is_some() || self.scope.is_some());
+        match id.r#type {
+            SourceType::State | SourceType::Listing if self.state.is_some() => {
+                any(&self.state, [&id.name, &format!("{}/", id.name)])
+            }
+            SourceType::Scope if is_placed => {
+                any(&self.project, scope.project().or(scope.subscription()))
+                    && any(&self.scope, [&id.name, &scope.short()])
+            }
+            _ => !is_placed && self.state.is_none(),
+        }
     }
 
     pub fn matches_change(&self, scope: &Scope, change: &Change, role_name: Option<&str>) -> bool {

@@ -4,8 +4,9 @@
 macro_rules! text_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
         #[serde(transparent)]
+        #[schema(value_type = String)]
         pub struct $name(std::sync::Arc<str>);
 
         impl $name {
@@ -44,7 +45,7 @@ pub use code::{Block, Code, Flaw, Granting};
 pub use digest::digest;
 pub use finding::{
     Cause, Edit, Effect, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, FixOption, Kind, Location,
-    Severity, Side, Status,
+    Mute, Severity, Side, Status,
 };
 pub use grant::{Condition, Grant, Role};
 pub use matcher::{Candidate, Glob, Matcher};

@@ -38,6 +38,8 @@ pub enum Act {
     Create,
     Update,
     Replace,
+    /// With `create_before_destroy`.
+    ReplaceCreatingFirst,
     /// A replacement only because the scope or the role is spelled another way.
     Respell,
     Destroy,
@@ -45,7 +47,9 @@ pub enum Act {
 
 impl Step {
     pub fn destroys(&self) -> Option<&(Scope, Claim)> {
-        self.before.as_ref().filter(|_| matches!(self.act, Act::Destroy | Act::Replace | Act::Respell))
+        self.before
+            .as_ref()
+            .filter(|_| matches!(self.act, Act::Destroy | Act::Replace | Act::ReplaceCreatingFirst | Act::Respell))
     }
 
     pub fn writes(&self) -> Option<&(Scope, Claim)> {

@@ -8,7 +8,19 @@ use super::{Scope, StateName, Time};
 const LONGEST_READ: Duration = Duration::from_mins(1);
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+    utoipa::ToSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -25,7 +37,7 @@ pub enum SourceType {
 }
 
 /// Something that flapwatch reads or sends to, and that can therefore fail.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct SourceId {
     pub r#type: SourceType,
     pub name: String,
@@ -34,6 +46,11 @@ pub struct SourceId {
 impl SourceId {
     pub fn new(r#type: SourceType, name: &str) -> Self {
         Self { r#type, name: name.to_owned() }
+    }
+
+    /// Takes back what `Display` gave.
+    pub fn parse(text: &str) -> Option<Self> {
+        text.split_once(':').and_then(|(r#type, name)| Some(Self::new(r#type.parse().ok()?, name)))
     }
 
     pub fn state(name: &StateName) -> Self {
@@ -51,7 +68,7 @@ impl fmt::Display for SourceId {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, utoipa::ToSchema)]
 pub struct Health {
     pub last_success: Option<Time>,
     /// None once it works again.
@@ -71,15 +88,25 @@ impl Health {
 }
 
 /// A source that could not be read.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct SourceError {
     pub source: String,
     pub message: String,
     pub last_success: Option<Time>,
 }
 
+impl SourceError {
+    pub fn of(id: &SourceId, health: Health) -> Self {
+        Self {
+            source: id.to_string(),
+            message: health.last_error.unwrap_or_default(),
+            last_success: health.last_success,
+        }
+    }
+}
+
 /// Something that could not be judged, so that silence does not pass for a clean bill.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct NotChecked {
     pub what: String,
     pub count: usize,

@@ -7,7 +7,7 @@ use crate::model::{Action, Actor, Change, Grant, Matcher, Role, Scope, StateName
 use crate::store::{Db, Result, change, role_name};
 
 /// One grant added or removed.
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct ShownChange {
     pub scope: Scope,
     #[serde(flatten)]
@@ -39,7 +39,7 @@ impl ShownChange {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct Changes {
     /// Newest first.
     pub changes: Vec<ShownChange>,

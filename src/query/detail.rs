@@ -7,7 +7,7 @@ use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
 use crate::store::{Db, Result, change, finding, role_name};
 
 /// A finding with its history.
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct Detail {
     #[serde(flatten)]
     pub finding: Finding,
@@ -17,7 +17,7 @@ pub struct Detail {
 }
 
 /// What one apply did to the finding's grants.
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct ShownApply {
     pub state: StateName,
     pub serial: u64,

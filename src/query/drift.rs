@@ -7,7 +7,7 @@ use crate::model::{Candidate, Finding, Matcher, NotChecked, SourceError, Status,
 use crate::store::{Db, Result, finding, scope};
 
 /// What `GET /drift`, `scan` and `check` print.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Report {
     pub findings: Vec<Finding>,
     /// Only from `check`: the findings that the plan ends.

@@ -24,7 +24,7 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
             SourceType::Scope if is_standing(&health) => {
                 notes.push(NotChecked::new(&id.name, 1, &format!("refused for over a day: {message}")));
             }
-            _ => errors.push(SourceError { source: id.to_string(), message, last_success: health.last_success }),
+            _ => errors.push(SourceError::of(&id, health)),
         }
     }
     let why = "its project's id is not known, so it is not compared with resources that name the project by id";

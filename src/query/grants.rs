@@ -5,14 +5,14 @@ use serde::Serialize;
 use crate::model::{Action, Glob, Grant, Member, NotChecked, Resource, Scope, Time};
 use crate::store::{Db, Result, change, claim_span, role_name, snapshot};
 
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct Grants {
     pub at: Time,
     pub grants: Vec<HeldGrant>,
     pub not_checked: Vec<NotChecked>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct HeldGrant {
     pub scope: Scope,
     #[serde(flatten)]

@@ -7,8 +7,8 @@ mod gaps;
 mod grants;
 mod sources;
 
-pub use changes::{Changes, changes};
+pub use changes::{Changes, ShownChange, changes};
 pub use detail::{Detail, detail};
 pub use drift::{Report, drift, open_findings};
-pub use grants::{Grants, grants};
-pub use sources::{Sources, sources};
+pub use grants::{Grants, HeldGrant, grants};
+pub use sources::{Sources, freshness, sources};

@@ -1,15 +1,32 @@
 use serde::Serialize;
 
-use crate::model::{Health, SourceId, SourceType};
-use crate::store::{Db, Result, source};
+use crate::model::{Health, SourceId, SourceType, Time};
+use crate::store::setting::{self, Setting};
+use crate::store::{Db, Result, source, turn};
 
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct Sources {
     /// Failing ones first.
     pub sources: Vec<ShownSource>,
+    #[serde(flatten)]
+    pub freshness: Freshness,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Freshness {
+    /// When the last pass over the states ended.
+    pub last_scan: Option<Time>,
+    /// The oldest policy read, among scopes that are not failing.
+    pub oldest_read: Option<Time>,
+    pub reads_queued: i64,
+}
+
+pub async fn freshness(db: &mut Db) -> Result<Freshness> {
+    let (last_scan, oldest_read) = (setting::time(db, Setting::LastScan).await?, source::oldest_read(db).await?);
+    Ok(Freshness { last_scan, oldest_read, reads_queued: turn::count(db).await? })
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
 pub struct ShownSource {
     /// As in a report's `errors`: the type, a colon and the name.
     pub source: String,
@@ -27,7 +44,7 @@ pub async fn sources(db: &mut Db, destinations: &[String]) -> Result<Sources> {
         let id = SourceId::new(SourceType::Destination, name);
         all.push((id.clone(), source::health(db, &id).await?));
     }
-    all.sort_by_key(|(id, health)| (health.last_error.is_none(), id.r#type));
+    all.sort_by_key(|(id, health)| (health.last_error.is_none(), id.r#type != SourceType::Destination, id.r#type));
     let sources = all.into_iter().map(|(id, health)| ShownSource { source: id.to_string(), id, health });
-    Ok(Sources { sources: sources.collect() })
+    Ok(Sources { sources: sources.collect(), freshness: freshness(db).await? })
 }

@@ -38,11 +38,16 @@ fn section(finding: &Finding) -> String {
     let mut out = format!("### {} `{}`{effect}\n\n{}\n\n", finding.severity, finding.kind, escaped(&finding.summary));
     out.extend(facts.into_iter().map(bullets));
     out += &format!("\n**Fix:** {}\n\n", escaped(&finding.fix.summary));
-    if let Some(steps) =
-        finding.fix.options.first().map(|option| fix(finding, option)).filter(|steps| steps.len() < ROOM / 10)
+    for (id, steps) in finding
+        .fix
+        .options
+        .iter()
+        .map(|option| (&option.id, fix(finding, option)))
+        .filter(|(_, steps)| steps.len() < ROOM / 10)
     {
         let fence = "`".repeat(steps.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-        out += &format!("<details><summary>The edits</summary>\n\n{fence}text\n{steps}{fence}\n\n</details>\n\n");
+        out +=
+            &format!("<details><summary>The edits for {id}</summary>\n\n{fence}text\n{steps}{fence}\n\n</details>\n\n");
     }
     out
 }

@@ -4,7 +4,7 @@ use super::column::Json;
 use super::{Db, Result};
 use crate::detect::Key;
 use crate::lifecycle::{Record, Standing};
-use crate::model::{Finding, FindingId, Status, Time};
+use crate::model::{Finding, FindingId, Mute, Status, Time};
 
 type Row = (Json<Key>, Json<Standing>, Json<Finding>);
 
@@ -13,7 +13,10 @@ fn record((key, standing, finding): Row) -> Record {
 }
 
 /// An unchanged read rewrites no finding, so an open one was last seen when its scope was last read.
-fn seen((Json(mut finding), read_at): (Json<Finding>, Option<Time>)) -> Finding {
+fn seen(
+    (Json(mut finding), read_at, reason, until): (Json<Finding>, Option<Time>, Option<String>, Option<Time>),
+) -> Finding {
+    finding.mute = reason.zip(until).map(|(reason, until)| Mute { reason, until });
     if finding.status == Status::Open {
         finding.last_seen = finding.last_seen.max(read_at.unwrap_or_default());
     }
@@ -47,8 +50,16 @@ pub async fn count(db: &mut Db, status: Status) -> Result<i64> {
     query_scalar("SELECT COUNT(*) FROM finding WHERE status = $1").bind(status.to_string()).fetch_one(db).await
 }
 
+/// How many there are of each kind and severity.
+pub async fn count_open(db: &mut Db) -> Result<Vec<(String, String, i64)>> {
+    query_as("SELECT kind, severity, COUNT(*) FROM finding WHERE status = 'open' GROUP BY kind, severity")
+        .fetch_all(db)
+        .await
+}
+
 pub async fn get(db: &mut Db, id: &FindingId) -> Result<Option<Finding>> {
-    let sql = "SELECT f.body, source.last_success FROM finding f
+    let sql = "SELECT f.body, source.last_success, mute.reason, mute.until FROM finding f
+               LEFT JOIN mute ON mute.finding = f.id
                LEFT JOIN scope ON scope.name = f.subject
                LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader
                WHERE f.id = $1";
@@ -57,7 +68,8 @@ pub async fn get(db: &mut Db, id: &FindingId) -> Result<Option<Finding>> {
 
 /// Worst first, from just after the finding with the rank and id in `after`.
 pub async fn page(db: &mut Db, status: Status, after: (i64, &str), limit: i64) -> Result<Vec<Finding>> {
-    let sql = "SELECT f.body, source.last_success FROM finding f
+    let sql = "SELECT f.body, source.last_success, mute.reason, mute.until FROM finding f
+               LEFT JOIN mute ON mute.finding = f.id
                LEFT JOIN scope ON scope.name = f.subject
                LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader
                WHERE f.status = $1 AND (f.rank, f.id) > ($2, $3) ORDER BY f.rank, f.id LIMIT $4";

@@ -9,6 +9,7 @@ pub mod content;
 pub mod discovered;
 pub mod finding;
 pub mod log_entry;
+pub mod mute;
 pub mod outbox;
 pub mod prune;
 pub mod role_name;

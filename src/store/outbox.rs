@@ -1,4 +1,4 @@
-use sqlx::{FromRow, query, query_as};
+use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::{Db, Result};
 use crate::model::{Time, digest};
@@ -8,6 +8,7 @@ pub struct Letter {
     /// The `webhook-id`, which is the same on every attempt.
     pub id: String,
     pub attempts: i64,
+    pub next_at: Time,
     pub body: String,
 }
 
@@ -20,7 +21,7 @@ pub async fn add(db: &mut Db, destination: &str, subject: &str, body: &str, now:
 
 /// Letters whose time has come, and that no earlier letter about the same subject holds back.
 pub async fn due(db: &mut Db, destination: &str, now: Time, limit: i64) -> Result<Vec<Letter>> {
-    let sql = "SELECT id, attempts, body FROM outbox o
+    let sql = "SELECT id, attempts, next_at, body FROM outbox o
                WHERE destination = $1 AND next_at <= $2 AND NOT EXISTS
                    (SELECT 1 FROM outbox e WHERE e.destination = $1 AND e.subject = o.subject AND e.seq < o.seq)
                ORDER BY next_at, id LIMIT $3";
@@ -34,4 +35,8 @@ pub async fn delivered(db: &mut Db, id: &str) -> Result<()> {
 pub async fn postpone(db: &mut Db, id: &str, until: Time) -> Result<()> {
     let sql = "UPDATE outbox SET attempts = attempts + 1, next_at = $2 WHERE id = $1";
     query(sql).bind(id).bind(until).execute(db).await.map(drop)
+}
+
+pub async fn count(db: &mut Db, destination: &str) -> Result<i64> {
+    query_scalar("SELECT COUNT(*) FROM outbox WHERE destination = $1").bind(destination).fetch_one(db).await
 }

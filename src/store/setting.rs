@@ -9,6 +9,7 @@ pub enum Setting {
     /// A digest of everything outside the database that a verdict depends on.
     Fingerprint,
     Pruned,
+    LastScan,
 }
 
 pub async fn get(db: &mut Db, setting: Setting) -> Result<Option<String>> {

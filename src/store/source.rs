@@ -74,3 +74,7 @@ pub async fn retain(db: &mut Db, r#type: SourceType, keep: impl Fn(&str) -> bool
     }
     Ok(())
 }
+
+pub async fn oldest_read(db: &mut Db) -> Result<Option<Time>> {
+    query_scalar("SELECT MIN(last_success) FROM source WHERE type = 'scope' AND last_error IS NULL").fetch_one(db).await
+}

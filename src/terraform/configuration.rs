@@ -68,6 +68,8 @@ struct Expression<'a> {
 #[derive(Default)]
 pub struct Written<'a> {
     pub arguments: Vec<&'a str>,
+    /// As in `provider = google.alias`.
+    pub provider: &'a str,
     /// The provider's `project` and `region`, where the plan tells them.
     pub defaults: Arguments<'a>,
 }
@@ -78,17 +80,23 @@ impl<'a> Configuration<'a> {
         let provider = self.provider_config.get(&resource.provider_config_key);
         let default = |name: &str| {
             let expression: Expression = serde_json::from_str(provider?.expressions.get(name)?.get()).ok()?;
+            // A plan does not tell `var.project` from "acme-${var.env}", so the variable's name has to.
             let variable = match &expression.references[..] {
-                [only] if provider?.module_address.is_none() => {
-                    only.strip_prefix("var.").and_then(|name| variables.get(name)?.value)
-                }
+                [only] if provider?.module_address.is_none() => only
+                    .strip_prefix("var.")
+                    .filter(|variable| variable.contains(name))
+                    .and_then(|name| variables.get(name)?.value),
                 _ => None,
             };
             expression.constant_value.or(variable)
         };
         let defaults = [("project", "project"), ("region", "region"), ("location", "region")];
         let defaults = defaults.into_iter().filter_map(|(argument, from)| Some((argument.to_owned(), default(from)?)));
-        Written { arguments: resource.expressions.keys().map(String::as_str).collect(), defaults: defaults.collect() }
+        Written {
+            provider: resource.provider_config_key.rsplit(':').next().unwrap_or_default(),
+            arguments: resource.expressions.keys().map(String::as_str).collect(),
+            defaults: defaults.collect(),
+        }
     }
 
     fn resource(&self, address: &Address) -> Option<&Resource<'a>> {

@@ -110,6 +110,7 @@ impl Resource<'_> {
             matches!(self.action_reason.as_deref(), Some("replace_by_request" | "replace_because_tainted"));
         match (has("create"), has("delete")) {
             (true, true) if !paths.is_empty() && paths.iter().all(is_spelling) && !is_asked_for => Act::Respell,
+            (true, true) if self.change.actions[0] == "create" => Act::ReplaceCreatingFirst,
             (true, true) => Act::Replace,
             (true, false) => Act::Create,
             (false, true) => Act::Destroy,
@@ -199,8 +200,18 @@ fn plan(document: &Document) -> Plan {
 fn step(instance: &Instance, act: Act, before: Option<&RawValue>, after: Option<Planned>) -> Step {
     let open_ended = after.as_ref().is_some_and(Planned::is_open_ended);
     let earlier: Arguments = before.and_then(|before| serde_json::from_str(before.get()).ok()).unwrap_or_default();
-    let after = after.and_then(|planned| instance.claim(&planned.known(&earlier)?).ok());
+    let provider = after.as_ref().and_then(Planned::provider);
+    let mut after = after.and_then(|planned| instance.claim(&planned.known(&earlier)?).ok());
     let before = before.and_then(|before| instance.claim(before.get()).ok());
+    if let Some((_, claim)) = &mut after {
+        claim.spelling.iter_mut().for_each(|spelling| spelling.provider.clone_from(&provider));
+        // A replacement knows its role only by name, and the old object has the id.
+        if let Some((_, old)) =
+            before.as_ref().filter(|(_, old)| old.role_name().is_some() && old.role_name() == claim.role_name())
+        {
+            claim.declares.iter_mut().zip(&old.declares).for_each(|(new, old)| new.role = old.role.clone());
+        }
+    }
     let same_grant =
         before.as_ref().zip(after.as_ref()).is_some_and(|(a, b)| (&a.0, &a.1.declares) == (&b.0, &b.1.declares));
     Step {

@@ -34,6 +34,10 @@ impl<'a> Planned<'a> {
         self.unknown.iter().map(String::as_str).filter(|name| self.written.arguments.contains(name))
     }
 
+    pub fn provider(&self) -> Option<String> {
+        Some(self.written.provider.to_owned()).filter(|provider| !["", "google"].contains(&provider.as_str()))
+    }
+
     pub fn is_open_ended(&self) -> bool {
         self.unknown.iter().any(|name| MEMBERS.contains(&name.as_str()))
     }
@@ -55,7 +59,7 @@ impl<'a> Planned<'a> {
             let value = match name {
                 "members" => &*members,
                 "policy_data" => &*no_policy,
-                "project" | "region" | "location" => match self.written.defaults.get(name).or(before.get(name)) {
+                "project" | "region" | "location" => match before.get(name).or(self.written.defaults.get(name)) {
                     Some(value) => value,
                     None => continue,
                 },

@@ -50,6 +50,7 @@ impl Watcher {
         let mut loader = Loader::new(&mut db, now - rules.settings.horizon(), rules.blind).await?;
         let mut report = Report { fixed: Some(Vec::new()), not_checked: plan.not_checked.clone(), ..Report::default() };
         let mut touched = BTreeSet::from_iter((!plan.from_nothing).then(|| SourceId::state(name)));
+        let mut watched = BTreeSet::new();
         for scope in &scopes {
             let (live, memory) =
                 scope::get(&mut db, scope).await?.map(|row| (row.live, row.memory)).unwrap_or_default();
@@ -74,6 +75,8 @@ impl Watcher {
                 None => live.filter(|live| live.current && !changed.contains(scope)),
             };
             let facts = loader.load(&mut db, scope, live).await?;
+            let own = facts.states.iter().filter(|state| state.name == *name).flat_map(|state| state.claims());
+            watched.extend(own.filter(|claim| claim.flaw.is_none()).map(|claim| claim.address.clone()));
             touched.extend(
                 facts.states.iter().filter(|_| changed.contains(scope)).map(|state| SourceId::state(&state.name)),
             );
@@ -88,6 +91,11 @@ impl Watcher {
         {
             let is_touched = touched.contains(&id);
             unreadable(&mut report, id, health.last_error.unwrap_or_default(), is_touched);
+        }
+        let mut earlier = plan.steps.iter().filter(|step| step.act != Act::Create).peekable();
+        if !watched.is_empty() && earlier.peek().is_some() && earlier.all(|step| !watched.contains(&step.address)) {
+            let why = "the plan has none of its IAM resources; unless they all move, --as names the wrong state";
+            report.not_checked.push(NotChecked::new(&format!("state {name}"), 1, why));
         }
         if self.is_offline() && !changed.is_empty() {
             report.not_checked.push(NotChecked::new(

@@ -8,9 +8,9 @@ use tokio::task::JoinSet;
 
 use super::scopes::Until;
 use super::{Ear, Watcher};
-use crate::clock;
 use crate::config::Schedule;
 use crate::store::finding;
+use crate::{alert, clock};
 
 /// Work that another process left in the database is noticed within this time.
 const POLL: Duration = Duration::from_secs(1);
@@ -57,6 +57,16 @@ impl Watcher {
                 watcher.prune().await?;
                 ear.nap(Duration::MAX).await;
             }
+        }));
+        // On its own clock, as a failing source may be what holds the other workers up.
+        workers.spawn(keep_running("health", self.clone(), |watcher| async move {
+            while let Some(routes) = watcher.routes.as_ref().filter(|routes| !routes.is_empty()) {
+                tokio::time::sleep((watcher.config.failing_after / 30).clamp(POLL, 30 * POLL)).await;
+                let mut db = watcher.store.write().await?;
+                alert::tell_of_sources(&mut db, &watcher.config, routes, clock::now()).await?;
+                db.commit().await?;
+            }
+            Ok(())
         }));
         workers.spawn(keep_running("scopes", self.clone(), |w| async move { w.read_scopes(Until::Stopped).await }));
         workers.spawn(keep_running("due", self.clone(), |watcher| async move {

@@ -9,7 +9,7 @@ use crate::detect::{self, Memory, Settings, View};
 use crate::lifecycle::{self, Record};
 use crate::model::{Kind, Matcher, Scope, SourceId, Status, Time, digest};
 use crate::store::setting::Setting;
-use crate::store::{Db, Result, change, finding, scope, setting, source, turn};
+use crate::store::{Db, Result, change, finding, mute, scope, setting, source, turn};
 use crate::{alert, clock};
 
 const BATCH: i64 = 50;
@@ -43,7 +43,7 @@ impl Watcher {
             let (mut db, now) = (self.store.write().await?, clock::now());
             judge_batch(&mut db, &self.config, now).await?;
             if let Some(routes) = &self.routes {
-                alert::fill_outbox(&mut db, routes, now).await?;
+                alert::fill_outbox(&mut db, &self.config, routes, now).await?;
             }
             db.commit().await?;
             self.work.ring();
@@ -55,7 +55,8 @@ impl Watcher {
         let mut db = self.store.read().await?;
         Ok(!scope::dirty(&mut db, 1).await?.is_empty()
             || Rules::at(&mut db, &self.config, clock::now()).await?.are_new(&mut db).await?
-            || (self.routes.is_some() && finding::any_untold(&mut db).await?))
+            || (self.is_daemon()
+                && (finding::any_untold(&mut db).await? || !mute::ended(&mut db, clock::now()).await?.is_empty())))
     }
 
     /// Has the scopes judged that time alone has brought up: after fresh reads, unless they have just had them.
@@ -91,6 +92,12 @@ pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> 
         judge_scope(db, &mut loader, &scope, &rules, now).await?;
     }
     Ok(())
+}
+
+pub async fn judge_now(db: &mut Db, config: &Config, scope: &Scope, now: Time) -> Result<()> {
+    let rules = Rules::at(db, config, now).await?;
+    let mut loader = Loader::new(db, now - rules.settings.horizon(), rules.blind).await?;
+    judge_scope(db, &mut loader, scope, &rules, now).await
 }
 
 async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Rules, now: Time) -> Result<()> {

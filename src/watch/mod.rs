@@ -1,5 +1,6 @@
 //! The one pipeline behind `serve`, `scan` and `POST /scan`: read, store, detect, tell.
 
+mod actions;
 mod check;
 mod daemon;
 mod discovery;
@@ -34,6 +35,7 @@ use crate::config::Config;
 use crate::model::StateName;
 use crate::net::Http;
 use crate::store::{Store, turn};
+pub use actions::Refusal;
 pub use check::UnknownState;
 use progress::Progress;
 

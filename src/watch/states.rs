@@ -15,6 +15,7 @@ use crate::backend::{Fetched, Found};
 use crate::clock;
 use crate::detect::add_flaws;
 use crate::model::{NotChecked, Scope};
+use crate::store::setting::{self, Setting};
 use crate::store::{claim_span, state};
 use crate::terraform::{READER_VERSION, StateSnapshot, parse_state};
 
@@ -36,6 +37,7 @@ impl Watcher {
         for name in &gone {
             retire(&mut db, name, clock::now()).await?;
         }
+        setting::set(&mut db, Setting::LastScan, &String::from(clock::now())).await?;
         db.commit().await?;
         self.update_listed_scopes().await?;
         self.states_read.ring();

@@ -111,3 +111,13 @@ fn a_daemon_gives_the_same_answer_and_is_sent_only_claims() {
     let sent = &listener.requests()[0].body;
     assert!(sent.contains("dsp-records") && !sent.contains("hunter2") && !sent.contains("resource \\\""), "{sent}");
 }
+
+#[test]
+fn a_plan_that_adds_the_member_to_the_owner_ends_the_conflict() {
+    let world = World::new();
+    world.state("app", &[binding("viewers", "roles/viewer", &[])]);
+    world.state("other", &[member("view", "roles/viewer", KIM)]);
+    write_plan(&world, &[], &[(binding("viewers", "roles/viewer", &[KIM]), "create")]);
+    let report = world.check("app", &["--format", "json"]).json();
+    assert_eq!([each(&report["findings"], "kind"), each(&report["fixed"], "kind")], [["duplicate"], ["conflict"]]);
+}

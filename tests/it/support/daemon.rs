@@ -13,6 +13,19 @@ static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
     builder.redirect(reqwest::redirect::Policy::none()).build().unwrap()
 });
 
+/// None if nothing answers.
+pub fn fetch(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> Option<Reply> {
+    let mut request = CLIENT.request(method.parse().unwrap(), url).body(body.to_owned());
+    for (name, value) in headers {
+        request = request.header(*name, *value);
+    }
+    RUNTIME.block_on(async {
+        let response = request.send().await.ok()?;
+        let headers = response.headers().iter().map(|(k, v)| (k.to_string(), v.to_str().unwrap().to_owned())).collect();
+        Some(Reply { headers, ..Reply::new(response.status().as_u16(), response.text().await.ok()?) })
+    })
+}
+
 pub struct Daemon {
     pub url: String,
     child: Child,
@@ -46,16 +59,7 @@ impl Daemon {
     }
 
     pub fn call(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
-        let mut request = CLIENT.request(method.parse().unwrap(), format!("{}{path}", self.url)).body(body.to_owned());
-        for (name, value) in headers {
-            request = request.header(*name, *value);
-        }
-        RUNTIME.block_on(async {
-            let response = request.send().await.unwrap();
-            let headers =
-                response.headers().iter().map(|(k, v)| (k.to_string(), v.to_str().unwrap().to_owned())).collect();
-            Reply { headers, ..Reply::new(response.status().as_u16(), response.text().await.unwrap()) }
-        })
+        fetch(method, &format!("{}{path}", self.url), headers, body).unwrap()
     }
 
     pub fn get(&self, path: &str) -> Value {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use cloud::Cloud;
-pub use daemon::Daemon;
+pub use daemon::{Daemon, fetch};
 pub use server::{Reply, Request, Server};
 pub use world::{PROJECT, World, binding, member, resource};
 

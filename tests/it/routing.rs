@@ -1,0 +1,190 @@
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::json;
+
+use crate::alerts::{heard, world_with};
+use crate::api::troubled;
+use crate::support::{
+    Daemon, PROJECT, Process, Reply, Server, World, binding, each, eventually, fetch, free_port, installed, member,
+};
+
+const KIM: &str = "user:kim@example.com";
+const JSON: &[(&str, &str)] = &[("content-type", "application/json")];
+
+fn missing(count: usize) -> Vec<serde_json::Value> {
+    (0..count).map(|n| member(&format!("m{n}"), &format!("roles/r{n}"), KIM)).collect()
+}
+
+#[test]
+fn each_team_hears_of_its_own_with_a_link() {
+    let (mut world, ours, theirs) = (troubled(), Server::receiver(), Server::receiver());
+    world.write("hook-url", format!("{}\r\n", ours.url));
+    let routes = format!(
+        "[[webhook]]\nname = 'a'\nurl_file = 'hook-url'\nmatch = {{ state = 'base' }}\n[[webhook]]\nname = 'b'\nurl = '{}'\nmatch = {{ project = 'other' }}",
+        theirs.url
+    );
+    world.config = format!("public_url = 'https://iam.example.com'\n{}{routes}", world.config);
+    let daemon = Daemon::start(&world);
+    let finding = &heard(&ours, 1)[0]["data"];
+    assert_eq!(finding["url"], format!("https://iam.example.com/ui/findings/{}", finding["id"].as_str().unwrap()));
+    daemon.catch_up();
+    assert_eq!((ours.requests().len(), theirs.requests().len()), (1, 0));
+}
+
+#[test]
+fn three_hundred_old_findings_are_one_digest() {
+    let (slack, hook) = (Server::receiver(), Server::receiver());
+    let world = world_with(&slack, &hook);
+    world.state("app", &missing(300));
+    let _daemon = Daemon::start(&world);
+    heard(&hook, 300);
+    let posts = heard(&slack, 1);
+    assert!(
+        each(&posts, "text") == ["flapwatch: 300 updates. 300 × IAM drift: missing (medium)"]
+            && posts[0]["blocks"][50].is_null(),
+        "{posts}"
+    );
+}
+
+#[test]
+fn a_mute_holds_back_the_news_until_it_is_lifted() {
+    let (slack, hook) = (Server::receiver(), Server::receiver());
+    let world = world_with(&slack, &hook);
+    world.state("app", &missing(1));
+    let daemon = Daemon::start(&world);
+    let path = format!("/drift/{}/mute", heard(&hook, 1)[0]["data"]["id"].as_str().unwrap());
+    assert_eq!(daemon.call("PUT", &path, JSON, r#"{"reason": "no end"}"#).status, 400);
+    assert_eq!(daemon.call("PUT", &path, JSON, r#"{"reason": "ticket 7", "for": "1d"}"#).status, 200);
+    world.state("app", &[missing(1).remove(0), member("lee", "roles/r0", "user:lee@example.com")]);
+    (0..2).for_each(|_| daemon.catch_up());
+    assert_eq!(
+        (&daemon.get("/drift")["findings"][0]["mute"]["reason"], hook.requests().len()),
+        (&json!("ticket 7"), 1)
+    );
+    assert_eq!(daemon.call("DELETE", &path, &[], "").status, 204);
+    assert_eq!(heard(&hook, 2)[1]["type"], "finding.worsened");
+}
+
+#[test]
+fn only_a_finding_about_the_past_can_be_resolved_and_a_change_reopens_it() {
+    let world = World::for_daemon();
+    world.state("app", &missing(1));
+    let set = |held: bool| world.cloud.set(PROJECT, &[("roles/r0", KIM)][..usize::from(held)]);
+    for held in [true, false, true, false, true] {
+        set(held);
+        world.scan();
+    }
+    let daemon = Daemon::start(&world);
+    let resolve = |kind: &str| {
+        let id = each(&daemon.shows(&[kind])["findings"], "id").remove(0);
+        daemon.call("POST", &format!("/drift/{id}/resolve"), &[], "").status
+    };
+    assert_eq!(resolve("oscillation"), 204);
+    daemon.catch_up();
+    daemon.shows(&[]);
+    set(false);
+    daemon.shows(&["oscillation"]);
+    assert_eq!((resolve("oscillation"), resolve("missing")), (204, 409));
+}
+
+#[test]
+fn a_blind_daemon_says_so_and_says_when_it_sees_again() {
+    let (slack, hook) = (Server::receiver(), Server::receiver());
+    let mut world = world_with(&slack, &hook);
+    world.config.insert_str(0, "failing_after = '1s'\n");
+    world.write("app/terraform.tfstate", "");
+    let _daemon = Daemon::start(&world);
+    assert!(heard(&slack, 1)[0]["text"].as_str().unwrap().contains("state:app is not being seen"));
+    world.state("app", &[]);
+    assert_eq!(each(&heard(&hook, 2), "type"), ["source.failing", "source.recovered"]);
+}
+
+#[test]
+fn every_event_arrives_in_order_through_failures_and_kills_and_a_repeat_has_the_same_id() {
+    let calls = AtomicUsize::new(0);
+    let hook = Server::start(move |_| {
+        Reply::new(if calls.fetch_add(1, Ordering::Relaxed).is_multiple_of(2) { 500 } else { 200 }, "")
+    });
+    let mut world = World::for_daemon();
+    world.config += &format!("[[webhook]]\nurl = '{}'", hook.url);
+    let events = |requests: Vec<crate::support::Request>| {
+        let mut events: Vec<_> = requests
+            .iter()
+            .map(|own| {
+                (
+                    own.json()["data"]["id"].to_string(),
+                    own.json()["type"].to_string(),
+                    own.header("webhook-id").to_owned(),
+                )
+            })
+            .collect();
+        events.sort_by_key(|event| event.0.clone());
+        events.dedup();
+        events
+    };
+    for (resources, count) in [(missing(4), 4), (vec![binding("none", "roles/other", &[])], 8)] {
+        world.state("app", &resources);
+        let mut kills = (0..).map(|n| 200 + n * 677 % 2300);
+        eventually("all have arrived", || {
+            let _daemon = Daemon::start(&world);
+            std::thread::sleep(std::time::Duration::from_millis(kills.next().unwrap()));
+            (events(hook.accepted()).len() >= count).then_some(())
+        });
+    }
+    let types: Vec<_> = events(hook.requests()).into_iter().map(|event| event.1).collect();
+    assert_eq!(types, ["\"finding.opened\"", "\"finding.resolved\""].repeat(4));
+}
+
+#[test]
+fn a_real_alertmanager_shows_the_alert_firing_and_then_resolved() {
+    if !installed("prometheus-alertmanager") {
+        return;
+    }
+    let (mut world, address) = (World::for_daemon(), format!("127.0.0.1:{}", free_port()));
+    world.write("am.yaml", "route: {receiver: none}\nreceivers: [{name: none}]");
+    let flags = [
+        "--config.file=am.yaml",
+        "--storage.path=am",
+        "--cluster.listen-address=",
+        &format!("--web.listen-address={address}"),
+    ];
+    let _alertmanager = Process::start(Command::new("prometheus-alertmanager").current_dir(world.path("")).args(flags));
+    let firing = |ids: &[String]| {
+        let alerts = fetch("GET", &format!("http://{address}/api/v2/alerts"), &[], "")?.json();
+        alerts
+            .as_array()?
+            .iter()
+            .map(|alert| alert["labels"]["id"].as_str())
+            .eq(ids.iter().map(|id| Some(id.as_str())))
+            .then_some(())
+    };
+    world.config += &format!("[[alertmanager]]\nurl = 'http://{address}'");
+    world.show("fight-fixed", 4);
+    let daemon = Daemon::start(&world);
+    let ids = each(&daemon.shows(&["conflict"])["findings"], "id");
+    eventually("it fires", || firing(&ids));
+    world.show("fight-fixed", 8);
+    eventually("it resolves", || firing(&[]));
+}
+
+#[test]
+fn promtool_accepts_the_metrics_and_the_rules() {
+    let world = troubled();
+    let daemon = Daemon::start(&world);
+    daemon.shows(&crate::api::TROUBLES);
+    let metrics = daemon.call("GET", "/metrics", &[], "").body;
+    assert!(metrics.contains(r#"flapwatch_findings{kind="missing",severity="medium"} 5"#), "{metrics}");
+    world.write("metrics", metrics);
+    for args in [&["check", "metrics"][..], &["check", "rules", "deploy/prometheus-rules.yaml"]]
+        .into_iter()
+        .filter(|_| installed("promtool"))
+    {
+        let checked = Command::new("promtool")
+            .args(args)
+            .stdin(std::fs::File::open(world.path("metrics")).unwrap())
+            .output()
+            .unwrap();
+        assert!(checked.status.success(), "{checked:?}");
+    }
+}
