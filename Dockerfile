@@ -13,8 +13,8 @@ COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532
 WORKDIR /data
 VOLUME /data
-ENV FLAPWATCH_LISTEN=0.0.0.0:8080
+ENV FLAPWATCH_LISTEN=0.0.0.0:8080 FLAPWATCH_DATABASE=sqlite:///data/flapwatch.db
 EXPOSE 8080
 HEALTHCHECK --interval=30s --timeout=5s --start-period=10s CMD ["/usr/local/bin/flapwatch", "health"]
 ENTRYPOINT ["/usr/local/bin/flapwatch"]
-CMD ["serve", "--config", "/etc/flapwatch/flapwatch.toml", "--database", "sqlite:///data/flapwatch.db"]
+CMD ["serve", "--config", "/etc/flapwatch/flapwatch.toml"]

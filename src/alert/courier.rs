@@ -45,7 +45,11 @@ impl Courier {
     async fn round(&mut self) -> anyhow::Result<Duration> {
         let (Destination { route, url, protocol }, http, store) = (&self.destination, &self.http, &self.watcher.store);
         let most = if matches!(protocol, Protocol::Webhook(_)) { 1 } else { 5000 };
-        let letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now(), most).await?;
+        let mut letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now(), most).await?;
+ // After an outage, the whole backlog goes with the first letter that is due.
+ if most > 1 && letters.iter().any(|letter| letter.attempts > 0) {
+ letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now() + LONGEST_BACKOFF, most).await?;
+ }
         let (letters, sent, pace) = match (protocol, &letters[..]) {
             (Protocol::Alertmanager, []) if self.reminded.is_none_or(|at| at.elapsed() > alertmanager::REMIND) => {
                 self.reminded = Some(Instant::now());
@@ -63,7 +67,14 @@ impl Courier {
                 some => (some, slack::send(http, url, some, self.watcher.config.link("")).await, slack::PACE),
             },
         };
-        self.record(letters, sent, pace).await
+        // While the database takes no write, sending again would only repeat the message.
+        loop {
+            match self.record(letters, sent.clone(), pace).await {
+                Err(error) if sent.is_ok() => tracing::error!(%error, "cannot record a delivery"),
+                recorded => return recorded,
+            }
+            tokio::time::sleep(POLL * 4).await;
+        }
     }
 
     async fn record(&self, letters: &[Letter], sent: Result<(), Failure>, pace: Duration) -> anyhow::Result<Duration> {

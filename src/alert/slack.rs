@@ -34,8 +34,8 @@ pub fn next_post(letters: &[Letter], now: Time) -> &[Letter] {
 pub async fn send(http: &Http, url: &Url, letters: &[Letter], link: Option<String>) -> Result<(), Failure> {
     let news = letters.iter().map(|letter| serde_json::from_str(&letter.body).map(|message: Message| message.news));
     let mut news = news.collect::<Result<Vec<_>, _>>().map_err(Failure::lasting)?;
-    // The fight goes on under another id, and "over" would be false.
-    news.retain(|news| !matches!(news, News::Resolved(finding) if finding.status == Status::Merged));
+    // Two fights have become one, which goes on under the other's id.
+    news.retain(|news| !matches!(news, News::Resolved(finding) if finding.status == Status::Merged && finding.fight));
     let post = match &news[..] {
         [] => return Ok(()),
         [one] => Post::of(one),

@@ -20,13 +20,13 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Json<Report>, P
     let status = params.take("status")?.unwrap_or(Status::Open);
     let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
     let filter = params.matcher(Matcher::KEYS)?;
-    Ok(Json(query::drift(&mut *app.store.read().await?, status, &filter, after, limit, clock::now()).await?))
+    Ok(Json(query::drift(&mut *app.store.answer().await?, status, &filter, after, limit, clock::now()).await?))
 }
 
 /// A finding, with its changes and applies
 #[utoipa::path(get, path = "/drift/{id}", params(("id" = String, Path)), responses((status = 200, description = "The finding", body = Detail)))]
 pub async fn one(State(app): App, Id(id): Id) -> Result<Json<Detail>, Problem> {
-    let detail = query::detail(&mut *app.store.read().await?, &id, app.config.detect.window).await?;
+    let detail = query::detail(&mut *app.store.answer().await?, &id, app.config.detect.window).await?;
     Ok(Json(detail.ok_or(Refusal::Unknown(id))?))
 }
 

@@ -14,7 +14,7 @@ use crate::store::scope;
 pub async fn changes(State(app): App, mut params: Params) -> Result<Json<Changes>, Problem> {
     let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
     let filter = params.matcher(Matcher::CHANGE_KEYS)?;
-    Ok(Json(query::changes(&mut *app.store.read().await?, &filter, after, limit).await?))
+    Ok(Json(query::changes(&mut *app.store.answer().await?, &filter, after, limit).await?))
 }
 
 /// Who held what at a time; takes `scope`, `member` or both
@@ -28,7 +28,7 @@ pub async fn grants(State(app): App, mut params: Params) -> Result<Json<Grants>,
     let (scope, member) = (params.take::<Scope>("scope")?, params.take::<String>("member")?);
     let at = params.take::<Time>("at")?.map_or(clock::now(), |at| at.min(clock::now()));
     params.none_left()?;
-    let mut db = app.store.read().await?;
+    let mut db = app.store.answer().await?;
     match &scope {
         None if member.as_ref().is_none_or(|member| member.len() < 3) => {
             return Err(Problem::bad_request("give a `scope`, a `member`, or both"));

@@ -9,7 +9,7 @@ use crate::store::setting::{self, Setting};
 /// The health of each source and destination
 #[utoipa::path(get, path = "/sources", responses((status = 200, description = "All of them", body = Sources)))]
 pub async fn sources(State(app): App) -> Result<Json<Sources>, Problem> {
-    Ok(Json(query::sources(&mut *app.store.read().await?, &app.destination_names()).await?))
+    Ok(Json(query::sources(&mut *app.store.answer().await?, &app.destination_names()).await?))
 }
 
 /// Read everything now
@@ -28,6 +28,6 @@ pub async fn healthz() -> &'static str {
 /// A failing cloud does not make the daemon unready: that is when its answers are wanted.
 #[utoipa::path(get, path = "/readyz", responses((status = 200, description = "The database answers", body = String)))]
 pub async fn readyz(State(app): App) -> Result<&'static str, Problem> {
-    setting::get(&mut *app.store.read().await?, Setting::Fingerprint).await?;
+    setting::get(&mut *app.store.answer().await?, Setting::Fingerprint).await?;
     Ok("ok\n")
 }

@@ -1,5 +1,6 @@
 //! The commands.
 
+mod backup;
 mod check;
 mod doctor;
 mod fix;
@@ -50,6 +51,8 @@ enum Command {
     Demo(crate::demo::Args),
     /// Try each source and destination, and name the missing permission or setting
     Doctor(doctor::Args),
+    /// Write a consistent copy of the SQLite database, even while the daemon runs
+    Backup(backup::Args),
     /// Ask a daemon on this machine whether it is ready, as a container's health check
     Health(health::Args),
     /// Print a completion script for a shell
@@ -82,6 +85,7 @@ impl Command {
             Self::Scan(args) => return scan::run(args).await,
             Self::Doctor(args) => return doctor::run(args).await,
             Self::Check(args) => return check::run(args).await,
+            Self::Backup(args) => backup::run(args).await?,
             Self::Fix(args) => fix::run(args).await?,
             Self::Explain { kind } => {
                 let kinds = Kind::VARIANTS

@@ -81,3 +81,25 @@ impl Args {
         Ok(Setup { config, clouds, http, scratch })
     }
 }
+
+/// For the commands that only handle a database.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct DatabaseArgs {
+    /// The config file [default: flapwatch.toml]
+    #[arg(long, env = "FLAPWATCH_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The database, in place of the config's
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+}
+
+impl DatabaseArgs {
+    pub fn existing_sqlite(self, otherwise: &str) -> anyhow::Result<PathBuf> {
+        match (Args { config: self.config, database: self.database, states: Vec::new(), offline: true }).assemble(false)?.config.database {
+            Database::Sqlite(path) if path.exists() => Ok(path),
+            Database::Sqlite(path) => bail!("there is no database at {}", path.display()),
+            Database::Postgres(_) => bail!("this takes a SQLite database; {otherwise}"),
+        }
+    }
+}

@@ -24,6 +24,12 @@ pub async fn all(db: &mut Db) -> Result<Aliases> {
     Ok(Aliases(rows.into_iter().collect()))
 }
 
+/// Most scopes name their project by id, and need none.
+pub async fn for_scopes<'a>(db: &mut Db, scopes: impl IntoIterator<Item = &'a Scope>) -> Result<Aliases> {
+    let needs_any = scopes.into_iter().any(|scope| scope.project_number().is_some());
+    if needs_any { all(db).await } else { Ok(Aliases(HashMap::new())) }
+}
+
 pub async fn add(db: &mut Db, number: &str, project: &str) -> Result<()> {
     let sql = "INSERT INTO scope_alias (number, project) VALUES ($1, $2) ON CONFLICT DO NOTHING";
     query(sql).bind(number).bind(project).execute(db).await.map(drop)

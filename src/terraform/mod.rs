@@ -6,6 +6,8 @@
 mod address;
 mod azure;
 mod configuration;
+#[cfg(test)]
+mod fuzz;
 mod google;
 mod google_scope;
 mod instance;

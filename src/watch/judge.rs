@@ -45,6 +45,8 @@ impl Watcher {
             if let Some(routes) = &self.routes {
                 alert::fill_outbox(&mut db, &self.config, routes, now).await?;
             }
+            #[cfg(debug_assertions)]
+            panic_once_if_a_test_asks();
             db.commit().await?;
             self.work.ring();
         }
@@ -79,6 +81,12 @@ impl Watcher {
         self.work.ring();
         Ok(())
     }
+}
+
+#[cfg(debug_assertions)]
+fn panic_once_if_a_test_asks() {
+    static DONE: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+    assert!(std::env::var_os("FLAPWATCH_TEST_PANIC").is_none() || DONE.swap(true, std::sync::atomic::Ordering::Relaxed));
 }
 
 pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> {

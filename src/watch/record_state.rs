@@ -137,7 +137,7 @@ async fn record_claims(
         let content = claims.remove(&span.spelled);
         spans.push((span, content));
     }
-    let aliases = alias::all(db).await?;
+    let aliases = alias::for_scopes(db, claims.keys()).await?;
     for (spelled, content) in claims {
         spans.push((Span { scope: aliases.canonical(&spelled), spelled, seq: 0, content: None }, Some(content)));
     }

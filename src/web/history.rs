@@ -25,7 +25,7 @@ pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
     let (scope, member) = (value("scope"), value("member"));
     let exact: Option<Scope> = params.clone().take("scope")?;
     let after = params.take("after")?.unwrap_or_default();
-    let (filter, mut db) = (params.matcher(Matcher::CHANGE_KEYS)?, app.store.read().await?);
+    let (filter, mut db) = (params.matcher(Matcher::CHANGE_KEYS)?, app.store.answer().await?);
     let held = match (exact, member.as_deref()) {
         (None, None) => None,
         (scope, member) => Some(query::grants(&mut db, scope, member, clock::now()).await?.grants),

@@ -56,7 +56,7 @@ pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
     let params = params?.without_blanks();
     let filters = params.pairs().iter().filter(|(key, _)| key != "after").cloned().collect();
     let report = drift::list(State(app.clone()), params).await?.0;
-    let counts = finding::count_open(&mut *app.store.read().await?).await?;
+    let counts = finding::count_open(&mut *app.store.answer().await?).await?;
     let total =
         |severity: &&'static str| (*severity, counts.iter().filter(|row| row.1 == *severity).map(|row| row.2).sum());
     render(&List { report, filters, totals: Severity::VARIANTS.iter().rev().map(total).collect() })

@@ -18,6 +18,6 @@ struct SourcesPage {
 
 pub async fn page(State(app): App) -> Page {
     let destinations = app.destination_names();
-    let all = query::sources(&mut *app.store.read().await?, &destinations).await?;
+    let all = query::sources(&mut *app.store.answer().await?, &destinations).await?;
     render(&SourcesPage { all, has_destination: !destinations.is_empty() })
 }

@@ -9,6 +9,7 @@ mod check;
 mod commands;
 mod discovery;
 mod doctor;
+mod faults;
 mod fix;
 mod google;
 mod recordings;

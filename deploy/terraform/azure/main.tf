@@ -1,0 +1,52 @@
+# The least that flapwatch needs on Azure: less than the Reader role, which would do too.
+
+terraform {
+  required_providers {
+    azurerm = { source = "hashicorp/azurerm", version = ">= 4.0" }
+  }
+}
+
+variable "principal_id" {
+  description = "The object id of the identity that flapwatch runs as"
+  type        = string
+}
+
+variable "scopes" {
+  description = "The ids of the subscriptions or management groups to watch"
+  type        = list(string)
+}
+
+variable "state_containers" {
+  description = "The resource ids of the blob containers that hold Terraform state, each under a name of your choice"
+  type        = map(string)
+  default     = {}
+}
+
+resource "azurerm_role_definition" "watcher" {
+  name              = "flapwatch"
+  scope             = var.scopes[0]
+  assignable_scopes = var.scopes
+  permissions {
+    actions = [
+      "Microsoft.Authorization/roleAssignments/read",
+      "Microsoft.Authorization/roleAssignmentScheduleInstances/read",
+      "Microsoft.Authorization/roleDefinitions/read",
+      "Microsoft.Insights/eventtypes/values/read",
+    ]
+  }
+}
+
+# By name: an id would be spelled another way in each subscription, and replace the assignment on every apply.
+resource "azurerm_role_assignment" "read" {
+  for_each             = toset(var.scopes)
+  scope                = each.value
+  role_definition_name = azurerm_role_definition.watcher.name
+  principal_id         = var.principal_id
+}
+
+resource "azurerm_role_assignment" "states" {
+  for_each             = var.state_containers
+  scope                = each.value
+  role_definition_name = "Storage Blob Data Reader"
+  principal_id         = var.principal_id
+}

@@ -1,0 +1,76 @@
+//! Seeded mutations of the recordings. No input may make a parser panic.
+//!
+//! `FUZZ_SECONDS=300 cargo test --lib fuzz` goes on for longer.
+
+use std::time::{Duration, Instant};
+
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::{parse_plan, parse_source, parse_state};
+use crate::check::claims_after;
+use crate::detect::add_flaws;
+use crate::model::{Address, Grant, Member, Scope, StateName};
+
+const PIECES: [&str; 20] = [
+    "\"", "\\", "/", "[", "]", ".", ":", "@", "é", "İ", "\\u0000", "null", "[]", "{}", "-1", "1e999", "deleted:", "projects/", "module.", "",
+];
+
+fn fuzz(seeds: &[Vec<u8>], parse: impl Fn(&[u8])) {
+    let longer = Duration::from_secs(std::env::var("FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap()));
+    let (mut rng, start, mut rounds) = (TestRng::from_seed(RngAlgorithm::ChaCha, &[1; 32]), Instant::now(), 0);
+    let mut below = |limit: usize| rng.next_u32() as usize % limit.max(1);
+    while rounds < 1500 || start.elapsed() < longer {
+        let mut bytes = seeds[below(seeds.len())].clone();
+        for _ in 0..=below(3) {
+            let (from, other) = (below(bytes.len()), &seeds[below(seeds.len())]);
+            // Often up to a quote, so that the JSON stays whole and the values are what is odd.
+            let quote = bytes[from..].iter().position(|b| *b == b'"').unwrap_or(0);
+            let to = (from + [0, quote, below(12)][below(3)]).min(bytes.len());
+            let spliced = other.iter().skip(below(other.len())).take(below(20)).copied().collect();
+            bytes.splice(from..to, if below(4) == 0 { spliced } else { PIECES[below(PIECES.len())].as_bytes().to_vec() });
+        }
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&bytes)));
+        assert!(outcome.is_ok(), "round {rounds}: {}", String::from_utf8_lossy(&bytes));
+        rounds += 1;
+    }
+    println!("{rounds} rounds");
+}
+
+fn recorded(name: &str) -> Vec<Vec<u8>> {
+    let files = walkdir::WalkDir::new("recordings").sort_by_file_name().into_iter().flatten().filter(|file| file.file_name() == name);
+    let without_indent = |text: String| text.lines().map(str::trim).collect::<Vec<_>>().join("\n").into_bytes();
+    files.map(|file| without_indent(std::fs::read_to_string(file.path()).unwrap())).collect()
+}
+
+#[test]
+fn states() {
+    fuzz(&recorded("terraform.tfstate"), |bytes| {
+        if let Ok(mut snapshot) = parse_state(bytes) {
+            add_flaws(&mut snapshot, &StateName::new("app"), None, Vec::new());
+            snapshot.claims.keys().for_each(|scope| drop((scope.short(), crate::cloud::reader_of(scope))));
+        }
+    });
+}
+
+#[test]
+fn plans() {
+    fuzz(&recorded("plan.json"), |bytes| drop(parse_plan(bytes).map(|plan| claims_after(&plan, &StateName::new("app"), None))));
+}
+
+#[test]
+fn sources() {
+    fuzz(&recorded("main.tf"), |bytes| drop(parse_source(bytes)));
+}
+
+#[test]
+fn members_and_other_names() {
+    let seeds = ["deleted:user:Kim@Example.com?uid=1", "principalSet://iam.googleapis.com/p/*", "module.a[\"x\"].t.n[0]", "/subscriptions/a/b"];
+    fuzz(&seeds.map(Into::into), |bytes| {
+        let text = String::from_utf8_lossy(bytes);
+        let (member, address) = (Member::new(&text), Address::new(&text));
+        assert_eq!(Member::new(member.as_str()), member);
+        drop((member.before_deletion(), member.is_agent(), member.short(), address.block(), address.unkeyed()));
+        drop((Scope::azure(&text).short(), text.parse::<Scope>(), Grant::azure(&text, &text, Some(&text))));
+    });
+}
