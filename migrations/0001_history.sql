@@ -36,6 +36,7 @@ CREATE TABLE state (
     notes      TEXT NOT NULL    -- what in it could not be judged
 );
 
+CREATE INDEX state_locked ON state (name) WHERE locked > 0;
 CREATE INDEX state_code ON state (code);
 CREATE INDEX state_lineage ON state (lineage);
 
@@ -101,9 +102,12 @@ CREATE TABLE discovered (
 
 -- The queue of reads, lowest rank first. One row a reader, so sweeps cannot pile up.
 CREATE TABLE turn (
-    reader TEXT PRIMARY KEY,
-    rank   BIGINT NOT NULL
+    reader       TEXT PRIMARY KEY,
+    rank         BIGINT NOT NULL,
+    holder       TEXT,
+    leased_until BIGINT NOT NULL DEFAULT 0
 );
+CREATE INDEX turn_holder ON turn (holder) WHERE holder IS NOT NULL;
 CREATE INDEX turn_rank ON turn (rank, reader);
 
 -- A read of a scope that differed from the one before. The first is the baseline, and has no delta.
@@ -151,7 +155,21 @@ CREATE TABLE finding (
 );
 CREATE INDEX finding_subject ON finding (subject, status);
 CREATE INDEX finding_rank ON finding (status, rank, id);
+CREATE INDEX finding_count ON finding (status, kind, severity);
 CREATE INDEX finding_untold ON finding (id) WHERE untold = 1;
+
+-- A job that one replica does at a time.
+CREATE TABLE lease (
+    name   TEXT PRIMARY KEY,
+    holder TEXT NOT NULL,
+    until  BIGINT NOT NULL
+);
+
+-- How far ahead the replicas have booked each cloud service's quota.
+CREATE TABLE quota (
+    name         TEXT PRIMARY KEY,
+    booked_until BIGINT NOT NULL
+);
 
 CREATE TABLE mute (
     finding TEXT PRIMARY KEY,

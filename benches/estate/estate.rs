@@ -44,11 +44,15 @@ pub fn block(project: &str, grants: usize) -> String {
     });
     let instances = instances.collect::<Vec<_>>().join(",");
     let provider = r#"provider[\"registry.terraform.io/hashicorp/google\"]"#;
-    format!(r#"{{"mode":"managed","type":"google_project_iam_member","name":"{project}","provider":"{provider}","instances":[{instances}]}}"#)
+    format!(
+        r#"{{"mode":"managed","type":"google_project_iam_member","name":"{project}","provider":"{provider}","instances":[{instances}]}}"#
+    )
 }
 
 async fn answer(cloud: Arc<Cloud>, uri: Uri) -> String {
-    let Some(project) = uri.path().strip_suffix(":getIamPolicy").and_then(|path| path.rsplit('/').next()) else { return "{}".into() };
+    let Some(project) = uri.path().strip_suffix(":getIamPolicy").and_then(|path| path.rsplit('/').next()) else {
+        return "{}".into();
+    };
     cloud.reads.fetch_add(1, Ordering::Relaxed);
     if let latency @ 1.. = cloud.latency_ms.load(Ordering::Relaxed) {
         tokio::time::sleep(Duration::from_millis(latency as u64)).await;
@@ -63,11 +67,21 @@ async fn answer(cloud: Arc<Cloud>, uri: Uri) -> String {
 
 impl Estate {
     pub fn new(projects: usize) -> Self {
-        let (cloud, listener) = (Arc::<Cloud>::default(), RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap());
-        let estate = Self { cloud: cloud.clone(), url: format!("http://{}", listener.local_addr().unwrap()), folder: tempfile::tempdir().unwrap() };
-        RUNTIME.spawn(async { axum::serve(listener, axum::Router::new().fallback(move |uri| answer(cloud, uri))).await });
+        let (cloud, listener) =
+            (Arc::<Cloud>::default(), RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap());
+        let estate = Self {
+            cloud: cloud.clone(),
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            folder: tempfile::tempdir().unwrap(),
+        };
+        RUNTIME
+            .spawn(async { axum::serve(listener, axum::Router::new().fallback(move |uri| answer(cloud, uri))).await });
         for (index, own) in Vec::from_iter(0..projects).chunks(10).enumerate() {
-            estate.write_state(index, 1, &own.iter().map(|n| block(&format!("project-{n}"), GRANTS)).collect::<Vec<_>>());
+            estate.write_state(
+                index,
+                1,
+                &own.iter().map(|n| block(&format!("project-{n}"), GRANTS)).collect::<Vec<_>>(),
+            );
         }
         estate.configure("", LIFTED);
         estate
@@ -78,22 +92,34 @@ impl Estate {
     }
 
     pub fn write_state(&self, index: usize, serial: usize, blocks: &[String]) {
-        let state = format!(r#"{{"version":4,"terraform_version":"1.9.0","serial":{serial},"lineage":"l{index}","resources":[{}]}}"#, blocks.join(","));
+        let state = format!(
+            r#"{{"version":4,"terraform_version":"1.9.0","serial":{serial},"lineage":"l{index}","resources":[{}]}}"#,
+            blocks.join(",")
+        );
         std::fs::write(self.path("incoming"), state).unwrap();
         // A file written in the last two seconds is read again, whatever its stamp.
-        std::fs::File::open(self.path("incoming")).unwrap().set_modified(SystemTime::now() - Duration::from_secs(5)).unwrap();
+        std::fs::File::open(self.path("incoming"))
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(5))
+            .unwrap();
         std::fs::rename(self.path("incoming"), self.path(&format!("s{index}.tfstate"))).unwrap();
     }
 
     pub fn configure(&self, top: &str, gcp: &str) {
-        let config = format!("{top}\n[[state]]\nurl = '*.tfstate'\n[gcp]\nendpoint = '{}/{{service}}'\n{gcp}", self.url);
+        let config =
+            format!("{top}\n[[state]]\nurl = '*.tfstate'\n[gcp]\nendpoint = '{}/{{service}}'\n{gcp}", self.url);
         std::fs::write(self.path("flapwatch.toml"), config).unwrap();
     }
 
     /// With a token, and with the stand-in as the way to any other host.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(args).current_dir(self.folder.path()).stdout(Stdio::null()).env_clear().env("PATH", "/usr/bin:/bin");
+        command
+            .args(args)
+            .current_dir(self.folder.path())
+            .stdout(Stdio::null())
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin");
         command.env("HOME", self.folder.path()).env("GOOGLE_OAUTH_ACCESS_TOKEN", "bench").env("FLAPWATCH_LOG", "error");
         command.env("HTTPS_PROXY", &self.url).env("NO_PROXY", "127.0.0.1");
         command

@@ -10,7 +10,8 @@ pub struct Cost {
 /// A field of `/proc/PID/status`.
 pub fn megabytes(pid: u32, field: &str) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kilobytes: u64 = status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().nth(1)?.parse().ok()?;
+    let kilobytes: u64 =
+        status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().nth(1)?.parse().ok()?;
     Some(kilobytes / 1024)
 }
 

@@ -17,13 +17,19 @@ impl Daemon {
     fn start(estate: &Estate) -> Self {
         let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let child = estate.flapwatch(&["serve", "--listen", &address]).spawn().unwrap();
-        let daemon = Self { child, url: format!("http://{address}"), client: reqwest::Client::builder().no_proxy().build().unwrap() };
+        let daemon = Self {
+            child,
+            url: format!("http://{address}"),
+            client: reqwest::Client::builder().no_proxy().build().unwrap(),
+        };
         until(|| daemon.get("/readyz").contains("ok"));
         daemon
     }
 
     fn get(&self, path: &str) -> String {
-        RUNTIME.block_on(async { self.client.get(format!("{}{path}", self.url)).send().await?.text().await }).unwrap_or_default()
+        RUNTIME
+            .block_on(async { self.client.get(format!("{}{path}", self.url)).send().await?.text().await })
+            .unwrap_or_default()
     }
 
     fn scan(&self) {
@@ -67,7 +73,12 @@ pub fn api() {
     };
     let mut times: Vec<_> = (0..1000).map(timed).collect();
     times.sort();
-    println!("GET /drift with 10,000 findings, during {} policy reads: p50 {:.1?}, p99 {:.1?}", estate.take_reads(), times[500], times[990]);
+    println!(
+        "GET /drift with 10,000 findings, during {} policy reads: p50 {:.1?}, p99 {:.1?}",
+        estate.take_reads(),
+        times[500],
+        times[990]
+    );
 }
 
 /// Under the default quota and schedule, a state gains a grant that the cloud lacks.
@@ -77,21 +88,30 @@ pub fn urgency(estate: &Estate) {
     daemon.scan();
     until(|| daemon.is_sweeping());
     let seen = |index: usize, then: &dyn Fn()| {
-        let blocks: Vec<_> = (0..10).map(|n| block(&format!("project-{}", index * 10 + n), GRANTS + usize::from(n == 9))).collect();
+        let blocks: Vec<_> =
+            (0..10).map(|n| block(&format!("project-{}", index * 10 + n), GRANTS + usize::from(n == 9))).collect();
         estate.write_state(index, 2, &blocks);
         then();
         until(|| daemon.get(&format!("/drift?project=project-{}", index * 10 + 9)).contains("missing"))
     };
     let (scheduled, asked) = (seen(998, &|| ()), seen(999, &|| daemon.scan()));
     assert!(daemon.is_sweeping());
-    println!("from a state's write to `missing`, during a sweep: {scheduled:.1} s by schedule, {asked:.1} s after POST /scan");
+    println!(
+        "from a state's write to `missing`, during a sweep: {scheduled:.1} s by schedule, {asked:.1} s after POST /scan"
+    );
 }
 
 /// FLAPWATCH_TEST_POSTGRES is a server's URL, on which a database may be created.
 pub fn replicas() {
-    let Ok(server) = std::env::var("FLAPWATCH_TEST_POSTGRES") else { return println!("replicas: skipped; set FLAPWATCH_TEST_POSTGRES") };
+    let Ok(server) = std::env::var("FLAPWATCH_TEST_POSTGRES") else {
+        return println!("replicas: skipped; set FLAPWATCH_TEST_POSTGRES");
+    };
     let (estate, name) = (Estate::new(1000), format!("bench_{}", std::process::id()));
-    let admin = |sql: String| RUNTIME.block_on(async { sqlx::PgConnection::connect(&server).await?.execute(sqlx::AssertSqlSafe(sql)).await }).unwrap();
+    let admin = |sql: String| {
+        RUNTIME
+            .block_on(async { sqlx::PgConnection::connect(&server).await?.execute(sqlx::AssertSqlSafe(sql)).await })
+            .unwrap()
+    };
     admin(format!("CREATE DATABASE {name}"));
     let top = format!("database = '{server}/{name}'\nconcurrent_reads = 8\n[schedule]\npolicies = '@yearly'");
     estate.configure(&top, &format!("{LIFTED}\naudit = false"));
@@ -103,7 +123,10 @@ pub fn replicas() {
         daemons[0].scan();
         until(|| estate.cloud.reads.load(Ordering::Relaxed) > 0);
         let seconds = until(|| estate.cloud.reads.load(Ordering::Relaxed) >= 1000 && !daemons[0].is_sweeping());
-        println!("a sweep of 1,000 projects at 100 ms a call, {count} replicas of 8 reads at once: {seconds:.1} s, {} reads", estate.take_reads());
+        println!(
+            "a sweep of 1,000 projects at 100 ms a call, {count} replicas of 8 reads at once: {seconds:.1} s, {} reads",
+            estate.take_reads()
+        );
     }
     admin(format!("DROP DATABASE {name} WITH (FORCE)"));
 }

@@ -1,6 +1,7 @@
 //! Takes one destination's letters out of the outbox. Each has a courier of its own, so a dead one holds up no other.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -28,14 +29,28 @@ struct Courier {
 
 /// Runs until `stop`, and finishes the letter in hand first, so that a restart repeats nothing.
 pub async fn deliver(destination: Destination, watcher: Arc<Watcher>, http: Http, stop: CancellationToken) {
+    let (store, job) = (watcher.store.clone(), destination.route.destination.clone());
     let mut courier = Courier { destination, watcher, http, reminded: None };
-    loop {
-        let rest = courier.round().await.unwrap_or_else(|error| {
-            tracing::error!(destination = courier.destination.route.destination, %error, "cannot use the outbox");
-            POLL * 4
-        });
-        if stop.run_until_cancelled(tokio::time::sleep(rest)).await.is_none() {
-            return;
+    while !stop.is_cancelled() {
+        let has_job = AtomicBool::new(false);
+        let rounds = async {
+            has_job.store(true, Ordering::Relaxed);
+            while stop.run_until_cancelled(tokio::time::sleep(courier.round().await?)).await.is_some() {}
+            anyhow::Ok(())
+        };
+        let stopped_waiting = async {
+            stop.cancelled().await;
+            if has_job.load(Ordering::Relaxed) {
+                std::future::pending().await
+            }
+        };
+        let ended = tokio::select! {
+            ended = store.under_lease(&job, rounds) => ended.map_err(Into::into).and_then(Option::transpose),
+            () = stopped_waiting => return,
+        };
+        if let Err(error) = ended {
+            tracing::error!(destination = job, %error, "cannot use the outbox");
+            stop.run_until_cancelled(tokio::time::sleep(POLL * 4)).await;
         }
     }
 }
@@ -46,10 +61,11 @@ impl Courier {
         let (Destination { route, url, protocol }, http, store) = (&self.destination, &self.http, &self.watcher.store);
         let most = if matches!(protocol, Protocol::Webhook(_)) { 1 } else { 5000 };
         let mut letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now(), most).await?;
- // After an outage, the whole backlog goes with the first letter that is due.
- if most > 1 && letters.iter().any(|letter| letter.attempts > 0) {
- letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now() + LONGEST_BACKOFF, most).await?;
- }
+        // After an outage, the whole backlog goes with the first letter that is due.
+        if most > 1 && letters.iter().any(|letter| letter.attempts > 0) {
+            letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now() + LONGEST_BACKOFF, most)
+                .await?;
+        }
         let (letters, sent, pace) = match (protocol, &letters[..]) {
             (Protocol::Alertmanager, []) if self.reminded.is_none_or(|at| at.elapsed() > alertmanager::REMIND) => {
                 self.reminded = Some(Instant::now());

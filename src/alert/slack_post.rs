@@ -81,7 +81,7 @@ fn headline(news: &News) -> (String, String) {
             let end = match it.status {
                 Status::Unwatched => "no longer watched",
                 Status::Ignored => "now ignored",
-Status::Merged => "is now part of a fight",
+                Status::Merged => "is now part of a fight",
                 _ => "is over",
             };
             (format!("{} {end}", what(it)), format!("It was: {}", it.summary))

@@ -14,9 +14,9 @@ pub async fn sources(State(app): App) -> Result<Json<Sources>, Problem> {
 
 /// Read everything now
 #[utoipa::path(post, path = "/scan", responses((status = 202, description = "The workers are awake")))]
-pub async fn scan(State(app): App) -> StatusCode {
-    app.scan_soon();
-    StatusCode::ACCEPTED
+pub async fn scan(State(app): App) -> Result<StatusCode, Problem> {
+    app.scan_soon().await?;
+    Ok(StatusCode::ACCEPTED)
 }
 
 /// Whether the process answers

@@ -61,7 +61,11 @@ pub fn fetch(path: &Path, known: Option<&str>, largest: u64) -> Result<Fetched, 
         return Ok(Fetched::Unchanged);
     }
     let settled = modified.elapsed().is_ok_and(|age| age > SETTLED);
-    let bytes = if metadata.is_file() { std::fs::read(path).map_err(Failure::lasting)? } else { read_all(File::open(path).map_err(Failure::lasting)?, largest)? };
+    let bytes = if metadata.is_file() {
+        std::fs::read(path).map_err(Failure::lasting)?
+    } else {
+        read_all(File::open(path).map_err(Failure::lasting)?, largest)?
+    };
     Ok(Fetched::State { bytes, stamp: settled.then_some(stamp) })
 }
 

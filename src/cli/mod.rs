@@ -2,6 +2,7 @@
 
 mod backup;
 mod check;
+mod copy;
 mod doctor;
 mod fix;
 mod health;
@@ -53,6 +54,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Write a consistent copy of the SQLite database, even while the daemon runs
     Backup(backup::Args),
+    /// Move a SQLite database into an empty PostgreSQL one
+    Copy(copy::Args),
     /// Ask a daemon on this machine whether it is ready, as a container's health check
     Health(health::Args),
     /// Print a completion script for a shell
@@ -86,6 +89,7 @@ impl Command {
             Self::Doctor(args) => return doctor::run(args).await,
             Self::Check(args) => return check::run(args).await,
             Self::Backup(args) => backup::run(args).await?,
+            Self::Copy(args) => copy::run(args).await?,
             Self::Fix(args) => fix::run(args).await?,
             Self::Explain { kind } => {
                 let kinds = Kind::VARIANTS

@@ -86,6 +86,9 @@ impl Server {
         let finish = async {
             self.workers.shutdown().await;
             while self.finishers.join_next().await.is_some() {}
+            if let Err(error) = self.watcher.store.give_up_leases().await {
+                tracing::warn!(%error, "the leases will run out by themselves");
+            }
             self.watcher.store.close().await;
         };
         if tokio::time::timeout(GRACE, finish).await.is_err() {

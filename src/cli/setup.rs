@@ -96,7 +96,11 @@ pub struct DatabaseArgs {
 
 impl DatabaseArgs {
     pub fn existing_sqlite(self, otherwise: &str) -> anyhow::Result<PathBuf> {
-        match (Args { config: self.config, database: self.database, states: Vec::new(), offline: true }).assemble(false)?.config.database {
+        match (Args { config: self.config, database: self.database, states: Vec::new(), offline: true })
+            .assemble(false)?
+            .config
+            .database
+        {
             Database::Sqlite(path) if path.exists() => Ok(path),
             Database::Sqlite(path) => bail!("there is no database at {}", path.display()),
             Database::Postgres(_) => bail!("this takes a SQLite database; {otherwise}"),

@@ -6,6 +6,7 @@ mod pace;
 
 pub use azure::{Auth as AzureAuth, Azure};
 pub use gcp::{Auth as GoogleAuth, Gcp};
+pub use pace::Ledger;
 
 use crate::config::Config;
 use crate::history::LogEntry;
@@ -56,6 +57,13 @@ impl Clouds {
             gcp: Gcp::new(&config.gcp, http.clone(), google),
             azure: Azure::new(&config.azure, http.clone(), azure),
             patient: http.patient(),
+        }
+    }
+
+    /// Before the first call.
+    pub fn share_quota(&self, ledger: std::sync::Arc<dyn Ledger>) {
+        for paces in [&self.gcp.paces, &self.azure.paces] {
+            paces.ledger.get_or_init(|| ledger.clone());
         }
     }
 

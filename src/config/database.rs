@@ -4,20 +4,25 @@ use std::str::FromStr;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
+use url::Url;
 
-#[derive(Clone, Debug, Deserialize)]
+/// It has no `Debug`, and displays no password.
+#[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Database {
     Sqlite(PathBuf),
+    Postgres(Url),
 }
 
 impl FromStr for Database {
     type Err = &'static str;
 
     fn from_str(url: &str) -> Result<Self, Self::Err> {
-        match url.strip_prefix("sqlite://") {
-            Some(path) if !path.is_empty() && !path.contains(":memory:") => Ok(Self::Sqlite(path.into())),
-            _ => Err("expected a database such as \"sqlite://flapwatch.db\""),
+        const FORMS: &str = "expected \"sqlite://flapwatch.db\" or \"postgres://USER@HOST/DATABASE\"";
+        match url.split_once("://") {
+            Some(("sqlite", path)) if !path.is_empty() && !path.contains(":memory:") => Ok(Self::Sqlite(path.into())),
+            Some(("postgres" | "postgresql", _)) => Url::parse(url).map(Self::Postgres).or(Err(FORMS)),
+            _ => Err(FORMS),
         }
     }
 }
@@ -32,24 +37,34 @@ impl TryFrom<String> for Database {
 
 impl Database {
     pub(super) fn settle(&mut self, folder: &Path) {
-        let Self::Sqlite(path) = self;
-        *path = folder.join(&path);
+        if let Self::Sqlite(path) = self {
+            *path = folder.join(&path);
+        }
     }
 
     /// What to check when it does not open.
     pub fn advice(&self) -> &'static str {
-        "its folder must exist and be writable"
+        match self {
+            Self::Sqlite(_) => "its folder must exist and be writable",
+            Self::Postgres(_) => "the database must exist, and the password is PGPASSWORD",
+        }
     }
 
     pub fn url(&self) -> String {
-        let Self::Sqlite(path) = self;
-        format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC))
+        match self {
+            Self::Sqlite(path) => {
+                format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC))
+            }
+            Self::Postgres(url) => url.to_string(),
+        }
     }
 }
 
 impl fmt::Display for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::Sqlite(path) = self;
-        path.display().fmt(f)
+        match self {
+            Self::Sqlite(path) => path.display().fmt(f),
+            Self::Postgres(url) => write!(f, "postgres://{}{}", url.host_str().unwrap_or_default(), url.path()),
+        }
     }
 }

@@ -42,6 +42,7 @@ pub struct Config {
     #[serde(deserialize_with = "some_duration")]
     pub retention: Duration,
     pub max_state_mb: NonZeroU32,
+    pub concurrent_reads: Option<NonZeroUsize>,
     pub schedule: Schedules,
     pub detect: Detect,
     #[serde(rename = "state")]
@@ -84,6 +85,7 @@ impl Default for Config {
             listen: ([127, 0, 0, 1], 8080).into(),
             auth: Auth::default(),
             public_url: None,
+            concurrent_reads: None,
             failing_after: Duration::from_mins(15),
             retention: Duration::from_hours(400 * 24),
             max_state_mb: const { NonZeroU32::new(1024).unwrap() },

@@ -16,6 +16,11 @@ pub struct Flag(pub bool);
 
 pub struct Json<T>(pub T);
 
+/// PostgreSQL refuses that character, and one odd state must not fail a whole batch.
+pub fn without_nul(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
 macro_rules! column {
     ($type:ty as $plain:ty, |$out:ident| $encode:expr, |$in:ident| $decode:expr) => {
         impl Type<Any> for $type {
@@ -46,7 +51,7 @@ macro_rules! column {
 
 column!(Time as i64, |time| time.micros(), |micros| Time::from_micros(micros));
 column!(Flag as i64, |flag| flag.0.into(), |number| Flag(number != 0));
-column!(Scope as String, |scope| scope.to_string(), |text| Scope::from_canonical(&text));
+column!(Scope as String, |scope| without_nul(scope.as_str()), |text| Scope::from_canonical(&text));
 column!(StateName as String, |name| name.to_string(), |text| StateName::new(&text));
 column!(FindingId as String, |id| id.to_string(), |text| FindingId::new(&text));
 column!(SourceType as String, |word| word.to_string(), |text| text.parse()?);

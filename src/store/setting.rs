@@ -10,6 +10,8 @@ pub enum Setting {
     Fingerprint,
     Pruned,
     LastScan,
+    LastSweep,
+    ScanAsked,
 }
 
 pub async fn get(db: &mut Db, setting: Setting) -> Result<Option<String>> {

@@ -58,7 +58,14 @@ pub async fn succeeded(db: &mut Db, id: &SourceId, at: Time) -> Result<()> {
 pub async fn failed(db: &mut Db, id: &SourceId, message: &str, at: Time) -> Result<()> {
     let sql = "INSERT INTO source (type, name, last_error, failing_since) VALUES ($1, $2, $3, $4)
                ON CONFLICT (type, name) DO UPDATE SET last_error = $3, failing_since = COALESCE(source.failing_since, $4)";
-    query(sql).bind(id.r#type).bind(&id.name).bind(message).bind(at).execute(db).await.map(drop)
+    query(sql)
+        .bind(id.r#type)
+        .bind(&id.name)
+        .bind(super::column::without_nul(message))
+        .bind(at)
+        .execute(db)
+        .await
+        .map(drop)
 }
 
 pub async fn forget(db: &mut Db, id: &SourceId) -> Result<()> {

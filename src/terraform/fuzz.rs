@@ -13,7 +13,26 @@ use crate::detect::add_flaws;
 use crate::model::{Address, Grant, Member, Scope, StateName};
 
 const PIECES: [&str; 20] = [
-    "\"", "\\", "/", "[", "]", ".", ":", "@", "é", "İ", "\\u0000", "null", "[]", "{}", "-1", "1e999", "deleted:", "projects/", "module.", "",
+    "\"",
+    "\\",
+    "/",
+    "[",
+    "]",
+    ".",
+    ":",
+    "@",
+    "é",
+    "İ",
+    "\\u0000",
+    "null",
+    "[]",
+    "{}",
+    "-1",
+    "1e999",
+    "deleted:",
+    "projects/",
+    "module.",
+    "",
 ];
 
 fn fuzz(seeds: &[Vec<u8>], parse: impl Fn(&[u8])) {
@@ -28,7 +47,10 @@ fn fuzz(seeds: &[Vec<u8>], parse: impl Fn(&[u8])) {
             let quote = bytes[from..].iter().position(|b| *b == b'"').unwrap_or(0);
             let to = (from + [0, quote, below(12)][below(3)]).min(bytes.len());
             let spliced = other.iter().skip(below(other.len())).take(below(20)).copied().collect();
-            bytes.splice(from..to, if below(4) == 0 { spliced } else { PIECES[below(PIECES.len())].as_bytes().to_vec() });
+            bytes.splice(
+                from..to,
+                if below(4) == 0 { spliced } else { PIECES[below(PIECES.len())].as_bytes().to_vec() },
+            );
         }
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&bytes)));
         assert!(outcome.is_ok(), "round {rounds}: {}", String::from_utf8_lossy(&bytes));
@@ -38,7 +60,11 @@ fn fuzz(seeds: &[Vec<u8>], parse: impl Fn(&[u8])) {
 }
 
 fn recorded(name: &str) -> Vec<Vec<u8>> {
-    let files = walkdir::WalkDir::new("recordings").sort_by_file_name().into_iter().flatten().filter(|file| file.file_name() == name);
+    let files = walkdir::WalkDir::new("recordings")
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .filter(|file| file.file_name() == name);
     let without_indent = |text: String| text.lines().map(str::trim).collect::<Vec<_>>().join("\n").into_bytes();
     files.map(|file| without_indent(std::fs::read_to_string(file.path()).unwrap())).collect()
 }
@@ -55,7 +81,9 @@ fn states() {
 
 #[test]
 fn plans() {
-    fuzz(&recorded("plan.json"), |bytes| drop(parse_plan(bytes).map(|plan| claims_after(&plan, &StateName::new("app"), None))));
+    fuzz(&recorded("plan.json"), |bytes| {
+        drop(parse_plan(bytes).map(|plan| claims_after(&plan, &StateName::new("app"), None)))
+    });
 }
 
 #[test]
@@ -65,7 +93,12 @@ fn sources() {
 
 #[test]
 fn members_and_other_names() {
-    let seeds = ["deleted:user:Kim@Example.com?uid=1", "principalSet://iam.googleapis.com/p/*", "module.a[\"x\"].t.n[0]", "/subscriptions/a/b"];
+    let seeds = [
+        "deleted:user:Kim@Example.com?uid=1",
+        "principalSet://iam.googleapis.com/p/*",
+        "module.a[\"x\"].t.n[0]",
+        "/subscriptions/a/b",
+    ];
     fuzz(&seeds.map(Into::into), |bytes| {
         let text = String::from_utf8_lossy(bytes);
         let (member, address) = (Member::new(&text), Address::new(&text));

@@ -1,4 +1,4 @@
-//! The workers of `serve`.
+//! The workers of `serve`. Every replica reads policies and judges. Each other job is done by one at a time.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,14 +6,16 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::task::JoinSet;
 
-use super::scopes::Until;
-use super::{Ear, Watcher};
+use super::Watcher;
 use crate::config::Schedule;
-use crate::store::finding;
+use crate::store::setting::{self, Setting};
+use crate::store::{Result, finding, turn};
 use crate::{alert, clock};
 
 /// Work that another process left in the database is noticed within this time.
 const POLL: Duration = Duration::from_secs(1);
+
+type Ended = anyhow::Result<()>;
 
 impl Watcher {
     /// The workers run until the set is dropped.
@@ -22,91 +24,152 @@ impl Watcher {
         finding::retell_all(&mut db).await?;
         db.commit().await?;
         let mut workers = JoinSet::new();
-        workers.spawn(keep_running("states", self.clone(), |watcher| async move {
-            let mut ear = watcher.scan_now.ear();
-            watcher.read_states().await?;
-            watcher.start_sweep().await?;
-            loop {
-                let asked = wait_for(&watcher.config.schedule.states, &mut ear).await;
-                watcher.read_states().await?;
-                if asked {
-                    watcher.start_sweep().await?;
-                }
-            }
-        }));
-        workers.spawn(keep_running("sweeps", self.clone(), |watcher| async move {
-            let unrung = super::Bell::default();
-            loop {
-                wait_for(&watcher.config.schedule.policies, &mut unrung.ear()).await;
-                watcher.start_sweep().await?;
-            }
-        }));
-        workers.spawn(keep_running("logs", self.clone(), |watcher| async move {
-            let mut ear = watcher.states_read.ear();
-            loop {
-                watcher.read_logs().await?;
-                ear.nap(Duration::MAX).await;
-            }
-        }));
-        workers.spawn(keep_running("upkeep", self.clone(), |watcher| async move {
-            let mut ear = watcher.states_read.ear();
-            loop {
-                if watcher.discover().await? {
-                    watcher.update_listed_scopes().await?;
-                }
-                watcher.prune().await?;
-                ear.nap(Duration::MAX).await;
-            }
-        }));
-        // On its own clock, as a failing source may be what holds the other workers up.
-        workers.spawn(keep_running("health", self.clone(), |watcher| async move {
-            while let Some(routes) = watcher.routes.as_ref().filter(|routes| !routes.is_empty()) {
-                tokio::time::sleep((watcher.config.failing_after / 30).clamp(POLL, 30 * POLL)).await;
-                let mut db = watcher.store.write().await?;
-                alert::tell_of_sources(&mut db, &watcher.config, routes, clock::now()).await?;
-                db.commit().await?;
-            }
-            Ok(())
-        }));
-        workers.spawn(keep_running("scopes", self.clone(), |w| async move { w.read_scopes(Until::Stopped).await }));
-        workers.spawn(keep_running("due", self.clone(), |watcher| async move {
-            loop {
-                tokio::time::sleep(POLL).await;
-                watcher.bring_up_due(true).await?;
-            }
-        }));
-        workers.spawn(keep_running("judge", self.clone(), |watcher| async move {
-            let mut ear = watcher.work.ear();
-            loop {
-                ear.nap(POLL).await;
-                watcher.judge().await?;
-            }
-        }));
+        workers.spawn(self.clone().alone("states", Self::states));
+        workers.spawn(self.clone().alone("sweeps", Self::sweeps));
+        workers.spawn(self.clone().alone("logs", Self::logs));
+        workers.spawn(self.clone().alone("upkeep", Self::upkeep));
+        workers.spawn(self.clone().alone("health", Self::health));
+        workers.spawn(self.clone().alone("due", Self::due));
+        workers.spawn(self.clone().keep_running("scopes", Self::scopes));
+        workers.spawn(self.clone().keep_running("judge", Self::judging));
+        workers.spawn(self.clone().keep_running("listen", Self::listen));
         Ok(workers)
     }
 
-    pub fn scan_soon(&self) {
-        self.scan_now.ring();
-    }
-}
-
-/// Says whether the bell came first.
-async fn wait_for(schedule: &Schedule, ear: &mut Ear) -> bool {
-    let now = clock::now();
-    ear.nap(schedule.after(now).map_or(Duration::MAX, |next| next.since(now))).await
-}
-
-/// Starts a worker again after an error or a panic. Its work is in the database, so none is lost.
-async fn keep_running<F>(name: &'static str, watcher: Arc<Watcher>, work: impl Fn(Arc<Watcher>) -> F)
-where
-    F: Future<Output = anyhow::Result<()>>,
-{
-    loop {
-        match std::panic::AssertUnwindSafe(work(watcher.clone())).catch_unwind().await {
-            Ok(Ok(())) => return,
-            Ok(Err(error)) => tracing::error!(worker = name, error = format!("{error:#}"), "starting again"),
-            Err(_) => tracing::error!(worker = name, "panicked; starting again"),
+    /// Whichever replica reads the states hears of it.
+    pub async fn scan_soon(&self) -> Result<()> {
+        if !self.store.is_shared {
+            self.scan_now.ring();
+            return Ok(());
         }
-        tokio::time::sleep(2 * POLL).await;
+        setting::set(&mut *self.store.answer().await?, Setting::ScanAsked, &String::from(clock::now())).await
     }
+
+    async fn states(self: Arc<Self>) -> Ended {
+        let (mut ear, mut has_rung) = (self.scan_now.ear(), false);
+        loop {
+            let (start, asked) =
+                (clock::now(), setting::time(&mut *self.store.read().await?, Setting::ScanAsked).await?);
+            self.read_states().await?;
+            // What was asked before a takeover is still owed.
+            if has_rung || asked > setting::time(&mut *self.store.read().await?, Setting::LastSweep).await? {
+                self.start_sweep(start).await?;
+            }
+            has_rung = ear.nap(until_next(&self.config.schedule.states)).await;
+        }
+    }
+
+    /// At a start too, if a sweep is overdue.
+    async fn sweeps(self: Arc<Self>) -> Ended {
+        let schedule = &self.config.schedule.policies;
+        let last = setting::time(&mut *self.store.read().await?, Setting::LastSweep).await?;
+        if last.and_then(|last| schedule.after(last)).is_some_and(|next| next > clock::now()) {
+            tokio::time::sleep(until_next(schedule)).await;
+        }
+        loop {
+            self.start_sweep(clock::now()).await?;
+            tokio::time::sleep(until_next(schedule)).await;
+        }
+    }
+
+    async fn logs(self: Arc<Self>) -> Ended {
+        let mut ear = self.states_read.ear();
+        loop {
+            self.read_logs().await?;
+            ear.nap(Duration::MAX).await;
+        }
+    }
+
+    async fn upkeep(self: Arc<Self>) -> Ended {
+        let mut ear = self.states_read.ear();
+        loop {
+            if self.discover().await? {
+                self.update_listed_scopes().await?;
+            }
+            self.prune().await?;
+            ear.nap(Duration::MAX).await;
+        }
+    }
+
+    /// On its own clock, as a failing source may be what holds the other workers up.
+    async fn health(self: Arc<Self>) -> Ended {
+        while let Some(routes) = self.routes.as_ref().filter(|routes| !routes.is_empty()) {
+            tokio::time::sleep((self.config.failing_after / 30).clamp(POLL, 30 * POLL)).await;
+            let mut db = self.store.write().await?;
+            alert::tell_of_sources(&mut db, &self.config, routes, clock::now()).await?;
+            db.commit().await?;
+        }
+        Ok(())
+    }
+
+    async fn due(self: Arc<Self>) -> Ended {
+        loop {
+            tokio::time::sleep(POLL).await;
+            self.bring_up_due(true).await?;
+        }
+    }
+
+    async fn scopes(self: Arc<Self>) -> Ended {
+        let mut db = self.store.write().await?;
+        turn::release(&mut db, &self.store.holder).await?;
+        db.commit().await?;
+        self.read_scopes(turn::ALL).await
+    }
+
+    async fn judging(self: Arc<Self>) -> Ended {
+        let mut ear = self.work.ear();
+        loop {
+            self.judge().await?;
+            // In a fast sweep the bell never stops, and a pause makes the batches worth their while.
+            tokio::time::sleep(POLL / 20).await;
+            ear.nap(POLL).await;
+        }
+    }
+
+    /// Rings this replica's bells for what happened on another.
+    async fn listen(self: Arc<Self>) -> Ended {
+        let mut signals = [(Setting::ScanAsked, &self.scan_now, None), (Setting::LastScan, &self.states_read, None)];
+        while self.store.is_shared {
+            for (setting, bell, last) in &mut signals {
+                let now = setting::get(&mut *self.store.read().await?, *setting).await?;
+                if last.replace(now.clone()).is_some_and(|last| last != now) {
+                    bell.ring();
+                }
+            }
+            tokio::time::sleep(POLL / 2).await;
+        }
+        Ok(())
+    }
+
+    async fn alone<F: Future<Output = Ended>>(self: Arc<Self>, name: &'static str, work: fn(Arc<Self>) -> F) {
+        let leased = move |watcher: Arc<Self>| async move {
+            watcher
+                .store
+                .under_lease(name, work(watcher.clone()))
+                .await?
+                .unwrap_or_else(|| Err(anyhow::anyhow!("another replica took over")))
+        };
+        self.keep_running(name, leased).await;
+    }
+
+    /// Starts a worker again after an error or a panic. Its work is in the database, so none is lost.
+    async fn keep_running<F: Future<Output = Ended>>(
+        self: Arc<Self>,
+        name: &'static str,
+        work: impl Fn(Arc<Self>) -> F,
+    ) {
+        loop {
+            match std::panic::AssertUnwindSafe(work(self.clone())).catch_unwind().await {
+                Ok(Ok(())) => return,
+                Ok(Err(error)) => tracing::error!(worker = name, %error, "starting again"),
+                Err(_) => tracing::error!(worker = name, "panicked; starting again"),
+            }
+            tokio::time::sleep(2 * POLL).await;
+        }
+    }
+}
+
+fn until_next(schedule: &Schedule) -> Duration {
+    let now = clock::now();
+    schedule.after(now).map_or(Duration::MAX, |next| next.since(now))
 }

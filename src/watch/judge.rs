@@ -86,7 +86,9 @@ impl Watcher {
 #[cfg(debug_assertions)]
 fn panic_once_if_a_test_asks() {
     static DONE: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
-    assert!(std::env::var_os("FLAPWATCH_TEST_PANIC").is_none() || DONE.swap(true, std::sync::atomic::Ordering::Relaxed));
+    assert!(
+        std::env::var_os("FLAPWATCH_TEST_PANIC").is_none() || DONE.swap(true, std::sync::atomic::Ordering::Relaxed)
+    );
 }
 
 pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> {

@@ -16,6 +16,21 @@ use crate::store::{scope, source, state};
 const ABSENCES: i64 = 2;
 
 impl Watcher {
+    /// Learns where the states are, and records nothing. At most once a minute.
+    pub(super) async fn find_states(&self) {
+        const KEY: &str = "states";
+        if lock(&self.asked).get(KEY).is_some_and(|at| at.elapsed().as_secs() < 60) {
+            return;
+        }
+        let (mut found, mut places) = (HashMap::new(), HashSet::new());
+        for entry in &self.config.states {
+            // The scheduled pass reports whatever fails.
+            let _ = self.backends.search(entry).await.map(|search| admit(search, &mut found, &mut places));
+        }
+        lock(&self.found).extend(found);
+        lock(&self.asked).insert(KEY.into(), tokio::time::Instant::now());
+    }
+
     /// Records the listings. Gives the states to read, and those to retire after that, as one may only have moved.
     pub(super) async fn list_states(&self) -> anyhow::Result<(Vec<Found>, Vec<StateName>)> {
         let at = clock::now();

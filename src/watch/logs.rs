@@ -76,7 +76,8 @@ impl Watcher {
         at: Time,
     ) -> anyhow::Result<()> {
         let mut db = self.store.read().await?;
-        let (aliases, mut new) = (alias::for_scopes(&mut db, entries.iter().map(|(scope, _)| scope).collect::<Vec<_>>()).await?, Vec::new());
+        let (aliases, mut new) =
+            (alias::for_scopes(&mut db, entries.iter().map(|(scope, _)| scope).collect::<Vec<_>>()).await?, Vec::new());
         for (scope, entry) in entries {
             if !log_entry::has(&mut db, &entry.id).await? {
                 new.push((aliases.canonical(&scope), entry));

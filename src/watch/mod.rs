@@ -30,10 +30,11 @@ use tokio::time::Instant;
 use crate::alert::Route;
 use crate::backend::{Backends, Found, Sources};
 use crate::clock;
-use crate::cloud::Clouds;
+use crate::cloud::{Clouds, Ledger};
 use crate::config::Config;
-use crate::model::StateName;
+use crate::model::{StateName, Time};
 use crate::net::Http;
+use crate::store::setting::{self, Setting};
 use crate::store::{Store, turn};
 pub use actions::Refusal;
 pub use check::UnknownState;
@@ -91,8 +92,12 @@ impl Watcher {
         http: &Http,
         routes: Option<Vec<Route>>,
     ) -> anyhow::Result<Arc<Self>> {
+        let store = Store::open(&config.database).await?;
+        if let Some(clouds) = clouds.as_ref().filter(|_| store.is_shared) {
+            clouds.share_quota(Arc::new(store.clone()));
+        }
         Ok(Arc::new(Self {
-            store: Store::open(&config.database).await?,
+            store,
             backends: Backends::new(&config, http),
             progress: Progress::new(routes.is_none()),
             config,
@@ -112,8 +117,8 @@ impl Watcher {
         self.discover().await?;
         self.read_states().await?;
         self.read_logs().await?;
-        self.start_sweep().await?;
-        self.read_scopes(scopes::Until::Done).await?;
+        self.start_sweep(clock::now()).await?;
+        self.read_queued_scopes().await?;
         self.bring_up_due(false).await?;
         self.progress.finish();
         self.judge().await?;
@@ -138,12 +143,21 @@ impl Watcher {
         self.clouds.is_none()
     }
 
-    async fn start_sweep(&self) -> anyhow::Result<()> {
+    /// Of the scopes that have not been read since then.
+    async fn start_sweep(&self, since: Time) -> anyhow::Result<()> {
         let mut db = self.store.write().await?;
-        turn::sweep(&mut db, clock::now()).await?;
+        turn::sweep(&mut db, since, clock::now()).await?;
+        setting::set(&mut db, Setting::LastSweep, &String::from(since)).await?;
         db.commit().await?;
         self.work.ring();
         Ok(())
+    }
+}
+
+#[async_trait::async_trait]
+impl Ledger for Store {
+    async fn book(&self, quota: &str, interval: Duration) -> Option<Duration> {
+        Store::book(self, quota, interval).await.ok()
     }
 }
 

@@ -15,7 +15,8 @@ pub async fn prune_if_due(db: &mut Db, config: &Config, now: Time) -> Result<()>
     }
     // A clock that has jumped ahead must not take the history with it.
     if let Some(last) = last {
-        prune::before(db, now.min(last + 2 * DAY) - config.retention.max(config.detect.settings().horizon() + 2 * DAY)).await?;
+        prune::before(db, now.min(last + 2 * DAY) - config.retention.max(config.detect.settings().horizon() + 2 * DAY))
+            .await?;
     }
     setting::set(db, Setting::Pruned, &String::from(now)).await
 }

@@ -1,4 +1,4 @@
-//! Reading policies: a pool of reads that takes its turns from the database.
+//! Reading policies: a pool of reads that leases its turns from the database.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,72 +10,95 @@ use super::Watcher;
 use super::record_policy::{PolicyRead, record_policy};
 use crate::clock;
 use crate::model::{Scope, Time};
-use crate::store::turn::Turn;
-use crate::store::{scope, turn};
+use crate::store::turn::{Ranks, Turn};
+use crate::store::{Db, Result, scope, turn};
 
 /// A scan reads a scope again when a state changed under it, but does not chase a busy one for ever.
-const READS_IN_A_SCAN: u8 = 3;
+const ROUNDS: usize = 3;
+/// Leases are renewed, and others' work is looked for, this often.
+const POLL: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Until {
-    Done,
-    Stopped,
-}
+type Outcome = anyhow::Result<(PolicyRead, Time)>;
 
 impl Watcher {
-    pub(super) async fn read_scopes(self: &Arc<Self>, until: Until) -> anyhow::Result<()> {
+    /// Until the turns that are queued now are done, by this process or another.
+    pub(super) async fn read_queued_scopes(self: &Arc<Self>) -> anyhow::Result<()> {
+        self.progress.begin("policies", turn::count(&mut *self.store.read().await?).await? as usize);
+        for round in 0..ROUNDS {
+            let Some(ranks) = turn::ranks(&mut *self.store.read().await?, round > 0).await? else { break };
+            self.read_scopes(ranks).await?;
+        }
+        Ok(())
+    }
+
+    /// With all ranks, for ever.
+    pub(super) async fn read_scopes(self: &Arc<Self>, ranks: Ranks) -> anyhow::Result<()> {
         if self.is_offline() {
             return Ok(());
         }
         // About two seconds of quota, which is all that an urgent read can wait behind.
-        let width = (self.config.gcp.reads_per_minute.get() as usize / 30).clamp(8, 256);
-        let (mut reads, mut turns) = (JoinSet::new(), HashMap::new());
-        let mut times_read: HashMap<Scope, u8> = HashMap::new();
-        self.progress.begin("policies", turn::count(&mut *self.store.read().await?).await? as usize);
-        let mut ear = self.work.ear();
+        let by_quota = (self.config.gcp.reads_per_minute.get() as usize / 30).clamp(8, 128);
+        let width = self.config.concurrent_reads.map_or(by_quota, Into::into);
+        let (mut reads, mut turns, mut ear) = (JoinSet::new(), HashMap::new(), self.work.ear());
+        let mut finished: Vec<(Turn, Outcome)> = Vec::new();
         loop {
-            for turn in turn::first(&mut *self.store.read().await?, 2 * width as i64).await? {
-                let times = times_read.get(&turn.reader).copied().unwrap_or(0);
-                let enough = times >= if turn.is_routine() { 1 } else { READS_IN_A_SCAN };
-                if turns.len() < width && !enough && !turns.values().any(|own: &Turn| own.reader == turn.reader) {
-                    if until == Until::Done {
-                        times_read.insert(turn.reader.clone(), times + 1);
-                    }
-                    turns.insert(reads.spawn(self.clone().read_scope(turn.reader.clone())).id(), turn);
+            if turn::any_among(&mut *self.store.read().await?, ranks).await?
+                || !turns.is_empty()
+                || !finished.is_empty()
+            {
+                let (mut db, is_news) = (self.store.write().await?, !finished.is_empty());
+                for (turn, outcome) in finished.drain(..) {
+                    self.record(&mut db, &turn, outcome).await?;
                 }
+                let taken = turn::take(&mut db, &self.store, ranks, width - turns.len()).await?;
+                db.commit().await?;
+                turns.extend(
+                    taken
+                        .into_iter()
+                        .map(|turn| (reads.spawn(self.clone().read_scope(turn.reader.clone())).id(), turn)),
+                );
+                if is_news {
+                    self.work.ring();
+                }
+            } else if ranks != turn::ALL {
+                return Ok(());
             }
             let first = tokio::select! {
                 Some(first) = reads.join_next_with_id() => first,
-                _ = ear.nap(Duration::from_secs(1)), if until == Until::Stopped => continue,
-                else => return Ok(()),
+                _ = ear.nap(POLL) => continue,
             };
-            let mut db = self.store.write().await?;
-            let finished: Vec<_> =
-                [first].into_iter().chain(std::iter::from_fn(|| reads.try_join_next_with_id())).collect();
-            for result in finished {
-                let (id, read) = result.unwrap_or_else(|panic| (panic.id(), Err(panic.into())));
-                let Some(turn) = turns.remove(&id) else { continue };
-                let (read, at) = read.unwrap_or_else(|error| (PolicyRead::Failed(format!("{error:#}")), clock::now()));
-                record_policy(&mut db, &turn.reader, read, at).await?;
-                if !turn.is_routine() {
-                    scope::soil_read_through(&mut db, &turn.reader).await?;
-                }
-                turn::done(&mut db, &turn).await?;
-                self.progress.step();
+            for result in [first].into_iter().chain(std::iter::from_fn(|| reads.try_join_next_with_id())) {
+                let (id, outcome) = result.unwrap_or_else(|panic| (panic.id(), Err(panic.into())));
+                finished.extend(turns.remove(&id).map(|turn| (turn, outcome)));
             }
-            db.commit().await?;
-            self.work.ring();
         }
     }
 
-    async fn read_scope(self: Arc<Self>, reader: Scope) -> anyhow::Result<(PolicyRead, Time)> {
-        let clouds = self.clouds.as_ref().ok_or(anyhow::anyhow!("offline"))?;
-        let reading = clouds.read(&reader).await?;
+    async fn record(&self, db: &mut Db, turn: &Turn, outcome: Outcome) -> Result<()> {
+        let (read, at) = match outcome.map_err(anyhow::Error::downcast::<sqlx::Error>) {
+            Ok(read) => read,
+            // That says nothing about the scope.
+            Err(Ok(database)) => return Err(database),
+            Err(Err(error)) => (PolicyRead::Failed(format!("{error:#}")), clock::now()),
+        };
+        // A late result is refused: whoever took the turn over has read the scope since.
+        if turn::finish(db, &self.store.holder, turn).await? {
+            record_policy(db, &turn.reader, read, at).await?;
+            if !turn.is_routine() {
+                scope::soil_read_through(db, &turn.reader).await?;
+            }
+            self.progress.step();
+        }
+        Ok(())
+    }
+
+    async fn read_scope(self: Arc<Self>, reader: Scope) -> Outcome {
+        let reading = self.clouds.as_ref().ok_or_else(|| anyhow::anyhow!("offline"))?.read(&reader).await?;
         let read = PolicyRead::new(reading.policies, reading.role_names);
         // Most changes are an apply's. Its state is read first, so that the change is not taken for drift.
         let last = scope::covered_by(&mut *self.store.read().await?, &reader).await?;
-        let changed = last.into_iter().filter(|last| read.differs_from(last)).map(|last| last.scope).collect();
-        self.read_states_on(&changed).await?;
+        self.read_states_on(&last.into_iter().filter(|last| read.differs_from(last)).map(|last| last.scope).collect())
+            .await?;
         Ok((read, reading.at))
     }
 }

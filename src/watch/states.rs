@@ -50,6 +50,10 @@ impl Watcher {
         for scope in scopes {
             names.extend(claim_span::states_on(&mut *self.store.read().await?, scope).await?);
         }
+        // A replica that does not do the scheduled pass looks for the states when it first needs them.
+        if self.store.is_shared && !names.iter().all(|name| lock(&self.found).contains_key(name)) {
+            self.find_states().await;
+        }
         let found = names.iter().filter_map(|name| lock(&self.found).get(name).cloned()).collect();
         self.read_these(found, Turn::Early).await
     }
@@ -61,6 +65,10 @@ impl Watcher {
             async move {
                 let (at, task) = (clock::now(), tokio::spawn(watcher.read_state(found.clone(), turn)));
                 let read = task.await.map_err(anyhow::Error::from).and_then(|read| read);
+                // A database that is away says nothing about the state.
+                let read = read.or_else(|error| {
+                    if error.is::<sqlx::Error>() { Ok((StateRead::Held, Locked::No)) } else { Err(error) }
+                });
                 (
                     read.unwrap_or_else(|error| (StateRead::Failed(format!("{}: {error:#}", found.place)), Locked::No)),
                     found,

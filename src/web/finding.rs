@@ -30,6 +30,11 @@ pub fn locked_out(finding: &Finding) -> Vec<&FindingGrant> {
 }
 
 impl FindingPage {
+    /// A fight's summary says who is harmed, and after a colon who does it.
+    fn headline(&self) -> (&str, &str) {
+        self.finding.summary.split_once(": ").unwrap_or((&self.finding.summary, ""))
+    }
+
     fn may_be_past(&self) -> bool {
         self.finding.status == Status::Open && (self.finding.fight || self.finding.kind == Kind::Revoked)
     }

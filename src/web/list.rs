@@ -7,7 +7,7 @@ use crate::api::{App, Params, Problem, drift};
 use crate::model::{Finding, Kind, Severity, Status};
 use crate::query::Report;
 use crate::report::lines;
-use crate::store::finding;
+use crate::store::{finding, source};
 
 /// The filters that have a field in the form. Any other stays in the URL.
 const FIELDS: [&str; 5] = ["kind", "min_severity", "status", "project", "member"];
@@ -19,6 +19,7 @@ struct List {
     filters: Vec<(String, String)>,
     /// Open findings of each severity, whatever the filters.
     totals: Vec<(&'static str, i64)>,
+    dead_destinations: Vec<String>,
 }
 
 impl List {
@@ -59,5 +60,7 @@ pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
     let counts = finding::count_open(&mut *app.store.answer().await?).await?;
     let total =
         |severity: &&'static str| (*severity, counts.iter().filter(|row| row.1 == *severity).map(|row| row.2).sum());
-    render(&List { report, filters, totals: Severity::VARIANTS.iter().rev().map(total).collect() })
+    let failing = source::failing(&mut *app.store.answer().await?).await?.into_iter().map(|(id, _)| id.name);
+    let dead_destinations = failing.filter(|name| app.destination_names().contains(name)).collect();
+    render(&List { report, filters, dead_destinations, totals: Severity::VARIANTS.iter().rev().map(total).collect() })
 }

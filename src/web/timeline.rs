@@ -60,7 +60,7 @@ impl Timeline {
         let lanes = grants.iter().take(LANES).map(|own| lane(own, groups, &detail.changes, end)).collect();
         Self {
             lanes,
-            moments: groups.iter().map(|group| moment(group)).collect(),
+            moments: groups.iter().map(|group| moment(group, finding.grants.len() > 1)).collect(),
             earlier_moments,
             more_lanes: grants.len().saturating_sub(LANES),
         }
@@ -124,9 +124,13 @@ fn lane(own: &FindingGrant, groups: &[Vec<&ShownChange>], all: &[ShownChange], e
     Lane { grant: own.clone(), held, lost }
 }
 
-fn moment(group: &[&ShownChange]) -> Moment {
+fn moment(group: &[&ShownChange], names_member: bool) -> Moment {
     let what = group.iter().map(|change| {
-        format!("{} {}", if change.action == Action::Added { "added" } else { "removed" }, change.grant.member.short())
+        format!(
+            "{} {}",
+            if change.action == Action::Added { "added" } else { "removed" },
+            if names_member { change.grant.member.short() } else { "it" }
+        )
     });
     Moment {
         at: group[0].at,

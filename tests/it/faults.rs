@@ -34,7 +34,10 @@ fn through(world: &World, mut fault: impl FnMut(usize)) {
 fn scan_under(world: &World, shell: &str) -> Command {
     let plain = world.command(&[]);
     let mut command = Command::new("/bin/sh");
-    command.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?)))).env("PATH", "/usr/bin:/bin");
+    command
+        .env_clear()
+        .envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))))
+        .env("PATH", "/usr/bin:/bin");
     command.current_dir(world.path("")).args(["-c", &format!("{shell} \"$0\" scan")]).arg(plain.get_program());
     command
 }
@@ -80,7 +83,8 @@ fn a_cloud_that_hangs_throttles_or_sends_half_a_body() {
 fn a_serial_that_goes_back_and_a_lineage_that_changes() {
     let world = World::new();
     through(&world, |step| {
-        let mut state: Value = serde_json::from_slice(&std::fs::read(world.path("app/terraform.tfstate")).unwrap()).unwrap();
+        let mut state: Value =
+            serde_json::from_slice(&std::fs::read(world.path("app/terraform.tfstate")).unwrap()).unwrap();
         (state["serial"], state["lineage"]) = (json!(10 - step), json!(format!("lineage-{}", step / 2)));
         world.write("app/terraform.tfstate", state.to_string());
     });
@@ -96,7 +100,10 @@ fn a_clock_that_jumps_either_way() {
         // After the scan at the true time, so that the change itself is dated rightly.
         world.scan();
         let jump = ["+500d", "-3d", "+2h", "-1h", "+40d"][step - 3];
-        assert_eq!(World::finish(scan_under(&world, &format!("FAKETIME_DONT_FAKE_MONOTONIC=1 faketime -f {jump}"))).code, 2);
+        assert_eq!(
+            World::finish(scan_under(&world, &format!("FAKETIME_DONT_FAKE_MONOTONIC=1 faketime -f {jump}"))).code,
+            2
+        );
     });
 }
 
@@ -136,8 +143,12 @@ fn a_database_from_a_newer_release_is_refused_untouched() {
     world.show(FIGHT, 3);
     world.scan();
     RUNTIME.block_on(async {
-        let mut db = sqlx::SqliteConnection::connect(&format!("sqlite://{}", world.path("flapwatch.db").display())).await.unwrap();
-        db.execute("INSERT INTO _sqlx_migrations VALUES (9999, 'later', CURRENT_TIMESTAMP, 1, x'00', 0)").await.unwrap();
+        let mut db = sqlx::SqliteConnection::connect(&format!("sqlite://{}", world.path("flapwatch.db").display()))
+            .await
+            .unwrap();
+        db.execute("INSERT INTO _sqlx_migrations VALUES (9999, 'later', CURRENT_TIMESTAMP, 1, x'00', 0)")
+            .await
+            .unwrap();
         db.close().await.unwrap();
     });
     let (before, run) = (world.database_text(), world.run(&["scan"]));
@@ -149,13 +160,22 @@ fn what_is_over_a_limit_is_refused_within_a_cap_on_memory_and_time() {
     let world = World::new();
     world.state("app", &[member("view", "roles/viewer", "user:kim@example.com")]);
     world.write("app/main.tf", format!("x = {}", "[".repeat(100_000)));
-    world.write("deep/terraform.tfstate", format!(r#"{{"format_version": "1.0", "values": {{"root_module": {}"#, r#"{"child_modules": ["#.repeat(100_000)));
+    world.write(
+        "deep/terraform.tfstate",
+        format!(
+            r#"{{"format_version": "1.0", "values": {{"root_module": {}"#,
+            r#"{"child_modules": ["#.repeat(100_000)
+        ),
+    );
     world.write("huge/terraform.tfstate", "");
     std::fs::File::options().write(true).open(world.path("huge/terraform.tfstate")).unwrap().set_len(2 << 30).unwrap();
     world.cloud.intercept(|request| request.path.ends_with("Policy").then(|| Reply::new(200, " ".repeat(65 << 20))));
     let run = World::finish(scan_under(&world, "ulimit -d 400000; ulimit -t 20; exec"));
     for said in ["main.tf: line 1 does not parse", "cannot read state:deep", "limit of 1024 MB", "limit of 64 MB"] {
-        assert!(run.code == 1 && run.out.split_whitespace().collect::<Vec<_>>().join(" ").contains(said), "{said}: {run:?}");
+        assert!(
+            run.code == 1 && run.out.split_whitespace().collect::<Vec<_>>().join(" ").contains(said),
+            "{said}: {run:?}"
+        );
     }
 }
 
@@ -175,13 +195,17 @@ fn a_backup_taken_beside_the_daemon_restores_everything() {
 fn a_database_of_the_first_release_opens_whole() {
     let (mut world, hook) = (World::for_daemon(), Server::receiver());
     world.write("flapwatch.db", include_bytes!("../fixtures/format-1.db"));
-    world.config = format!("retention = '100years'\n{}window = '100years'\n[[webhook]]\nurl = '{}'", world.config, hook.url);
+    world.config =
+        format!("retention = '100years'\n{}window = '100years'\n[[webhook]]\nurl = '{}'", world.config, hook.url);
     world.show(FIGHT, 7);
     world.cloud.open_log();
     let daemon = Daemon::start(&world);
     daemon.catch_up();
     let report = daemon.get("/drift");
-    assert_eq!((score(&report), each(&report["findings"], "id")), (("oscillation".into(), 2, 3), vec!["181b675f463b".into()]));
+    assert_eq!(
+        (score(&report), each(&report["findings"], "id")),
+        (("oscillation".into(), 2, 3), vec!["181b675f463b".into()])
+    );
     assert_eq!(each(&daemon.get("/drift/181b675f463b")["applies"], "state"), ["app"; 5]);
     assert_eq!(each(&daemon.get(&format!("/grants?scope={PROJECT}"))["grants"], "role").len(), 1);
     assert!(hook.requests().is_empty());

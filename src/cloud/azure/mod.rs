@@ -15,7 +15,7 @@ use url::Url;
 pub use assignments::reader_of;
 pub use auth::Auth;
 
-use super::pace::Pace;
+use super::pace::{Paces, per_minute};
 use crate::config;
 use crate::model::Role;
 use crate::net::{self, Failure, Http, MOST_PAGES};
@@ -27,7 +27,7 @@ pub struct Azure {
     config: config::Azure,
     http: Http,
     auth: Auth,
-    pace: Pace,
+    pub(super) paces: Paces,
     /// None for a role that no longer resolves.
     role_names: Mutex<HashMap<Role, Option<String>>>,
 }
@@ -41,13 +41,7 @@ struct Page<T> {
 
 impl Azure {
     pub fn new(config: &config::Azure, http: Http, auth: Auth) -> Self {
-        Self {
-            config: config.clone(),
-            http,
-            auth,
-            pace: Pace::per_minute(config.reads_per_minute),
-            role_names: Mutex::default(),
-        }
+        Self { config: config.clone(), http, auth, paces: Paces::default(), role_names: Mutex::default() }
     }
 
     fn url(&self, scope: &str, path: &str, query: &[(&str, &str)]) -> Result<Url, Failure> {
@@ -58,11 +52,12 @@ impl Azure {
     }
 
     async fn get<T: DeserializeOwned>(&self, http: &Http, url: &Url) -> Result<T, Failure> {
+        let pace = self.paces.of("azure", per_minute(self.config.reads_per_minute));
         net::retry(|| async {
             let token = self.auth.token().await?;
-            self.pace.wait().await;
+            pace.wait().await;
             let response = net::send(http.client()?.get(url.clone()).bearer_auth(token), explain).await;
-            net::json(response.inspect_err(|failure| self.pace.note(failure))?).await
+            net::json(response.inspect_err(|failure| pace.note(failure))?).await
         })
         .await
     }

@@ -5,8 +5,7 @@ mod auth;
 mod policy;
 mod project;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use reqwest::{Client, RequestBuilder};
 use serde::Deserialize;
@@ -16,7 +15,7 @@ use url::Url;
 pub use auth::Auth;
 pub use policy::can_read;
 
-use super::pace::Pace;
+use super::pace::{Pace, Paces, per_minute, within_a_minute};
 use crate::model::{Scope, Time};
 use crate::net::{self, Failure, Http};
 use crate::{clock, config};
@@ -25,13 +24,12 @@ pub struct Gcp {
     config: config::Gcp,
     http: Http,
     auth: Auth,
-    /// Each service has a quota of its own.
-    paces: Mutex<HashMap<String, Arc<Pace>>>,
+    pub(super) paces: Paces,
 }
 
 impl Gcp {
     pub fn new(config: &config::Gcp, http: Http, auth: Auth) -> Self {
-        Self { config: config.clone(), http, auth, paces: Mutex::default() }
+        Self { config: config.clone(), http, auth, paces: Paces::default() }
     }
 
     pub fn log_of(&self, scope: &Scope) -> Option<String> {
@@ -39,12 +37,11 @@ impl Gcp {
     }
 
     fn pace(&self, service: &str) -> Arc<Pace> {
-        let mut paces = self.paces.lock().expect("nothing panics under this lock");
-        let new = || match service {
-            audit::SERVICE => Pace::within_a_minute(self.config.log_reads_per_minute),
-            _ => Pace::per_minute(self.config.reads_per_minute),
+        let quota = match service {
+            audit::SERVICE => within_a_minute(self.config.log_reads_per_minute),
+            _ => per_minute(self.config.reads_per_minute),
         };
-        paces.entry(service.to_owned()).or_insert_with(|| Arc::new(new())).clone()
+        self.paces.of(service, quota)
     }
 
     /// The answer, and when the attempt that got it began.

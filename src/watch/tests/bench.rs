@@ -66,6 +66,20 @@ impl Block {
     }
 }
 
+/// With FLAPWATCH_TEST_POSTGRES set to a server's URL, a schema there in place of SQLite.
+async fn database(folder: &std::path::Path) -> Database {
+    use sqlx::{Connection, Executor};
+    let Ok(server) = std::env::var("FLAPWATCH_TEST_POSTGRES") else { return Database::Sqlite(folder.join("db")) };
+    let name = format!("t{}", crate::model::digest(&folder.to_string_lossy()));
+    sqlx::PgConnection::connect(&server)
+        .await
+        .unwrap()
+        .execute(sqlx::AssertSqlSafe(format!("CREATE SCHEMA {name}")))
+        .await
+        .unwrap();
+    format!("{server}?options=-csearch_path%3D{name}").parse().unwrap()
+}
+
 /// One project, some states, and a database.
 pub struct Bench {
     pub config: Config,
@@ -86,7 +100,7 @@ impl Bench {
         let folder = tempfile::tempdir().unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         Self {
-            store: runtime.block_on(Store::open(&Database::Sqlite(folder.path().join("db")))).unwrap(),
+            store: runtime.block_on(async { Store::open(&database(folder.path()).await).await }).unwrap(),
             config: Config::default(),
             now: "2026-01-01T00:00:00Z".parse().unwrap(),
             cloud: BTreeSet::new(),

@@ -38,13 +38,21 @@ impl Daemon {
     }
 
     pub fn start_as(world: &World, command: &str) -> Self {
+        Self::spawn(world, command).listening()
+    }
+
+    pub fn spawn(world: &World, command: &str) -> Self {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let log = world.path(&format!("{}.log", STARTED.fetch_add(1, Ordering::Relaxed)));
         let file = File::create(&log).unwrap();
         let mut command = world.command(&[command, "--listen", "127.0.0.1:0", "--log-format", "json"]);
         let child =
             command.env("FLAPWATCH_LOG", "info").stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
-        let mut daemon = Self { url: String::new(), child, log };
+        Self { url: String::new(), child, log }
+    }
+
+    pub fn listening(self) -> Self {
+        let mut daemon = self;
         daemon.url = eventually("the daemon listens", || {
             assert!(daemon.child.try_wait().unwrap().is_none(), "it stopped: {}", daemon.log());
             let mut events =

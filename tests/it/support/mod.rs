@@ -1,5 +1,6 @@
 mod cloud;
 mod daemon;
+mod postgres;
 mod server;
 mod world;
 
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 
 pub use cloud::Cloud;
 pub use daemon::{Daemon, fetch};
+pub use postgres::Postgres;
 pub use server::{Reply, Request, Server};
 pub use world::{PROJECT, World, binding, member, resource};
 

@@ -1,0 +1,145 @@
+//! Opening a database, and the one writer that it has at a time. All that differs between the two databases is here.
+
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::pool::PoolConnection;
+use sqlx::{Any, AnyPool, Executor, Transaction, query, query_scalar};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use super::{Db, Result, lease};
+use crate::clock;
+use crate::config::Database;
+use crate::model::{Time, digest};
+
+static MIGRATIONS: Migrator = sqlx::migrate!();
+
+/// A `scan` beside a daemon waits this long for its turn to write.
+const SQLITE: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL";
+/// A replica that stalls with the write lock loses its session, and with it the lock and its half-done work.
+const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '60s'";
+const LOCK_AND_TELL_TIME: &str = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
+                                  FROM (SELECT pg_advisory_xact_lock(7380380992154990964)) AS locked";
+
+#[derive(Clone)]
+pub struct Store {
+    pool: AnyPool,
+    /// The API's own, so that it does not queue behind a sweep.
+    answers: AnyPool,
+    /// The database lets its waiting writers poll, or hold a connection each. A queue is fairer.
+    writer: Arc<Mutex<()>>,
+    /// Whether replicas share it.
+    pub is_shared: bool,
+    /// This process, as the holder of leases.
+    pub holder: Arc<str>,
+}
+
+/// A transaction that no other writer runs beside.
+pub struct Write {
+    transaction: Transaction<'static, Any>,
+    /// By the database's clock, which times all leases.
+    pub began: Time,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Store {
+    pub async fn open(database: &Database) -> anyhow::Result<Self> {
+        sqlx::any::install_default_drivers();
+        let is_shared = matches!(database, Database::Postgres(_));
+        let options = |connections, patience| {
+            let options =
+                AnyPoolOptions::new().max_connections(connections).acquire_timeout(Duration::from_secs(patience));
+            let options = options.idle_timeout(Duration::from_secs(10)).test_before_acquire(is_shared);
+            options.after_connect(move |db, _| {
+                Box::pin(async move { db.execute(if is_shared { POSTGRES } else { SQLITE }).await.map(drop) })
+            })
+        };
+        let pool = options(4, if is_shared { 10 } else { 90 }).connect(&database.url()).await;
+        let pool =
+            pool.map_err(|error| anyhow!("cannot open the database {database}: {error}; {}", database.advice()))?;
+        match MIGRATIONS.run(&pool).await {
+            Err(MigrateError::VersionMissing(_)) => {
+                bail!("the database {database} was written by a newer flapwatch; upgrade, or restore a backup")
+            }
+            result => result.with_context(|| format!("cannot prepare the database {database}"))?,
+        }
+        let holder = digest(&format!(
+            "{:?} {}",
+            clock::now(),
+            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0)
+        ));
+        Ok(Self {
+            pool,
+            answers: options(3, 3).connect_lazy(&database.url())?,
+            writer: Arc::default(),
+            is_shared,
+            holder: holder.into(),
+        })
+    }
+
+    pub async fn read(&self) -> Result<PoolConnection<Any>> {
+        self.pool.acquire().await
+    }
+
+    pub async fn answer(&self) -> Result<PoolConnection<Any>> {
+        self.answers.acquire().await
+    }
+
+    /// Refused to a task that has lost the lease under which it runs.
+    pub async fn write(&self) -> Result<Write> {
+        let turn = self.writer.clone().lock_owned().await;
+        let mut transaction = self.pool.begin_with(if self.is_shared { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
+        let began = if self.is_shared {
+            query_scalar(LOCK_AND_TELL_TIME).fetch_one(&mut *transaction).await?
+        } else {
+            clock::now()
+        };
+        lease::check(&mut transaction, &self.holder).await?;
+        Ok(Write { transaction, began, _turn: turn })
+    }
+
+    /// Books one call of a quota that replicas share, and gives how far ahead the bookings now reach.
+    pub async fn book(&self, quota: &str, interval: Duration) -> Result<Duration> {
+        let sql = "WITH clock AS (SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT) AS now)
+                   INSERT INTO quota (name, booked_until) SELECT $1, now + $2 FROM clock
+                   ON CONFLICT (name) DO UPDATE SET booked_until = GREATEST(quota.booked_until + $2, EXCLUDED.booked_until)
+                   RETURNING booked_until - (SELECT now FROM clock)";
+        let ahead: i64 = query_scalar(sql).bind(quota).bind(interval.as_micros() as i64).fetch_one(&self.pool).await?;
+        Ok(Duration::from_micros(ahead.max(0).cast_unsigned()))
+    }
+
+    /// For SQLite.
+    pub async fn back_up(&self, file: &Path) -> Result<()> {
+        query("VACUUM INTO $1").bind(file.to_string_lossy().into_owned()).execute(&self.pool).await.map(drop)
+    }
+
+    pub async fn close(&self) {
+        self.answers.close().await;
+        self.pool.close().await;
+    }
+}
+
+impl Write {
+    pub async fn commit(self) -> Result<()> {
+        self.transaction.commit().await
+    }
+}
+
+impl Deref for Write {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        &self.transaction
+    }
+}
+
+impl DerefMut for Write {
+    fn deref_mut(&mut self) -> &mut Db {
+        &mut self.transaction
+    }
+}
