@@ -19,10 +19,10 @@ pub async fn scan(State(app): App) -> Result<StatusCode, Problem> {
     Ok(StatusCode::ACCEPTED)
 }
 
-/// Whether the process answers
+/// Whether the process works; if not, restart it
 #[utoipa::path(get, path = "/healthz", responses((status = 200, description = "It does", body = String)))]
-pub async fn healthz() -> &'static str {
-    "ok\n"
+pub async fn healthz(State(app): App) -> Result<&'static str, Problem> {
+    if app.store.is_stuck() { Err(Problem::unavailable(&"a write has hung")) } else { Ok("ok\n") }
 }
 
 /// A failing cloud does not make the daemon unready: that is when its answers are wanted.

@@ -88,7 +88,7 @@ impl Check<'_> {
         let own: Vec<_> = steps.iter().filter(takes_part).collect();
         let is_unborn =
             |step: &&&Step| step.act == Act::Create && (step.address.is_in_module() || !step.address.key().is_empty());
-        if finding.fight && own.iter().any(|step| step.open_ended || is_unborn(&step)) {
+        if finding.fight && own.iter().any(|step| step.open_ended || is_unborn(step)) {
             finding.fix.options.clear();
         }
     }

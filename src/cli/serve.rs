@@ -63,7 +63,7 @@ impl Server {
         let address = listener.local_addr()?;
         let routes = destinations.iter().map(|destination| destination.route.clone()).collect();
         let watcher = Watcher::new(config, clouds, &http, Some(routes)).await?;
-        let (workers, stop, mut finishers) = (watcher.start().await?, CancellationToken::new(), JoinSet::new());
+        let (workers, stop, mut finishers) = (watcher.start(), CancellationToken::new(), JoinSet::new());
         for destination in destinations {
             finishers.spawn(alert::deliver(destination, watcher.clone(), http.clone(), stop.clone()));
         }

@@ -30,10 +30,11 @@ impl Gist {
             || !self.members.is_subset(&other.members)
     }
 
-    /// What both show; None if they are about different members.
+    /// What a later look shows too; None if they are about different members.
     pub fn shared_with(&self, other: &Self) -> Option<Self> {
         let members: BTreeSet<_> = self.members.intersection(&other.members).cloned().collect();
-        let (severity, oscillating) = (self.severity.min(other.severity), self.oscillating && other.oscillating);
+        // The message will call it an oscillation, so saying that again would be no news.
+        let (severity, oscillating) = (self.severity.min(other.severity), other.oscillating);
         (!members.is_empty() || self.members.is_empty()).then_some(Self { severity, oscillating, members })
     }
 

@@ -77,6 +77,11 @@ pub struct Health {
 }
 
 impl Health {
+    /// The read before one at `at`. If the clock was set back in between, it was some time before.
+    pub fn read_before(&self, at: Time) -> Option<Time> {
+        self.last_success.map(|last| if last <= at { last } else { at - LONGEST_READ })
+    }
+
     pub fn is_refused(&self) -> bool {
         self.last_error.as_ref().is_some_and(|error| error.starts_with("HTTP 403"))
     }

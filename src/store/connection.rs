@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
@@ -23,6 +24,8 @@ static MIGRATIONS: Migrator = sqlx::migrate!();
 const SQLITE: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL";
 /// A replica that stalls with the write lock loses its session, and with it the lock and its half-done work.
 const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '60s'";
+/// A server that vanishes in the middle of a query leaves it waiting for ever, and only a restart helps.
+const STUCK: Duration = Duration::from_mins(10);
 const LOCK_AND_TELL_TIME: &str = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
                                   FROM (SELECT pg_advisory_xact_lock(7380380992154990964)) AS locked";
 
@@ -33,6 +36,7 @@ pub struct Store {
     answers: AnyPool,
     /// The database lets its waiting writers poll, or hold a connection each. A queue is fairer.
     writer: Arc<Mutex<()>>,
+    is_stuck: Arc<AtomicBool>,
     /// Whether replicas share it.
     pub is_shared: bool,
     /// This process, as the holder of leases.
@@ -77,9 +81,14 @@ impl Store {
             pool,
             answers: options(3, 3).connect_lazy(&database.url())?,
             writer: Arc::default(),
+            is_stuck: Arc::default(),
             is_shared,
             holder: holder.into(),
         })
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.is_stuck.load(Ordering::Relaxed)
     }
 
     pub async fn read(&self) -> Result<PoolConnection<Any>> {
@@ -92,7 +101,9 @@ impl Store {
 
     /// Refused to a task that has lost the lease under which it runs.
     pub async fn write(&self) -> Result<Write> {
-        let turn = self.writer.clone().lock_owned().await;
+        let turn = tokio::time::timeout(STUCK, self.writer.clone().lock_owned()).await;
+        self.is_stuck.store(turn.is_err(), Ordering::Relaxed);
+        let turn = turn.or(Err(sqlx::Error::PoolTimedOut))?;
         let mut transaction = self.pool.begin_with(if self.is_shared { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
         let began = if self.is_shared {
             query_scalar(LOCK_AND_TELL_TIME).fetch_one(&mut *transaction).await?

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 
 use sqlx::{query, query_as};
 
+use super::column::without_nul;
 use super::{Db, Result};
 use crate::model::Role;
 
@@ -12,5 +13,5 @@ pub async fn all(db: &mut Db) -> Result<HashMap<Role, String>> {
 
 pub async fn set(db: &mut Db, role: &Role, name: &str) -> Result<()> {
     let sql = "INSERT INTO role_name (role, name) VALUES ($1, $2) ON CONFLICT (role) DO UPDATE SET name = $2";
-    query(sql).bind(role.as_str()).bind(name).execute(db).await.map(drop)
+    query(sql).bind(without_nul(role.as_str())).bind(without_nul(name)).execute(db).await.map(drop)
 }

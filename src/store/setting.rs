@@ -8,6 +8,7 @@ use crate::model::Time;
 pub enum Setting {
     /// A digest of everything outside the database that a verdict depends on.
     Fingerprint,
+    Judged,
     Pruned,
     LastScan,
     LastSweep,

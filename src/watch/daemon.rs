@@ -1,4 +1,4 @@
-//! The workers of `serve`. Every replica reads policies and judges. Each other job is done by one at a time.
+//! The workers of `serve`. Every replica reads policies. Each other job is done by one at a time.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,10 +19,7 @@ type Ended = anyhow::Result<()>;
 
 impl Watcher {
     /// The workers run until the set is dropped.
-    pub async fn start(self: &Arc<Self>) -> anyhow::Result<JoinSet<()>> {
-        let mut db = self.store.write().await?;
-        finding::retell_all(&mut db).await?;
-        db.commit().await?;
+    pub fn start(self: &Arc<Self>) -> JoinSet<()> {
         let mut workers = JoinSet::new();
         workers.spawn(self.clone().alone("states", Self::states));
         workers.spawn(self.clone().alone("sweeps", Self::sweeps));
@@ -31,9 +28,11 @@ impl Watcher {
         workers.spawn(self.clone().alone("health", Self::health));
         workers.spawn(self.clone().alone("due", Self::due));
         workers.spawn(self.clone().keep_running("scopes", Self::scopes));
-        workers.spawn(self.clone().keep_running("judge", Self::judging));
-        workers.spawn(self.clone().keep_running("listen", Self::listen));
-        Ok(workers)
+        workers.spawn(self.clone().alone("judge", Self::judging));
+        if self.store.is_shared {
+            workers.spawn(self.clone().keep_running("listen", Self::listen));
+        }
+        workers
     }
 
     /// Whichever replica reads the states hears of it.
@@ -116,7 +115,11 @@ impl Watcher {
         self.read_scopes(turn::ALL).await
     }
 
+    /// One replica judges, so that two with different configs, in the middle of an update, do not undo each other.
     async fn judging(self: Arc<Self>) -> Ended {
+        let mut db = self.store.write().await?;
+        finding::retell_all(&mut db).await?;
+        db.commit().await?;
         let mut ear = self.work.ear();
         loop {
             self.judge().await?;
@@ -129,7 +132,7 @@ impl Watcher {
     /// Rings this replica's bells for what happened on another.
     async fn listen(self: Arc<Self>) -> Ended {
         let mut signals = [(Setting::ScanAsked, &self.scan_now, None), (Setting::LastScan, &self.states_read, None)];
-        while self.store.is_shared {
+        loop {
             for (setting, bell, last) in &mut signals {
                 let now = setting::get(&mut *self.store.read().await?, *setting).await?;
                 if last.replace(now.clone()).is_some_and(|last| last != now) {
@@ -138,7 +141,6 @@ impl Watcher {
             }
             tokio::time::sleep(POLL / 2).await;
         }
-        Ok(())
     }
 
     async fn alone<F: Future<Output = Ended>>(self: Arc<Self>, name: &'static str, work: fn(Arc<Self>) -> F) {

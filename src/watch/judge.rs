@@ -13,6 +13,7 @@ use crate::store::{Db, Result, change, finding, mute, scope, setting, source, tu
 use crate::{alert, clock};
 
 const BATCH: i64 = 50;
+const CLOCK_SLACK: std::time::Duration = std::time::Duration::from_mins(5);
 
 /// All that a verdict depends on, besides the scope's own facts.
 #[derive(Debug)]
@@ -32,8 +33,10 @@ impl Rules {
         digest(&format!("{} {self:?}", env!("CARGO_PKG_VERSION")))
     }
 
-    async fn are_new(&self, db: &mut Db) -> Result<bool> {
-        Ok(setting::get(db, Setting::Fingerprint).await? != Some(self.fingerprint()))
+    /// A verdict from the future, made before the clock was set back, is as stale as one under other rules.
+    async fn are_new(&self, db: &mut Db, now: Time) -> Result<bool> {
+        Ok(setting::get(db, Setting::Fingerprint).await? != Some(self.fingerprint())
+            || setting::time(db, Setting::Judged).await? > Some(now + CLOCK_SLACK))
     }
 }
 
@@ -56,7 +59,7 @@ impl Watcher {
     async fn has_judging_to_do(&self) -> Result<bool> {
         let mut db = self.store.read().await?;
         Ok(!scope::dirty(&mut db, 1).await?.is_empty()
-            || Rules::at(&mut db, &self.config, clock::now()).await?.are_new(&mut db).await?
+            || Rules::at(&mut db, &self.config, clock::now()).await?.are_new(&mut db, clock::now()).await?
             || (self.is_daemon()
                 && (finding::any_untold(&mut db).await? || !mute::ended(&mut db, clock::now()).await?.is_empty())))
     }
@@ -93,10 +96,11 @@ fn panic_once_if_a_test_asks() {
 
 pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> {
     let rules = Rules::at(db, config, now).await?;
-    if rules.are_new(db).await? {
+    if rules.are_new(db, now).await? {
         setting::set(db, Setting::Fingerprint, &rules.fingerprint()).await?;
         scope::soil_all(db).await?;
     }
+    setting::set(db, Setting::Judged, &String::from(now)).await?;
     let mut loader = Loader::new(db, now - rules.settings.horizon(), rules.blind).await?;
     for scope in scope::dirty(db, BATCH).await? {
         judge_scope(db, &mut loader, &scope, &rules, now).await?;

@@ -16,10 +16,10 @@ use crate::store::{scope, source, state};
 const ABSENCES: i64 = 2;
 
 impl Watcher {
-    /// Learns where the states are, and records nothing. At most once a minute.
+    /// Learns where the states are, and records nothing. Callers that come together share one search.
     pub(super) async fn find_states(&self) {
-        const KEY: &str = "states";
-        if lock(&self.asked).get(KEY).is_some_and(|at| at.elapsed().as_secs() < 60) {
+        let mut last = self.last_search.lock().await;
+        if last.is_some_and(|at| at.elapsed().as_secs() < 10) {
             return;
         }
         let (mut found, mut places) = (HashMap::new(), HashSet::new());
@@ -28,7 +28,7 @@ impl Watcher {
             let _ = self.backends.search(entry).await.map(|search| admit(search, &mut found, &mut places));
         }
         lock(&self.found).extend(found);
-        lock(&self.asked).insert(KEY.into(), tokio::time::Instant::now());
+        *last = Some(tokio::time::Instant::now());
     }
 
     /// Records the listings. Gives the states to read, and those to retire after that, as one may only have moved.

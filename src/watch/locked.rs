@@ -14,6 +14,8 @@ pub enum Locked {
     No,
     Since(Time),
     Stale,
+    /// The read failed before the lock was looked at.
+    Unknown,
 }
 
 impl Locked {
@@ -28,6 +30,7 @@ impl Locked {
 
 pub async fn record_lock(db: &mut Db, name: &StateName, locked: Locked) -> Result<()> {
     let since = match locked {
+        Locked::Unknown => return Ok(()),
         Locked::No => None,
         Locked::Since(since) => Some(since),
         Locked::Stale => Some(Time::default()),

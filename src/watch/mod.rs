@@ -53,6 +53,7 @@ pub struct Watcher {
     found: Mutex<HashMap<StateName, Found>>,
     /// When each project number or folder was last asked about in vain.
     asked: Mutex<HashMap<String, Instant>>,
+    last_search: tokio::sync::Mutex<Option<Instant>>,
     progress: Progress,
     /// Rung by `POST /scan`.
     scan_now: Bell,
@@ -106,6 +107,7 @@ impl Watcher {
             sources: Sources::default(),
             found: Mutex::default(),
             asked: Mutex::default(),
+            last_search: Default::default(),
             scan_now: Bell::default(),
             states_read: Bell::default(),
             work: Bell::default(),

@@ -44,7 +44,7 @@ impl PolicyRead {
 pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Time) -> Result<()> {
     let id = SourceId::scope(reader);
     let (health, covered) = (source::health(db, &id).await?, scope::covered_by(db, reader).await?);
-    if health.has_newer_than(at) || !covered.iter().any(|last| last.watched) {
+    if !covered.iter().any(|last| last.watched) {
         return Ok(());
     }
     if health.last_error.is_some() != matches!(read, PolicyRead::Failed(_)) {
@@ -67,7 +67,7 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
                     db,
                     &last,
                     policies.remove(&last.scope).as_ref().unwrap_or(&EMPTY),
-                    health.last_success,
+                    health.read_before(at),
                     at,
                 )
                 .await?;
@@ -78,7 +78,7 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
                     db,
                     &LastRead { scope, content: None, gone: false, watched: true },
                     &policy,
-                    health.last_success,
+                    health.read_before(at),
                     at,
                 )
                 .await?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::cloud::reader_of;
-use crate::model::{Apply, NotChecked, Role, Scope, SourceId, StateName, Time};
+use crate::model::{Apply, NotChecked, Role, Scope, SourceId, StateName, Time, digest};
 use crate::store::claim_span::Span;
 use crate::store::content::Content;
 use crate::store::state::StateRow;
@@ -39,7 +39,8 @@ impl Parsed {
         let role_names = named.map(|(name, grant)| (grant.role.clone(), name.to_owned())).collect();
         let claims = snapshot.claims.into_iter().map(|(scope, claims)| (scope, Content::of(&claims))).collect();
         Self {
-            lineage: snapshot.lineage,
+            // Whatever a state holds there, this fits an index.
+            lineage: if snapshot.lineage.is_empty() { snapshot.lineage } else { digest(&snapshot.lineage) },
             serial: snapshot.serial,
             stamp,
             claims,
@@ -100,7 +101,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
             let written = earlier.is_none_or(|earlier| {
                 (earlier.watched, &earlier.lineage, earlier.serial) != (true, &row.lineage, row.serial)
             });
-            let apply = Apply { serial: row.serial, after: health.last_success.map(|last| last - parsed.lag), at };
+            let apply = Apply { serial: row.serial, after: health.read_before(at).map(|last| last - parsed.lag), at };
             record_claims(db, name, parsed.claims, apply, written).await?;
             state::save(db, &row, &parsed.notes, at).await?;
         }

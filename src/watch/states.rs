@@ -67,7 +67,7 @@ impl Watcher {
                 let read = task.await.map_err(anyhow::Error::from).and_then(|read| read);
                 // A database that is away says nothing about the state.
                 let read = read.or_else(|error| {
-                    if error.is::<sqlx::Error>() { Ok((StateRead::Held, Locked::No)) } else { Err(error) }
+                    if error.is::<sqlx::Error>() { Ok((StateRead::Held, Locked::Unknown)) } else { Err(error) }
                 });
                 (
                     read.unwrap_or_else(|error| (StateRead::Failed(format!("{}: {error:#}", found.place)), Locked::No)),

@@ -114,7 +114,8 @@ fn a_scan_beside_the_daemon_and_a_lock_held_for_a_while() {
     world.show(FIGHT, 1);
     let daemon = Daemon::start(&world);
     let url = format!("sqlite://{}", world.path("flapwatch.db").display());
-    through(&world, |_| {
+    through(&world, |step| {
+        heard(&hook, usize::from(step > 3));
         RUNTIME.block_on(async {
             let mut db = sqlx::SqliteConnection::connect(&url).await.unwrap();
             db.execute("BEGIN IMMEDIATE").await.unwrap();

@@ -23,6 +23,8 @@ pub enum Block {
     Policy(Vec<(u8, u8)>),
 }
 
+pub type Named = Vec<(String, Block)>;
+
 pub fn grant(role: u8, member: u8) -> Grant {
     Grant { role: Role::new(&role_name(role)), condition: None, member: Member::new(&member_name(member)) }
 }
@@ -89,7 +91,7 @@ pub struct Bench {
     pub lag: Duration,
     pub errors: usize,
     pub failing_states: BTreeSet<String>,
-    states: Vec<(String, u64, Vec<(String, Block)>)>,
+    states: Vec<(String, u64, Named)>,
     store: Store,
     runtime: tokio::runtime::Runtime,
     _folder: tempfile::TempDir,
@@ -115,7 +117,7 @@ impl Bench {
     }
 
     /// Writes a state and leaves the cloud alone, as a refresh does.
-    pub fn write(&mut self, state: &str, blocks: Vec<(String, Block)>) {
+    pub fn write(&mut self, state: &str, blocks: Named) {
         match self.states.iter_mut().find(|known| known.0 == state) {
             Some(known) => *known = (state.into(), known.1 + 1, blocks),
             None => self.states.push((state.into(), 1, blocks)),
