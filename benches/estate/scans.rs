@@ -69,7 +69,9 @@ pub fn history() {
         estate.flapwatch(&["scan"])
     };
     let [short, long] = [10, 85].map(|more| {
-        (0..more).for_each(|_| drop(run(flip())));
+        for _ in 0..more {
+            run(flip());
+        }
         (median(5, &mut flip).seconds, median(5, || estate.flapwatch(&["scan"])).seconds)
     });
     println!(

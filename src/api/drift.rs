@@ -15,7 +15,12 @@ use crate::watch::Refusal;
 const LONGEST_MUTE: std::time::Duration = std::time::Duration::from_hours(366 * 24);
 
 /// Findings, worst first
-#[utoipa::path(get, path = "/drift", params(DriftParams), responses((status = 200, description = "A page", body = Report)))]
+#[utoipa::path(
+    get,
+    path = "/drift",
+    params(DriftParams),
+    responses((status = 200, description = "A page", body = Report))
+)]
 pub async fn list(State(app): App, mut params: Params) -> Result<Json<Report>, Problem> {
     let status = params.take("status")?.unwrap_or(Status::Open);
     let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
@@ -24,7 +29,12 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Json<Report>, P
 }
 
 /// A finding, with its changes and applies
-#[utoipa::path(get, path = "/drift/{id}", params(("id" = String, Path)), responses((status = 200, description = "The finding", body = Detail)))]
+#[utoipa::path(
+    get,
+    path = "/drift/{id}",
+    params(("id" = String, Path)),
+    responses((status = 200, description = "The finding", body = Detail))
+)]
 pub async fn one(State(app): App, Id(id): Id) -> Result<Json<Detail>, Problem> {
     let detail = query::detail(&mut *app.store.answer().await?, &id, app.config.detect.window).await?;
     Ok(Json(detail.ok_or(Refusal::Unknown(id))?))
@@ -61,7 +71,13 @@ impl MuteRequest {
 }
 
 /// Silence a finding's alerts
-#[utoipa::path(put, path = "/drift/{id}/mute", params(("id" = String, Path)), request_body = MuteRequest, responses((status = 200, description = "Muted", body = Mute)))]
+#[utoipa::path(
+    put,
+    path = "/drift/{id}/mute",
+    params(("id" = String, Path)),
+    request_body = MuteRequest,
+    responses((status = 200, description = "Muted", body = Mute))
+)]
 pub async fn mute(
     State(app): App,
     Id(id): Id,
@@ -73,14 +89,24 @@ pub async fn mute(
 }
 
 /// Lift a mute
-#[utoipa::path(delete, path = "/drift/{id}/mute", params(("id" = String, Path)), responses((status = 204, description = "Not muted")))]
+#[utoipa::path(
+    delete,
+    path = "/drift/{id}/mute",
+    params(("id" = String, Path)),
+    responses((status = 204, description = "Not muted"))
+)]
 pub async fn unmute(State(app): App, Id(id): Id) -> Result<StatusCode, Problem> {
     app.mute(&id, None).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Close a finding about the past; a new change reopens it
-#[utoipa::path(post, path = "/drift/{id}/resolve", params(("id" = String, Path)), responses((status = 204, description = "Closed")))]
+#[utoipa::path(
+    post,
+    path = "/drift/{id}/resolve",
+    params(("id" = String, Path)),
+    responses((status = 204, description = "Closed"))
+)]
 pub async fn resolve(State(app): App, Id(id): Id) -> Result<StatusCode, Problem> {
     app.resolve(&id).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -10,7 +10,12 @@ use crate::query::{self, Changes, Grants};
 use crate::store::scope;
 
 /// Grants added and removed, newest first
-#[utoipa::path(get, path = "/changes", params(super::openapi::ChangeParams), responses((status = 200, description = "A page", body = Changes)))]
+#[utoipa::path(
+    get,
+    path = "/changes",
+    params(super::openapi::ChangeParams),
+    responses((status = 200, description = "A page", body = Changes))
+)]
 pub async fn changes(State(app): App, mut params: Params) -> Result<Json<Changes>, Problem> {
     let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
     let filter = params.matcher(Matcher::CHANGE_KEYS)?;

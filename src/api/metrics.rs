@@ -17,7 +17,11 @@ use crate::store::{finding, outbox, source};
 type Labelled = Family<Vec<(&'static str, String)>, Gauge>;
 
 /// Prometheus metrics
-#[utoipa::path(get, path = "/metrics", responses((status = 200, description = "OpenMetrics", body = String, content_type = "application/openmetrics-text")))]
+#[utoipa::path(
+    get,
+    path = "/metrics",
+    responses((status = 200, description = "OpenMetrics", body = String, content_type = "application/openmetrics-text"))
+)]
 pub async fn metrics(State(app): App) -> Result<impl IntoResponse, Problem> {
     let (mut db, mut registry) = (app.store.answer().await?, Registry::with_prefix("flapwatch"));
     let (findings, failures) = (Labelled::default(), Labelled::default());

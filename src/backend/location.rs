@@ -49,7 +49,8 @@ pub struct Options {
     pub password: Option<Secret>,
 }
 
-const FORMS: &str = "a state is a path, gs://BUCKET/KEY, s3://BUCKET/KEY, az://ACCOUNT/CONTAINER/KEY, https://HOST/PATH \
+const FORMS: &str = "a state is a path, gs://BUCKET/KEY, s3://BUCKET/KEY, az://ACCOUNT/CONTAINER/KEY, \
+                     https://HOST/PATH \
                      or hcp://ORG/WORKSPACE";
 
 impl Location {

@@ -26,7 +26,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         watcher.scan().await?;
     }
     let finding = finding::get(&mut *watcher.store.read().await?, &id).await?;
-    let finding = finding.with_context(|| format!("no finding has the id `{id}`; `scan` lists them, and for a plan's findings `check --format markdown` has the edits"))?;
+    let finding = finding.with_context(|| {
+        format!(
+            "no finding has the id `{id}`; `scan` lists them, and for a plan's \
+                                        findings `check --format markdown` has the edits"
+        )
+    })?;
     if finding.status != Status::Open {
         bail!("{id} is {}, so there is nothing to fix", finding.status);
     }

@@ -52,7 +52,8 @@ impl Server {
         let (tokens, listen) = (Tokens::from_env()?, config.listen);
         if !listen.ip().is_loopback() && !tokens.are_set() && config.auth != Auth::None {
             bail!(
-                "{listen} is open to the network: set FLAPWATCH_API_TOKEN, or `auth = \"none\"` if a proxy checks callers"
+                "{listen} is open to the network: set FLAPWATCH_API_TOKEN, or `auth = \"none\"` if a proxy checks \
+                 callers"
             );
         }
         let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];

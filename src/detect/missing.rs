@@ -47,18 +47,29 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         ),
         Some(Cause::RecreatedOutside) => (
             format!(
-                "{access} for {members} was deleted and made again by hand, so the next apply of {declarers} fails with RoleAssignmentExists"
+                "{access} for {members} was deleted and made again by hand, so the next apply of {declarers} fails \
+                 with RoleAssignmentExists"
             ),
             format!("Import the new assignment into {declarers}."),
         ),
         Some(Cause::DestroyRacesCreate) => (
- format!("{members} can lose {access}: destroying {} may come after creating {declarers}, and undo it", phrase::resources(draft, Side::Removes)),
- "For a rename, add a `moved` block. Otherwise forget the old resource with a `removed` block (`destroy = false`).".into(),
- ),
- _ if view.is_plan() => (
- format!("{members} would be without {access}, which {} still", declarers.does("grants", "grant")),
- format!("If this plan destroys a resource that grants it too, forget that one with a `removed` block (`destroy = false`) instead. Otherwise apply {states}."),
- ),
+            format!(
+                "{members} can lose {access}: destroying {} may come after creating {declarers}, and undo \
+          it",
+                phrase::resources(draft, Side::Removes)
+            ),
+            "For a rename, add a `moved` block. Otherwise forget the old resource with a `removed` block (`destroy = \
+  false`)."
+                .into(),
+        ),
+        _ if view.is_plan() => (
+            format!("{members} would be without {access}, which {} still", declarers.does("grants", "grant")),
+            format!(
+                "If this plan destroys a resource that grants it too, forget that one with a `removed` block \
+                 (`destroy = \
+          false`) instead. Otherwise apply {states}."
+            ),
+        ),
         _ => (
             format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),
             format!("Apply {states} to restore the grant. If it was removed on purpose, take it out of {declarers}."),

@@ -39,8 +39,12 @@ pub fn find(shared: &[Vec<Address>], grants: &[Granting]) -> Vec<(Address, Flaw)
 pub fn words(_: &View, draft: &Draft) -> Words {
     let (block, count) = (phrase::block(draft), draft.resources().len());
     Words {
-        summary: format!("{count} module instances hold the same {block}, so dropping any one of them deletes it for all"),
-        fix: "Move `for_each` from the module onto the role assignment, or the shared object out of the module. Do not just drop the spare instances: that deletes the \
+        summary: format!(
+            "{count} module instances hold the same {block}, so dropping any one of them deletes it for \
+                          all"
+        ),
+        fix: "Move `for_each` from the module onto the role assignment, or the shared object out of the module. Do \
+              not just drop the spare instances: that deletes the \
               real object. First `terraform state rm` every copy but one, then move the rest."
             .into(),
         caveat: None,

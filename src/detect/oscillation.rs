@@ -130,7 +130,8 @@ pub fn replacement_fix(view: &View, draft: &Draft) -> String {
         resources.first().and_then(|resource| view.state(&resource.state)?.code.as_ref()?.block(&resource.address));
     let argument = |name: &str| block.and_then(|block| block.arguments.get(name)).map_or("", String::as_str);
     let name = "`name = uuid()` is new on every plan: delete `name`, or use `uuidv5`.";
-    let role = "A `role_definition_id` without its subscription never equals Azure's answer: use `role_definition_name`, or put \
+    let role = "A `role_definition_id` without its subscription never equals Azure's answer: use \
+                `role_definition_name`, or put \
                 the subscription in front.";
     let module = "`depends_on` on a module makes its data sources unknown on every plan: pass the values in instead.";
     if argument("name").contains("uuid()") {

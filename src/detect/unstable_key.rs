@@ -91,13 +91,15 @@ pub fn words(_: &View, draft: &Draft) -> Words {
     let (summary, first) = match draft.cause() {
         Some(Cause::IgnoredChange) => (
             format!(
-                "{block} ignores changes to whom or what it grants, so an edit plans nothing and the old holder keeps access"
+                "{block} ignores changes to whom or what it grants, so an edit plans nothing and the old holder \
+                 keeps access"
             ),
             "Delete that `ignore_changes`. The next plan then shows the edits that it has hidden: read it with care. ",
         ),
         Some(Cause::CountIndex) => (
             format!(
-                "this plan moves grants between the indexes of {block}, and a destroy can undo the create of the same grant"
+                "this plan moves grants between the indexes of {block}, and a destroy can undo the create of the \
+                 same grant"
             ),
             "Undo the change to the list, and replace `count` first. ",
         ),
@@ -109,7 +111,8 @@ pub fn words(_: &View, draft: &Draft) -> Words {
         ),
     };
     let fix = format!(
-        "{first}Use `for_each` over a flat map whose key has both principal and role, with `moved` blocks so that nothing is destroyed."
+        "{first}Use `for_each` over a flat map whose key has both principal and role, with `moved` blocks so that \
+         nothing is destroyed."
     );
     Words { summary, fix, caveat: None }
 }

@@ -29,7 +29,8 @@ pub fn state(place: &Place, failure: &Failure) -> Option<String> {
         Place::Object(bucket, _) => Some(match (&bucket.service, &bucket.name) {
             (Service::Gcs, name) => {
                 format!(
-                    "gcloud storage buckets add-iam-policy-binding gs://{name} --member=\"$FLAPWATCH\" --role=roles/storage.objectViewer"
+                    "gcloud storage buckets add-iam-policy-binding gs://{name} --member=\"$FLAPWATCH\" \
+                     --role=roles/storage.objectViewer"
                 )
             }
             (Service::S3 { .. }, name) => format!(

@@ -28,7 +28,8 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> FixOption {
         && flaw.grants.iter().all(|granting| granting.address.key().is_empty())
     {
         let shape = format!(
-            "# Take for_each off {}, and pass its map in as one input. In the module, on each resource that grants a role:\n#   for_each = var.grants\n\
+            "# Take for_each off {}, and pass its map in as one input. In the module, on each resource that grants a \
+             role:\n#   for_each = var.grants\n\
              # The moved blocks go in the ROOT module.\n",
             module.block()
         );
@@ -37,10 +38,12 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> FixOption {
             .chain(kept.into_iter().chain(grants).map(|(from, to)| hcl::moved(from, &to)))
             .collect::<Vec<_>>()
             .join("\n");
-        "Run the commands FIRST, or the apply deletes the shared object. Then move `for_each` onto the assignment, and add the \
+        "Run the commands FIRST, or the apply deletes the shared object. Then move `for_each` onto the assignment, \
+         and add the \
          `moved` blocks. Apply only a plan that destroys nothing."
     } else {
-        "Run the commands FIRST, or the apply deletes the shared object. Then move the one copy of each out of the module, with a \
+        "Run the commands FIRST, or the apply deletes the shared object. Then move the one copy of each out of the \
+         module, with a \
          `moved` block, and pass its id in. Apply only a plan that destroys nothing."
     };
     FixOption::new("one_copy", summary, vec![edit])

@@ -6,7 +6,8 @@ use super::hcl;
 use crate::detect::{Claimant, View};
 use crate::model::{Address, ClaimKind, Edit, Finding, FixOption, Grant, Resource, StateName, digest};
 
-const LITERALS: &str = "The values come from state, so they are literals, and a refresh may have copied in members that the code \
+const LITERALS: &str = "The values come from state, so they are literals, and a refresh may have copied in members \
+                        that the code \
                         never had: compare them with it.";
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
@@ -83,7 +84,8 @@ impl Edits {
     fn option(self, id: &str, summary: &str) -> FixOption {
         let states: Vec<_> = self.shared_sources.iter().map(StateName::as_str).collect();
         let warning = format!(
-            "WARNING: the source of {} serves other states too. Pasted as it is, this gives one environment's grants to all: make it depend on the workspace. ",
+            "WARNING: the source of {} serves other states too. Pasted as it is, this gives one environment's grants \
+             to all: make it depend on the workspace. ",
             states.join(" and ")
         );
         FixOption::new(
@@ -161,5 +163,11 @@ fn keep_owner(owner: Claimant, others: &[Claimant]) -> FixOption {
         }));
     }
     others.iter().for_each(|other| edits.forget(*other));
-    edits.option("keep_owner", &format!("Add the members to {address}, and forget the other resources. Their teams must then ask its team for each change."))
+    edits.option(
+        "keep_owner",
+        &format!(
+            "Add the members to {address}, and forget the other resources. Their teams \
+                                         must then ask its team for each change."
+        ),
+    )
 }

@@ -27,7 +27,8 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> Option<FixOption> {
     };
     let role = if by_id || is_id(first) { "basename(g.role)" } else { "g.role" };
     let shape = format!(
-        "# In {}, with your own names for the list and its fields:\n#   for_each = {{ for g in var.grants : lower(\"${{g.principal}}/${{{role}}}\") => g }}\n\
+        "# In {}, with your own names for the list and its fields:\n#   for_each = {{ for g in var.grants : \
+         lower(\"${{g.principal}}/${{{role}}}\") => g }}\n\
          # Use flatten() first if the list is nested, and add the scope's name to the key if a pair can have several.\n\
          # The keys must come out as below. The moved blocks go in the ROOT module.\n",
         first.address.block()

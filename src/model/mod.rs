@@ -4,7 +4,8 @@
 macro_rules! text_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+            utoipa::ToSchema)]
         #[serde(transparent)]
         #[schema(value_type = String)]
         pub struct $name(std::sync::Arc<str>);
@@ -29,7 +30,9 @@ mod claim;
 mod code;
 mod digest;
 mod finding;
+mod fix;
 mod grant;
+mod kind;
 mod matcher;
 mod member;
 mod plan;
@@ -43,11 +46,10 @@ pub use change::{Action, Actor, Apply, Change, Client, Writer};
 pub use claim::{Assignment, Claim, ClaimKind, Resource, Spelling, StateName, Territory};
 pub use code::{Block, Code, Flaw, Granting};
 pub use digest::digest;
-pub use finding::{
-    Cause, Edit, Effect, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, FixOption, Kind, Location,
-    Mute, Severity, Side, Status,
-};
+pub use finding::{Excerpt, Finding, FindingGrant, FindingId, FindingResource, Location, Mute};
+pub use fix::{Edit, Fix, FixOption};
 pub use grant::{Condition, Grant, Role};
+pub use kind::{Cause, Effect, Kind, Severity, Side, Status};
 pub use matcher::{Candidate, Glob, Matcher};
 pub use member::Member;
 pub use plan::{Act, Plan, Step};

@@ -86,7 +86,8 @@ impl Health {
         self.last_error.as_ref().is_some_and(|error| error.starts_with("HTTP 403"))
     }
 
-    /// Whether a read that began at `at` was overtaken by another. One from far ahead means that the clock was set back.
+    /// Whether a read that began at `at` was overtaken by another. One from far ahead means that the clock was set
+    /// back.
     pub fn has_newer_than(&self, at: Time) -> bool {
         self.last_success.is_some_and(|last| at < last && last < at + LONGEST_READ)
     }

@@ -39,7 +39,8 @@ objects! {
         partial_fingerprints: BTreeMap<&'static str, String>,
         #[serde(skip_serializing_if = "Option::is_none")] baseline_state: Option<&'static str>,
     }
-    struct Location { #[serde(skip_serializing_if = "Option::is_none")] physical_location: Option<Physical>, logical_locations: [Logical; 1] }
+    struct Location { #[serde(skip_serializing_if = "Option::is_none")] physical_location: Option<Physical>,
+        logical_locations: [Logical; 1] }
     struct Physical { artifact_location: Artifact, region: Region }
     struct Artifact { uri: String }
     struct Region { start_line: usize, end_line: usize }

@@ -59,12 +59,14 @@ struct Row {
     error: Option<String>,
 }
 
-/// What each state has claimed on a scope since `start`. Each comes with the hash of its code: the caller adds that and the
-/// applies, where it needs them.
+/// What each state has claimed on a scope since `start`. Each comes with the hash of its code: the caller adds that
+/// and the applies, where it needs them.
 pub async fn histories(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<(StateHistory, Option<String>)>> {
-    let sql = "SELECT c.state, c.spelled, c.serial, c.after_at, c.since, c.until, content.body, s.first_read, s.watched, s.locked, s.code,
+    let sql = "SELECT c.state, c.spelled, c.serial, c.after_at, c.since, c.until, content.body, s.first_read,
+               s.watched, s.locked, s.code,
                       own.last_success, COALESCE(own.last_error, listing.last_error) AS error
-               FROM (SELECT * FROM claim_span WHERE scope = $1 AND until IS NULL AND (content IS NOT NULL OR since >= $2)
+               FROM (SELECT * FROM claim_span WHERE scope = $1 AND until IS NULL
+               AND (content IS NOT NULL OR since >= $2)
                      UNION ALL SELECT * FROM claim_span WHERE scope = $1 AND until >= $2) c
                JOIN state s ON s.name = c.state
                LEFT JOIN content ON content.hash = c.content

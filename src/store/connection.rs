@@ -118,7 +118,8 @@ impl Store {
     pub async fn book(&self, quota: &str, interval: Duration) -> Result<Duration> {
         let sql = "WITH clock AS (SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT) AS now)
                    INSERT INTO quota (name, booked_until) SELECT $1, now + $2 FROM clock
-                   ON CONFLICT (name) DO UPDATE SET booked_until = GREATEST(quota.booked_until + $2, EXCLUDED.booked_until)
+                   ON CONFLICT (name) DO UPDATE SET booked_until = GREATEST(quota.booked_until + $2,
+                   EXCLUDED.booked_until)
                    RETURNING booked_until - (SELECT now FROM clock)";
         let ahead: i64 = query_scalar(sql).bind(quota).bind(interval.as_micros() as i64).fetch_one(&self.pool).await?;
         Ok(Duration::from_micros(ahead.max(0).cast_unsigned()))

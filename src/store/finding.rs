@@ -33,7 +33,8 @@ pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Record>> {
 pub async fn save(db: &mut Db, subject: &str, record: &Record) -> Result<()> {
     let sql = "INSERT INTO finding (id, subject, status, rank, kind, severity, updated, untold, key, standing, body)
                VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8, $9, $10)
-               ON CONFLICT (id) DO UPDATE SET subject = $2, status = $3, rank = $4, kind = $5, severity = $6, updated = $7,
+               ON CONFLICT (id) DO UPDATE SET subject = $2, status = $3, rank = $4, kind = $5, severity = $6,
+               updated = $7,
                                               untold = 1, key = $8, standing = $9, body = $10";
     let finding = &record.finding;
     let query = query(sql).bind(&finding.id).bind(subject).bind(finding.status.to_string()).bind(finding.rank());

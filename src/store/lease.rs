@@ -48,7 +48,8 @@ impl Store {
 
     async fn take_lease(&self, name: &str) -> Result<bool> {
         let sql = "INSERT INTO lease (name, holder, until) VALUES ($1, $2, $3)
-                   ON CONFLICT (name) DO UPDATE SET holder = $2, until = $3 WHERE lease.holder = $2 OR lease.until < $4";
+                   ON CONFLICT (name) DO UPDATE SET holder = $2, until = $3
+                   WHERE lease.holder = $2 OR lease.until < $4";
         let mut db = self.write().await?;
         let taken =
             query(sql).bind(name).bind(&*self.holder).bind(db.began + LASTS).bind(db.began).execute(&mut *db).await?;

@@ -10,7 +10,8 @@ pub async fn get(db: &mut Db, id: &FindingId) -> Result<Option<Mute>> {
 }
 
 pub async fn set(db: &mut Db, id: &FindingId, mute: &Mute) -> Result<()> {
-    let sql = "INSERT INTO mute (finding, reason, until) VALUES ($1, $2, $3) ON CONFLICT (finding) DO UPDATE SET reason = $2, until = $3";
+    let sql = "INSERT INTO mute (finding, reason, until) VALUES ($1, $2, $3) ON CONFLICT (finding) DO UPDATE
+               SET reason = $2, until = $3";
     query(sql).bind(id).bind(&mute.reason).bind(mute.until).execute(db).await.map(drop)
 }
 

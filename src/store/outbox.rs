@@ -14,7 +14,8 @@ pub struct Letter {
 
 pub async fn add(db: &mut Db, destination: &str, subject: &str, body: &str, now: Time) -> Result<()> {
     let sql = "INSERT INTO outbox (id, destination, subject, seq, attempts, next_at, body)
-               SELECT $1, $2, $3, COALESCE(MAX(seq), 0) + 1, 0, $4, $5 FROM outbox WHERE destination = $2 AND subject = $3";
+               SELECT $1, $2, $3, COALESCE(MAX(seq), 0) + 1, 0, $4, $5 FROM outbox WHERE destination = $2
+               AND subject = $3";
     let id = format!("msg_{}", digest(&format!("{destination}{body}")));
     query(sql).bind(id).bind(destination).bind(subject).bind(now).bind(body).execute(db).await.map(drop)
 }

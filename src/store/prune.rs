@@ -17,7 +17,8 @@ pub async fn before(db: &mut Db, cutoff: Time) -> Result<()> {
         };
     }
     for sql in [
-        "DELETE FROM finding WHERE updated < $1 AND status NOT IN ('open', 'ignored') AND id NOT IN (SELECT subject FROM told)",
+        "DELETE FROM finding WHERE updated < $1 AND status NOT IN ('open', 'ignored') AND id NOT IN (SELECT subject
+         FROM told)",
         unless_needed!("DELETE FROM change WHERE at < $1"),
         unless_needed!("DELETE FROM log_entry WHERE at < $1"),
         unless_needed!("DELETE FROM claim_span WHERE until < $1"),

@@ -22,7 +22,8 @@ pub async fn listed(db: &mut Db) -> Result<Vec<Scope>> {
 
 pub async fn set_listed(db: &mut Db, scope: &Scope, listed: bool) -> Result<()> {
     // A subscription covers every scope under it.
-    let sql = "UPDATE scope SET listed = CASE WHEN name = $1 THEN $2 ELSE listed END, watched = 1, dirty = 1 WHERE reader = $1";
+    let sql = "UPDATE scope SET listed = CASE WHEN name = $1 THEN $2 ELSE listed END, watched = 1, dirty = 1
+               WHERE reader = $1";
     query(sql).bind(scope).bind(Flag(listed)).execute(db).await.map(drop)
 }
 
@@ -134,7 +135,8 @@ struct Row {
 }
 
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
-    let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.memory, content.body, source.last_success,
+    let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.memory,
+               content.body, source.last_success,
                       source.last_error, turn.rank
                FROM scope s
                LEFT JOIN scope r ON r.name = s.reader

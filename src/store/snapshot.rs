@@ -22,7 +22,8 @@ pub async fn reads_since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<
 
 /// The policy that the last read up to that time showed, and when that read was.
 pub async fn at(db: &mut Db, scope: &Scope, time: Time) -> Result<Option<(Time, Policy)>> {
-    let sql = "SELECT at, body FROM snapshot JOIN content ON hash = content WHERE scope = $1 AND at <= $2 ORDER BY seq DESC LIMIT 1";
+    let sql = "SELECT at, body FROM snapshot JOIN content ON hash = content WHERE scope = $1 AND at <= $2
+               ORDER BY seq DESC LIMIT 1";
     let row: Option<(_, Json<_>)> = query_as(sql).bind(scope).bind(time).fetch_optional(db).await?;
     Ok(row.map(|(at, policy)| (at, policy.0)))
 }

@@ -57,7 +57,8 @@ pub async fn succeeded(db: &mut Db, id: &SourceId, at: Time) -> Result<()> {
 
 pub async fn failed(db: &mut Db, id: &SourceId, message: &str, at: Time) -> Result<()> {
     let sql = "INSERT INTO source (type, name, last_error, failing_since) VALUES ($1, $2, $3, $4)
-               ON CONFLICT (type, name) DO UPDATE SET last_error = $3, failing_since = COALESCE(source.failing_since, $4)";
+               ON CONFLICT (type, name) DO UPDATE SET last_error = $3, failing_since =
+               COALESCE(source.failing_since, $4)";
     query(sql)
         .bind(id.r#type)
         .bind(&id.name)

@@ -34,7 +34,8 @@ pub async fn urgent(db: &mut Db, reader: &Scope, now: Time) -> Result<()> {
 }
 
 pub async fn due(db: &mut Db, reader: &Scope) -> Result<()> {
-    let sql = "INSERT INTO turn (reader, rank) VALUES ($1, 0) ON CONFLICT (reader) DO UPDATE SET rank = 0 WHERE turn.rank > 0";
+    let sql = "INSERT INTO turn (reader, rank) VALUES ($1, 0) ON CONFLICT (reader) DO UPDATE SET rank = 0
+               WHERE turn.rank > 0";
     query(sql).bind(reader).execute(db).await.map(drop)
 }
 

@@ -173,7 +173,8 @@ async fn save(db: &mut Db, subject: &str, records: Vec<Record>, open: &[Record],
         if earlier
             .is_none_or(|earlier| (earlier.finding.kind, earlier.finding.status) != (finding.kind, finding.status))
         {
-            tracing::info!(id = %finding.id, kind = %finding.kind, status = %finding.status, scope = ?subject, "finding");
+            tracing::info!(id = %finding.id, kind = %finding.kind, status = %finding.status, scope = ?subject,
+                "finding");
         }
         finding::save(db, subject, &record).await?;
     }

@@ -40,7 +40,8 @@ macro_rules! sparse {
 }
 
 sparse! {
-    struct Entry { insert_id: String, timestamp: Time, resource: Monitored, proto_payload: Payload, split: Option<IgnoredAny> }
+    struct Entry { insert_id: String, timestamp: Time, resource: Monitored, proto_payload: Payload,
+        split: Option<IgnoredAny> }
     struct Monitored { labels: std::collections::HashMap<String, String> }
     struct Payload {
         service_name: String,
@@ -54,7 +55,8 @@ sparse! {
         response: Option<Written>,
     }
     struct Status { code: i32 }
-    struct Caller { principal_email: String, principal_subject: String, service_account_delegation_info: Vec<Delegation> }
+    struct Caller { principal_email: String, principal_subject: String,
+        service_account_delegation_info: Vec<Delegation> }
     struct Delegation { first_party_principal: Caller, principal_subject: String }
     struct RequestMetadata { caller_supplied_user_agent: String }
     struct AuditData { policy_delta: Option<PolicyDelta> }
@@ -79,7 +81,8 @@ impl Gcp {
         since: Time,
     ) -> Result<Vec<(Scope, LogEntry)>, Failure> {
         let filter = format!(
-            "log_id(\"cloudaudit.googleapis.com/activity\") AND protoPayload.methodName:\"SetIam\" AND timestamp>=\"{since}\""
+            "log_id(\"cloudaudit.googleapis.com/activity\") AND protoPayload.methodName:\"SetIam\" AND \
+             timestamp>=\"{since}\""
         );
         let mut query = Query {
             resource_names: logs,

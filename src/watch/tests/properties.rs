@@ -40,7 +40,8 @@ fn played(states: &[Vec<Block>], strays: &[(u8, u8)]) -> (Bench, Vec<Finding>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None,
+        ..Default::default() })]
 
     #[test]
     fn order_changes_nothing(states in states(), strays in strays()) {
@@ -79,7 +80,8 @@ proptest! {
     }
 
     #[test]
-    fn a_failed_read_changes_nothing(states in states(), strays in strays(), cloud_fails: bool, failing in vec(0..3u8, 0..3)) {
+    fn a_failed_read_changes_nothing(states in states(), strays in strays(), cloud_fails: bool, failing in vec(0..3u8,
+        0..3)) {
         let (mut bench, before) = played(&states, &strays);
         bench.cloud_fails = cloud_fails;
         bench.failing_states = failing.iter().map(|index| format!("s{index}")).collect();

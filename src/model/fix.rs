@@ -1,0 +1,46 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Address, StateName};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Fix {
+    pub summary: String,
+    pub options: Vec<FixOption>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct FixOption {
+    pub id: String,
+    pub summary: String,
+    /// Those of all the edits.
+    pub commands: Vec<String>,
+    /// In the order in which to apply them.
+    pub edits: Vec<Edit>,
+}
+
+/// What to do in one state's root module.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Edit {
+    pub state: StateName,
+    /// To run before the apply.
+    pub commands: Vec<String>,
+    /// The blocks to delete.
+    pub delete: Vec<Address>,
+    /// To add.
+    pub hcl: String,
+    /// What else to change by hand.
+    pub steps: Vec<String>,
+}
+
+impl FixOption {
+    pub fn new(id: &str, summary: &str, edits: Vec<Edit>) -> Self {
+        let commands = edits.iter().flat_map(|edit| edit.commands.clone()).collect();
+        Self { id: id.into(), summary: summary.into(), commands, edits }
+    }
+}
+
+impl Edit {
+    pub fn of(state: &StateName) -> Self {
+        Self { state: state.clone(), commands: Vec::new(), delete: Vec::new(), hcl: String::new(), steps: Vec::new() }
+    }
+}

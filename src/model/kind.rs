@@ -1,0 +1,105 @@
+//! The words that sort findings.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantNames};
+
+/// An enum that reads and prints in snake case, in JSON and out of it.
+macro_rules! word_type {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display,
+            VariantNames, utoipa::ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name { $($(#[$variant_doc])* $variant),* }
+
+        impl std::str::FromStr for $name {
+            type Err = serde::de::value::Error;
+
+            /// Through serde, whose error lists the valid words.
+            fn from_str(word: &str) -> Result<Self, Self::Err> {
+                Self::deserialize(serde::de::value::StrDeserializer::new(word))
+            }
+        }
+    };
+}
+
+word_type! {
+    /// In the order in which rules get to explain a grant.
+    Kind { Oscillation, Conflict, DeletedPrincipal, Missing, Unexpected, Revoked, Duplicate, Unmanaged, UnstableKey,
+        ModuleFanout }
+}
+
+word_type! {
+    /// Where the grants of one finding differ in cause, the first of these names it.
+    Cause {
+        PolicyVsPolicy,
+        PolicyVsBinding,
+        PolicyVsMember,
+        BindingVsBinding,
+        BindingVsMember,
+        MemberVsRemove,
+        OutsideAdds,
+        PerpetualReplace,
+        OutsideRemoves,
+        OutsideOnly,
+        ScopeGone,
+        RecreatedOutside,
+        DestroyRacesCreate,
+        NewOwner,
+        Swept,
+        Agent,
+        Appeared,
+        IgnoredChange,
+        PartialKey,
+        CountIndex,
+    }
+}
+
+word_type! {
+    Severity { Low, Medium, High }
+}
+
+word_type! {
+    Status {
+        Open,
+        Resolved,
+        /// Another finding now covers it.
+        Merged,
+        /// Its state or scope is no longer watched.
+        Unwatched,
+        /// An `[[ignore]]` matches it.
+        Ignored,
+    }
+}
+
+word_type! {
+    /// What a resource does to a finding's grants.
+    Side { Removes, Both, Declares }
+}
+
+word_type! {
+    /// Whether a plan is to blame for a finding.
+    Effect { Introduced, Existing }
+}
+
+impl Kind {
+    /// It shows in the states alone, with no live read.
+    pub fn is_from_states(self) -> bool {
+        matches!(self, Self::Conflict | Self::Duplicate) || self.is_about_code()
+    }
+
+    pub fn is_about_code(self) -> bool {
+        matches!(self, Self::UnstableKey | Self::ModuleFanout)
+    }
+
+    pub fn is_fight(self) -> bool {
+        matches!(self, Self::Oscillation | Self::Conflict)
+    }
+}
+
+impl Cause {
+    pub fn is_between_resources(self) -> bool {
+        self <= Self::MemberVsRemove
+    }
+}
