@@ -74,8 +74,9 @@ impl Estate {
             url: format!("http://{}", listener.local_addr().unwrap()),
             folder: tempfile::tempdir().unwrap(),
         };
-        RUNTIME
-            .spawn(async { axum::serve(listener, axum::Router::new().fallback(move |uri| answer(cloud, uri))).await });
+        RUNTIME.spawn(async {
+            axum::serve(listener, axum::Router::new().fallback(move |uri, _body: String| answer(cloud, uri))).await
+        });
         for (index, own) in Vec::from_iter(0..projects).chunks(10).enumerate() {
             estate.write_state(
                 index,

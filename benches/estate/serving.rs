@@ -49,10 +49,12 @@ impl Drop for Daemon {
 
 pub fn idle() {
     let estate = Estate::new(100);
+    estate.configure("", "");
     let daemon = Daemon::start(&estate);
     until(|| estate.cloud.reads.load(Ordering::Relaxed) >= 100);
     std::thread::sleep(Duration::from_secs(12));
-    println!("an idle daemon on 100 projects: {} MB resident", megabytes(daemon.child.id(), "VmRSS").unwrap());
+    let [all, own] = ["VmRSS", "RssAnon"].map(|field| megabytes(daemon.child.id(), field).unwrap());
+    println!("an idle daemon on 100 projects: {all} MB resident, of which {own} MB is not the program's file");
 }
 
 /// Ten grants appear in each of 1,000 projects. Then sweeps follow one another.

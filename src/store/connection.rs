@@ -21,7 +21,8 @@ use crate::model::{Time, digest};
 static MIGRATIONS: Migrator = sqlx::migrate!();
 
 /// A `scan` beside a daemon waits this long for its turn to write.
-const SQLITE: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL";
+const SQLITE: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+                      PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 20000000";
 /// A replica that stalls with the write lock loses its session, and with it the lock and its half-done work.
 const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '60s'";
 /// A server that vanishes in the middle of a query leaves it waiting for ever, and only a restart helps.
@@ -32,6 +33,8 @@ const LOCK_AND_TELL_TIME: &str = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp
 #[derive(Clone)]
 pub struct Store {
     pool: AnyPool,
+    /// One connection, as SQLite drops a connection's cache whenever another one writes.
+    writes: AnyPool,
     /// The API's own, so that it does not queue behind a sweep.
     answers: AnyPool,
     /// The database lets its waiting writers poll, or hold a connection each. A queue is fairer.
@@ -63,7 +66,8 @@ impl Store {
                 Box::pin(async move { db.execute(if is_shared { POSTGRES } else { SQLITE }).await.map(drop) })
             })
         };
-        let pool = options(4, if is_shared { 10 } else { 90 }).connect(&database.url()).await;
+        let patience = if is_shared { 10 } else { 90 };
+        let pool = options(3, patience).connect(&database.url()).await;
         let pool =
             pool.map_err(|error| anyhow!("cannot open the database {database}: {error}; {}", database.advice()))?;
         match MIGRATIONS.run(&pool).await {
@@ -79,6 +83,7 @@ impl Store {
         ));
         Ok(Self {
             pool,
+            writes: options(1, patience).connect_lazy(&database.url())?,
             answers: options(3, 3).connect_lazy(&database.url())?,
             writer: Arc::default(),
             is_stuck: Arc::default(),
@@ -104,7 +109,7 @@ impl Store {
         let turn = tokio::time::timeout(STUCK, self.writer.clone().lock_owned()).await;
         self.is_stuck.store(turn.is_err(), Ordering::Relaxed);
         let turn = turn.or(Err(sqlx::Error::PoolTimedOut))?;
-        let mut transaction = self.pool.begin_with(if self.is_shared { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
+        let mut transaction = self.writes.begin_with(if self.is_shared { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
         let began = if self.is_shared {
             query_scalar(LOCK_AND_TELL_TIME).fetch_one(&mut *transaction).await?
         } else {
@@ -132,6 +137,7 @@ impl Store {
 
     pub async fn close(&self) {
         self.answers.close().await;
+        self.writes.close().await;
         self.pool.close().await;
     }
 }

@@ -144,8 +144,9 @@ async fn record_claims(
     }
     let mut touched = Vec::new();
     for (span, content) in spans.into_iter().filter(|(span, content)| span.content.is_some() || content.is_some()) {
-        touched.push(span.scope.clone());
         let hash = content.as_ref().map(|content| content.hash.clone());
+        // The newest turn goes first, so a scope whose claims changed goes before the state's others.
+        touched.push((span.scope.clone(), apply.at + Duration::from_micros(u64::from(hash != span.content))));
         if hash != span.content {
             written = true;
             if let Some(content) = &content {
@@ -157,8 +158,8 @@ async fn record_claims(
     // Both phases of a fight leave the same claims in state, so any write has the scopes read.
     if written {
         apply::add(db, name, apply).await?;
-        for scope in &touched {
-            read_at_once(db, scope, apply.at).await?;
+        for (scope, at) in &touched {
+            read_at_once(db, scope, *at).await?;
         }
     }
     Ok(())

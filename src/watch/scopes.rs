@@ -37,7 +37,7 @@ impl Watcher {
             return Ok(());
         }
         // About two seconds of quota, which is all that an urgent read can wait behind.
-        let by_quota = (self.config.gcp.reads_per_minute.get() as usize / 30).clamp(8, 128);
+        let by_quota = (self.config.gcp.reads_per_minute.get() as usize / 30).clamp(8, 48);
         let width = self.config.concurrent_reads.map_or(by_quota, Into::into);
         let (mut reads, mut turns, mut ear) = (JoinSet::new(), HashMap::new(), self.work.ear());
         let mut finished: Vec<(Turn, Outcome)> = Vec::new();
