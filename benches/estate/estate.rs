@@ -130,6 +130,11 @@ impl Estate {
         self.command(env!("CARGO_BIN_EXE_flapwatch"), args)
     }
 
+    pub fn first_scan(&self) -> Command {
+        let _ = std::fs::remove_file(self.path("flapwatch.db"));
+        self.flapwatch(&["scan"])
+    }
+
     pub fn take_reads(&self) -> usize {
         self.cloud.reads.swap(0, Ordering::Relaxed)
     }

@@ -8,10 +8,7 @@ use crate::measure::{median, run};
 pub fn beside_terraform() {
     let estate = Estate::new(6);
     estate.configure("", "");
-    let ours = median(9, || {
-        let _ = std::fs::remove_file(estate.path("flapwatch.db"));
-        estate.flapwatch(&["scan"])
-    });
+    let ours = median(9, || estate.first_scan());
     println!("600 grants in 6 projects, first scan: {ours}, {} policy reads", estate.take_reads() / 9);
     let Some(prefix) = std::env::var_os("TERRAFORM_PREFIX").map(PathBuf::from) else {
         return println!("  terraform: skipped; set TERRAFORM_PREFIX");
@@ -40,7 +37,9 @@ pub fn beside_terraform() {
 
 pub fn scale() -> Estate {
     let tenth = Estate::new(1000);
-    let (small, estate) = (run(tenth.flapwatch(&["scan"])), Estate::new(10_000));
+    let (small, estate) = (median(5, || tenth.first_scan()), Estate::new(10_000));
+    // Otherwise the scan waits for the disk to take the states that were just generated.
+    run(estate.command("sync", &[]));
     let size = || std::fs::metadata(estate.path("flapwatch.db")).unwrap().len() as f64;
     let (first, before) = (run(estate.flapwatch(&["scan"])), size());
     println!(

@@ -23,6 +23,9 @@ static MIGRATIONS: Migrator = sqlx::migrate!();
 /// A `scan` beside a daemon waits this long for its turn to write.
 const SQLITE: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
                       PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 20000000";
+/// In kB. The writer's holds the indexes of 10,000 projects. A reader's is dropped at every write anyway.
+const WRITERS_CACHE: &str = "PRAGMA cache_size = -24000";
+const READERS_CACHE: &str = "PRAGMA cache_size = -500";
 /// A replica that stalls with the write lock loses its session, and with it the lock and its half-done work.
 const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '60s'";
 /// A server that vanishes in the middle of a query leaves it waiting for ever, and only a restart helps.
@@ -58,16 +61,21 @@ impl Store {
     pub async fn open(database: &Database) -> anyhow::Result<Self> {
         sqlx::any::install_default_drivers();
         let is_shared = matches!(database, Database::Postgres(_));
-        let options = |connections, patience| {
+        let options = |connections, patience, cache: &'static str| {
             let options =
                 AnyPoolOptions::new().max_connections(connections).acquire_timeout(Duration::from_secs(patience));
-            let options = options.idle_timeout(Duration::from_secs(10)).test_before_acquire(is_shared);
+            let options = options.idle_timeout(Duration::from_secs(5)).test_before_acquire(is_shared);
             options.after_connect(move |db, _| {
-                Box::pin(async move { db.execute(if is_shared { POSTGRES } else { SQLITE }).await.map(drop) })
+                Box::pin(async move {
+                    for sql in if is_shared { &[POSTGRES][..] } else { &[SQLITE, cache] } {
+                        db.execute(*sql).await?;
+                    }
+                    Ok(())
+                })
             })
         };
         let patience = if is_shared { 10 } else { 90 };
-        let pool = options(3, patience).connect(&database.url()).await;
+        let pool = options(3, patience, READERS_CACHE).connect(&database.url()).await;
         let pool =
             pool.map_err(|error| anyhow!("cannot open the database {database}: {error}; {}", database.advice()))?;
         match MIGRATIONS.run(&pool).await {
@@ -83,8 +91,8 @@ impl Store {
         ));
         Ok(Self {
             pool,
-            writes: options(1, patience).connect_lazy(&database.url())?,
-            answers: options(3, 3).connect_lazy(&database.url())?,
+            writes: options(1, patience, WRITERS_CACHE).connect_lazy(&database.url())?,
+            answers: options(3, 3, READERS_CACHE).connect_lazy(&database.url())?,
             writer: Arc::default(),
             is_stuck: Arc::default(),
             is_shared,

@@ -54,6 +54,7 @@ pub struct Watcher {
     /// When each project number or folder was last asked about in vain.
     asked: Mutex<HashMap<String, Instant>>,
     last_search: tokio::sync::Mutex<Option<Instant>>,
+    cores: tokio::sync::Semaphore,
     progress: Progress,
     /// Rung by `POST /scan`.
     scan_now: Bell,
@@ -108,6 +109,7 @@ impl Watcher {
             found: Mutex::default(),
             asked: Mutex::default(),
             last_search: Default::default(),
+            cores: tokio::sync::Semaphore::new(std::thread::available_parallelism().map_or(1, Into::into)),
             scan_now: Bell::default(),
             states_read: Bell::default(),
             work: Bell::default(),

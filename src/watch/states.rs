@@ -91,6 +91,12 @@ impl Watcher {
         Ok(())
     }
 
+    /// More parses at once than there are cores only cost memory.
+    async fn parse_in_turn<T: Send + 'static>(&self, parse: impl FnOnce() -> T + Send + 'static) -> anyhow::Result<T> {
+        let _core = self.cores.acquire().await?;
+        Ok(spawn_blocking(parse).await?)
+    }
+
     async fn read_state(self: Arc<Self>, found: Found, turn: Turn) -> anyhow::Result<(StateRead, Locked)> {
         let row = state::get(&mut *self.store.read().await?, &found.name).await?.filter(|row| row.watched);
         let source = self.read_source(&found, row.as_ref().and_then(|row| row.code.as_deref())).await?;
@@ -138,6 +144,6 @@ impl Watcher {
             }
             anyhow::Ok(Parsed::new(snapshot, content, stamp, lag))
         };
-        Ok((StateRead::Read(spawn_blocking(parse).await??), locked))
+        Ok((StateRead::Read(self.parse_in_turn(parse).await??), locked))
     }
 }
