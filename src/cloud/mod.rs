@@ -8,10 +8,16 @@ pub use azure::{Auth as AzureAuth, Azure};
 pub use gcp::{Auth as GoogleAuth, Gcp};
 pub use pace::Ledger;
 
+use std::time::Duration;
+
 use crate::config::Config;
 use crate::history::LogEntry;
 use crate::model::{Policy, Role, Scope, Time};
 use crate::net::{Failure, Http};
+
+/// How long a call may take. A log's search is slow.
+const BRIEF: Duration = Duration::from_secs(15);
+const SEARCH: Duration = Duration::from_secs(90);
 
 /// The answer about one reader: a scope whose read may cover others.
 pub struct Reading {
@@ -31,8 +37,6 @@ impl Reading {
 pub struct Clouds {
     pub gcp: Gcp,
     pub azure: Azure,
-    /// For logs, whose searches are slow.
-    patient: Http,
 }
 
 /// The scope to read in order to learn this one's policy; None where there is no live reader.
@@ -53,11 +57,8 @@ impl Clouds {
     }
 
     fn with(config: &Config, http: &Http, google: GoogleAuth, azure: AzureAuth) -> Self {
-        Self {
-            gcp: Gcp::new(&config.gcp, http.clone(), google),
-            azure: Azure::new(&config.azure, http.clone(), azure),
-            patient: http.patient(),
-        }
+        let http = http.patient();
+        Self { gcp: Gcp::new(&config.gcp, http.clone(), google), azure: Azure::new(&config.azure, http, azure) }
     }
 
     /// Before the first call.
@@ -83,8 +84,8 @@ impl Clouds {
 
     pub async fn log_entries(&self, logs: &[String], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
         match logs.first().and_then(|log| Self::log_group(log)) {
-            Some(log) => self.azure.log_entries(&self.patient, log, since).await,
-            None => self.gcp.log_entries(&self.patient, logs, since).await,
+            Some(log) => self.azure.log_entries(log, since).await,
+            None => self.gcp.log_entries(logs, since).await,
         }
     }
 }

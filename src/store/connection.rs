@@ -67,8 +67,8 @@ impl Store {
             let options = options.idle_timeout(Duration::from_secs(5)).test_before_acquire(is_shared);
             options.after_connect(move |db, _| {
                 Box::pin(async move {
-                    for sql in if is_shared { &[POSTGRES][..] } else { &[SQLITE, cache] } {
-                        db.execute(*sql).await?;
+                    for sql in if is_shared { vec![POSTGRES] } else { vec![SQLITE, cache] } {
+                        db.execute(sql).await?;
                     }
                     Ok(())
                 })

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use super::Azure;
 use super::assignments::Assignment;
 use crate::clock;
+use crate::cloud::SEARCH;
 use crate::history::{Effect, LogEntry};
 use crate::model::{Actor, Delta, Scope, Time, digest};
-use crate::net::{Failure, Http};
+use crate::net::Failure;
 
 /// A query that reaches further back is refused.
 const KEPT: Duration = Duration::from_hours(89 * 24);
@@ -90,7 +91,7 @@ impl Azure {
         self.config.audit.then(|| reader.to_string())
     }
 
-    pub async fn log_entries(&self, http: &Http, log: &str, since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
+    pub async fn log_entries(&self, log: &str, since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
         let (now, version) =
             (clock::now(), if log.starts_with("/subscriptions/") { "2015-04-01" } else { "2017-03-01-preview" });
         let filter =
@@ -100,7 +101,7 @@ impl Azure {
             "providers/Microsoft.Insights/eventtypes/management/values",
             &[("api-version", version), ("$filter", &filter)],
         )?;
-        let events: Vec<Event> = self.list(http, url).await?;
+        let events: Vec<Event> = self.list(SEARCH, url).await?;
         let started: HashMap<_, _> =
             events.iter().filter(|event| event.status.is("Started")).map(|event| (event.operation(), event)).collect();
         Ok(events.iter().filter_map(|event| event.change(started.get(&event.operation()).copied())).collect())

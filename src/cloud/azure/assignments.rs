@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::{API_VERSION, AUTHORIZATION, Azure};
 use crate::clock;
+use crate::cloud::BRIEF;
 use crate::cloud::Reading;
 use crate::model::{Grant, Policy, Record, Scope};
 use crate::net::Failure;
@@ -64,7 +65,7 @@ impl Azure {
         let query = [API_VERSION, ("$filter", "atScope()")];
         let query = if reader.subscription().is_some() { &query[..1] } else { &query };
         let (at, url) = (clock::now(), self.url(reader.as_str(), &format!("{AUTHORIZATION}/roleAssignments"), query)?);
-        let assignments: Vec<Assignment> = match self.list(&self.http, url).await {
+        let assignments: Vec<Assignment> = match self.list(BRIEF, url).await {
             Err(failure) if failure.is_gone() => return Ok(Reading::gone(at)),
             Err(failure) if failure.is(403) => return Err(failure.advise("the Reader role can read assignments")),
             assignments => assignments?,
@@ -94,7 +95,7 @@ impl Azure {
             &format!("{AUTHORIZATION}/roleAssignmentScheduleInstances"),
             &[("api-version", "2020-10-01")],
         )?;
-        let schedules: Vec<Schedule> = match self.list(&self.http, url).await {
+        let schedules: Vec<Schedule> = match self.list(BRIEF, url).await {
             // A tenant without a licence for PIM refuses the call.
             Err(failure) if failure.status.is_some() && !failure.transient => Vec::new(),
             schedules => schedules?,

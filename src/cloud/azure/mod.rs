@@ -7,6 +7,7 @@ mod roles;
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -51,25 +52,26 @@ impl Azure {
         Ok(url)
     }
 
-    async fn get<T: DeserializeOwned>(&self, http: &Http, url: &Url) -> Result<T, Failure> {
+    async fn get<T: DeserializeOwned>(&self, timeout: Duration, url: &Url) -> Result<T, Failure> {
         let pace = self.paces.of("azure", per_minute(self.config.reads_per_minute));
         net::retry(|| async {
             let token = self.auth.token().await?;
             pace.wait().await;
-            let response = net::send(http.client()?.get(url.clone()).bearer_auth(token), explain).await;
+            let response =
+                net::send(self.http.client()?.get(url.clone()).bearer_auth(token).timeout(timeout), explain).await;
             net::json(response.inspect_err(|failure| pace.note(failure))?).await
         })
         .await
     }
 
     /// Every page, or a failure: never a shorter list.
-    async fn list<T: DeserializeOwned>(&self, http: &Http, first: Url) -> Result<Vec<T>, Failure> {
+    async fn list<T: DeserializeOwned>(&self, timeout: Duration, first: Url) -> Result<Vec<T>, Failure> {
         let (mut url, mut all) = (first.clone(), Vec::new());
         for number in 0..MOST_PAGES {
             // A later page that is missing does not mean that the scope is.
             let later =
                 |failure: Failure| if number > 0 && failure.is(404) { Failure::lasting(failure) } else { failure };
-            let page: Page<T> = self.get(http, &url).await.map_err(later)?;
+            let page: Page<T> = self.get(timeout, &url).await.map_err(later)?;
             all.extend(page.value);
             let Some(next) = page.next_link.filter(|link| !link.is_empty()) else { return Ok(all) };
             url = Url::parse(&next)

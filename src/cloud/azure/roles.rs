@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 
 use super::{API_VERSION, AUTHORIZATION, Azure};
+use crate::cloud::BRIEF;
 use crate::model::{Role, Scope};
 
 #[derive(Deserialize)]
@@ -32,7 +33,7 @@ impl Azure {
                 &[API_VERSION, ("$filter", &filter)],
             )
             .ok()?;
-        let definitions: Vec<Definition> = self.list(&self.http, url).await.ok()?;
+        let definitions: Vec<Definition> = self.list(BRIEF, url).await.ok()?;
         let found = definitions.iter().find(|own| own.properties.role_name.eq_ignore_ascii_case(name))?;
         Some(Role::new(&found.name.to_lowercase()))
     }
@@ -44,7 +45,7 @@ impl Azure {
         let lookups = roles.into_iter().map(|role| async move {
             let url =
                 self.url(scope.as_str(), &format!("{AUTHORIZATION}/roleDefinitions/{role}"), &[API_VERSION]).ok()?;
-            let name = match self.get::<Definition>(&self.http, &url).await {
+            let name = match self.get::<Definition>(BRIEF, &url).await {
                 Err(failure) if failure.transient => return None,
                 definition => definition.ok().map(|definition| definition.properties.role_name),
             };

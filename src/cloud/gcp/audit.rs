@@ -6,9 +6,10 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::Gcp;
+use crate::cloud::SEARCH;
 use crate::history::{Effect, LogEntry};
 use crate::model::{Actor, Binding, Client, Condition, Delta, Scope, Time, digest};
-use crate::net::{Failure, Http, MOST_PAGES};
+use crate::net::{Failure, MOST_PAGES};
 
 pub const SERVICE: &str = "logging";
 
@@ -74,12 +75,7 @@ pub fn log_of(scope: &Scope) -> Option<String> {
 }
 
 impl Gcp {
-    pub async fn log_entries(
-        &self,
-        http: &Http,
-        logs: &[String],
-        since: Time,
-    ) -> Result<Vec<(Scope, LogEntry)>, Failure> {
+    pub async fn log_entries(&self, logs: &[String], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
         let filter = format!(
             "log_id(\"cloudaudit.googleapis.com/activity\") AND protoPayload.methodName:\"SetIam\" AND \
              timestamp>=\"{since}\""
@@ -94,7 +90,7 @@ impl Gcp {
         let mut entries = Vec::new();
         for _ in 0..MOST_PAGES {
             let (page, _): (Page, _) =
-                self.call(http, SERVICE, "v2/entries:list", |client, url| client.post(url).json(&query)).await?;
+                self.call(SEARCH, SERVICE, "v2/entries:list", |client, url| client.post(url).json(&query)).await?;
             entries.extend(page.entries.into_iter().filter_map(Entry::into_change));
             // An empty page with a token means that the search goes on.
             if page.next_page_token.is_empty() {

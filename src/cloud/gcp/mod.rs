@@ -6,6 +6,7 @@ mod policy;
 mod project;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use reqwest::{Client, RequestBuilder};
 use serde::Deserialize;
@@ -47,7 +48,7 @@ impl Gcp {
     /// The answer, and when the attempt that got it began.
     async fn call<T: DeserializeOwned>(
         &self,
-        http: &Http,
+        timeout: Duration,
         service: &str,
         path: &str,
         request: impl Fn(&Client, Url) -> RequestBuilder,
@@ -58,7 +59,8 @@ impl Gcp {
             let headers = self.auth.headers().await?;
             pace.wait().await;
             let at = clock::now();
-            match net::send(request(http.client()?, url.clone()).headers(headers), explain).await {
+            match net::send(request(self.http.client()?, url.clone()).headers(headers).timeout(timeout), explain).await
+            {
                 Ok(response) => Ok((net::json(response).await?, at)),
                 Err(failure) if failure.is(401) => {
                     let failure = failure.advise("the token has expired or is wrong");

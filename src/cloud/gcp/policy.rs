@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::Gcp;
 use crate::clock;
+use crate::cloud::BRIEF;
 use crate::cloud::Reading;
 use crate::model::{Binding, Policy, Scope};
 use crate::net::Failure;
@@ -63,7 +64,7 @@ impl Gcp {
     pub async fn read(&self, scope: &Scope) -> Result<Reading, Failure> {
         let (service, path, ask) = route(scope).ok_or(Failure::lasting("no live reader"))?;
         let dotted = [("options.requestedPolicyVersion", 3)];
-        let answer = self.call(&self.http, &service, &path, |client, url| match ask {
+        let answer = self.call(BRIEF, &service, &path, |client, url| match ask {
             Ask::PostBody => client
                 .post(url)
                 .header(CONTENT_TYPE, "application/json")

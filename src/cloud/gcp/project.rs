@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::Gcp;
+use crate::cloud::BRIEF;
 use crate::net::{Failure, MOST_PAGES};
 
 const SERVICE: &str = "cloudresourcemanager";
@@ -38,7 +39,7 @@ impl Project {
 impl Gcp {
     pub async fn project_id(&self, number: &str) -> Result<String, Failure> {
         let path = format!("v3/projects/{number}");
-        let (project, _): (Project, _) = self.call(&self.http, SERVICE, &path, |client, url| client.get(url)).await?;
+        let (project, _): (Project, _) = self.call(BRIEF, SERVICE, &path, |client, url| client.get(url)).await?;
         Ok(project.project_id)
     }
 
@@ -70,7 +71,7 @@ impl Gcp {
                 ("pageToken", &all.next_page_token),
             ];
             let (page, _): (Page, _) =
-                self.call(&self.http, SERVICE, path, |client, url| client.get(url).query(&query)).await?;
+                self.call(BRIEF, SERVICE, path, |client, url| client.get(url).query(&query)).await?;
             all.projects.extend(page.projects);
             all.folders.extend(page.folders);
             all.next_page_token = page.next_page_token;
