@@ -35,7 +35,7 @@ pub async fn grants(State(app): App, mut params: Params) -> Result<Json<Grants>,
     params.none_left()?;
     let mut db = app.store.answer().await?;
     match &scope {
-        None if member.as_ref().is_none_or(|member| member.len() < 3) => {
+        None if member.as_ref().is_none_or(String::is_empty) => {
             return Err(Problem::bad_request("give a `scope`, a `member`, or both"));
         }
         Some(scope) if scope::get(&mut db, scope).await?.is_none() => {

@@ -8,7 +8,7 @@ use crate::watch::Watcher;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A finding's id, as `scan` or the daemon gave it
+    /// A finding's id, as `scan` or the daemon gave it. Pass the same --config or --state as to that
     id: String,
     /// Another option than the recommended one, such as keep_owner
     #[arg(long)]
@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let setup = args.setup.load()?;
+    let setup = args.setup.load().context("`fix` needs the same --config or --state as the scan that gave the id")?;
     let watcher = Watcher::new(setup.config, setup.clouds, &setup.http, None).await?;
     let id = FindingId::new(&args.id.to_lowercase());
     // Ids come from the finding's cause, so a new database finds the same one.

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
+use super::setup::default_config;
 use crate::config::Config;
 use crate::net::{self, Http};
 
@@ -19,7 +20,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut address = match args.listen {
         Some(address) => address,
-        None => args.config.as_deref().map(Config::load).transpose()?.unwrap_or_default().listen,
+        None => args.config.as_deref().or(default_config()).map(Config::load).transpose()?.unwrap_or_default().listen,
     };
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());

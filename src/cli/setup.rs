@@ -29,6 +29,10 @@ pub struct Args {
     offline: bool,
 }
 
+pub fn default_config() -> Option<&'static Path> {
+    Some(Path::new(DEFAULT_CONFIG)).filter(|path| path.exists())
+}
+
 pub struct Setup {
     pub config: Config,
     pub clouds: Option<Clouds>,
@@ -39,8 +43,7 @@ pub struct Setup {
 
 impl Args {
     pub fn config_path(&self) -> Option<&Path> {
-        let default = Some(Path::new(DEFAULT_CONFIG)).filter(|path| self.states.is_empty() && path.exists());
-        self.config.as_deref().or(default)
+        self.config.as_deref().or(default_config().filter(|_| self.states.is_empty()))
     }
 
     pub fn load(&self) -> anyhow::Result<Setup> {

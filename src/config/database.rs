@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
-use url::Url;
+use url::{Position, Url};
 
 /// It has no `Debug`, and displays no password.
 #[derive(Clone, Deserialize)]
@@ -46,7 +46,9 @@ impl Database {
     pub fn advice(&self) -> &'static str {
         match self {
             Self::Sqlite(_) => "its folder must exist and be writable",
-            Self::Postgres(_) => "the database must exist, and the password is PGPASSWORD",
+            Self::Postgres(_) => {
+                "the server must answer there, the database must exist, and the password is PGPASSWORD"
+            }
         }
     }
 
@@ -64,7 +66,9 @@ impl fmt::Display for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sqlite(path) => path.display().fmt(f),
-            Self::Postgres(url) => write!(f, "postgres://{}{}", url.host_str().unwrap_or_default(), url.path()),
+            Self::Postgres(url) => {
+                write!(f, "postgres://{}{}", &url[Position::BeforeHost..Position::AfterPort], url.path())
+            }
         }
     }
 }

@@ -109,3 +109,11 @@ fn the_demo_finds_its_fight() {
     assert!(world.cloud.server.requests().is_empty());
     daemon.stop();
 }
+
+#[test]
+fn health_finds_the_daemon_through_the_default_config() {
+    let mut world = troubled();
+    let daemon = Daemon::start(&world);
+    world.config = format!("listen = '{}'", &daemon.url["http://".len()..]);
+    assert_eq!(world.run(&["health"]).code, 0);
+}
