@@ -21,6 +21,7 @@ mod net;
 mod query;
 mod report;
 mod store;
+mod sync;
 mod terraform;
 mod watch;
 mod web;

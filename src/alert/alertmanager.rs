@@ -33,7 +33,7 @@ pub struct Alert {
 
 impl Alert {
     fn of_finding(finding: Finding, ends_at: Time) -> Self {
-        let project = finding.scope.project().or(finding.scope.subscription()).unwrap_or_default();
+        let project = finding.scope.project_or_subscription().unwrap_or_default();
         let labels = [
             ("alertname", if finding.fight { "IamFight" } else { "IamDrift" }.to_owned()),
             ("id", finding.id.to_string()),

@@ -1,7 +1,7 @@
 //! A client for each bucket, from the variables that Terraform's own backend takes.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -17,6 +17,7 @@ use super::{Bucket, Service};
 use crate::cloud::{AzureAuth, GoogleAuth};
 use crate::config::{Config, variable};
 use crate::net::{Failure, Http};
+use crate::sync::lock;
 
 pub struct Clients {
     built: Mutex<HashMap<Bucket, Arc<dyn ObjectStore>>>,
@@ -36,7 +37,7 @@ impl Clients {
     }
 
     pub fn of(&self, bucket: &Bucket) -> Result<Arc<dyn ObjectStore>, Failure> {
-        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut built = lock(&self.built);
         if let Some(client) = built.get(bucket) {
             return Ok(client.clone());
         }

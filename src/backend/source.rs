@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde::Deserialize;
 
 use crate::model::{Address, Code, Location};
+use crate::sync::lock;
 use crate::terraform::{SourceFile, parse_source};
 
 const LARGEST_FILE: u64 = 16 << 20;
@@ -56,7 +57,7 @@ impl Sources {
     }
 
     fn file(&self, path: &Path) -> Result<Arc<SourceFile>, String> {
-        let parsed = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let parsed = || lock(&self.0);
         let metadata = std::fs::metadata(path).map_err(|why| why.to_string())?;
         if metadata.len() > LARGEST_FILE {
             return Err(format!("it is larger than the limit of {} MB", LARGEST_FILE >> 20));

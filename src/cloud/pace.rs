@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::time::Instant;
 
 use crate::net::Failure;
+use crate::sync::lock;
 
 /// Where replicas book the calls of a quota that they share.
 #[async_trait::async_trait]
@@ -57,19 +58,14 @@ impl Paces {
             queue: Default::default(),
             paused_until: Mutex::new(Instant::now()),
         };
-        self.each
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(service.to_owned())
-            .or_insert_with(|| Arc::new(new()))
-            .clone()
+        lock(&self.each).entry(service.to_owned()).or_insert_with(|| Arc::new(new())).clone()
     }
 }
 
 impl Pace {
     pub async fn wait(&self) {
         let _turn = self.queue.lock().await;
-        let until = *self.paused_until.lock().expect("nothing panics under this lock");
+        let until = *lock(&self.paused_until);
         if until > Instant::now() {
             tokio::time::sleep_until(until).await;
         }
@@ -89,6 +85,6 @@ impl Pace {
     /// One throttled call slows all the others.
     pub fn throttled(&self, failure: &Failure) {
         let pause = failure.retry_after.unwrap_or(Duration::from_secs(2)).min(Duration::from_mins(2));
-        *self.paused_until.lock().expect("nothing panics under this lock") = Instant::now() + pause;
+        *lock(&self.paused_until) = Instant::now() + pause;
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Draft, View};
-use crate::model::{Grant, Side};
+use crate::model::Side;
 
 /// A sentence names this many things and counts the rest.
 const NAMED: usize = 2;
@@ -61,19 +61,11 @@ pub fn block(draft: &Draft) -> String {
     list(draft.resources().keys().map(|resource| resource.address.block()), "blocks")
 }
 
-fn role(view: &View, grant: &Grant) -> String {
-    let role = view.role_name(grant).unwrap_or(grant.role.as_str());
-    match &grant.condition {
-        Some(condition) => format!("{role} (if {})", condition.name()),
-        None => role.to_owned(),
-    }
-}
-
 /// "roles/viewer on projects/p"
 pub fn access(view: &View, draft: &Draft) -> String {
     format!(
         "{} on {}",
-        list(draft.grants().into_iter().map(|grant| role(view, grant)), "roles"),
+        list(draft.grants().into_iter().map(|grant| grant.role_label(view.role_name(grant))), "roles"),
         view.facts.scope.short()
     )
 }

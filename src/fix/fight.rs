@@ -150,16 +150,14 @@ fn keep_owner(owner: Claimant, others: &[Claimant]) -> FixOption {
             None if address.is_in_module() => format!("the module's input that lists the members of {address}"),
             _ => address.to_string(),
         };
-        let mut by_role: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut by_role: BTreeMap<_, Vec<&Grant>> = BTreeMap::new();
         // Even what its state has: a refresh may have copied that in.
-        others
-            .iter()
-            .flat_map(|other| &other.claim.declares)
-            .for_each(|grant| by_role.entry((&grant.role, &grant.condition)).or_default().push(grant.member.as_str()));
-        edits.of(owner).steps.extend(by_role.into_iter().map(|((role, condition), members)| {
-            let condition =
-                condition.as_ref().map(|condition| format!(" (if {})", condition.name())).unwrap_or_default();
-            format!("Make sure that {place} has {} for {role}{condition}.", members.join(", "))
+        for grant in others.iter().flat_map(|other| &other.claim.declares) {
+            by_role.entry((&grant.role, &grant.condition)).or_default().push(grant);
+        }
+        edits.of(owner).steps.extend(by_role.into_values().map(|same| {
+            let members: Vec<_> = same.iter().map(|grant| grant.member.as_str()).collect();
+            format!("Make sure that {place} has {} for {}.", members.join(", "), same[0].role_label(None))
         }));
     }
     others.iter().for_each(|other| edits.forget(*other));

@@ -86,6 +86,12 @@ impl Grant {
         }
     }
 
+    /// "roles/viewer (if nights)". `name` is what people call a role that is an id.
+    pub fn role_label(&self, name: Option<&str>) -> String {
+        let condition = self.condition.as_ref().map(|condition| format!(" (if {})", condition.name()));
+        format!("{}{}", name.unwrap_or(self.role.as_str()), condition.unwrap_or_default())
+    }
+
     /// For a grant to a deleted principal, the grant that it was.
     pub fn before_deletion(&self) -> Option<Self> {
         let member = self.member.before_deletion()?;

@@ -124,15 +124,14 @@ impl Matcher {
                 any(&self.state, [&id.name, &format!("{}/", id.name)])
             }
             SourceType::Scope if is_placed => {
-                any(&self.project, scope.project().or(scope.subscription()))
-                    && any(&self.scope, [&id.name, &scope.short()])
+                any(&self.project, scope.project_or_subscription()) && any(&self.scope, [&id.name, &scope.short()])
             }
             _ => !is_placed && self.state.is_none(),
         }
     }
 
     pub fn matches_change(&self, scope: &Scope, change: &Change, role_name: Option<&str>) -> bool {
-        any(&self.project, scope.project().or(scope.subscription()))
+        any(&self.project, scope.project_or_subscription())
             && any(&self.scope, [scope.to_string(), scope.short()])
             && any(&self.state, change.writer.iter().map(|writer| writer.state.as_str()))
             && any(&self.actor, change.actor.iter().flat_map(Actor::names))
@@ -159,7 +158,7 @@ impl Matcher {
             && any(&self.id, [it.id.as_str()])
             && any(&self.kind, kinds.iter().flatten().map(Kind::to_string))
             && any(&self.cause, it.cause.iter().map(Cause::to_string))
-            && any(&self.project, scopes().filter_map(|scope| scope.project().or(scope.subscription())))
+            && any(&self.project, scopes().filter_map(Scope::project_or_subscription))
             && any(&self.scope, scopes().flat_map(|scope| [scope.to_string(), scope.short()]))
             && any(&self.actor, actors)
             && self.matches_a_grant(it)

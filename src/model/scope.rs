@@ -56,6 +56,11 @@ impl Scope {
         path.strip_prefix("projects/")?.split('/').next()
     }
 
+    /// What the matcher and the alerts call `project`.
+    pub fn project_or_subscription(&self) -> Option<&str> {
+        self.project().or(self.subscription())
+    }
+
     pub fn project_number(&self) -> Option<&str> {
         self.project().filter(|project| !project.is_empty() && project.bytes().all(|b| b.is_ascii_digit()))
     }

@@ -1,6 +1,6 @@
 //! The parts of a finding, a line each, as every format words them.
 
-use crate::model::{Actor, Effect, FindingGrant, FindingResource, Grant, NotChecked, Severity, Side};
+use crate::model::{Actor, Effect, FindingGrant, FindingResource, NotChecked, Severity, Side};
 use crate::query::Report;
 
 pub fn resource(shown: &FindingResource) -> String {
@@ -14,12 +14,7 @@ pub fn resource(shown: &FindingResource) -> String {
 }
 
 pub fn role(shown: &FindingGrant) -> String {
-    role_of(&shown.grant, shown.role_name.as_deref())
-}
-
-pub fn role_of(grant: &Grant, name: Option<&str>) -> String {
-    let condition = grant.condition.as_ref().map(|condition| format!(" (if {})", condition.name()));
-    format!("{}{}", name.unwrap_or(grant.role.as_str()), condition.unwrap_or_default())
+    shown.grant.role_label(shown.role_name.as_deref())
 }
 
 /// "not held now; added 2, removed 3"

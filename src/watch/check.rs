@@ -6,7 +6,6 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::Watcher;
-use super::facts::Loader;
 use super::judge::Rules;
 use crate::check::{Check, claims_after};
 use crate::clock;
@@ -47,7 +46,7 @@ impl Watcher {
         let rules = Rules::at(&mut db, &self.config, now).await?;
         let claims = claims_after(&plan, name, plan.code.as_ref().or(stored.as_ref()));
         let check = Check { plan: &plan, state: name, claims, settings: rules.settings, ignores: &rules.ignores, now };
-        let mut loader = Loader::new(&mut db, now - rules.settings.horizon(), rules.blind).await?;
+        let mut loader = rules.loader(&mut db, now).await?;
         let mut report = Report { fixed: Some(Vec::new()), not_checked: plan.not_checked.clone(), ..Report::default() };
         let mut touched = BTreeSet::from_iter((!plan.from_nothing).then(|| SourceId::state(name)));
         let mut watched = BTreeSet::new();

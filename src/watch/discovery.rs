@@ -2,11 +2,12 @@
 
 use tokio::time::Instant;
 
+use super::Watcher;
 use super::listed::ASK_AGAIN;
-use super::{Watcher, lock};
 use crate::clock;
 use crate::model::{SourceId, SourceType};
 use crate::store::{alias, discovered, source};
+use crate::sync::lock;
 
 impl Watcher {
     /// Lists each root whose turn has come, or whose last listing failed. Says whether it listed any.

@@ -29,6 +29,10 @@ impl Rules {
         Ok(Self { settings: config.detect.settings(), ignores: ignores.collect(), blind: source::is_blind(db).await? })
     }
 
+    pub async fn loader(&self, db: &mut Db, now: Time) -> Result<Loader> {
+        Loader::new(db, now - self.settings.horizon(), self.blind).await
+    }
+
     fn fingerprint(&self) -> String {
         digest(&format!("{} {self:?}", env!("CARGO_PKG_VERSION")))
     }
@@ -101,7 +105,7 @@ pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> 
         scope::soil_all(db).await?;
     }
     setting::set(db, Setting::Judged, &String::from(now)).await?;
-    let mut loader = Loader::new(db, now - rules.settings.horizon(), rules.blind).await?;
+    let mut loader = rules.loader(db, now).await?;
     for scope in scope::dirty(db, BATCH).await? {
         judge_scope(db, &mut loader, &scope, &rules, now).await?;
     }
@@ -110,7 +114,7 @@ pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> 
 
 pub async fn judge_now(db: &mut Db, config: &Config, scope: &Scope, now: Time) -> Result<()> {
     let rules = Rules::at(db, config, now).await?;
-    let mut loader = Loader::new(db, now - rules.settings.horizon(), rules.blind).await?;
+    let mut loader = rules.loader(db, now).await?;
     judge_scope(db, &mut loader, scope, &rules, now).await
 }
 

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::Watcher;
 use super::record_state::read_at_once;
-use super::{Watcher, lock};
 use crate::clock;
 use crate::cloud::reader_of;
 use crate::model::{Scope, SourceType};
 use crate::store::{Db, Result, alias, claim_span, discovered, finding, scope, source, turn};
+use crate::sync::lock;
 
 pub const ASK_AGAIN: Duration = Duration::from_mins(10);
 

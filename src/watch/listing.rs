@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::anyhow;
 
+use super::Watcher;
 use super::record_state::{StateRead, record_state};
-use super::{Watcher, lock};
 use crate::backend::{Found, Search};
 use crate::clock;
 use crate::config::StateEntry;
 use crate::model::{SourceId, SourceType, StateName};
 use crate::store::{scope, source, state};
+use crate::sync::lock;
 
 /// A state is gone for good once this many listings in a row lack it.
 const ABSENCES: i64 = 2;

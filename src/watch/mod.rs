@@ -164,8 +164,3 @@ impl Ledger for Store {
         Store::book(self, quota, interval).await.ok()
     }
 }
-
-/// For locks under which nothing can panic.
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -42,9 +42,9 @@ impl Watcher {
         let (mut reads, mut turns, mut ear) = (JoinSet::new(), HashMap::new(), self.work.ear());
         let mut finished: Vec<(Turn, Outcome)> = Vec::new();
         loop {
-            if turn::any_among(&mut *self.store.read().await?, ranks).await?
-                || !turns.is_empty()
+            if !turns.is_empty()
                 || !finished.is_empty()
+                || turn::any_among(&mut *self.store.read().await?, ranks).await?
             {
                 let (mut db, is_news) = (self.store.write().await?, !finished.is_empty());
                 for (turn, outcome) in finished.drain(..) {

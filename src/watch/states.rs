@@ -8,15 +8,16 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use tokio::task::spawn_blocking;
 
+use super::Watcher;
 use super::locked::{Locked, record_lock};
 use super::record_state::{Parsed, StateRead, record_state, retire};
-use super::{Watcher, lock};
 use crate::backend::{Fetched, Found};
 use crate::clock;
 use crate::detect::add_flaws;
 use crate::model::{NotChecked, Scope};
 use crate::store::setting::{self, Setting};
 use crate::store::{claim_span, state};
+use crate::sync::lock;
 use crate::terraform::{READER_VERSION, StateSnapshot, parse_state};
 
 const AT_ONCE: usize = 8;
@@ -64,16 +65,13 @@ impl Watcher {
             let watcher = watcher.clone();
             async move {
                 let (at, task) = (clock::now(), tokio::spawn(watcher.read_state(found.clone(), turn)));
-                let read = task.await.map_err(anyhow::Error::from).and_then(|read| read);
-                // A database that is away says nothing about the state.
-                let read = read.or_else(|error| {
-                    if error.is::<sqlx::Error>() { Ok((StateRead::Held, Locked::Unknown)) } else { Err(error) }
-                });
-                (
-                    read.unwrap_or_else(|error| (StateRead::Failed(format!("{}: {error:#}", found.place)), Locked::No)),
-                    found,
-                    at,
-                )
+                let read = match task.await.unwrap_or_else(|panic| Err(panic.into())) {
+                    Ok(read) => read,
+                    // A database that is away says nothing about the state.
+                    Err(error) if error.is::<sqlx::Error>() => (StateRead::Held, Locked::Unknown),
+                    Err(error) => (StateRead::Failed(format!("{}: {error:#}", found.place)), Locked::No),
+                };
+                (read, found, at)
             }
         });
         let mut batches = pin!(reads.buffer_unordered(AT_ONCE).ready_chunks(AT_ONCE));

@@ -1,7 +1,6 @@
 //! Role definitions: a role is its GUID, and people know it by its name.
 
 use std::collections::BTreeSet;
-use std::sync::PoisonError;
 
 use futures_util::future::join_all;
 use serde::Deserialize;
@@ -9,6 +8,7 @@ use serde::Deserialize;
 use super::{API_VERSION, AUTHORIZATION, Azure};
 use crate::cloud::BRIEF;
 use crate::model::{Role, Scope};
+use crate::sync::lock;
 
 #[derive(Deserialize)]
 struct Definition {
@@ -40,7 +40,7 @@ impl Azure {
 
     /// The names that this process did not know yet. A name is a nicety, so a failure here fails no read.
     pub(super) async fn names_of(&self, scope: &Scope, mut roles: BTreeSet<Role>) -> Vec<(Role, String)> {
-        let known = || self.role_names.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.role_names);
         roles.retain(|role| !known().contains_key(role));
         let lookups = roles.into_iter().map(|role| async move {
             let url =
