@@ -13,7 +13,7 @@ pub use standing::Standing;
 use crate::detect::{Draft, Key, View};
 use crate::model::{Candidate, Finding, FindingId, Grant, Kind, Matcher, Status, Time};
 
-/// How soon to look again when a time has passed and the read that should follow it has not come.
+/// The longest wait before a read that is overdue is asked for again.
 const LOOK_AGAIN: Duration = Duration::from_mins(5);
 
 /// A finding, with what is kept about it and not shown.
@@ -61,10 +61,20 @@ pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Record], ignores: &[Matc
 }
 
 /// The earliest time at which the scope must be judged again, though nothing changes.
-pub fn due_at(view: &View, records: &[Record], verdict_due: Option<Time>) -> Option<Time> {
+///
+/// A time that has passed still waits for a fresh read. One that `is_queued` has the scope judged when it comes. Any
+/// other must be asked for: at once if the time has only just passed, and less often while a source stays away.
+pub fn due_at(view: &View, records: &[Record], verdict_due: Option<Time>, is_queued: bool) -> Option<Time> {
     let open = records.iter().filter(|record| record.finding.status == Status::Open);
-    let ripe = open.filter_map(|record| record.standing.ripe_at(view.settings.confirm_after));
-    ripe.chain(verdict_due).map(|time| if time > view.now { time } else { view.now + LOOK_AGAIN }).min()
+    let ripe = open.filter_map(|record| {
+        Some((record.standing.ripe_at(view.settings.confirm_after)?, !record.finding.kind.is_from_states()))
+    });
+    let due = |(time, needs_cloud): (Time, bool)| match time {
+        _ if time > view.now => time,
+        _ if needs_cloud && is_queued => view.now + LOOK_AGAIN,
+        _ => view.now + view.now.since(time).min(LOOK_AGAIN),
+    };
+    ripe.chain(verdict_due.map(|time| (time, true))).map(due).min()
 }
 
 pub fn ended(record: &Record, status: Status) -> Record {

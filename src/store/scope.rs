@@ -117,6 +117,8 @@ pub struct ScopeRow {
     pub reader: Option<Scope>,
     pub listed: bool,
     pub failing: bool,
+    /// Whether a read is on its way that will have the scope judged, whatever it shows.
+    pub is_queued: bool,
     pub live: Option<Live>,
     pub memory: Memory,
 }
@@ -157,6 +159,7 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             reader: row.reader,
             listed: row.listed.0,
             failing: row.last_error.is_some(),
+            is_queued: row.rank.is_some_and(|rank| !super::turn::is_routine(rank)),
             live,
             memory: row.memory.0,
         }

@@ -19,8 +19,12 @@ pub const ALL: Ranks = (i64::MIN, i64::MAX);
 
 impl Turn {
     pub fn is_routine(&self) -> bool {
-        self.rank > 0
+        is_routine(self.rank)
     }
+}
+
+pub(super) fn is_routine(rank: i64) -> bool {
+    rank > 0
 }
 
 pub(super) fn is_urgent(rank: i64) -> bool {

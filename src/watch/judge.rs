@@ -142,7 +142,7 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
             let is_over = can_linger && !record.finding.resources.is_empty();
             *record = lifecycle::ended(record, if is_over { Status::Resolved } else { Status::Unwatched });
         }
-        let due_at = lifecycle::due_at(&view, &records, verdict.due_at);
+        let due_at = lifecycle::due_at(&view, &records, verdict.due_at, row.is_queued);
         (records, verdict.memory, due_at, view.is_current() || facts.live.is_none())
     };
     let is_quiet = is_current && records.iter().all(|record| record.finding.status != Status::Open);

@@ -8,10 +8,12 @@ use crate::model::{Finding, Grant, Member, Policy, Role, Scope, StateName, Time}
 use crate::query;
 use crate::store::{Store, scope, turn};
 use crate::terraform::parse_state;
-use crate::watch::judge::judge_batch;
+use crate::watch::judge::{judge_batch, judge_now};
 use crate::watch::record_policy::{PolicyRead, record_policy};
 use crate::watch::record_state::{Parsed, StateRead, record_state};
 
+pub const SECOND: Duration = Duration::from_secs(1);
+pub const MINUTE: Duration = Duration::from_mins(1);
 pub const HOUR: Duration = Duration::from_hours(1);
 pub const DAY: Duration = Duration::from_hours(24);
 
@@ -168,6 +170,21 @@ impl Bench {
             self.errors = report.errors.len();
             db.commit().await.unwrap();
             report.findings
+        })
+    }
+
+    /// Judges with no fresh read, perhaps with one queued, and gives how soon the project is brought up again.
+    pub fn judge_after(&mut self, wait: Duration, is_queued: bool) -> Duration {
+        self.now = self.now + wait;
+        self.runtime.block_on(async {
+            let (mut db, project) = (self.store.write().await.unwrap(), Scope::google_project("p"));
+            if is_queued {
+                turn::due(&mut db, &project).await.unwrap();
+            }
+            judge_now(&mut db, &self.config, &project, self.now).await.unwrap();
+            let due_at: Time = sqlx::query_scalar("SELECT due_at FROM scope").fetch_one(&mut *db).await.unwrap();
+            db.commit().await.unwrap();
+            due_at.since(self.now)
         })
     }
 
