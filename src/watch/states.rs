@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 use super::Watcher;
 use super::locked::{Locked, record_lock};
 use super::record_state::{Parsed, StateRead, record_state, retire};
-use crate::backend::{Fetched, Found};
+use crate::backend::{Fetched, Found, Place};
 use crate::clock;
 use crate::detect::add_flaws;
 use crate::model::{NotChecked, Scope};
@@ -69,7 +69,7 @@ impl Watcher {
                     Ok(read) => read,
                     // A database that is away says nothing about the state.
                     Err(error) if error.is::<sqlx::Error>() => (StateRead::Held, Locked::Unknown),
-                    Err(error) => (StateRead::Failed(format!("{}: {error:#}", found.place)), Locked::No),
+                    Err(error) => (failed(&found.place, &error), Locked::Unknown),
                 };
                 (read, found, at)
             }
@@ -119,6 +119,7 @@ impl Watcher {
             && found.place.is_remote()
             && row.is_none_or(|row| row.lineage.is_empty())
             && claim_span::current(&mut *self.store.read().await?, &found.name).await?.is_empty();
+        let place = found.place.clone();
         let parse = move || {
             let mut snapshot =
                 if never_written { StateSnapshot::never_written(&found.name) } else { parse_state(&bytes)? };
@@ -142,6 +143,10 @@ impl Watcher {
             }
             anyhow::Ok(Parsed::new(snapshot, content, stamp, lag))
         };
-        Ok((StateRead::Read(self.parse_in_turn(parse).await??), locked))
+        Ok((self.parse_in_turn(parse).await?.map_or_else(|error| failed(&place, &error), StateRead::Read), locked))
     }
+}
+
+fn failed(place: &Place, error: &anyhow::Error) -> StateRead {
+    StateRead::Failed(format!("{place}: {error:#}"))
 }

@@ -165,6 +165,26 @@ fn the_verdict_waits_for_an_applys_lock_but_not_for_a_plans_or_a_stale_one() {
 }
 
 #[test]
+fn a_failed_read_does_not_forget_a_lock() {
+    let world = World::new();
+    world.state("app", &[member("view", "roles/viewer", KIM)]);
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
+    world.scan();
+    let lock = json!({"Operation": "OperationTypeApply", "Created": chrono::Utc::now()});
+    world.write("app/.terraform.tfstate.lock.info", lock.to_string());
+    world.cloud.set(PROJECT, &[]);
+    world.scan();
+    std::fs::File::options().write(true).open(world.path("app/terraform.tfstate")).unwrap().set_len(2 << 30).unwrap();
+    let report = world.scan();
+    assert_eq!(each(&report["errors"], "source"), ["state:app"]);
+    assert!(report["not_checked"].to_string().contains("holds its lock"), "{report}");
+    // Here the lock is seen to be gone, though the state makes no sense.
+    world.write("app/terraform.tfstate", "{");
+    std::fs::remove_file(world.path("app/.terraform.tfstate.lock.info")).unwrap();
+    assert!(!world.scan()["not_checked"].to_string().contains("holds its lock"));
+}
+
+#[test]
 fn a_state_over_the_limit_is_refused() {
     let mut world = fighting();
     world.config = "max_state_mb = 1".into();
