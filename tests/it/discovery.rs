@@ -15,6 +15,7 @@ fn organization(state_of_b: Arc<Mutex<&'static str>>) -> World {
         let list = request.path.strip_prefix("/cloudresourcemanager/v3/").filter(|_| request.method == "GET")?;
         let page = match (list, request.param("parent"), request.param("pageToken"), *state_of_b.lock().unwrap()) {
             (.., "refused") => return Some(Cloud::error(403, "denied")),
+            (_, "folders/2", _, "folder refused") => return Some(Cloud::error(403, "denied")),
             (.., "empty") => json!({}),
             (_, _, "2", _) if !std::mem::replace(&mut throttled, true) => {
                 return Some(Cloud::error(429, "slow down").with("retry-after", 0));
@@ -57,4 +58,13 @@ fn projects_are_found_and_only_a_good_listing_retires_one() {
         found.sort();
         assert_eq!((found.join(" ").as_str(), each(&report["errors"], "source").len()), (projects, errors), "{next}");
     }
+}
+
+#[test]
+fn a_refused_folder_is_named_with_the_way_around_it() {
+    let mut world = organization(Arc::new(Mutex::new("folder refused")));
+    let message = &each(&world.scan()["errors"], "message")[0];
+    assert!(message.ends_with("denied; at folders/2, which `exclude` in [gcp] can leave out"), "{message}");
+    world.gcp = world.gcp.replace("'folders/3'", "'folders/2', 'folders/3'");
+    assert_eq!(world.scan()["errors"], json!([]));
 }

@@ -49,9 +49,13 @@ impl Gcp {
         let mut seen = std::collections::HashSet::new();
         while let Some(parent) = parents.pop() {
             if !skip(&parent) && seen.insert(parent.clone()) {
-                projects.extend(self.children("v3/projects", &parent).await?.projects);
-                parents
-                    .extend(self.children("v3/folders", &parent).await?.folders.into_iter().map(|folder| folder.name));
+                let located = |failure: Failure| match failure.is(403) && parent != root {
+                    true => failure.advise(&format!("at {parent}, which `exclude` in [gcp] can leave out")),
+                    false => failure,
+                };
+                projects.extend(self.children("v3/projects", &parent).await.map_err(located)?.projects);
+                let folders = self.children("v3/folders", &parent).await.map_err(located)?.folders;
+                parents.extend(folders.into_iter().map(|folder| folder.name));
             }
         }
         if projects.is_empty() {
