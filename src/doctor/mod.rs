@@ -121,7 +121,14 @@ impl Doctor<'_> {
                 let policies = reading.policies.ok_or(Failure::lasting("HTTP 404: it does not exist"))?;
                 Ok(counted(policies.iter().map(|(_, policy)| policy.grants.len()).sum(), "grant"))
             });
+            let could_hold_activations = read.is_ok() && reader.is_azure();
             self.note(format!("scope {reader}"), read, |failure| remedy::scope(reader, failure));
+            if could_hold_activations {
+                let activated = clouds.azure.activated(reader).await.map(|ids| counted(ids.len(), "activation"));
+                let activated = activated
+                    .map_err(|failure| failure.advise("if this tenant uses PIM, an activated role will show as drift"));
+                self.note_extra(format!("PIM {reader}"), activated, |failure| remedy::scope(reader, failure));
+            }
         }
         for number in readers.iter().filter_map(Scope::project_number).collect::<BTreeSet<_>>().into_iter().take(SAMPLE)
         {

@@ -1,3 +1,5 @@
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::{Value, json};
 
 use crate::support::{Cloud, Reply, World, each, resource};
@@ -82,6 +84,21 @@ fn a_missing_variable_of_the_chosen_credential_is_named() {
     world.azure = "credential = 'secret'".into();
     world.env[1] = ("ARM_TENANT_ID", "tenant".into());
     assert!(each(&world.scan()["errors"], "message")[0].contains("ARM_CLIENT_ID is not set"));
+}
+
+#[test]
+fn the_cli_gives_the_token() {
+    let mut world = World::new();
+    world.show("azure-calm", 2);
+    world.azure = "credential = 'cli'".into();
+    let token = json!({"accessToken": "from-az", "expires_on": 4_000_000_000_u64, "tokenType": "Bearer"});
+    world.write("az", format!("#!/bin/sh\necho \"$@\" >> \"$HOME/asked\"\necho '{token}'"));
+    std::fs::set_permissions(world.path("az"), PermissionsExt::from_mode(0o755)).unwrap();
+    world.env[1] = ("PATH", world.path("").display().to_string());
+    assert_eq!(world.scan()["errors"], json!([]));
+    assert!(world.cloud.server.requests().iter().all(|request| request.header("authorization") == "Bearer from-az"));
+    let asked = std::fs::read_to_string(world.path("asked")).unwrap();
+    assert!(asked.lines().count() == 1 && asked.contains(&format!("{}/.default", world.cloud.server.url)), "{asked}");
 }
 
 #[test]

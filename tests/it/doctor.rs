@@ -27,3 +27,17 @@ fn it_sends_a_test_message_only_when_asked() {
         assert_eq!((world.run(args).code, slack.requests().len(), hook.requests().len()), (0, messages, messages));
     }
 }
+
+#[test]
+fn it_warns_when_pim_activations_cannot_be_told_from_drift() {
+    let world = World::new();
+    world.show("azure-calm", 2);
+    let warns = || {
+        let run = world.run(&["doctor"]);
+        assert!(run.code == 0 && run.out.contains("PIM /subscriptions/"), "{run:?}");
+        run.out.contains("will show as drift")
+    };
+    assert!(warns());
+    world.cloud.intercept(|request| request.path.ends_with("Instances").then(|| Reply::new(200, r#"{"value": []}"#)));
+    assert!(!warns());
+}

@@ -70,7 +70,12 @@ impl Azure {
             Err(failure) if failure.is(403) => return Err(failure.advise("the Reader role can read assignments")),
             assignments => assignments?,
         };
-        let (activated, mut policies) = (self.activated(reader).await?, BTreeMap::<_, Policy>::new());
+        let activated = match self.activated(reader).await {
+            // A tenant without a licence for PIM refuses the call.
+            Err(failure) if failure.status.is_some() && !failure.transient => HashSet::new(),
+            activated => activated?,
+        };
+        let mut policies = BTreeMap::<_, Policy>::new();
         for Assignment { id, properties } in assignments {
             let scope =
                 Scope::azure(properties.scope.as_deref().ok_or(Failure::lasting("an assignment has no scope"))?);
@@ -89,17 +94,13 @@ impl Azure {
     }
 
     /// The ids of assignments that were activated through PIM.
-    async fn activated(&self, reader: &Scope) -> Result<HashSet<String>, Failure> {
+    pub async fn activated(&self, reader: &Scope) -> Result<HashSet<String>, Failure> {
         let url = self.url(
             reader.as_str(),
             &format!("{AUTHORIZATION}/roleAssignmentScheduleInstances"),
             &[("api-version", "2020-10-01")],
         )?;
-        let schedules: Vec<Schedule> = match self.list(BRIEF, url).await {
-            // A tenant without a licence for PIM refuses the call.
-            Err(failure) if failure.status.is_some() && !failure.transient => Vec::new(),
-            schedules => schedules?,
-        };
+        let schedules: Vec<Schedule> = self.list(BRIEF, url).await?;
         let activated = schedules
             .into_iter()
             .map(|schedule| schedule.properties)
