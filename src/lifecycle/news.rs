@@ -33,8 +33,7 @@ impl Gist {
     /// What a later look shows too; None if they are about different members.
     pub fn shared_with(&self, other: &Self) -> Option<Self> {
         let members: BTreeSet<_> = self.members.intersection(&other.members).cloned().collect();
-        // The message will call it an oscillation, so saying that again would be no news.
-        let (severity, oscillating) = (self.severity.min(other.severity), other.oscillating);
+        let (severity, oscillating) = (self.severity.min(other.severity), self.oscillating && other.oscillating);
         (!members.is_empty() || self.members.is_empty()).then_some(Self { severity, oscillating, members })
     }
 
@@ -69,5 +68,6 @@ pub fn news(record: &Record, told: Option<Gist>, wanted: bool) -> Option<(Event,
         Some(told) if confirmed.is_worse_than(told) => Event::Worsened,
         _ => return None,
     };
-    Some((event, Some(confirmed.and(told))))
+    // The message shows the whole finding, confirmed or not, so none of it will be news again.
+    Some((event, Some(Gist::of(&record.finding).and(Some(confirmed)).and(told))))
 }

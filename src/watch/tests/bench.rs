@@ -3,10 +3,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::alert::{Route, fill_outbox};
 use crate::config::{Config, Database};
 use crate::model::{Finding, Grant, Member, Policy, Role, Scope, StateName, Time};
 use crate::query;
-use crate::store::{Store, scope, turn};
+use crate::store::{Store, outbox, scope, turn};
 use crate::terraform::parse_state;
 use crate::watch::judge::{judge_batch, judge_now};
 use crate::watch::record_policy::{PolicyRead, record_policy};
@@ -185,6 +186,21 @@ impl Bench {
             let due_at: Time = sqlx::query_scalar("SELECT due_at FROM scope").fetch_one(&mut *db).await.unwrap();
             db.commit().await.unwrap();
             due_at.since(self.now)
+        })
+    }
+
+    /// The types of the letters that a destination gets now.
+    pub fn letters(&self) -> Vec<String> {
+        self.runtime.block_on(async {
+            let (mut db, mut types) = (self.store.write().await.unwrap(), Vec::new());
+            let route = Route { destination: "ops".into(), matcher: Default::default() };
+            fill_outbox(&mut db, &self.config, &[route], self.now).await.unwrap();
+            for letter in outbox::due(&mut db, "ops", self.now, 100).await.unwrap() {
+                types.push(serde_json::from_str::<Value>(&letter.body).unwrap()["type"].as_str().unwrap().to_owned());
+                outbox::delivered(&mut db, &letter.id).await.unwrap();
+            }
+            db.commit().await.unwrap();
+            types
         })
     }
 

@@ -235,3 +235,31 @@ fn only_a_finding_that_needs_the_cloud_waits_for_a_queued_read() {
         assert_eq!(bench.judge_after(2 * MINUTE + SECOND, true), expected);
     }
 }
+
+#[test]
+fn an_oscillation_that_the_first_message_showed_is_not_news_again() {
+    let mut bench = Bench::new();
+    bench.apply("app", &[Member(0, 1)]);
+    bench.apply("base", &[Binding(0, vec![0])]);
+    bench.after(HOUR);
+    fight(&mut bench);
+    assert_eq!(bench.letters(), ["finding.opened"]);
+    bench.after(HOUR);
+    assert_eq!(bench.letters(), [""; 0]);
+}
+
+#[test]
+fn only_a_member_that_no_message_showed_is_news() {
+    let mut bench = Bench::new();
+    bench.apply("base", &[Binding(0, vec![0])]);
+    let mut letters_after = |member, wait| {
+        bench.cloud.insert(grant(0, member));
+        bench.scan();
+        bench.after(wait);
+        bench.letters().concat()
+    };
+    assert_eq!(letters_after(1, MINUTE), "");
+    assert_eq!(letters_after(2, MINUTE), "finding.opened");
+    assert_eq!(letters_after(2, HOUR), "");
+    assert_eq!(letters_after(3, HOUR), "finding.worsened");
+}
