@@ -1,5 +1,6 @@
 //! What every HTTP call shares: one client, limits, retries, and errors that hold no URL.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -124,6 +125,11 @@ pub fn url(endpoint: &str, segments: impl IntoIterator<Item = impl AsRef<str>>) 
     let mut url = Url::parse(endpoint).map_err(|why| Failure::lasting(format!("bad endpoint: {why}")))?;
     url.path_segments_mut().or(Err(Failure::lasting("bad endpoint")))?.pop_if_empty().extend(segments);
     Ok(url)
+}
+
+/// Where this machine reaches a server that listens on `address`.
+pub fn reachable(address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address }
 }
 
 /// Sends a request, and takes any status but a success as a failure.

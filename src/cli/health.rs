@@ -1,4 +1,4 @@
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -18,13 +18,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let mut address = match args.listen {
+    let listen = match args.listen {
         Some(address) => address,
         None => args.config.as_deref().or(default_config()).map(Config::load).transpose()?.unwrap_or_default().listen,
     };
-    if address.ip().is_unspecified() {
-        address.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
+    let address = net::reachable(listen);
     let request = Http::direct().client()?.get(format!("http://{address}/readyz"));
     net::send(request, |_| None).await.with_context(|| format!("the daemon at {address} is not ready"))?;
     Ok(())

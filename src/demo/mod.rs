@@ -3,7 +3,7 @@
 mod cloud;
 mod recording;
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::cli::{Server, print};
 use crate::cloud::Clouds;
 use crate::config::{Auth, Config, Database, StateEntry};
 use crate::model::Severity;
-use crate::net::Http;
+use crate::net::{self, Http};
 use crate::watch::Watcher;
 use crate::{clock, query, report};
 use cloud::StandIn;
@@ -51,7 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let http = Http::direct();
     let clouds = Clouds::with_token(&config, &http, "demo");
     let server = Server::start(config, Some(clouds), http).await?;
-    let (watcher, address) = (server.watcher.clone(), server.address);
+    let (watcher, address) = (server.watcher.clone(), net::reachable(server.address));
     let replay = async {
         if let Err(error) = replay(&watcher, &cloud, folder.path(), address).await {
             tracing::error!(error = format!("{error:#}"), "the replay failed");
@@ -61,7 +61,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn replay(watcher: &Arc<Watcher>, cloud: &StandIn, folder: &Path, mut address: SocketAddr) -> anyhow::Result<()> {
+async fn replay(watcher: &Arc<Watcher>, cloud: &StandIn, folder: &Path, address: SocketAddr) -> anyhow::Result<()> {
     print("Replaying applies recorded with real Terraform. Every one of them succeeded.\n\n")?;
     let mut report = query::Report::default();
     for index in 0..recording::length() {
@@ -73,9 +73,6 @@ async fn replay(watcher: &Arc<Watcher>, cloud: &StandIn, folder: &Path, mut addr
         let seen =
             fight.and_then(|fight| Some(format!("{}: {}", fight.kind, report::lines::standing(fight.grants.first()?))));
         print(&format!("  apply {}  {}\n", index + 1, seen.as_deref().unwrap_or("no fight")))?;
-    }
-    if address.ip().is_unspecified() {
-        address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     print(&format!(
         "\n{}\nOpen http://{address}/ui/ (or /drift, for JSON)\n",
