@@ -60,19 +60,30 @@ pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Record], ignores: &[Matc
     records
 }
 
+/// What is already arranged for a scope.
+#[derive(Clone, Copy)]
+pub struct Arranged {
+    /// When it will be brought up.
+    pub due_at: Option<Time>,
+    /// Whether a read is on its way that will have it judged, whatever that shows.
+    pub is_queued: bool,
+}
+
 /// The earliest time at which the scope must be judged again, though nothing changes.
 ///
-/// A time that has passed still waits for a fresh read. One that `is_queued` has the scope judged when it comes. Any
-/// other must be asked for: at once if the time has only just passed, and less often while a source stays away.
-pub fn due_at(view: &View, records: &[Record], verdict_due: Option<Time>, is_queued: bool) -> Option<Time> {
+/// A time that has passed still waits for a fresh read. Unless one is queued it must be asked for: never later than
+/// was arranged, and less and less often while a source stays away.
+pub fn due_at(view: &View, records: &[Record], verdict_due: Option<Time>, arranged: Arranged) -> Option<Time> {
     let open = records.iter().filter(|record| record.finding.status == Status::Open);
     let ripe = open.filter_map(|record| {
         Some((record.standing.ripe_at(view.settings.confirm_after)?, !record.finding.kind.is_from_states()))
     });
-    let due = |(time, needs_cloud): (Time, bool)| match time {
-        _ if time > view.now => time,
-        _ if needs_cloud && is_queued => view.now + LOOK_AGAIN,
-        _ => view.now + view.now.since(time).min(LOOK_AGAIN),
+    let due = |(time, needs_cloud): (Time, bool)| {
+        if time > view.now {
+            return time;
+        }
+        let wait = if needs_cloud && arranged.is_queued { LOOK_AGAIN } else { view.now.since(time).min(LOOK_AGAIN) };
+        arranged.due_at.map_or(view.now + wait, |arranged| arranged.min(view.now + wait))
     };
     ripe.chain(verdict_due.map(|time| (time, true))).map(due).min()
 }

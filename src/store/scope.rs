@@ -1,8 +1,9 @@
 use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::{Flag, Json};
-use super::{Db, Result};
+use super::{Db, Result, turn};
 use crate::detect::{Live, Memory};
+use crate::lifecycle::Arranged;
 use crate::model::{Policy, Scope, Time};
 
 /// Starts or goes on watching a scope, and has it judged again.
@@ -79,6 +80,11 @@ pub async fn set_gone(db: &mut Db, reader: &Scope) -> Result<()> {
 }
 
 pub async fn soil(db: &mut Db, scope: &Scope) -> Result<()> {
+    query("UPDATE scope SET dirty = 1 WHERE name = $1").bind(scope).execute(db).await.map(drop)
+}
+
+/// Has a scope judged whose time has come.
+pub async fn bring_up(db: &mut Db, scope: &Scope) -> Result<()> {
     query("UPDATE scope SET dirty = 1, due_at = NULL WHERE name = $1").bind(scope).execute(db).await.map(drop)
 }
 
@@ -117,8 +123,7 @@ pub struct ScopeRow {
     pub reader: Option<Scope>,
     pub listed: bool,
     pub failing: bool,
-    /// Whether a read is on its way that will have the scope judged, whatever it shows.
-    pub is_queued: bool,
+    pub arranged: Arranged,
     pub live: Option<Live>,
     pub memory: Memory,
 }
@@ -129,6 +134,7 @@ struct Row {
     listed: Flag,
     gone: Flag,
     baseline: Option<Time>,
+    due_at: Option<Time>,
     memory: Json<Memory>,
     body: Option<Json<Policy>>,
     last_success: Option<Time>,
@@ -137,9 +143,8 @@ struct Row {
 }
 
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
-    let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.memory,
-               content.body, source.last_success,
-                      source.last_error, turn.rank
+    let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.due_at,
+                      s.memory, content.body, source.last_success, source.last_error, turn.rank
                FROM scope s
                LEFT JOIN scope r ON r.name = s.reader
                LEFT JOIN content ON content.hash = s.content
@@ -152,14 +157,14 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             policy: row.body.map(|body| body.0).unwrap_or_default(),
             baseline: row.baseline.unwrap_or(read_at),
             read_at,
-            current: row.last_error.is_none() && !row.rank.is_some_and(super::turn::is_urgent),
+            current: row.last_error.is_none() && !row.rank.is_some_and(turn::is_urgent),
             gone: row.gone.0,
         });
         ScopeRow {
             reader: row.reader,
             listed: row.listed.0,
             failing: row.last_error.is_some(),
-            is_queued: row.rank.is_some_and(|rank| !super::turn::is_routine(rank)),
+            arranged: Arranged { due_at: row.due_at, is_queued: row.rank.is_some_and(|rank| !turn::is_routine(rank)) },
             live,
             memory: row.memory.0,
         }

@@ -79,7 +79,7 @@ impl Watcher {
         }
         let mut db = self.store.write().await?;
         for (scope, reader) in &due {
-            scope::soil(&mut db, scope).await?;
+            scope::bring_up(&mut db, scope).await?;
             if let Some(reader) = reader.as_ref().filter(|_| read_again) {
                 turn::due(&mut db, reader).await?;
             }
@@ -142,7 +142,7 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
             let is_over = can_linger && !record.finding.resources.is_empty();
             *record = lifecycle::ended(record, if is_over { Status::Resolved } else { Status::Unwatched });
         }
-        let due_at = lifecycle::due_at(&view, &records, verdict.due_at, row.is_queued);
+        let due_at = lifecycle::due_at(&view, &records, verdict.due_at, row.arranged);
         (records, verdict.memory, due_at, view.is_current() || facts.live.is_none())
     };
     let is_quiet = is_current && records.iter().all(|record| record.finding.status != Status::Open);

@@ -51,8 +51,8 @@ impl Watcher {
         for scope in scopes {
             names.extend(claim_span::states_on(&mut *self.store.read().await?, scope).await?);
         }
-        // A replica that does not do the scheduled pass looks for the states when it first needs them.
-        if self.store.is_shared && !names.iter().all(|name| lock(&self.found).contains_key(name)) {
+        // The scheduled pass may be another replica's, or may not have listed the states yet.
+        if !names.iter().all(|name| lock(&self.found).contains_key(name)) {
             self.find_states().await;
         }
         let found = names.iter().filter_map(|name| lock(&self.found).get(name).cloned()).collect();

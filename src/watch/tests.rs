@@ -2,4 +2,5 @@
 
 mod bench;
 mod properties;
+mod telling;
 mod time;

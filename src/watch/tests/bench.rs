@@ -163,7 +163,7 @@ impl Bench {
             record_policy(&mut db, &project, read, cloud_at).await.unwrap();
             turn::cancel(&mut db, &project).await.unwrap();
             for (due, _) in scope::due(&mut db, self.now).await.unwrap() {
-                scope::soil(&mut db, &due).await.unwrap();
+                scope::bring_up(&mut db, &due).await.unwrap();
             }
             judge_batch(&mut db, &self.config, self.now).await.unwrap();
             crate::watch::retention::prune_if_due(&mut db, &self.config, self.now).await.unwrap();
@@ -174,15 +174,24 @@ impl Bench {
         })
     }
 
-    /// Judges with no fresh read, perhaps with one queued, and gives how soon the project is brought up again.
-    pub fn judge_after(&mut self, wait: Duration, is_queued: bool) -> Duration {
-        self.now = self.now + wait;
+    /// Takes up the project's due time, and queues its read or not.
+    pub fn bring_up(&self, is_queued: bool) {
         self.runtime.block_on(async {
             let (mut db, project) = (self.store.write().await.unwrap(), Scope::google_project("p"));
+            scope::bring_up(&mut db, &project).await.unwrap();
             if is_queued {
                 turn::due(&mut db, &project).await.unwrap();
             }
-            judge_now(&mut db, &self.config, &project, self.now).await.unwrap();
+            db.commit().await.unwrap();
+        });
+    }
+
+    /// Judges with no fresh read, and gives how soon the project is brought up.
+    pub fn judge_after(&mut self, wait: Duration) -> Duration {
+        self.now = self.now + wait;
+        self.runtime.block_on(async {
+            let mut db = self.store.write().await.unwrap();
+            judge_now(&mut db, &self.config, &Scope::google_project("p"), self.now).await.unwrap();
             let due_at: Time = sqlx::query_scalar("SELECT due_at FROM scope").fetch_one(&mut *db).await.unwrap();
             db.commit().await.unwrap();
             due_at.since(self.now)
@@ -212,6 +221,13 @@ impl Bench {
             let held = query::grants(&mut db, Some(Scope::google_project("p")), None, at).await.unwrap();
             (changes.len(), held.not_checked.is_empty().then_some(held.grants.len()))
         })
+    }
+}
+
+pub fn fight(bench: &mut Bench) {
+    for _ in 0..3 {
+        bench.apply("app", &[Block::Member(0, 1)]);
+        bench.apply("base", &[Block::Binding(0, vec![0])]);
     }
 }
 

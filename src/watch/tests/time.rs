@@ -1,18 +1,11 @@
 use super::bench::Block::{Binding, Member, Policy};
-use super::bench::{Bench, DAY, HOUR, MINUTE, SECOND, grant, kinds};
+use super::bench::{Bench, DAY, HOUR, fight, grant, kinds};
 
 /// A clean-up job and an apply undo each other.
 fn cycle(bench: &mut Bench) -> String {
     bench.cloud.clear();
     bench.scan();
     kinds(&bench.apply("app", &[Member(0, 0)]))
-}
-
-fn fight(bench: &mut Bench) {
-    for _ in 0..3 {
-        bench.apply("app", &[Member(0, 1)]);
-        bench.apply("base", &[Binding(0, vec![0])]);
-    }
 }
 
 #[test]
@@ -203,63 +196,4 @@ fn pruning_keeps_the_past_of_an_open_fight() {
     let before = bench.history(bench.now);
     assert_eq!(kinds(&bench.after(500 * DAY)), "conflict/binding_vs_member");
     assert_eq!(bench.history(bench.now), before);
-}
-
-#[test]
-fn a_verdict_just_before_the_confirming_read_does_not_put_that_read_off() {
-    let mut bench = Bench::new();
-    bench.write("app", vec![("b0".into(), Member(0, 0))]);
-    assert_eq!(kinds(&bench.scan()), "missing");
-    assert_eq!(bench.judge_after(2 * MINUTE + SECOND, false), SECOND);
-    // A source that stays away is asked less and less often.
-    assert_eq!(bench.judge_after(MINUTE, false), MINUTE + SECOND);
-    assert_eq!(bench.judge_after(HOUR, false), 5 * MINUTE);
-}
-
-#[test]
-fn a_verdict_just_before_the_read_that_ends_a_fight_does_not_put_that_read_off() {
-    let mut bench = Bench::new();
-    fight(&mut bench);
-    bench.write("app", Vec::new());
-    bench.scan();
-    bench.after(HOUR);
-    assert_eq!(bench.judge_after(7 * DAY - HOUR, false), 3 * SECOND);
-}
-
-#[test]
-fn only_a_finding_that_needs_the_cloud_waits_for_a_queued_read() {
-    for (owners, expected) in [(vec![], 5 * MINUTE), (vec![("b1".into(), Binding(0, vec![]))], SECOND)] {
-        let mut bench = Bench::new();
-        bench.write("app", [vec![("b0".into(), Member(0, 0))], owners].concat());
-        bench.scan();
-        assert_eq!(bench.judge_after(2 * MINUTE + SECOND, true), expected);
-    }
-}
-
-#[test]
-fn an_oscillation_that_the_first_message_showed_is_not_news_again() {
-    let mut bench = Bench::new();
-    bench.apply("app", &[Member(0, 1)]);
-    bench.apply("base", &[Binding(0, vec![0])]);
-    bench.after(HOUR);
-    fight(&mut bench);
-    assert_eq!(bench.letters(), ["finding.opened"]);
-    bench.after(HOUR);
-    assert_eq!(bench.letters(), [""; 0]);
-}
-
-#[test]
-fn only_a_member_that_no_message_showed_is_news() {
-    let mut bench = Bench::new();
-    bench.apply("base", &[Binding(0, vec![0])]);
-    let mut letters_after = |member, wait| {
-        bench.cloud.insert(grant(0, member));
-        bench.scan();
-        bench.after(wait);
-        bench.letters().concat()
-    };
-    assert_eq!(letters_after(1, MINUTE), "");
-    assert_eq!(letters_after(2, MINUTE), "finding.opened");
-    assert_eq!(letters_after(2, HOUR), "");
-    assert_eq!(letters_after(3, HOUR), "finding.worsened");
 }
