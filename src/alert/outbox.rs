@@ -25,14 +25,18 @@ pub async fn fill_outbox(db: &mut Db, config: &Config, routes: &[Route], now: Ti
         let mut heard = told::about(db, subject).await?;
         for Route { destination, matcher } in routes {
             let wanted = !is_muted && matcher.matches(&Candidate::from(&record.finding));
-            let Some((event, heard)) = news(&record, heard.remove(destination), wanted) else { continue };
-            let news = match event {
-                Event::Opened => News::Opened,
-                Event::Worsened => News::Worsened,
-                Event::Resolved => News::Resolved,
-            };
-            post(db, destination, subject, news(record.finding.clone()), now).await?;
-            match heard {
+            let before = heard.remove(destination);
+            let (event, after) = news(&record, before.as_ref(), wanted);
+            if let Some(event) = event {
+                let news = match event {
+                    Event::Opened => News::Opened,
+                    Event::Worsened => News::Worsened,
+                    Event::Resolved => News::Resolved,
+                };
+                post(db, destination, subject, news(record.finding.clone()), now).await?;
+            }
+            match after {
+                _ if after == before => {}
                 Some(gist) => told::set(db, subject, destination, Some(&gist)).await?,
                 None => told::forget(db, subject, destination).await?,
             }

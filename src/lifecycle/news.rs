@@ -30,11 +30,18 @@ impl Gist {
             || !self.members.is_subset(&other.members)
     }
 
+    /// As much of it as the other shows too.
+    fn within(&self, other: &Self) -> Self {
+        Self {
+            severity: self.severity.min(other.severity),
+            oscillating: self.oscillating && other.oscillating,
+            members: self.members.intersection(&other.members).cloned().collect(),
+        }
+    }
+
     /// What a later look shows too; None if they are about different members.
     pub fn shared_with(&self, other: &Self) -> Option<Self> {
-        let members: BTreeSet<_> = self.members.intersection(&other.members).cloned().collect();
-        let (severity, oscillating) = (self.severity.min(other.severity), self.oscillating && other.oscillating);
-        (!members.is_empty() || self.members.is_empty()).then_some(Self { severity, oscillating, members })
+        Some(self.within(other)).filter(|shared| !shared.members.is_empty() || self.members.is_empty())
     }
 
     /// The worst of both, so that a finding that comes and goes in part is news only once.
@@ -56,18 +63,19 @@ pub enum Event {
 }
 
 /// What to tell a destination, and what it has then heard. `wanted` says whether its route takes the finding.
-pub fn news(record: &Record, told: Option<Gist>, wanted: bool) -> Option<(Event, Option<Gist>)> {
+pub fn news(record: &Record, told: Option<&Gist>, wanted: bool) -> (Option<Event>, Option<Gist>) {
     if record.finding.status != Status::Open {
         // Whoever heard of a finding hears of its end.
-        return told.map(|_| (Event::Resolved, None));
+        return (told.map(|_| Event::Resolved), None);
     }
-    let confirmed = record.standing.confirmed.clone().filter(|_| wanted)?;
-    let event = match &told {
+    let Some(confirmed) = &record.standing.confirmed else { return (None, told.cloned()) };
+    // A message shows the finding as it is now, confirmed or not, so none of that will be news again.
+    let shown = Gist::of(&record.finding).and(Some(confirmed.clone()));
+    match told {
         // The route may want it only for a severity that is not confirmed yet.
-        None if confirmed.severity >= record.finding.severity => Event::Opened,
-        Some(told) if confirmed.is_worse_than(told) => Event::Worsened,
-        _ => return None,
-    };
-    // The message shows the whole finding, confirmed or not, so none of it will be news again.
-    Some((event, Some(Gist::of(&record.finding).and(Some(confirmed)).and(told))))
+        None if wanted && confirmed.severity >= record.finding.severity => (Some(Event::Opened), Some(shown)),
+        Some(told) if wanted && confirmed.is_worse_than(told) => (Some(Event::Worsened), Some(shown)),
+        // What went before it was confirmed was only an apply's gap. If it comes back and lasts, it is news.
+        told => (None, told.map(|told| told.within(&shown))),
+    }
 }

@@ -75,3 +75,16 @@ fn only_a_member_that_no_message_showed_is_news() {
     assert_eq!(letters_after(2, HOUR), "");
     assert_eq!(letters_after(3, HOUR), "finding.worsened");
 }
+
+#[test]
+fn a_member_that_a_message_showed_only_in_passing_is_news_when_it_lasts() {
+    let mut bench = Bench::new();
+    bench.apply("base", &[Binding(0, vec![0])]);
+    let mut letters_with = |members: &[u8]| {
+        bench.cloud = members.iter().map(|member| grant(0, *member)).collect();
+        bench.after(HOUR);
+        bench.letters().concat()
+    };
+    let letters = [&[0, 1][..], &[0, 1, 2], &[0, 1], &[0, 1, 2], &[0, 1, 2], &[0, 1], &[0, 1, 2], &[0, 1, 2]];
+    assert_eq!(letters.map(&mut letters_with), ["", "finding.opened", "", "", "finding.worsened", "", "", ""]);
+}
