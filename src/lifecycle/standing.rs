@@ -35,7 +35,8 @@ impl Standing {
                 let lasting = seen.shared_with(&gist).map(|lasting| lasting.and(self.confirmed.clone()));
                 (lasting.or(self.confirmed), None)
             }
-            pending => (self.confirmed, pending),
+            // A time ahead of now means that the clock was set back.
+            pending => (self.confirmed, pending.map(|(seen, since)| (seen, since.min(view.now)))),
         };
         let is_worse = confirmed.as_ref().is_none_or(|confirmed| gist.is_worse_than(confirmed));
         Self { confirmed, pending: is_worse.then(|| pending.unwrap_or((gist, view.now))) }

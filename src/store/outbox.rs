@@ -1,7 +1,12 @@
+use std::time::Duration;
+
 use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::{Db, Result};
 use crate::model::{Time, digest};
+
+/// No letter is put off for this long, so one that is was dated before the clock was set back.
+const TOO_FAR: Duration = Duration::from_mins(20);
 
 #[derive(FromRow)]
 pub struct Letter {
@@ -22,11 +27,11 @@ pub async fn add(db: &mut Db, destination: &str, subject: &str, body: &str, now:
 
 /// Letters whose time has come, and that no earlier letter about the same subject holds back.
 pub async fn due(db: &mut Db, destination: &str, now: Time, limit: i64) -> Result<Vec<Letter>> {
-    let sql = "SELECT id, attempts, next_at, body FROM outbox o
-               WHERE destination = $1 AND next_at <= $2 AND NOT EXISTS
+    let sql = "SELECT id, attempts, CASE WHEN next_at > $4 THEN 0 ELSE next_at END AS next_at, body FROM outbox o
+               WHERE destination = $1 AND (next_at <= $2 OR next_at > $4) AND NOT EXISTS
                    (SELECT 1 FROM outbox e WHERE e.destination = $1 AND e.subject = o.subject AND e.seq < o.seq)
                ORDER BY next_at, id LIMIT $3";
-    query_as(sql).bind(destination).bind(now).bind(limit).fetch_all(db).await
+    query_as(sql).bind(destination).bind(now).bind(limit).bind(now + TOO_FAR).fetch_all(db).await
 }
 
 pub async fn delivered(db: &mut Db, id: &str) -> Result<()> {

@@ -198,12 +198,20 @@ impl Bench {
         })
     }
 
-    /// The types of the letters that a destination gets now.
-    pub fn letters(&self) -> Vec<String> {
+    pub fn fill_outbox(&self) {
         self.runtime.block_on(async {
-            let (mut db, mut types) = (self.store.write().await.unwrap(), Vec::new());
+            let mut db = self.store.write().await.unwrap();
             let route = Route { destination: "ops".into(), matcher: Default::default() };
             fill_outbox(&mut db, &self.config, &[route], self.now).await.unwrap();
+            db.commit().await.unwrap();
+        });
+    }
+
+    /// The types of the letters that a destination gets now.
+    pub fn letters(&self) -> Vec<String> {
+        self.fill_outbox();
+        self.runtime.block_on(async {
+            let (mut db, mut types) = (self.store.write().await.unwrap(), Vec::new());
             for letter in outbox::due(&mut db, "ops", self.now, 100).await.unwrap() {
                 types.push(serde_json::from_str::<Value>(&letter.body).unwrap()["type"].as_str().unwrap().to_owned());
                 outbox::delivered(&mut db, &letter.id).await.unwrap();

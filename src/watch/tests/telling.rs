@@ -88,3 +88,18 @@ fn a_member_that_a_message_showed_only_in_passing_is_news_when_it_lasts() {
     let letters = [&[0, 1][..], &[0, 1, 2], &[0, 1], &[0, 1, 2], &[0, 1, 2], &[0, 1], &[0, 1, 2], &[0, 1, 2]];
     assert_eq!(letters.map(&mut letters_with), ["", "finding.opened", "", "", "finding.worsened", "", "", ""]);
 }
+
+#[test]
+fn a_clock_that_is_set_back_holds_up_no_alert() {
+    for is_in_the_outbox in [false, true] {
+        let mut bench = with_a_missing_grant();
+        if is_in_the_outbox {
+            bench.after(HOUR);
+            bench.fill_outbox();
+        }
+        bench.now = bench.now - 40 * DAY;
+        bench.scan();
+        bench.after(3 * MINUTE);
+        assert_eq!(bench.letters(), ["finding.opened"]);
+    }
+}
