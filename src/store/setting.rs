@@ -13,6 +13,8 @@ pub enum Setting {
     LastScan,
     LastSweep,
     ScanAsked,
+    /// Someone asked for a sweep at this time, so a read that began earlier does not count toward it.
+    FreshAfter,
 }
 
 pub async fn get(db: &mut Db, setting: Setting) -> Result<Option<String>> {

@@ -100,17 +100,16 @@ pub async fn take(db: &mut Write, store: &Store, (lowest, highest): Ranks, count
         .await
 }
 
-/// Says whether the turn was still this holder's. One that became urgent during the read stays queued.
-pub async fn finish(db: &mut Db, holder: &str, turn: &Turn) -> Result<bool> {
-    for sql in [
-        "DELETE FROM turn WHERE reader = $1 AND holder = $2 AND rank = $3",
-        "UPDATE turn SET holder = NULL, leased_until = 0 WHERE reader = $1 AND holder = $2 AND rank <> $3",
-    ] {
+/// Says whether the turn was still this holder's. It stays queued if it became urgent during the read, or `again`.
+pub async fn finish(db: &mut Db, holder: &str, turn: &Turn, again: bool) -> Result<bool> {
+    if !again {
+        let sql = "DELETE FROM turn WHERE reader = $1 AND holder = $2 AND rank = $3";
         if query(sql).bind(&turn.reader).bind(holder).bind(turn.rank).execute(&mut *db).await?.rows_affected() > 0 {
             return Ok(true);
         }
     }
-    Ok(false)
+    let sql = "UPDATE turn SET holder = NULL, leased_until = 0 WHERE reader = $1 AND holder = $2";
+    Ok(query(sql).bind(&turn.reader).bind(holder).execute(db).await?.rows_affected() > 0)
 }
 
 /// For a worker that starts again, and has dropped the reads that it had in hand.

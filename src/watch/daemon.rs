@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::task::JoinSet;
 
-use super::Watcher;
+use super::{Sweep, Watcher};
 use crate::config::Schedule;
 use crate::store::setting::{self, Setting};
 use crate::store::{Result, finding, turn};
@@ -52,7 +52,7 @@ impl Watcher {
             self.read_states().await?;
             // What was asked before a takeover is still owed.
             if has_rung || asked > setting::time(&mut *self.store.read().await?, Setting::LastSweep).await? {
-                self.start_sweep(start).await?;
+                self.start_sweep(Sweep::Asked(start)).await?;
             }
             has_rung = ear.nap(until_next(&self.config.schedule.states)).await;
         }
@@ -66,7 +66,7 @@ impl Watcher {
             tokio::time::sleep(until_next(schedule)).await;
         }
         loop {
-            self.start_sweep(clock::now()).await?;
+            self.start_sweep(Sweep::Scheduled).await?;
             tokio::time::sleep(until_next(schedule)).await;
         }
     }

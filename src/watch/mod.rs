@@ -64,6 +64,14 @@ pub struct Watcher {
     pub work: Bell,
 }
 
+#[derive(Clone, Copy)]
+enum Sweep {
+    /// A read that is under way will do.
+    Scheduled,
+    /// Every scope gets a read that began after this time.
+    Asked(Time),
+}
+
 /// Cuts a worker's nap short. The database holds the work, so a ring that nobody hears loses nothing.
 #[derive(Clone, Default)]
 pub struct Bell(watch::Sender<()>);
@@ -121,7 +129,7 @@ impl Watcher {
         self.discover().await?;
         self.read_states().await?;
         self.read_logs().await?;
-        self.start_sweep(clock::now()).await?;
+        self.start_sweep(Sweep::Asked(clock::now())).await?;
         self.read_queued_scopes().await?;
         self.bring_up_due(false).await?;
         self.progress.finish();
@@ -147,9 +155,15 @@ impl Watcher {
         self.clouds.is_none()
     }
 
-    /// Of the scopes that have not been read since then.
-    async fn start_sweep(&self, since: Time) -> anyhow::Result<()> {
+    async fn start_sweep(&self, sweep: Sweep) -> anyhow::Result<()> {
+        let since = match sweep {
+            Sweep::Scheduled => clock::now(),
+            Sweep::Asked(at) => at,
+        };
         let mut db = self.store.write().await?;
+        if let Sweep::Asked(at) = sweep {
+            setting::set(&mut db, Setting::FreshAfter, &String::from(at)).await?;
+        }
         turn::sweep(&mut db, since, clock::now()).await?;
         setting::set(&mut db, Setting::LastSweep, &String::from(since)).await?;
         db.commit().await?;

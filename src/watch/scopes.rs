@@ -10,6 +10,7 @@ use super::Watcher;
 use super::record_policy::{PolicyRead, record_policy};
 use crate::clock;
 use crate::model::{Scope, Time};
+use crate::store::setting::{self, Setting};
 use crate::store::turn::{Ranks, Turn};
 use crate::store::{Db, Result, scope, turn};
 
@@ -47,11 +48,15 @@ impl Watcher {
                 || turn::any_among(&mut *self.store.read().await?, ranks).await?
             {
                 let (mut db, is_news) = (self.store.write().await?, !finished.is_empty());
+                // One from ahead of now was dated before the clock was set back.
+                let wanted = setting::time(&mut db, Setting::FreshAfter).await?.filter(|at| *at <= clock::now());
                 for (turn, outcome) in finished.drain(..) {
-                    self.record(&mut db, &turn, outcome).await?;
+                    self.record(&mut db, &turn, outcome, wanted).await?;
                 }
                 let taken = turn::take(&mut db, &self.store, ranks, width - turns.len()).await?;
                 db.commit().await?;
+                // A turn that is taken again was lost meanwhile, so the read in hand is older than another's.
+                turns.retain(|_, own: &mut Turn| taken.iter().all(|turn| turn.reader != own.reader));
                 turns.extend(
                     taken
                         .into_iter()
@@ -74,7 +79,7 @@ impl Watcher {
         }
     }
 
-    async fn record(&self, db: &mut Db, turn: &Turn, outcome: Outcome) -> Result<()> {
+    async fn record(&self, db: &mut Db, turn: &Turn, outcome: Outcome, wanted: Option<Time>) -> Result<()> {
         let (read, at) = match outcome.map_err(anyhow::Error::downcast::<sqlx::Error>) {
             Ok(read) => read,
             // That says nothing about the scope.
@@ -82,7 +87,7 @@ impl Watcher {
             Err(Err(error)) => (PolicyRead::Failed(format!("{error:#}")), clock::now()),
         };
         // A late result is refused: whoever took the turn over has read the scope since.
-        if turn::finish(db, &self.store.holder, turn).await? {
+        if turn::finish(db, &self.store.holder, turn, wanted.is_some_and(|wanted| at < wanted)).await? {
             record_policy(db, &turn.reader, read, at).await?;
             if !turn.is_routine() {
                 scope::soil_read_through(db, &turn.reader).await?;

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::support::{Daemon, PROJECT, World, binding, each, eventually, member};
 
 /// One conflict and five missing grants.
@@ -66,6 +68,19 @@ fn post_scan_reads_at_once() {
     daemon.shows(&TROUBLES[..5]);
     assert_eq!(each(&daemon.get(&format!("/changes?scope={PROJECT}"))["changes"], "role"), ["roles/r1"]);
     assert_eq!(each(&daemon.get("/drift?status=resolved")["findings"], "kind"), ["missing"]);
+}
+
+#[test]
+fn post_scan_does_not_settle_for_a_read_that_was_under_way() {
+    let mut world = World::new();
+    world.config = "[schedule]\nstates = '@yearly'\npolicies = '@yearly'".into();
+    world.gcp = "projects = ['myproject']".into();
+    world.cloud.delay_next_read(Duration::from_secs(3));
+    let daemon = Daemon::start(&world);
+    eventually("a read begins", || world.cloud.policy_reads().pop());
+    world.cloud.set(PROJECT, &[("roles/viewer", "user:kim@example.com")]);
+    assert_eq!(daemon.call("POST", "/scan", &[], "").status, 202);
+    daemon.shows(&["unmanaged"]);
 }
 
 #[test]

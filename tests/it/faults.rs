@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sqlx::{Connection, Executor};
 
 use crate::alerts::{heard, world_with};
-use crate::support::{Cloud, Daemon, PROJECT, RUNTIME, Reply, Server, World, each, installed, member};
+use crate::support::{Cloud, Daemon, PROJECT, RUNTIME, Reply, Server, World, each, eventually, installed, member};
 
 const FIGHT: &str = "binding-vs-member";
 
@@ -28,6 +28,10 @@ fn through(world: &World, mut fault: impl FnMut(usize)) {
         world.scan()
     });
     assert_eq!(score(&reports.collect::<Vec<_>>()[4]), ("oscillation".into(), 2, 3));
+}
+
+async fn connect(world: &World) -> sqlx::SqliteConnection {
+    sqlx::SqliteConnection::connect(&format!("sqlite://{}", world.path("flapwatch.db").display())).await.unwrap()
 }
 
 /// A scan, started by a shell after some set-up.
@@ -113,11 +117,10 @@ fn a_scan_beside_the_daemon_and_a_lock_held_for_a_while() {
     let world = world_with(&slack, &hook);
     world.show(FIGHT, 1);
     let daemon = Daemon::start(&world);
-    let url = format!("sqlite://{}", world.path("flapwatch.db").display());
     through(&world, |step| {
         heard(&hook, usize::from(step > 3));
         RUNTIME.block_on(async {
-            let mut db = sqlx::SqliteConnection::connect(&url).await.unwrap();
+            let mut db = connect(&world).await;
             db.execute("BEGIN IMMEDIATE").await.unwrap();
             tokio::time::sleep(Duration::from_millis(1200)).await;
             db.close().await.unwrap();
@@ -125,6 +128,30 @@ fn a_scan_beside_the_daemon_and_a_lock_held_for_a_while() {
     });
     daemon.shows(&["oscillation"]);
     assert_eq!(each(&heard(&hook, 2), "type"), ["finding.opened", "finding.worsened"]);
+}
+
+#[test]
+fn a_read_that_lost_its_turn_invents_no_change() {
+    let mut world = World::new();
+    world.config = "[schedule]\nstates = '@yearly'\npolicies = '@yearly'".into();
+    world.gcp = "projects = ['myproject']".into();
+    world.scan();
+    let daemon = Daemon::start(&world);
+    let begin_a_slow_read = || {
+        let before = world.cloud.policy_reads().len();
+        world.cloud.delay_next_read(Duration::from_secs(6));
+        daemon.call("POST", "/scan", &[], "");
+        eventually("a read begins", || world.cloud.policy_reads().into_iter().nth(before));
+    };
+    begin_a_slow_read();
+    // As when another process takes the turn over, and then reads a newer policy.
+    RUNTIME.block_on(async { connect(&world).await.execute("DELETE FROM turn").await.unwrap() });
+    world.cloud.set(PROJECT, &[("roles/viewer", "user:kim@example.com")]);
+    world.scan();
+    begin_a_slow_read();
+    eventually("the reads end", || (daemon.get("/sources")["reads_queued"] == 0).then_some(()));
+    world.scan();
+    assert_eq!(each(&daemon.get("/changes")["changes"], "action"), ["added"]);
 }
 
 #[test]
@@ -144,9 +171,7 @@ fn a_database_from_a_newer_release_is_refused_untouched() {
     world.show(FIGHT, 3);
     world.scan();
     RUNTIME.block_on(async {
-        let mut db = sqlx::SqliteConnection::connect(&format!("sqlite://{}", world.path("flapwatch.db").display()))
-            .await
-            .unwrap();
+        let mut db = connect(&world).await;
         db.execute("INSERT INTO _sqlx_migrations VALUES (9999, 'later', CURRENT_TIMESTAMP, 1, x'00', 0)")
             .await
             .unwrap();

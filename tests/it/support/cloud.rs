@@ -1,6 +1,7 @@
 //! A stand-in for the clouds, holding what a recording's `cloud.json` holds.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -14,6 +15,7 @@ struct Held {
     /// Audit entries, dated when they were loaded. None while the log is refused.
     log: Option<Vec<Value>>,
     fault: Option<Fault>,
+    delay: Duration,
 }
 
 pub struct Cloud {
@@ -27,7 +29,12 @@ impl Cloud {
         let shared = held.clone();
         let server = Server::start(move |request| {
             let held = &mut *shared.lock().unwrap();
-            held.fault.as_mut().and_then(|fault| fault(request)).unwrap_or_else(|| answer(held, request))
+            let mut reply =
+                held.fault.as_mut().and_then(|fault| fault(request)).unwrap_or_else(|| answer(held, request));
+            if is_read(request) {
+                reply.delay += std::mem::take(&mut held.delay);
+            }
+            reply
         });
         Self { server, held }
     }
@@ -63,6 +70,11 @@ impl Cloud {
         self.held.lock().unwrap().fault = Some(Box::new(fault));
     }
 
+    /// Its answer is that of when it was asked.
+    pub fn delay_next_read(&self, delay: Duration) {
+        self.held.lock().unwrap().delay = delay;
+    }
+
     pub fn fail(&self, status: u16, message: &'static str) {
         self.intercept(move |_| Some(Self::error(status, message)));
     }
@@ -76,9 +88,12 @@ impl Cloud {
     }
 
     pub fn policy_reads(&self) -> Vec<Request> {
-        let is_read = |request: &Request| request.path.ends_with(":getIamPolicy") || request.path.ends_with("/iam");
         self.server.requests().into_iter().filter(is_read).collect()
     }
+}
+
+fn is_read(request: &Request) -> bool {
+    request.path.ends_with(":getIamPolicy") || request.path.ends_with("/iam")
 }
 
 fn answer(held: &Held, request: &Request) -> Reply {
@@ -96,7 +111,7 @@ fn answer(held: &Held, request: &Request) -> Reply {
 }
 
 fn dated_now(mut entry: Value) -> Value {
-    std::thread::sleep(std::time::Duration::from_micros(2));
+    std::thread::sleep(Duration::from_micros(2));
     entry["timestamp"] = json!(chrono::Utc::now());
     entry["eventTimestamp"] = entry["timestamp"].clone();
     entry
