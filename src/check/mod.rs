@@ -33,6 +33,8 @@ impl Check<'_> {
     pub fn on(&self, mut facts: Facts, memory: &Memory, open: &[Record]) -> Difference {
         let steps: Vec<&Step> =
             self.plan.steps.iter().filter(|step| step.scopes().any(|scope| *scope == facts.scope)).collect();
+        // A check cannot wait for a lock or an outage to end, so each state counts as it was last read.
+        facts.states.iter_mut().for_each(|state| state.failing = false);
         outcome::assume_live(&mut facts, self.now);
         let (before, memory) = self.judge(&facts, memory, open);
         let revoked = outcome::apply(self, &steps, &mut facts);

@@ -91,6 +91,12 @@ impl Watcher {
             let is_touched = touched.contains(&id);
             unreadable(&mut report, id, health.last_error.unwrap_or_default(), is_touched);
         }
+        for locked in state::locked(&mut db).await?.iter().filter(|own| *own != name) {
+            if touched.contains(&SourceId::state(locked)) {
+                let why = "an apply holds its lock, so it counts as it was last read";
+                report.not_checked.push(NotChecked::new(&format!("state {locked}"), 1, why));
+            }
+        }
         let mut earlier = plan.steps.iter().filter(|step| step.act != Act::Create).peekable();
         if !watched.is_empty() && earlier.peek().is_some() && earlier.all(|step| !watched.contains(&step.address)) {
             let why = "the plan has none of its IAM resources; unless they all move, --as names the wrong state";

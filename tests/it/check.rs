@@ -121,3 +121,14 @@ fn a_plan_that_adds_the_member_to_the_owner_ends_the_conflict() {
     let report = world.check("app", &["--format", "json"]).json();
     assert_eq!([each(&report["findings"], "kind"), each(&report["fixed"], "kind")], [["duplicate"], ["conflict"]]);
 }
+
+#[test]
+fn a_lock_on_another_state_lets_no_harm_through() {
+    let world = World::new();
+    world.show("naive-fix", 3);
+    let lock = json!({"Operation": "OperationTypeApply", "Created": chrono::Utc::now()});
+    world.write("app/.terraform.tfstate.lock.info", lock.to_string());
+    let run = world.check("infra", &["--format", "json"]);
+    assert_eq!((run.code, each(&run.json()["findings"], "kind")), (2, vec!["missing".into()]));
+    assert!(each(&run.json()["not_checked"], "what").contains(&"state app".into()), "{run:?}");
+}
