@@ -38,9 +38,7 @@ fn races<'a>(steps: &[&'a Step]) -> Vec<(&'a crate::model::Grant, &'a Step, &'a 
         for (from, (_, old)) in destroys.iter().filter(|(from, (own, _))| {
             own == scope && (from.address != to.address || to.act == Act::ReplaceCreatingFirst)
         }) {
-            let harmed = claim.declares.iter().filter(|grant| {
-                old.declares(grant) || (old.covers(grant) && old.kind != crate::model::ClaimKind::Remove)
-            });
+            let harmed = claim.declares.iter().filter(|grant| old.takes_with_it(grant));
             races.extend(harmed.map(|grant| (grant, *from, to)));
         }
     }
@@ -75,6 +73,16 @@ pub fn of(state: &StateName, steps: &[&Step], facts: &Facts) -> Vec<Foreseen> {
     let mut foreseen = Vec::new();
     for (grant, from, to) in races(steps).into_iter().filter(|(_, from, to)| !is_shift(from, to)) {
         foreseen.push(Foreseen { sign: Sign::Race(resource(from)), grant: grant.clone(), resource: resource(to) });
+    }
+    let live = facts.live.iter().flat_map(|live| &live.policy.grants);
+    for (step, (_, claim)) in
+        steps.iter().filter_map(|step| Some((step, step.destroys().filter(|(scope, _)| *scope == facts.scope)?)))
+    {
+        foreseen.extend(live.clone().filter(|grant| claim.takes_with_it(grant)).map(|grant| Foreseen {
+            sign: Sign::Destroyed,
+            grant: grant.clone(),
+            resource: resource(step),
+        }));
     }
     for (step, (_, claim)) in
         steps.iter().filter_map(|step| Some((step, step.writes().filter(|(scope, _)| *scope == facts.scope)?)))

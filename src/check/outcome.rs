@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Check, foresight};
 use crate::detect::{Facts, Live};
 use crate::history::{Edition, StateHistory};
-use crate::model::{Action, Apply, Change, ClaimKind, Grant, Policy, Step, Time};
+use crate::model::{Action, Apply, Change, Grant, Policy, Step, Time};
 
 const TICK: Duration = Duration::from_micros(1);
 
@@ -60,13 +60,8 @@ pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts) -> BTreeSet<Gran
 }
 
 fn play(steps: &[&Step], scope: &crate::model::Scope, policy: &mut Policy) {
-    // Destroying an owner empties its territory, of others' grants too.
-    for (_, claim) in steps
-        .iter()
-        .filter_map(|step| step.destroys())
-        .filter(|(own, claim)| own == scope && claim.kind != ClaimKind::Remove)
-    {
-        policy.grants.retain(|grant| !claim.declares(grant) && !claim.covers(grant));
+    for (_, claim) in steps.iter().filter_map(|step| step.destroys()).filter(|(own, _)| own == scope) {
+        policy.grants.retain(|grant| !claim.takes_with_it(grant));
         policy.records.retain(|grant, _| !claim.declares(grant));
     }
     let mut writes: Vec<_> = steps

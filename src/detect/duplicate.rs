@@ -2,7 +2,7 @@
 
 use super::draft::{Mark, Words, side};
 use super::view::Claimant;
-use super::{Draft, Explanation, Key, View, phrase};
+use super::{Draft, Explanation, Key, Sign, View, phrase};
 use crate::model::{Kind, Severity, Side, Territory};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -52,10 +52,10 @@ pub fn drop_those_in_a_fight(drafts: &mut Vec<Draft>) {
 
 pub fn words(view: &View, draft: &Draft) -> Words {
     let resources = phrase::resources(draft, Side::Declares);
-    if draft.severity() > Severity::Low {
+    if let Some(created) = phrase::planned(view, draft, &Sign::Exists) {
         let (members, access) = (phrase::members(draft), phrase::access(view, draft));
         let summary = format!(
-            "{access} is already assigned to {members}, so creating it in {resources} fails with RoleAssignmentExists"
+            "{access} is already assigned to {members}, so creating it in {created} fails with RoleAssignmentExists"
         );
         return Words {
             summary,

@@ -8,11 +8,11 @@ use crate::model::{Cause, Grant, Kind, Resource, Severity, Side, Territory};
 pub struct Foreseen {
     pub sign: Sign,
     pub grant: Grant,
-    /// The resource that writes the grant.
+    /// The resource that writes or destroys the grant.
     pub resource: Resource,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Sign {
     /// This resource's destroy can come after the create, and undo it.
     Race(Resource),
@@ -20,12 +20,14 @@ pub enum Sign {
     Respelled,
     /// The cloud will refuse to make the assignment a second time.
     Exists,
+    /// Its destroy revokes the grant. That alone is no finding.
+    Destroyed,
 }
 
 pub fn marks(view: &View) -> Vec<Mark> {
-    let marks = view.facts.foreseen.iter().map(|Foreseen { sign, grant, resource }| {
+    let marks = view.facts.foreseen.iter().filter_map(|Foreseen { sign, grant, resource }| {
         let own = (resource.clone(), Side::Declares);
-        match sign {
+        Some(match sign {
             Sign::Race(destroyed) => Mark {
                 cause: Some(Cause::DestroyRacesCreate),
                 resources: vec![own, (destroyed.clone(), Side::Removes)],
@@ -41,7 +43,8 @@ pub fn marks(view: &View) -> Vec<Mark> {
                 resources: side(view.declarers(grant), Side::Declares),
                 ..Mark::new(Kind::Duplicate, Severity::Medium, grant)
             },
-        }
+            Sign::Destroyed => return None,
+        })
     });
     marks.collect()
 }

@@ -1,7 +1,7 @@
 //! The `missing` rule.
 
 use super::draft::{Mark, Words, side};
-use super::{Draft, Explanation, View, phrase};
+use super::{Draft, Explanation, Sign, View, phrase};
 use crate::model::{Cause, Kind, Record, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -54,21 +54,23 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         ),
         Some(Cause::DestroyRacesCreate) => (
             format!(
-                "{members} can lose {access}: destroying {} may come after creating {declarers}, and undo \
-          it",
+                "{members} can lose {access}: destroying {} may come after creating {declarers}, and undo it",
                 phrase::resources(draft, Side::Removes)
             ),
             "For a rename, add a `moved` block. Otherwise forget the old resource with a `removed` block (`destroy = \
-  false`)."
+             false`)."
                 .into(),
+        ),
+        _ if let Some(destroyed) = phrase::planned(view, draft, &Sign::Destroyed) => (
+            format!(
+                "destroying {destroyed} takes {access} from {members}, though {} it",
+                declarers.does("still grants", "still grant")
+            ),
+            format!("Forget {destroyed} with a `removed` block (`destroy = false`) instead."),
         ),
         _ if view.is_plan() => (
             format!("{members} would be without {access}, which {} still", declarers.does("grants", "grant")),
-            format!(
-                "If this plan destroys a resource that grants it too, forget that one with a `removed` block \
-                 (`destroy = \
-          false`) instead. Otherwise apply {states}."
-            ),
+            format!("Apply {states} to restore the grant."),
         ),
         _ => (
             format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),

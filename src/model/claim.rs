@@ -146,6 +146,11 @@ impl Claim {
         self.covers(grant) && !self.declares(grant)
     }
 
+    /// Whether destroying it revokes the grant. An owner empties its territory, of others' grants too.
+    pub fn takes_with_it(&self, grant: &Grant) -> bool {
+        self.declares(grant) || (self.covers(grant) && self.kind != ClaimKind::Remove)
+    }
+
     /// An empty binding or a `member_remove`: taking grants away is its purpose.
     pub fn exists_to_remove(&self) -> bool {
         self.territory.is_some() && self.declares.is_empty()

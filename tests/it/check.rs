@@ -132,3 +132,16 @@ fn a_lock_on_another_state_lets_no_harm_through() {
     assert_eq!((run.code, each(&run.json()["findings"], "kind")), (2, vec!["missing".into()]));
     assert!(each(&run.json()["not_checked"], "what").contains(&"state app".into()), "{run:?}");
 }
+
+#[test]
+fn a_refusal_names_the_resource_of_the_plan_that_does_the_harm() {
+    for (case, step, workspace, said) in [
+        ("naive-fix", 3, "infra", "destroying google_project_iam_binding.tokens takes roles/"),
+        ("azure-already-exists", 2, "app", "so creating it in azurerm_role_assignment."),
+    ] {
+        let world = World::new();
+        world.show(case, step);
+        let summaries = each(&world.check(workspace, &["--format", "json"]).json()["findings"], "summary");
+        assert!(summaries[0].contains(said), "{summaries:?}");
+    }
+}
