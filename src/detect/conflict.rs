@@ -56,7 +56,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         );
         return Words { summary, fix: super::oscillation::replacement_fix(view, draft), caveat: None };
     }
-    let lost = !view.is_plan() && draft.grants().iter().all(|grant| view.present(grant) == Some(false));
+    let lost = !view.is_plan() && draft.grants().iter().all(|grant| is_lost(view, grant));
     let loses = if lost { members.does("has lost", "have lost") } else { format!("{members} will lose") };
     let why = if draft.on(Side::Removes) == draft.on(Side::Declares) {
         format!("{removers} each remove what the other grants")
@@ -72,6 +72,14 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     let caveat = "No removal has been seen yet. `ignore_changes` on the owner's members or `policy_data` would excuse \
                   this, and a state does not show it: set `source` to have that checked.";
     Words { summary: format!("{loses} {access}: {why}"), fix: fix(draft), caveat: excusable.then(|| caveat.to_owned()) }
+}
+
+/// A read from before the grant was declared does not show that it was lost.
+fn is_lost(view: &View, grant: &Grant) -> bool {
+    let is_read_since =
+        |own: &Claimant| own.state.editions.last().is_none_or(|edition| edition.apply.at <= view.known_until());
+    view.present(grant) == Some(false)
+        && (view.count(grant, Action::Removed) > 0 || view.declarers(grant).iter().all(is_read_since))
 }
 
 pub fn fix(draft: &Draft) -> String {

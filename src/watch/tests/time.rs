@@ -197,3 +197,13 @@ fn pruning_keeps_the_past_of_an_open_fight() {
     assert_eq!(kinds(&bench.after(500 * DAY)), "conflict/binding_vs_member");
     assert_eq!(bench.history(bench.now), before);
 }
+
+#[test]
+fn a_read_from_before_a_grant_was_declared_does_not_say_that_it_is_lost() {
+    let mut bench = Bench::new();
+    bench.apply("base", &[Binding(0, vec![0])]);
+    bench.cloud_fails = true;
+    assert!(bench.apply("app", &[Member(0, 1)])[0].summary.contains("will lose"));
+    bench.cloud_fails = false;
+    assert!(bench.apply("base", &[Binding(0, vec![0])])[0].summary.contains("has lost"));
+}
