@@ -89,6 +89,9 @@ fn headline(news: &News) -> (String, String) {
         News::Failing(it) => {
             ("A source cannot be read".into(), format!("Drift in {} is not being seen: {}", it.source, it.message))
         }
+        News::Recovered(it) if it.last_success.is_none() => {
+            ("A failing source is no longer watched".into(), it.source.clone())
+        }
         News::Recovered(it) => ("A source is no longer failing".into(), it.source.clone()),
     }
 }

@@ -101,6 +101,19 @@ fn a_blind_daemon_says_so_and_says_when_it_sees_again() {
 }
 
 #[test]
+fn a_failing_state_that_is_dropped_is_not_said_to_work_again() {
+    let (slack, hook) = (Server::receiver(), Server::receiver());
+    let mut world = world_with(&slack, &hook);
+    world.config.insert_str(0, "failing_after = '1s'\n");
+    world.state("base", &[]);
+    world.write("app/terraform.tfstate", "");
+    let _daemon = Daemon::start(&world);
+    heard(&slack, 1);
+    std::fs::remove_dir_all(world.path("app")).unwrap();
+    assert!(each(&heard(&slack, 2), "text")[1].contains("no longer watched"));
+}
+
+#[test]
 fn every_event_arrives_in_order_through_failures_and_kills_and_a_repeat_has_the_same_id() {
     let calls = AtomicUsize::new(0);
     let hook = Server::start(move |_| {
