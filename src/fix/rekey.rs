@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::hcl;
 use crate::history::StateHistory;
-use crate::model::{Address, Edit, FixOption, Flaw};
+use crate::model::{Address, Cause, Edit, FixOption, Flaw};
 use crate::terraform::quoted;
 
 pub fn option(state: &StateHistory, flaw: &Flaw) -> Option<FixOption> {
@@ -37,5 +37,13 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> Option<FixOption> {
     let hcl = [shape].into_iter().chain(blocks).collect::<Vec<_>>().join("\n");
     let summary =
         "Key each grant by principal and role, and move each instance to its new key. The plan must destroy nothing.";
-    Some(FixOption::new("full_key", summary, vec![Edit { hcl, ..Edit::of(&state.name) }]))
+    // The new keys come from the state, and the code may have moved on unseen.
+    let steps = Vec::from_iter((flaw.cause == Some(Cause::IgnoredChange)).then(|| {
+        format!(
+            "Delete `ignore_changes` from {}. Where the code now names another principal or role than the keys below, \
+             put the old one back for this apply. Change it in the next, which then revokes the old holder's access.",
+            first.address.block()
+        )
+    }));
+    Some(FixOption::new("full_key", summary, vec![Edit { hcl, steps, ..Edit::of(&state.name) }]))
 }

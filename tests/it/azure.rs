@@ -102,6 +102,14 @@ fn the_cli_gives_the_token() {
 }
 
 #[test]
+fn the_fix_for_an_ignored_change_starts_with_the_ignore() {
+    let world = World::new();
+    world.show("azure-ignored-principal", 2);
+    let run = world.run(&["fix", &each(&world.scan()["findings"], "id")[0]]);
+    assert!(run.out.contains("Delete `ignore_changes` from module.role."), "{run:?}");
+}
+
+#[test]
 fn fixes_get_there_without_destroying_anything() {
     let options = |case: &str, steps: &[usize]| {
         let world = World::new();
