@@ -10,6 +10,8 @@ pub enum Setting {
     Fingerprint,
     Judged,
     Pruned,
+    /// Set while the states of a new `[[state]]` are read for the first time.
+    FirstPass,
     LastScan,
     LastSweep,
     ScanAsked,
@@ -28,4 +30,8 @@ pub async fn time(db: &mut Db, setting: Setting) -> Result<Option<Time>> {
 pub async fn set(db: &mut Db, setting: Setting, value: &str) -> Result<()> {
     let sql = "INSERT INTO setting (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
     query(sql).bind(<&str>::from(setting)).bind(value).execute(db).await.map(drop)
+}
+
+pub async fn clear(db: &mut Db, setting: Setting) -> Result<()> {
+    query("DELETE FROM setting WHERE name = $1").bind(<&str>::from(setting)).execute(db).await.map(drop)
 }

@@ -26,7 +26,8 @@ pub struct Rules {
 impl Rules {
     pub async fn at(db: &mut Db, config: &Config, now: Time) -> Result<Self> {
         let ignores = config.ignores.iter().filter(|ignore| ignore.holds_at(now)).map(|ignore| ignore.matcher.clone());
-        Ok(Self { settings: config.detect.settings(), ignores: ignores.collect(), blind: source::is_blind(db).await? })
+        let blind = source::is_blind(db).await? || setting::get(db, Setting::FirstPass).await?.is_some();
+        Ok(Self { settings: config.detect.settings(), ignores: ignores.collect(), blind })
     }
 
     pub async fn loader(&self, db: &mut Db, now: Time) -> Result<Loader> {

@@ -10,6 +10,7 @@ use crate::backend::{Found, Search};
 use crate::clock;
 use crate::config::StateEntry;
 use crate::model::{SourceId, SourceType, StateName};
+use crate::store::setting::{self, Setting};
 use crate::store::{scope, source, state};
 use crate::sync::lock;
 
@@ -61,6 +62,11 @@ impl Watcher {
             }
         }
         let rows = state::watched(&mut db).await?;
+        // One new workspace is soon read, and is not worth judging every scope twice more.
+        let origins: HashSet<_> = rows.iter().map(|row| &row.origin).collect();
+        if found.values().any(|found| !origins.contains(&found.origin)) {
+            setting::set(&mut db, Setting::FirstPass, "").await?;
+        }
         let mut gone = Vec::new();
         for row in &rows {
             let absences = match patterns.get(row.origin.as_str()) {

@@ -14,7 +14,7 @@ pub enum Locked {
     No,
     Since(Time),
     Stale,
-    /// The read failed before the lock was looked at.
+    /// The lock was not looked at.
     Unknown,
 }
 

@@ -38,6 +38,7 @@ impl Watcher {
         for name in &gone {
             retire(&mut db, name, clock::now()).await?;
         }
+        setting::clear(&mut db, Setting::FirstPass).await?;
         setting::set(&mut db, Setting::LastScan, &String::from(clock::now())).await?;
         db.commit().await?;
         self.update_listed_scopes().await?;
@@ -104,9 +105,10 @@ impl Watcher {
         let fetched = self.backends.fetch(&found.place, stamp).await?;
         // While neither the state nor its cloud moves, the lock is not worth a request.
         let was_locked = row.as_ref().and_then(|row| row.locked);
-        let is_quiet = matches!(fetched, Fetched::Unchanged) && turn == Turn::Scheduled && was_locked.is_none();
-        let lock = if is_quiet { None } else { self.backends.lock(&found.place).await };
-        let locked = Locked::of(lock, was_locked, clock::now());
+        if matches!(fetched, Fetched::Unchanged) && turn == Turn::Scheduled && was_locked.is_none() {
+            return Ok((StateRead::Unchanged, Locked::Unknown));
+        }
+        let locked = Locked::of(self.backends.lock(&found.place).await, was_locked, clock::now());
         let (bytes, stamp) = match fetched {
             _ if matches!(locked, Locked::Since(_)) && row.is_some() => return Ok((StateRead::Held, locked)),
             Fetched::Unchanged => return Ok((StateRead::Unchanged, locked)),

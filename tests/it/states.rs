@@ -1,6 +1,10 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
 use serde_json::json;
 
-use crate::support::{PROJECT, World, binding, each, member, resource};
+use crate::support::{Daemon, PROJECT, Reply, Server, World, binding, each, member, resource};
 
 const KIM: &str = "user:kim@example.com";
 
@@ -98,6 +102,23 @@ fn while_a_state_has_never_been_read_unmanaged_has_a_caveat() {
     assert!(world.scan()["findings"][0]["caveat"].is_string());
     world.state("other", &[]);
     assert!(world.scan()["findings"][0]["caveat"].is_null());
+}
+
+#[test]
+fn so_it_has_while_the_first_pass_is_still_on_its_way_to_a_state() {
+    let (mut world, is_slow) = (World::for_daemon(), Arc::new(AtomicBool::new(true)));
+    let (state, slow) = (world.state_text("slow", &[member("edit", "roles/editor", KIM)]), is_slow.clone());
+    let server = Server::start(move |_| Reply {
+        delay: Duration::from_secs(if slow.load(Ordering::Relaxed) { 60 } else { 0 }),
+        ..Reply::new(200, &state)
+    });
+    *world.states.as_mut().unwrap() += &format!("[[state]]\nname = 'slow'\nurl = '{}/state'", server.url);
+    world.state("app", &[member("view", "roles/viewer", KIM)]);
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM), ("roles/editor", KIM)]);
+    let daemon = Daemon::start(&world);
+    assert!(daemon.shows(&["unmanaged"])["findings"][0]["caveat"].is_string());
+    is_slow.store(false, Ordering::Relaxed);
+    daemon.shows(&[]);
 }
 
 #[test]
