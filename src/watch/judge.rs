@@ -47,8 +47,14 @@ impl Rules {
 
 impl Watcher {
     pub(super) async fn judge(&self) -> anyhow::Result<()> {
-        while self.has_judging_to_do().await? {
+        let mut may_adopt = true;
+        while self.has_judging_to_do(may_adopt).await? {
             let (mut db, now) = (self.store.write().await?, clock::now());
+            if may_adopt {
+                adopt_rules(&mut db, &self.config, now).await?;
+            }
+            // A scan and a daemon with other rules would otherwise start each other over for ever.
+            may_adopt = self.is_daemon();
             judge_batch(&mut db, &self.config, now).await?;
             if let Some(routes) = &self.routes {
                 alert::fill_outbox(&mut db, &self.config, routes, now).await?;
@@ -61,10 +67,11 @@ impl Watcher {
         Ok(())
     }
 
-    async fn has_judging_to_do(&self) -> Result<bool> {
+    async fn has_judging_to_do(&self, may_adopt: bool) -> Result<bool> {
         let mut db = self.store.read().await?;
         Ok(!scope::dirty(&mut db, 1).await?.is_empty()
-            || Rules::at(&mut db, &self.config, clock::now()).await?.are_new(&mut db, clock::now()).await?
+            || (may_adopt
+                && Rules::at(&mut db, &self.config, clock::now()).await?.are_new(&mut db, clock::now()).await?)
             || (self.is_daemon()
                 && (finding::any_untold(&mut db).await? || !mute::ended(&mut db, clock::now()).await?.is_empty())))
     }
@@ -99,12 +106,18 @@ fn panic_once_if_a_test_asks() {
     );
 }
 
-pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> {
+/// Under new rules, every scope is judged again.
+pub async fn adopt_rules(db: &mut Db, config: &Config, now: Time) -> Result<()> {
     let rules = Rules::at(db, config, now).await?;
     if rules.are_new(db, now).await? {
         setting::set(db, Setting::Fingerprint, &rules.fingerprint()).await?;
         scope::soil_all(db).await?;
     }
+    Ok(())
+}
+
+pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> {
+    let rules = Rules::at(db, config, now).await?;
     setting::set(db, Setting::Judged, &String::from(now)).await?;
     let mut loader = rules.loader(db, now).await?;
     for scope in scope::dirty(db, BATCH).await? {

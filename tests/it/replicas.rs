@@ -1,13 +1,14 @@
 //! Several daemons on one PostgreSQL.
 
 use std::collections::BTreeSet;
+use std::process::Stdio;
 use std::time::Instant;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::alerts::{heard, world_with};
 use crate::faults::score;
-use crate::support::{Daemon, Postgres, Server, World, each, eventually, installed};
+use crate::support::{Daemon, Postgres, Server, World, each, eventually, installed, resource};
 
 fn move_to(server: &Postgres, world: &mut World) {
     world.env.extend([("FLAPWATCH_DATABASE", server.url.clone()), ("PGPASSWORD", Postgres::PASSWORD.into())]);
@@ -130,4 +131,24 @@ fn a_copy_answers_the_same_and_repeats_no_alert() {
     daemon.call("DELETE", &mute, &[], "");
     (0..2).for_each(|_| daemon.catch_up());
     assert_eq!((slack.requests().len(), hook.requests().len()), (1, 1));
+}
+
+#[test]
+fn a_scan_with_other_rules_than_the_daemons_still_ends() {
+    if !installed("pg_ctl") {
+        return;
+    }
+    let (server, mut world) = (Postgres::start(), World::new());
+    move_to(&server, &mut world);
+    world.config = "[schedule]\nstates = '@yearly'\npolicies = '@yearly'\n".into();
+    let lake =
+        |n| json!({"project": "p", "location": "eu", "lake": format!("l{n}"), "role": "r", "member": "allUsers"});
+    let claims: Vec<_> =
+        (0..1500).map(|n| resource("google_dataplex_lake_iam_member", &format!("m{n}"), lake(n))).collect();
+    world.state("app", &claims);
+    world.scan();
+    let _daemon = Daemon::start(&world);
+    world.config += "[detect]\nmin_cycles = 3";
+    let mut scan = world.command(&["scan"]).stdout(Stdio::null()).spawn().unwrap();
+    assert!(eventually("the scan ends", || scan.try_wait().unwrap()).success());
 }
