@@ -12,7 +12,7 @@ use super::{App, Problem};
 use crate::clock;
 use crate::model::{Kind, Severity, SourceType};
 use crate::query;
-use crate::store::{finding, outbox, source};
+use crate::store::{finding, outbox, scope, source};
 
 type Labelled = Family<Vec<(&'static str, String)>, Gauge>;
 
@@ -38,6 +38,7 @@ pub async fn metrics(State(app): App) -> Result<impl IntoResponse, Problem> {
     }
     registry.register("findings", "Open findings", findings);
     registry.register("source_failures", "Sources and destinations whose last try failed", failures);
+    let unjudged = scope::count_dirty(&mut db).await?;
     let (freshness, mut pending) = (query::freshness(&mut db).await?, 0);
     for destination in app.destination_names() {
         pending += outbox::count(&mut db, &destination).await?;
@@ -51,6 +52,7 @@ pub async fn metrics(State(app): App) -> Result<impl IntoResponse, Problem> {
         ),
         ("oldest_read_age_seconds", "The age of the oldest policy read, among scopes that are not failing", age),
         ("reads_queued", "Policy reads that wait for their turn", freshness.reads_queued),
+        ("verdicts_queued", "Scopes whose last reads have not been judged yet", unjudged),
         ("outbox_pending", "Alerts not yet delivered", pending),
     ] {
         registry.register(name, help, ConstGauge::new(value));

@@ -119,6 +119,10 @@ pub async fn dirty(db: &mut Db, limit: i64) -> Result<Vec<Scope>> {
     query_scalar("SELECT name FROM scope WHERE dirty = 1 LIMIT $1").bind(limit).fetch_all(db).await
 }
 
+pub async fn count_dirty(db: &mut Db) -> Result<i64> {
+    query_scalar("SELECT COUNT(*) FROM scope WHERE dirty = 1").fetch_one(db).await
+}
+
 pub struct ScopeRow {
     pub reader: Option<Scope>,
     pub listed: bool,

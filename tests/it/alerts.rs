@@ -46,7 +46,7 @@ fn a_fight_is_told_when_found_worse_and_over_and_a_restart_repeats_nothing() {
     step(&daemon, 8);
     daemon.shows(&[]);
     heard(&slack, 3);
-    daemon.catch_up();
+    daemon.falls_quiet();
 
     let events = heard(&hook, 3);
     assert_eq!(each(&events, "type"), ["finding.opened", "finding.worsened", "finding.resolved"]);
@@ -93,7 +93,7 @@ fn the_gap_between_an_applys_cloud_and_its_state_is_not_announced() {
     daemon.shows(&["unexpected"]);
     world.state("app", &[binding("viewers", "roles/viewer", &["user:kim@example.com"])]);
     daemon.shows(&[]);
-    daemon.catch_up();
+    daemon.falls_quiet();
     assert_eq!((slack.requests().len(), hook.requests().len()), (0, 0));
 }
 

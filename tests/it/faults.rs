@@ -149,7 +149,7 @@ fn a_read_that_lost_its_turn_invents_no_change() {
     world.cloud.set(PROJECT, &[("roles/viewer", "user:kim@example.com")]);
     world.scan();
     begin_a_slow_read();
-    eventually("the reads end", || (daemon.get("/sources")["reads_queued"] == 0).then_some(()));
+    daemon.drains("reads_queued");
     world.scan();
     assert_eq!(each(&daemon.get("/changes")["changes"], "action"), ["added"]);
 }
@@ -226,7 +226,7 @@ fn a_database_of_the_first_release_opens_whole() {
     world.show(FIGHT, 7);
     world.cloud.open_log();
     let daemon = Daemon::start(&world);
-    daemon.catch_up();
+    daemon.falls_quiet();
     let report = daemon.get("/drift");
     assert_eq!(
         (score(&report), each(&report["findings"], "id")),

@@ -129,7 +129,7 @@ fn a_copy_answers_the_same_and_repeats_no_alert() {
     let daemon = Daemon::start(&world);
     assert_eq!(answers(&daemon), before);
     daemon.call("DELETE", &mute, &[], "");
-    (0..2).for_each(|_| daemon.catch_up());
+    (0..2).for_each(|_| daemon.falls_quiet());
     assert_eq!((slack.requests().len(), hook.requests().len()), (1, 1));
 }
 

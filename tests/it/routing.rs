@@ -28,7 +28,7 @@ fn each_team_hears_of_its_own_with_a_link() {
     let daemon = Daemon::start(&world);
     let finding = &heard(&ours, 1)[0]["data"];
     assert_eq!(finding["url"], format!("https://iam.example.com/ui/findings/{}", finding["id"].as_str().unwrap()));
-    daemon.catch_up();
+    daemon.falls_quiet();
     assert_eq!((ours.requests().len(), theirs.requests().len()), (1, 0));
 }
 
@@ -57,7 +57,7 @@ fn a_mute_holds_back_the_news_until_it_is_lifted() {
     assert_eq!(daemon.call("PUT", &path, JSON, r#"{"reason": "no end"}"#).status, 400);
     assert_eq!(daemon.call("PUT", &path, JSON, r#"{"reason": "ticket 7", "for": "1d"}"#).status, 200);
     world.state("app", &[missing(1).remove(0), member("lee", "roles/r0", "user:lee@example.com")]);
-    (0..2).for_each(|_| daemon.catch_up());
+    (0..2).for_each(|_| daemon.falls_quiet());
     assert_eq!(
         (&daemon.get("/drift")["findings"][0]["mute"]["reason"], hook.requests().len()),
         (&json!("ticket 7"), 1)
@@ -138,7 +138,8 @@ fn every_event_arrives_in_order_through_failures_and_kills_and_a_repeat_has_the_
     };
     for (resources, count) in [(missing(4), 4), (vec![binding("none", "roles/other", &[])], 8)] {
         world.state("app", &resources);
-        let mut kills = (0..).map(|n| 200 + n * 677 % 2300);
+        // Later lives are longer, so that a slow machine gets through too.
+        let mut kills = (0..).map(|n: u64| 200 + n * 677 % 2300 + n.saturating_sub(8) * 1000);
         eventually("all have arrived", || {
             let _daemon = Daemon::start(&world);
             std::thread::sleep(std::time::Duration::from_millis(kills.next().unwrap()));

@@ -49,12 +49,13 @@ impl Browser {
         self.act(selector, "click", json!({}));
     }
 
-    /// Waits until the elements have just these texts.
+    /// Waits until the elements have just these texts. A script fails while the page is being replaced.
     #[track_caller]
     fn shows(&self, selector: &str, texts: &[&str]) {
         let script = json!({"script": "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", "args": [selector]});
         eventually(&format!("{selector} shows {texts:?}"), || {
-            (self.post("execute/sync", script.clone()) == json!(texts)).then_some(())
+            let reply = fetch("POST", &format!("{}/execute/sync", self.session), &[], &script.to_string())?;
+            (reply.json()["value"] == json!(texts)).then_some(())
         });
     }
 }

@@ -71,26 +71,31 @@ impl Daemon {
     }
 
     pub fn get(&self, path: &str) -> Value {
-        let reply = self.call("GET", path, &[], "");
+        eventually(&format!("{path} answers"), || self.try_get(path)).json()
+    }
+
+    /// None while the database is away or busy.
+    fn try_get(&self, path: &str) -> Option<Reply> {
+        let reply = Some(self.call("GET", path, &[], "")).filter(|reply| reply.status != 503)?;
         assert_eq!(reply.status, 200, "{path}: {reply:?}");
-        reply.json()
+        Some(reply)
     }
 
     /// Waits until the open findings are of just these kinds.
     #[track_caller]
     pub fn shows(&self, kinds: &[&str]) -> Value {
         eventually(&format!("/drift shows {kinds:?}"), || {
-            Some(self.get("/drift")).filter(|report| each(&report["findings"], "kind") == kinds)
+            Some(self.try_get("/drift")?.json()).filter(|report| each(&report["findings"], "kind") == kinds)
         })
     }
 
-    /// Waits until every state and scope has been read twice more, and so has been judged.
+    /// Waits until every state and scope has been read twice more, and judged.
     #[track_caller]
     pub fn catch_up(&self) {
         for _ in 0..2 {
             let now = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Micros, true);
             eventually("everything is read again", || {
-                let sources = self.get("/sources");
+                let sources = self.try_get("/sources")?.json();
                 let of = |r#type: &'static str| {
                     sources["sources"].as_array().unwrap().iter().filter(move |s| s["type"] == r#type)
                 };
@@ -98,6 +103,20 @@ impl Daemon {
                 (of("scope").count() > 0 && of("scope").chain(of("state")).all(fresh)).then_some(())
             });
         }
+        self.drains("verdicts_queued");
+    }
+
+    /// As `catch_up`, and until every letter has gone: for showing that nothing more is sent.
+    #[track_caller]
+    pub fn falls_quiet(&self) {
+        self.catch_up();
+        self.drains("outbox_pending");
+    }
+
+    #[track_caller]
+    pub fn drains(&self, gauge: &str) {
+        let empty = format!("\nflapwatch_{gauge} 0\n");
+        eventually(&format!("{gauge} is 0"), || self.try_get("/metrics")?.body.contains(&empty).then_some(()));
     }
 
     pub fn signal(&self, name: &str) {

@@ -5,6 +5,7 @@ mod server;
 mod world;
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 pub use cloud::Cloud;
@@ -51,8 +52,11 @@ pub fn installed(program: &str) -> bool {
     found
 }
 
+/// Below the range that the system hands out, so that no other socket takes it before its server starts.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    let next = || 10_000 + ((std::process::id() % 100 * 100 + TRIED.fetch_add(1, Ordering::Relaxed)) % 10_000) as u16;
+    std::iter::repeat_with(next).find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
 /// Another program, which ends with the test.
