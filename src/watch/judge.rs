@@ -64,7 +64,16 @@ impl Watcher {
             db.commit().await?;
             self.work.ring();
         }
-        Ok(())
+        if self.is_daemon() { Ok(()) } else { Ok(self.disown_mixed_verdicts().await?) }
+    }
+
+    /// If a daemon took up its rules while this scan judged, some verdicts under its name are not its own.
+    async fn disown_mixed_verdicts(&self) -> Result<()> {
+        let (mut db, now) = (self.store.write().await?, clock::now());
+        if Rules::at(&mut db, &self.config, now).await?.are_new(&mut db, now).await? {
+            setting::clear(&mut db, Setting::Fingerprint).await?;
+        }
+        db.commit().await
     }
 
     async fn has_judging_to_do(&self, may_adopt: bool) -> Result<bool> {

@@ -1,14 +1,13 @@
 //! Several daemons on one PostgreSQL.
 
 use std::collections::BTreeSet;
-use std::process::Stdio;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use crate::alerts::{heard, world_with};
 use crate::faults::score;
-use crate::support::{Daemon, Postgres, Server, World, each, eventually, installed, resource};
+use crate::support::{Daemon, Postgres, Process, Server, World, each, eventually, installed, resource};
 
 fn move_to(server: &Postgres, world: &mut World) {
     world.env.extend([("FLAPWATCH_DATABASE", server.url.clone()), ("PGPASSWORD", Postgres::PASSWORD.into())]);
@@ -134,7 +133,7 @@ fn a_copy_answers_the_same_and_repeats_no_alert() {
 }
 
 #[test]
-fn a_scan_with_other_rules_than_the_daemons_still_ends() {
+fn a_scan_with_other_rules_than_the_daemons_ends_and_leaves_none_of_its_verdicts() {
     if !installed("pg_ctl") {
         return;
     }
@@ -144,11 +143,13 @@ fn a_scan_with_other_rules_than_the_daemons_still_ends() {
     let lake =
         |n| json!({"project": "p", "location": "eu", "lake": format!("l{n}"), "role": "r", "member": "allUsers"});
     let claims: Vec<_> =
-        (0..1500).map(|n| resource("google_dataplex_lake_iam_member", &format!("m{n}"), lake(n))).collect();
+        (0..750).map(|n| resource("google_dataplex_lake_iam_member", &format!("m{n}"), lake(n))).collect();
     world.state("app", &claims);
+    world.state("copy", &claims);
     world.scan();
-    let _daemon = Daemon::start(&world);
-    world.config += "[detect]\nmin_cycles = 3";
-    let mut scan = world.command(&["scan"]).stdout(Stdio::null()).spawn().unwrap();
-    assert!(eventually("the scan ends", || scan.try_wait().unwrap()).success());
+    let daemon = Daemon::start(&world);
+    assert_eq!(each(&daemon.get("/drift?limit=1")["findings"], "kind"), ["duplicate"]);
+    world.config += "[[ignore]]\nmatch = { kind = 'duplicate' }";
+    Process::start(&mut world.command(&["scan"])).succeeds();
+    eventually("nothing is ignored", || (daemon.get("/drift?status=ignored")["findings"] == json!([])).then_some(()));
 }

@@ -66,6 +66,10 @@ impl Process {
     pub fn start(command: &mut std::process::Command) -> Self {
         Self(command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap())
     }
+
+    pub fn succeeds(mut self) {
+        assert!(eventually("the process ends", || self.0.try_wait().unwrap()).success());
+    }
 }
 
 impl Drop for Process {
