@@ -1,6 +1,7 @@
 //! Which states there are, and which have gone.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::Ordering;
 
 use anyhow::anyhow;
 
@@ -91,6 +92,7 @@ impl Watcher {
         db.commit().await?;
         let states = found.values().cloned().collect();
         *lock(&self.found) = found;
+        self.has_listed.store(true, Ordering::Relaxed);
         Ok((states, gone))
     }
 }

@@ -21,6 +21,7 @@ mod states;
 mod tests;
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -51,6 +52,7 @@ pub struct Watcher {
     routes: Option<Vec<Route>>,
     /// Where the last listing found each state.
     found: Mutex<HashMap<StateName, Found>>,
+    has_listed: AtomicBool,
     /// When each project number or folder was last asked about in vain.
     asked: Mutex<HashMap<String, Instant>>,
     last_search: tokio::sync::Mutex<Option<Instant>>,
@@ -115,6 +117,7 @@ impl Watcher {
             routes,
             sources: Sources::default(),
             found: Mutex::default(),
+            has_listed: AtomicBool::default(),
             asked: Mutex::default(),
             last_search: Default::default(),
             cores: tokio::sync::Semaphore::new(std::thread::available_parallelism().map_or(1, Into::into)),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -53,7 +54,8 @@ impl Watcher {
             names.extend(claim_span::states_on(&mut *self.store.read().await?, scope).await?);
         }
         // The scheduled pass may be another replica's, or may not have listed the states yet.
-        if !names.iter().all(|name| lock(&self.found).contains_key(name)) {
+        let may_be_behind = self.store.is_shared || !self.has_listed.load(Ordering::Relaxed);
+        if may_be_behind && !names.iter().all(|name| lock(&self.found).contains_key(name)) {
             self.find_states().await;
         }
         let found = names.iter().filter_map(|name| lock(&self.found).get(name).cloned()).collect();

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::support::{PROJECT, Reply, Request, Server, World, binding, each, member};
+use crate::support::{Daemon, PROJECT, Reply, Request, Server, World, binding, each, eventually, member};
 
 const KIM: &str = "user:kim@example.com";
 const DATE: &str = "Thu, 01 Jan 2026 00:00:00 GMT";
@@ -107,6 +107,27 @@ fn buckets_are_listed_by_workspace_read_conditionally_and_waited_for() {
         objects.lock().unwrap().insert(keys[1].into(), String::new());
         assert_eq!(each(&world.scan()["errors"], "source"), ["state:app/prod"]);
     }
+}
+
+#[test]
+fn a_failing_listing_is_tried_on_its_schedule_and_not_for_each_changed_policy() {
+    let mut world = World::new();
+    let [state, _] = rivals(&world);
+    let entry = |server: &Server| format!("[[state]]\nurl = 'gs://tfstate/app'\nendpoint = '{}'", server.url);
+    let working = bucket(Arc::new(Mutex::new([("app/default.tfstate".into(), state)].into())));
+    world.states = Some(entry(&working));
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
+    world.scan();
+
+    let refusing = Server::start(|_| Reply::new(403, ""));
+    world.states = Some(entry(&refusing));
+    world.config = "[schedule]\nstates = '@yearly'\npolicies = '* * * * * *'\n".into();
+    let daemon = Daemon::start(&world);
+    eventually("the listing fails", || (daemon.get("/drift")["errors"] != json!([])).then_some(()));
+    let listings = refusing.requests().len();
+    world.cloud.set(PROJECT, &[]);
+    eventually("the change is seen", || (daemon.get("/changes")["changes"] != json!([])).then_some(()));
+    assert_eq!(refusing.requests().len(), listings);
 }
 
 #[test]
