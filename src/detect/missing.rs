@@ -12,6 +12,10 @@ pub const EXPLANATION: Explanation = Explanation {
     action: "Apply the state that declares it. In a plan, use `moved` or `removed` so that nothing is destroyed.",
 };
 
+/// `removed` can name neither one instance nor a block that stays.
+const HOW_TO_FORGET: &str = "with a `removed` block (`destroy = false`) if the whole block goes, and otherwise with \
+                             `terraform state rm` before the apply";
+
 pub fn marks(view: &View) -> Vec<Mark> {
     let Some(live) = &view.facts.live else { return Vec::new() };
     let marks = view.declarers.iter().filter_map(|(grant, declarers)| {
@@ -36,6 +40,7 @@ pub fn marks(view: &View) -> Vec<Mark> {
 pub fn words(view: &View, draft: &Draft) -> Words {
     let (members, access) = (phrase::members(draft), phrase::access(view, draft));
     let declarers = phrase::resources(draft, Side::Declares);
+    let destroyers = phrase::resources(draft, Side::Removes);
     let states = phrase::list(draft.on(Side::Declares).iter().map(|resource| &resource.state), "states");
     let scope = view.facts.scope.short();
     let (summary, fix) = match draft.cause() {
@@ -52,21 +57,24 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             ),
             format!("Import the new assignment into {declarers}."),
         ),
+        Some(Cause::DestroyRacesCreate) if is_replacement(view, draft) => (
+            format!("{members} would lose {access}: replacing {destroyers} grants it first, and revokes it last"),
+            format!(
+                "Take `create_before_destroy` off {destroyers}, and off any resource that passes it on by a dependency."
+            ),
+        ),
         Some(Cause::DestroyRacesCreate) => (
             format!(
-                "{members} can lose {access}: destroying {} may come after creating {declarers}, and undo it",
-                phrase::resources(draft, Side::Removes)
+                "{members} can lose {access}: destroying {destroyers} may come after creating {declarers}, and undo it"
             ),
-            "For a rename, add a `moved` block. Otherwise forget the old resource with a `removed` block (`destroy = \
-             false`)."
-                .into(),
+            format!("For a rename, add a `moved` block. Or forget the old resource: {HOW_TO_FORGET}."),
         ),
         _ if let Some(destroyed) = phrase::planned(view, draft, &Sign::Destroyed) => (
             format!(
                 "destroying {destroyed} takes {access} from {members}, though {} it",
                 declarers.does("still grants", "still grant")
             ),
-            format!("Forget {destroyed} with a `removed` block (`destroy = false`) instead."),
+            format!("Forget {destroyed} instead: {HOW_TO_FORGET}."),
         ),
         _ if view.is_plan() => (
             format!("{members} would be without {access}, which {} still", declarers.does("grants", "grant")),
@@ -78,4 +86,11 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         ),
     };
     Words { summary, fix, caveat: None }
+}
+
+/// Whether each race is between a resource and its own replacement, so that there is nothing to move.
+fn is_replacement(view: &View, draft: &Draft) -> bool {
+    let grants = draft.grants();
+    let mut signs = view.facts.foreseen.iter().filter(|own| grants.contains(&&own.grant));
+    !signs.any(|own| matches!(&own.sign, Sign::Race(destroyed) if *destroyed != own.resource))
 }

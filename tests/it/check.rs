@@ -10,14 +10,16 @@ fn refused() -> World {
     world
 }
 
-/// Each change is a resource, and what the plan does to it.
+/// Each change is a resource as it will be, and what the plan does to it.
 fn write_plan(world: &World, prior: &[Value], changes: &[(Value, &str)]) {
     let values = |resource: &Value| resource["instances"][0]["attributes"].clone();
     let shown =
         |own: &Value| json!({"mode": "managed", "type": own["type"], "name": own["name"], "values": values(own)});
     let changes = changes.iter().map(|(own, action)| {
-        let (before, after) = ((*action != "create").then(|| values(own)), (*action == "create").then(|| values(own)));
-        json!({"mode": "managed", "type": own["type"], "name": own["name"], "change": {"actions": [action], "before": before, "after": after}})
+        let old = prior.iter().find(|old| old["name"] == own["name"]).unwrap_or(own);
+        let (before, after) = ((*action != "create").then(|| values(old)), action.contains("create").then(|| values(own)));
+        let actions: Vec<_> = action.split(' ').collect();
+        json!({"mode": "managed", "type": own["type"], "name": own["name"], "change": {"actions": actions, "before": before, "after": after}})
     });
     let prior = json!({"values": {"root_module": {"resources": prior.iter().map(shown).collect::<Vec<_>>()}}});
     let plan = json!({"planned_values": {}, "prior_state": prior, "resource_changes": changes.collect::<Vec<_>>()});
@@ -143,5 +145,27 @@ fn a_refusal_names_the_resource_of_the_plan_that_does_the_harm() {
         world.show(case, step);
         let summaries = each(&world.check(workspace, &["--format", "json"]).json()["findings"], "summary");
         assert!(summaries[0].contains(said), "{summaries:?}");
+    }
+}
+
+#[test]
+fn the_advice_against_a_destroy_fits_what_the_plan_does() {
+    let (bob, by_command) = ("user:bob@example.com", "otherwise with `terraform state rm`");
+    let view = |name, who| member(name, "roles/viewer", who);
+    let prior = [view("a", KIM), view("b", bob)];
+    for (changes, said) in [
+        (vec![(view("a", KIM), "delete")], by_command),
+        (vec![(view("a", KIM), "delete"), (view("new", KIM), "create")], by_command),
+        (vec![(view("a", bob), "delete create"), (view("b", KIM), "delete create")], "add a `moved` block"),
+        (vec![(view("a", KIM), "create delete")], "Take `create_before_destroy` off google_project_iam_member.a,"),
+    ] {
+        let world = World::new();
+        world.cloud.set(PROJECT, &[("roles/viewer", KIM), ("roles/viewer", bob)]);
+        world.state("app", &prior);
+        world.state("other", &[view("twin", KIM)]);
+        write_plan(&world, &prior, &changes);
+        let report = world.check("app", &["--format", "json"]).json();
+        let missing = report["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == "missing");
+        assert!(missing.unwrap()["fix"].to_string().contains(said), "{report:#}");
     }
 }
