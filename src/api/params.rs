@@ -21,8 +21,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let Path(id) = Path::<String>::from_request_parts(parts, state).await.map_err(Problem::bad_request)?;
-        let is_id = id.len() == 12 && id.bytes().all(|b| b.is_ascii_hexdigit());
-        is_id
+        FindingId::is_well_formed(&id)
             .then(|| Self(FindingId::new(&id.to_lowercase())))
             .ok_or_else(|| Refusal::Unknown(FindingId::new(&id)).into())
     }

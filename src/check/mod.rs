@@ -88,8 +88,7 @@ impl Check<'_> {
                 .any(|own| own.resource.state == *self.state && own.resource.address == step.address)
         };
         let own: Vec<_> = steps.iter().filter(takes_part).collect();
-        let is_unborn =
-            |step: &&&Step| step.act == Act::Create && (step.address.is_in_module() || !step.address.key().is_empty());
+        let is_unborn = |step: &&&Step| step.act == Act::Create && !step.address.is_root_block();
         if finding.fight && own.iter().any(|step| step.open_ended || is_unborn(step)) {
             finding.fix.options.clear();
         }

@@ -62,7 +62,7 @@ impl Edits {
     /// `removed` cannot name one instance, and a module's block is not the root's to delete.
     fn forget(&mut self, side: Claimant) {
         let address = &side.claim.address;
-        if address.key().is_empty() && !address.is_in_module() {
+        if address.is_root_block() {
             self.of(side).delete.push(address.clone());
             return self.add(side, &hcl::removed(address));
         }
@@ -130,16 +130,16 @@ fn free_address(view: &View, owner: Claimant, grant: &Grant, taken: &mut BTreeSe
     let hash = &digest(&format!("{} {} {grant:?}", view.facts.scope, owner.claim.address))[..6];
     let [plain, hashed] =
         [format!("{family}_member.{plain}"), format!("{family}_member.{plain}_{hash}")].map(|text| Address::new(&text));
-    let is_alone = owner.claim.address.key().is_empty() && !owner.claim.address.is_in_module();
     // Only the source shows every name in use.
-    let is_free = is_alone && owner.state.code.as_ref().is_some_and(|code| code.lacks(&plain));
+    let is_free =
+        owner.claim.address.is_root_block() && owner.state.code.as_ref().is_some_and(|code| code.lacks(&plain));
     if is_free && taken.insert(plain.clone()) { plain } else { hashed }
 }
 
 fn keep_owner(owner: Claimant, others: &[Claimant]) -> FixOption {
     let (address, mut edits) = (&owner.claim.address, Edits::default());
     let all: BTreeSet<&Grant> = others.iter().chain([&owner]).flat_map(|side| &side.claim.declares).collect();
-    if owner.claim.kind == ClaimKind::Binding && address.key().is_empty() && !address.is_in_module() {
+    if owner.claim.kind == ClaimKind::Binding && address.is_root_block() {
         edits.of(owner).delete.push(address.clone());
         edits.add(owner, &hcl::binding(owner.claim, &all));
     } else {

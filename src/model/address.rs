@@ -53,6 +53,11 @@ impl Address {
         self.0.starts_with("module.")
     }
 
+    /// Whether it is a whole block of the root module, and so one that an edit there can name.
+    pub fn is_root_block(&self) -> bool {
+        self.key().is_empty() && !self.is_in_module()
+    }
+
     pub fn type_and_name(&self) -> (&str, &str) {
         match self.steps()[..] {
             [.., (r#type, _), (name, _)] => (r#type, name),

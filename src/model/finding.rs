@@ -17,6 +17,10 @@ impl FindingId {
     pub fn new(id: &str) -> Self {
         Self(id.into())
     }
+
+    pub fn is_well_formed(text: &str) -> bool {
+        text.len() == 12 && text.bytes().all(|b| b.is_ascii_hexdigit())
+    }
 }
 
 /// One cause, reported once. This is the public JSON: add fields, never rename or remove one.

@@ -3,7 +3,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::gaps::{LIVE_POLICIES, gaps};
-use crate::model::{Candidate, Finding, Matcher, NotChecked, SourceError, Status, Time};
+use crate::model::{Candidate, Finding, FindingId, Matcher, NotChecked, SourceError, Status, Time};
 use crate::store::{Db, Result, finding, scope};
 
 /// What `GET /drift`, `scan` and `check` print.
@@ -26,7 +26,7 @@ impl FromStr for DriftCursor {
     type Err = &'static str;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let cursor = text.split_once('-').filter(|(_, id)| id.len() == 12 && id.bytes().all(|b| b.is_ascii_hexdigit()));
+        let cursor = text.split_once('-').filter(|(_, id)| FindingId::is_well_formed(id));
         let cursor = cursor.and_then(|(rank, id)| Some(Self(rank.parse().ok()?, id.to_owned())));
         cursor.ok_or("expected the `next` of an earlier page")
     }

@@ -12,6 +12,19 @@ fn record((key, standing, finding): Row) -> Record {
     Record { key: key.0, standing: standing.0, finding: finding.0 }
 }
 
+/// The columns that `seen` takes.
+macro_rules! select_seen {
+    ($rest:literal) => {
+        concat!(
+            "SELECT f.body, source.last_success, mute.reason, mute.until FROM finding f
+             LEFT JOIN mute ON mute.finding = f.id
+             LEFT JOIN scope ON scope.name = f.subject
+             LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader ",
+            $rest
+        )
+    };
+}
+
 /// An unchanged read rewrites no finding, so an open one was last seen when its scope was last read.
 fn seen(
     (Json(mut finding), read_at, reason, until): (Json<Finding>, Option<Time>, Option<String>, Option<Time>),
@@ -59,21 +72,13 @@ pub async fn count_open(db: &mut Db) -> Result<Vec<(String, String, i64)>> {
 }
 
 pub async fn get(db: &mut Db, id: &FindingId) -> Result<Option<Finding>> {
-    let sql = "SELECT f.body, source.last_success, mute.reason, mute.until FROM finding f
-               LEFT JOIN mute ON mute.finding = f.id
-               LEFT JOIN scope ON scope.name = f.subject
-               LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader
-               WHERE f.id = $1";
+    let sql = select_seen!("WHERE f.id = $1");
     Ok(query_as(sql).bind(id).fetch_optional(db).await?.map(seen))
 }
 
 /// Worst first, from just after the finding with the rank and id in `after`.
 pub async fn page(db: &mut Db, status: Status, after: (i64, &str), limit: i64) -> Result<Vec<Finding>> {
-    let sql = "SELECT f.body, source.last_success, mute.reason, mute.until FROM finding f
-               LEFT JOIN mute ON mute.finding = f.id
-               LEFT JOIN scope ON scope.name = f.subject
-               LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader
-               WHERE f.status = $1 AND (f.rank, f.id) > ($2, $3) ORDER BY f.rank, f.id LIMIT $4";
+    let sql = select_seen!("WHERE f.status = $1 AND (f.rank, f.id) > ($2, $3) ORDER BY f.rank, f.id LIMIT $4");
     let rows = query_as(sql).bind(status.to_string()).bind(after.0).bind(after.1).bind(limit).fetch_all(db).await?;
     Ok(rows.into_iter().map(seen).collect())
 }

@@ -32,6 +32,10 @@ pub async fn set(db: &mut Db, setting: Setting, value: &str) -> Result<()> {
     query(sql).bind(<&str>::from(setting)).bind(value).execute(db).await.map(drop)
 }
 
+pub async fn set_time(db: &mut Db, setting: Setting, time: Time) -> Result<()> {
+    set(db, setting, &String::from(time)).await
+}
+
 pub async fn clear(db: &mut Db, setting: Setting) -> Result<()> {
     query("DELETE FROM setting WHERE name = $1").bind(<&str>::from(setting)).execute(db).await.map(drop)
 }

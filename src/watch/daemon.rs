@@ -41,7 +41,7 @@ impl Watcher {
             self.scan_now.ring();
             return Ok(());
         }
-        setting::set(&mut *self.store.answer().await?, Setting::ScanAsked, &String::from(clock::now())).await
+        setting::set_time(&mut *self.store.answer().await?, Setting::ScanAsked, clock::now()).await
     }
 
     async fn states(self: Arc<Self>) -> Ended {

@@ -165,10 +165,10 @@ impl Watcher {
         };
         let mut db = self.store.write().await?;
         if let Sweep::Asked(at) = sweep {
-            setting::set(&mut db, Setting::FreshAfter, &String::from(at)).await?;
+            setting::set_time(&mut db, Setting::FreshAfter, at).await?;
         }
         turn::sweep(&mut db, since, clock::now()).await?;
-        setting::set(&mut db, Setting::LastSweep, &String::from(since)).await?;
+        setting::set_time(&mut db, Setting::LastSweep, since).await?;
         db.commit().await?;
         self.work.ring();
         Ok(())

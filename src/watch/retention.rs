@@ -18,5 +18,5 @@ pub async fn prune_if_due(db: &mut Db, config: &Config, now: Time) -> Result<()>
         prune::before(db, now.min(last + 2 * DAY) - config.retention.max(config.detect.settings().horizon() + 2 * DAY))
             .await?;
     }
-    setting::set(db, Setting::Pruned, &String::from(now)).await
+    setting::set_time(db, Setting::Pruned, now).await
 }

@@ -40,7 +40,7 @@ impl Watcher {
             retire(&mut db, name, clock::now()).await?;
         }
         setting::clear(&mut db, Setting::FirstPass).await?;
-        setting::set(&mut db, Setting::LastScan, &String::from(clock::now())).await?;
+        setting::set_time(&mut db, Setting::LastScan, clock::now()).await?;
         db.commit().await?;
         self.update_listed_scopes().await?;
         self.states_read.ring();
