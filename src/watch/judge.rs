@@ -50,12 +50,13 @@ impl Watcher {
         let mut may_adopt = true;
         while self.has_judging_to_do(may_adopt).await? {
             let (mut db, now) = (self.store.write().await?, clock::now());
+            let rules = Rules::at(&mut db, &self.config, now).await?;
             if may_adopt {
-                adopt_rules(&mut db, &self.config, now).await?;
+                adopt_rules(&mut db, &rules, now).await?;
             }
             // A scan and a daemon with other rules would otherwise start each other over for ever.
             may_adopt = self.is_daemon();
-            judge_batch(&mut db, &self.config, now).await?;
+            judge_batch(&mut db, &rules, now).await?;
             if let Some(routes) = &self.routes {
                 alert::fill_outbox(&mut db, &self.config, routes, now).await?;
             }
@@ -116,8 +117,7 @@ fn panic_once_if_a_test_asks() {
 }
 
 /// Under new rules, every scope is judged again.
-pub async fn adopt_rules(db: &mut Db, config: &Config, now: Time) -> Result<()> {
-    let rules = Rules::at(db, config, now).await?;
+pub async fn adopt_rules(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
     if rules.are_new(db, now).await? {
         setting::set(db, Setting::Fingerprint, &rules.fingerprint()).await?;
         scope::soil_all(db).await?;
@@ -125,12 +125,11 @@ pub async fn adopt_rules(db: &mut Db, config: &Config, now: Time) -> Result<()> 
     Ok(())
 }
 
-pub async fn judge_batch(db: &mut Db, config: &Config, now: Time) -> Result<()> {
-    let rules = Rules::at(db, config, now).await?;
-    setting::set(db, Setting::Judged, &String::from(now)).await?;
+pub async fn judge_batch(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
+    setting::set_time(db, Setting::Judged, now).await?;
     let mut loader = rules.loader(db, now).await?;
     for scope in scope::dirty(db, BATCH).await? {
-        judge_scope(db, &mut loader, &scope, &rules, now).await?;
+        judge_scope(db, &mut loader, &scope, rules, now).await?;
     }
     Ok(())
 }

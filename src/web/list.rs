@@ -4,7 +4,7 @@ use strum::VariantNames;
 
 use super::{Page, render};
 use crate::api::{App, Params, Problem, drift};
-use crate::model::{Finding, Kind, Severity, Status};
+use crate::model::{Finding, Kind, Severity, SourceId, SourceType, Status};
 use crate::query::Report;
 use crate::report::lines;
 use crate::store::{finding, source};
@@ -57,10 +57,16 @@ pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
     let params = params?.without_blanks();
     let filters = params.pairs().iter().filter(|(key, _)| key != "after").cloned().collect();
     let report = drift::list(State(app.clone()), params).await?.0;
-    let counts = finding::count_open(&mut *app.store.answer().await?).await?;
+    let mut db = app.store.answer().await?;
+    let counts = finding::count_open(&mut db).await?;
     let total =
         |severity: &&'static str| (*severity, counts.iter().filter(|row| row.1 == *severity).map(|row| row.2).sum());
-    let failing = source::failing(&mut *app.store.answer().await?).await?.into_iter().map(|(id, _)| id.name);
-    let dead_destinations = failing.filter(|name| app.destination_names().contains(name)).collect();
+    let mut dead_destinations = Vec::new();
+    for name in app.destination_names() {
+        if source::health(&mut db, &SourceId::new(SourceType::Destination, &name)).await?.last_error.is_some() {
+            dead_destinations.push(name);
+        }
+    }
+    dead_destinations.sort();
     render(&List { report, filters, dead_destinations, totals: Severity::VARIANTS.iter().rev().map(total).collect() })
 }

@@ -3,7 +3,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::api::{TROUBLES, troubled};
-use crate::support::{Daemon, Process, World, each, eventually, fetch, free_port, installed, member};
+use crate::support::{Daemon, Process, Reply, Server, World, each, eventually, fetch, free_port, installed, member};
 
 /// Headless Chromium, through WebDriver.
 struct Browser {
@@ -112,6 +112,18 @@ fn hostile_names_stay_text_on_every_page() {
         );
         assert!(page.header("content-security-policy").starts_with("default-src 'none'"));
     }
+}
+
+#[test]
+fn the_list_names_the_destinations_that_alerts_do_not_reach() {
+    let (mut world, dead, alive) = (troubled(), Server::start(|_| Reply::new(500, "")), Server::receiver());
+    for (name, server) in [("c", &dead), ("b", &alive), ("a", &dead)] {
+        world.config += &format!("[[webhook]]\nname = '{name}'\nurl = '{}'\n", server.url);
+    }
+    let daemon = Daemon::start(&world);
+    eventually("the banner names both", || {
+        daemon.call("GET", "/ui/", &[], "").body.contains("not reaching webhook:a, webhook:c.").then_some(())
+    });
 }
 
 #[test]

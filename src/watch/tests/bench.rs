@@ -9,7 +9,7 @@ use crate::model::{Finding, Grant, Member, Policy, Role, Scope, StateName, Time}
 use crate::query;
 use crate::store::{Store, outbox, scope, turn};
 use crate::terraform::parse_state;
-use crate::watch::judge::{adopt_rules, judge_batch, judge_now};
+use crate::watch::judge::{Rules, adopt_rules, judge_batch, judge_now};
 use crate::watch::record_policy::{PolicyRead, record_policy};
 use crate::watch::record_state::{Parsed, StateRead, record_state};
 
@@ -165,8 +165,9 @@ impl Bench {
             for (due, _) in scope::due(&mut db, self.now).await.unwrap() {
                 scope::bring_up(&mut db, &due).await.unwrap();
             }
-            adopt_rules(&mut db, &self.config, self.now).await.unwrap();
-            judge_batch(&mut db, &self.config, self.now).await.unwrap();
+            let rules = Rules::at(&mut db, &self.config, self.now).await.unwrap();
+            adopt_rules(&mut db, &rules, self.now).await.unwrap();
+            judge_batch(&mut db, &rules, self.now).await.unwrap();
             crate::watch::retention::prune_if_due(&mut db, &self.config, self.now).await.unwrap();
             let report = query::open_findings(&mut db, false, self.now).await.unwrap();
             self.errors = report.errors.len();
