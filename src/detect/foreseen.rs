@@ -1,7 +1,7 @@
 //! Marks for what only a plan shows.
 
 use super::draft::{Mark, side};
-use super::{Key, View};
+use super::{Draft, Key, View};
 use crate::model::{Cause, Grant, Kind, Resource, Severity, Side, Territory};
 
 #[derive(Clone, Debug)]
@@ -22,6 +22,12 @@ pub enum Sign {
     Exists,
     /// Its destroy revokes the grant. That alone is no finding.
     Destroyed,
+}
+
+/// What the plan shows of a finding's grants.
+pub fn about<'a>(view: &'a View, draft: &'a Draft) -> impl Iterator<Item = &'a Foreseen> {
+    let grants = draft.grants();
+    view.facts.foreseen.iter().filter(move |own| grants.contains(&own.grant))
 }
 
 pub fn marks(view: &View) -> Vec<Mark> {

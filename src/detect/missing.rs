@@ -1,7 +1,7 @@
 //! The `missing` rule.
 
 use super::draft::{Mark, Words, side};
-use super::{Draft, Explanation, Sign, View, phrase};
+use super::{Draft, Explanation, Sign, View, foreseen, phrase};
 use crate::model::{Cause, Kind, Record, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -90,7 +90,5 @@ pub fn words(view: &View, draft: &Draft) -> Words {
 
 /// Whether each race is between a resource and its own replacement, so that there is nothing to move.
 fn is_replacement(view: &View, draft: &Draft) -> bool {
-    let grants = draft.grants();
-    let mut signs = view.facts.foreseen.iter().filter(|own| grants.contains(&&own.grant));
-    !signs.any(|own| matches!(&own.sign, Sign::Race(destroyed) if *destroyed != own.resource))
+    !foreseen::about(view, draft).any(|own| matches!(&own.sign, Sign::Race(destroyed) if *destroyed != own.resource))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Draft, Sign, View};
+use super::{Draft, Sign, View, foreseen};
 use crate::model::Side;
 
 /// A sentence names this many things and counts the rest.
@@ -58,8 +58,7 @@ pub fn resources(draft: &Draft, side: Side) -> Subject {
 
 /// The plan's resources that show this sign for one of the finding's grants.
 pub fn planned(view: &View, draft: &Draft, sign: &Sign) -> Option<Subject> {
-    let grants = draft.grants();
-    let signs = view.facts.foreseen.iter().filter(|own| own.sign == *sign && grants.contains(&&own.grant));
+    let signs = foreseen::about(view, draft).filter(|own| own.sign == *sign);
     Some(Subject::of(signs.map(|own| &own.resource.address), "resources")).filter(|subject| !subject.text.is_empty())
 }
 

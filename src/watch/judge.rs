@@ -70,18 +70,22 @@ impl Watcher {
 
     /// If a daemon took up its rules while this scan judged, some verdicts under its name are not its own.
     async fn disown_mixed_verdicts(&self) -> Result<()> {
-        let (mut db, now) = (self.store.write().await?, clock::now());
-        if Rules::at(&mut db, &self.config, now).await?.are_new(&mut db, now).await? {
+        let mut db = self.store.write().await?;
+        if self.has_new_rules(&mut db).await? {
             setting::clear(&mut db, Setting::Fingerprint).await?;
         }
         db.commit().await
     }
 
+    async fn has_new_rules(&self, db: &mut Db) -> Result<bool> {
+        let now = clock::now();
+        Rules::at(db, &self.config, now).await?.are_new(db, now).await
+    }
+
     async fn has_judging_to_do(&self, may_adopt: bool) -> Result<bool> {
         let mut db = self.store.read().await?;
         Ok(!scope::dirty(&mut db, 1).await?.is_empty()
-            || (may_adopt
-                && Rules::at(&mut db, &self.config, clock::now()).await?.are_new(&mut db, clock::now()).await?)
+            || (may_adopt && self.has_new_rules(&mut db).await?)
             || (self.is_daemon()
                 && (finding::any_untold(&mut db).await? || !mute::ended(&mut db, clock::now()).await?.is_empty())))
     }
