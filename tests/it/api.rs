@@ -59,8 +59,7 @@ fn a_wrong_request_is_a_problem_that_names_the_fault() {
 
 #[test]
 fn post_scan_reads_at_once() {
-    let mut world = troubled();
-    world.config = "[schedule]\nstates = '@yearly'\npolicies = '@yearly'".into();
+    let world = troubled().unscheduled();
     let daemon = Daemon::start(&world);
     daemon.shows(&TROUBLES);
     world.cloud.set(PROJECT, &[("roles/r1", "user:kim@example.com")]);
@@ -72,8 +71,7 @@ fn post_scan_reads_at_once() {
 
 #[test]
 fn post_scan_does_not_settle_for_a_read_that_was_under_way() {
-    let mut world = World::new();
-    world.config = "[schedule]\nstates = '@yearly'\npolicies = '@yearly'".into();
+    let mut world = World::new().unscheduled();
     world.gcp = "projects = ['myproject']".into();
     world.cloud.delay_next_read(Duration::from_secs(3));
     let daemon = Daemon::start(&world);

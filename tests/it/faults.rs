@@ -132,8 +132,7 @@ fn a_scan_beside_the_daemon_and_a_lock_held_for_a_while() {
 
 #[test]
 fn a_read_that_lost_its_turn_invents_no_change() {
-    let mut world = World::new();
-    world.config = "[schedule]\nstates = '@yearly'\npolicies = '@yearly'".into();
+    let mut world = World::new().unscheduled();
     world.gcp = "projects = ['myproject']".into();
     world.scan();
     let daemon = Daemon::start(&world);

@@ -74,9 +74,8 @@ fn the_quota_holds_for_all_replicas_together_and_any_of_them_can_be_asked_to_sca
     if !installed("pg_ctl") {
         return;
     }
-    let (server, mut world) = (Postgres::start(), World::new());
+    let (server, mut world) = (Postgres::start(), World::new().unscheduled());
     move_to(&server, &mut world);
-    world.config = "[schedule]\nstates = '@yearly'\npolicies = '@yearly'".into();
     world.gcp = format!(
         "projects = {:?}\nreads_per_minute = 120\naudit = false",
         (0..14).map(|n| format!("p{n}")).collect::<Vec<_>>()
@@ -137,9 +136,8 @@ fn a_scan_with_other_rules_than_the_daemons_ends_and_leaves_none_of_its_verdicts
     if !installed("pg_ctl") {
         return;
     }
-    let (server, mut world) = (Postgres::start(), World::new());
+    let (server, mut world) = (Postgres::start(), World::new().unscheduled());
     move_to(&server, &mut world);
-    world.config = "[schedule]\nstates = '@yearly'\npolicies = '@yearly'\n".into();
     let lake =
         |n| json!({"project": "p", "location": "eu", "lake": format!("l{n}"), "role": "r", "member": "allUsers"});
     let claims: Vec<_> =

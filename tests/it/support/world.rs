@@ -71,6 +71,11 @@ impl World {
         Self { config: config.into(), states: Some(states.into()), ..Self::new() }
     }
 
+    /// A daemon then reads only at its start and when asked.
+    pub fn unscheduled(self) -> Self {
+        Self { config: "[schedule]\nstates = '@yearly'\npolicies = '@yearly'\n".into(), ..self }
+    }
+
     pub fn recording(case: &str) -> PathBuf {
         Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(case)
     }
