@@ -214,24 +214,3 @@ fn a_backup_taken_beside_the_daemon_restores_everything() {
     restored.show(FIGHT, 7);
     assert_eq!(score(&restored.scan()), ("oscillation".into(), 2, 3));
 }
-
-/// Every release must open this file. It holds the recorded fight, announced to one webhook.
-#[test]
-fn a_database_of_the_first_release_opens_whole() {
-    let (mut world, hook) = (World::for_daemon(), Server::receiver());
-    world.write("flapwatch.db", include_bytes!("../fixtures/format-1.db"));
-    world.config =
-        format!("retention = '100years'\n{}window = '100years'\n[[webhook]]\nurl = '{}'", world.config, hook.url);
-    world.show(FIGHT, 7);
-    world.cloud.open_log();
-    let daemon = Daemon::start(&world);
-    daemon.falls_quiet();
-    let report = daemon.get("/drift");
-    assert_eq!(
-        (score(&report), each(&report["findings"], "id")),
-        (("oscillation".into(), 2, 3), vec!["181b675f463b".into()])
-    );
-    assert_eq!(each(&daemon.get("/drift/181b675f463b")["applies"], "state"), ["app"; 5]);
-    assert_eq!(each(&daemon.get(&format!("/grants?scope={PROJECT}"))["grants"], "role").len(), 1);
-    assert!(hook.requests().is_empty());
-}

@@ -13,6 +13,7 @@ mod faults;
 mod fix;
 mod google;
 mod recordings;
+mod release;
 mod replicas;
 mod routing;
 mod s3;

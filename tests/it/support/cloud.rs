@@ -42,8 +42,10 @@ impl Cloud {
     pub fn load(&self, recorded: Value) {
         let held = &mut *self.held.lock().unwrap();
         if let Some(log) = &mut held.log {
-            let entries = ["gcp", "azure"].iter().flat_map(|cloud| recorded[cloud]["audit"].as_array().unwrap());
-            log.extend(entries.skip(log.len()).cloned().map(dated_now));
+            for cloud in ["gcp", "azure"] {
+                let known = log.iter().filter(|entry| is_googles(entry) == (cloud == "gcp")).count();
+                log.extend(recorded[cloud]["audit"].as_array().unwrap().iter().skip(known).cloned().map(dated_now));
+            }
         }
         held.recorded = recorded;
     }
@@ -110,6 +112,10 @@ fn answer(held: &Held, request: &Request) -> Reply {
     Reply::new(200, json!({"etag": "ACAB", "bindings": held.recorded["gcp"]["policies"][scope]["bindings"]}))
 }
 
+fn is_googles(entry: &Value) -> bool {
+    entry["logName"].is_string()
+}
+
 fn dated_now(mut entry: Value) -> Value {
     std::thread::sleep(Duration::from_micros(2));
     entry["timestamp"] = json!(chrono::Utc::now());
@@ -127,7 +133,7 @@ fn entries(held: &Held, query: &Value) -> Reply {
     let Some(start) = query["pageToken"].as_str().map(|token| token.parse().unwrap()) else {
         return Reply::new(200, json!({"nextPageToken": "0"}));
     };
-    let page: Vec<_> = log.iter().rev().filter(asked).skip(start).take(5).collect();
+    let page: Vec<_> = log.iter().rev().filter(|entry| is_googles(entry)).filter(asked).skip(start).take(5).collect();
     let next = if page.is_empty() { String::new() } else { (start + 5).to_string() };
     Reply::new(200, json!({"entries": page, "nextPageToken": next}))
 }
@@ -145,7 +151,7 @@ fn azure(held: &Held, request: &Request) -> Reply {
                 json!({"value": [{"name": format!("id-of-{name}"), "properties": {"roleName": name}}]}),
             );
         }
-        ("values", Some(log)) => log.iter().rev().collect(),
+        ("values", Some(log)) => log.iter().rev().filter(|entry| !is_googles(entry)).collect(),
         ("acdd72a7-3385-48ef-bd42-f606fba81ae7", _) => {
             return Reply::new(200, json!({"properties": {"roleName": "Reader"}}));
         }

@@ -18,6 +18,7 @@ pub struct World {
     /// In place of one `[[state]]` for each workspace.
     pub states: Option<String>,
     pub env: Vec<(&'static str, String)>,
+    pub program: PathBuf,
     folder: tempfile::TempDir,
     serial: AtomicU64,
 }
@@ -59,6 +60,7 @@ impl World {
             azure: String::new(),
             states: None,
             env,
+            program: env!("CARGO_BIN_EXE_flapwatch").into(),
             folder,
             serial: AtomicU64::new(1),
         }
@@ -129,7 +131,7 @@ impl World {
     /// The stand-in is its proxy too, so that a call meant for any other host ends there.
     pub fn command(&self, args: &[&str]) -> Command {
         self.write_config();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_flapwatch"));
+        let mut command = Command::new(&self.program);
         command.args(args).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env_clear().env("HOME", self.folder.path()).env("NO_PROXY", "127.0.0.1");
         command.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, &self.cloud.server.url))).envs(self.env.clone());
