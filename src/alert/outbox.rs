@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Message, News, Route};
+use crate::cloud::OptionalRead;
 use crate::config::Config;
 use crate::lifecycle::{Event, news};
 use crate::model::{Candidate, SourceError, SourceId, SourceType, Time};
@@ -49,7 +50,9 @@ pub async fn fill_outbox(db: &mut Db, config: &Config, routes: &[Route], now: Ti
 pub async fn tell_of_sources(db: &mut Db, config: &Config, routes: &[Route], now: Time) -> Result<()> {
     let mut recovered: HashSet<_> = told::of_sources(db).await?.into_iter().collect();
     for (id, health) in source::failing(db).await? {
-        let (subject, is_blinding) = (id.to_string(), !matches!(id.r#type, SourceType::Log | SourceType::Destination));
+        let subject = id.to_string();
+        let is_blinding = !matches!(id.r#type, SourceType::Log | SourceType::Destination)
+            && OptionalRead::excusing(&id, &health).is_none();
         let is_due = is_blinding && health.failing_since.is_some_and(|since| since + config.failing_after <= now);
         // If no route is for this source, every destination hears.
         let is_anyones = routes.iter().any(|route| route.matcher.matches_source(&id));

@@ -10,6 +10,7 @@ use strum::VariantNames;
 
 use super::{App, Problem};
 use crate::clock;
+use crate::cloud::OptionalRead;
 use crate::model::{Kind, Severity, SourceType};
 use crate::query;
 use crate::store::{finding, outbox, scope, source};
@@ -31,7 +32,8 @@ pub async fn metrics(State(app): App) -> Result<impl IntoResponse, Problem> {
     for (kind, severity, count) in zeros.collect::<Vec<_>>().into_iter().chain(finding::count_open(&mut db).await?) {
         findings.get_or_create(&vec![("kind", kind), ("severity", severity)]).set(count);
     }
-    let failing = source::failing(&mut db).await?;
+    let mut failing = source::failing(&mut db).await?;
+    failing.retain(|(id, health)| OptionalRead::excusing(id, health).is_none());
     for r#type in SourceType::VARIANTS {
         let count = failing.iter().filter(|(id, _)| id.r#type.to_string() == *r#type).count();
         failures.get_or_create(&vec![("type", r#type.to_string())]).set(count as i64);

@@ -19,7 +19,7 @@ use tokio::task::spawn_blocking;
 pub use location::{Bucket, Location, Options, Place, Service};
 pub use pattern::Pattern;
 pub use search::{Found, Search};
-pub use source::{Sources, tidy};
+pub use source::{ReadSource, Sources, tidy};
 
 use crate::config::Config;
 use crate::model::Time;

@@ -1,15 +1,15 @@
-//! A root module on disk, and the modules that it calls.
+//! A root module on disk, and the modules that it calls. A file or a module that cannot be read costs only itself.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde::Deserialize;
 
-use crate::model::{Address, Code, Location};
+use crate::model::{Address, Block, Code, Location};
 use crate::sync::lock;
-use crate::terraform::{SourceFile, parse_source};
+use crate::terraform::{SourceFile, Syntax, parse_source};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_MODULES: usize = 5000;
@@ -33,27 +33,46 @@ struct Downloaded {
     dir: PathBuf,
 }
 
+#[derive(Default)]
+pub struct ReadSource {
+    pub code: Code,
+    /// What was left unread, and why.
+    pub gaps: Vec<String>,
+    /// Those that could be read.
+    pub files: HashSet<String>,
+}
+
+impl ReadSource {
+    /// Keeps the blocks that an earlier read found in what cannot be read now.
+    pub fn fill_gaps_from(&mut self, earlier: Code) {
+        for (address, block) in earlier.blocks {
+            if !self.code.lacks(&address) && !self.files.contains(&block.location.file) {
+                self.code.blocks.entry(address).or_insert(block);
+            }
+        }
+    }
+}
+
 struct Walk<'a> {
     sources: &'a Sources,
     root: &'a Path,
     manifest: Manifest,
-    code: Code,
-    /// What was left unread, and why.
-    gaps: Vec<String>,
+    read: ReadSource,
     /// The folders of the modules that led here.
     callers: Vec<PathBuf>,
     modules: usize,
 }
 
 impl Sources {
-    /// The code with its gaps; or why it cannot be used at all.
-    pub fn read(&self, root: &Path) -> Result<(Code, Vec<String>), String> {
+    /// The error says why the root module cannot be used at all.
+    pub fn read(&self, root: &Path) -> Result<ReadSource, String> {
         let manifest = std::fs::read(root.join(".terraform/modules/modules.json")).unwrap_or_default();
-        let manifest = serde_json::from_slice(&manifest).unwrap_or_default();
-        let code = Code { root: root.display().to_string(), ..Code::default() };
-        let mut walk = Walk { sources: self, root, manifest, code, gaps: Vec::new(), callers: Vec::new(), modules: 0 };
+        let manifest = serde_json::from_str(&encoding_rs::UTF_8.decode(&manifest).0).unwrap_or_default();
+        let mut walk =
+            Walk { sources: self, root, manifest, read: ReadSource::default(), callers: Vec::new(), modules: 0 };
+        walk.read.code.root = root.display().to_string();
         walk.module(Path::new(""), &[])?;
-        Ok((walk.code, walk.gaps))
+        Ok(walk.read)
     }
 
     fn file(&self, path: &Path) -> Result<Arc<SourceFile>, String> {
@@ -66,7 +85,8 @@ impl Sources {
         if let Some((_, file)) = parsed().get(path).filter(|(known, _)| *known == stamp) {
             return Ok(file.clone());
         }
-        let file = Arc::new(parse_source(&std::fs::read(path).map_err(|why| why.to_string())?)?);
+        let syntax = if path.extension().is_some_and(|end| end == "json") { Syntax::Json } else { Syntax::Hcl };
+        let file = Arc::new(parse_source(&std::fs::read(path).map_err(|why| why.to_string())?, syntax)?);
         parsed().insert(path.to_owned(), (stamp, file.clone()));
         Ok(file)
     }
@@ -89,71 +109,53 @@ impl Walk<'_> {
             return Err(format!("it calls more than {MOST_MODULES} modules"));
         }
         let mut files = Vec::new();
-        for name in self.file_names(&real, &prefix)? {
+        for name in file_names(&real)? {
             let shown = folder.join(&name).display().to_string();
-            files.push((self.sources.file(&real.join(name)).map_err(|why| format!("{shown}: {why}"))?, shown));
+            match self.sources.file(&real.join(name)) {
+                Ok(file) => files.push((file, shown)),
+                Err(why) => self.leave(prefix.clone(), format!("{shown}: {why}")),
+            }
         }
         self.add_blocks(&files, &prefix);
         self.callers.push(real);
-        for (name, source) in files.iter().flat_map(|(file, _)| &file.calls) {
-            let calls = [calls, &[name.as_str()]].concat();
-            let downloaded = self.manifest.modules.iter().find(|module| module.key == calls.join("."));
-            let is_local = source.starts_with("./") || source.starts_with("../");
-            match if is_local { Some(tidy(&folder.join(source))) } else { downloaded.map(|module| module.dir.clone()) }
-            {
-                Some(called) => self.module(&called, &calls)?,
-                None => self.leave(
-                    format!("{prefix}module.{name}."),
-                    format!("{prefix}module.{name} is not downloaded; `terraform get` does that"),
-                ),
+        // An override file comes last, and may give a call another source.
+        let sources: BTreeMap<_, _> = files.iter().flat_map(|(file, _)| &file.calls).cloned().collect();
+        for (name, source) in &sources {
+            if let Err(why) = self.call(folder, &[calls, &[name.as_str()]].concat(), source) {
+                self.leave(format!("{prefix}module.{name}."), why);
             }
         }
         self.callers.pop();
         Ok(())
     }
 
-    fn leave(&mut self, prefix: String, why: String) {
-        self.code.unread.push(prefix);
-        self.gaps.push(why);
+    fn call(&mut self, from: &Path, calls: &[&str], source: &str) -> Result<(), String> {
+        if source.starts_with("./") || source.starts_with("../") {
+            return self.module(&tidy(&from.join(source)), calls);
+        }
+        match self.manifest.modules.iter().find(|module| module.key == calls.join(".")) {
+            Some(downloaded) => self.module(&downloaded.dir.clone(), calls),
+            None => Err(format!("module.{} is not downloaded; `terraform get` does that", calls.join(".module."))),
+        }
     }
 
-    /// Override files come last, and a `.tofu` file takes the place of the `.tf` of its name.
-    fn file_names(&mut self, folder: &Path, prefix: &str) -> Result<Vec<String>, String> {
-        let entries = std::fs::read_dir(folder)
-            .and_then(Iterator::collect::<Result<Vec<_>, _>>)
-            .map_err(|why| format!("{}: {why}", folder.display()))?;
-        let mut all: Vec<_> = entries
-            .iter()
-            .filter(|entry| entry.path().is_file())
-            .map(|entry| entry.file_name().to_string_lossy().into_owned())
-            .collect();
-        all.retain(|name| !name.starts_with('.'));
-        all.sort_by_key(|name| (name.contains("override."), name.clone()));
-        let mut names = Vec::new();
-        for name in &all {
-            if name.ends_with(".tf.json") || name.ends_with(".tofu.json") {
-                self.leave(prefix.to_owned(), format!("{name} is in JSON syntax, which is not read"));
-            } else if name.ends_with(".tofu")
-                || name.strip_suffix(".tf").is_some_and(|stem| !all.contains(&format!("{stem}.tofu")))
-            {
-                names.push(name.clone());
-            }
+    fn leave(&mut self, prefix: String, why: String) {
+        self.read.code.unread.push(prefix);
+        if !self.read.gaps.contains(&why) {
+            self.read.gaps.push(why);
         }
-        // An empty checkout must not pass for code from which every block was deleted.
-        if names.is_empty() && !self.code.unread.iter().any(|unread| unread == prefix) {
-            return Err(format!("{} has no .tf file", folder.display()));
-        }
-        Ok(names)
     }
 
     fn add_blocks(&mut self, files: &[(Arc<SourceFile>, String)], prefix: &str) {
         let address = |name: &str| Address::new(&format!("{prefix}{name}"));
         for (file, shown) in files {
+            self.read.files.insert(shown.clone());
             for (name, block) in &file.resources {
-                let kept = self.code.blocks.entry(address(name)).or_insert_with(|| crate::model::Block {
-                    location: Location { file: shown.clone(), ..block.location },
-                    ..block.clone()
-                });
+                let first = || Block { location: Location { file: shown.clone(), ..block.location }, ..block.clone() };
+                // A later block of the same name is an override, whose arguments take the place of the first one's.
+                let kept = self.read.code.blocks.entry(address(name)).or_insert_with(first);
+                kept.arguments.extend(block.arguments.clone());
+                kept.sets.extend(block.sets.clone());
                 if !block.ignores.is_empty() {
                     kept.ignores.clone_from(&block.ignores);
                 }
@@ -161,12 +163,34 @@ impl Walk<'_> {
         }
         for (file, shown) in files {
             for (name, line) in &file.mentions {
-                if let Some(block) = self.code.blocks.get_mut(&address(name)) {
+                if let Some(block) = self.read.code.blocks.get_mut(&address(name)) {
                     block.referrers.push(Location { file: shown.clone(), line: *line });
                 }
             }
         }
     }
+}
+
+/// Override files come last, and a `.tofu` file takes the place of the `.tf` of its name.
+fn file_names(folder: &Path) -> Result<Vec<String>, String> {
+    let entries = std::fs::read_dir(folder)
+        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+        .map_err(|why| format!("{}: {why}", folder.display()))?;
+    let mut files = BTreeMap::new();
+    for entry in entries.iter().filter(|entry| entry.path().is_file()) {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let plain = name.strip_suffix(".json");
+        let Some((stem, kind @ ("tf" | "tofu"))) = plain.unwrap_or(&name).rsplit_once('.') else { continue };
+        let key = (stem == "override" || stem.ends_with("_override"), stem.to_owned(), plain.is_some());
+        if !name.starts_with('.') && (kind == "tofu" || !files.contains_key(&key)) {
+            files.insert(key, name);
+        }
+    }
+    // An empty checkout must not pass for code from which every block was deleted.
+    if files.is_empty() {
+        return Err(format!("{} has no .tf file", folder.display()));
+    }
+    Ok(files.into_values().collect())
 }
 
 /// Without `.`, and without the `..` that undo a folder.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::detect::{Facts, Foreseen, Sign, add_flaws};
 use crate::history::StateHistory;
-use crate::model::{Act, Address, Cause, Claim, Code, Flaw, Granting, Kind, Plan, Resource, Scope, StateName, Step};
+use crate::model::{
+    Act, Address, Cause, Claim, Code, Flaw, Grant, Granting, Kind, Plan, Resource, Scope, StateName, Step,
+};
 use crate::terraform::StateSnapshot;
 
 /// The state's claims after the apply, with its flaws.
@@ -31,7 +33,7 @@ fn is_shift(from: &Step, to: &Step) -> bool {
 }
 
 /// For each grant that a step writes, the other steps that destroy it.
-fn races<'a>(steps: &[&'a Step]) -> Vec<(&'a crate::model::Grant, &'a Step, &'a Step)> {
+fn races<'a>(steps: &[&'a Step]) -> Vec<(&'a Grant, &'a Step, &'a Step)> {
     let destroys: Vec<_> = steps.iter().filter_map(|step| Some((*step, step.destroys()?))).collect();
     let mut races = Vec::new();
     for (to, (scope, claim)) in steps.iter().filter_map(|step| Some((*step, step.writes()?))) {
@@ -67,46 +69,53 @@ fn index_shifts(plan: &Plan) -> Vec<(Address, Flaw)> {
     flaws.collect()
 }
 
-/// From the facts as they are before the apply.
+/// What the steps would do on one scope, from its facts as they are before the apply.
 pub fn of(state: &StateName, steps: &[&Step], facts: &Facts) -> Vec<Foreseen> {
     let resource = |step: &Step| Resource { state: state.clone(), address: step.address.clone() };
+    let foresee = |sign, grant: &Grant, step| Foreseen { sign, grant: grant.clone(), resource: resource(step) };
+    let destroys: Vec<_> = steps.iter().filter_map(|step| Some((*step, on(&facts.scope, step.destroys())?))).collect();
+    let writes: Vec<_> = steps.iter().filter_map(|step| Some((*step, on(&facts.scope, step.writes())?))).collect();
     let mut foreseen = Vec::new();
-    for (grant, from, to) in races(steps).into_iter().filter(|(_, from, to)| !is_shift(from, to)) {
-        foreseen.push(Foreseen { sign: Sign::Race(resource(from)), grant: grant.clone(), resource: resource(to) });
+    for (grant, from, to) in races(steps) {
+        if !is_shift(from, to) && on(&facts.scope, to.writes()).is_some() {
+            foreseen.push(foresee(Sign::Race(resource(from)), grant, to));
+        }
     }
-    let live = facts.live.iter().flat_map(|live| &live.policy.grants);
-    for (step, (_, claim)) in
-        steps.iter().filter_map(|step| Some((step, step.destroys().filter(|(scope, _)| *scope == facts.scope)?)))
-    {
-        foreseen.extend(live.clone().filter(|grant| claim.takes_with_it(grant)).map(|grant| Foreseen {
-            sign: Sign::Destroyed,
-            grant: grant.clone(),
-            resource: resource(step),
-        }));
+    for (step, claim) in &destroys {
+        let live = facts.live.iter().flat_map(|live| &live.policy.grants);
+        foreseen
+            .extend(live.filter(|grant| claim.takes_with_it(grant)).map(|grant| foresee(Sign::Destroyed, grant, step)));
     }
-    for (step, (_, claim)) in
-        steps.iter().filter_map(|step| Some((step, step.writes().filter(|(scope, _)| *scope == facts.scope)?)))
-    {
-        let Some(grant) = claim.declares.first().filter(|_| claim.assignment.is_some()) else { continue };
-        let is_destroyed = steps.iter().filter_map(|step| step.destroys()).any(|(_, old)| old.declares(grant));
-        // Where the policy is only assumed, this resource's own old claim proves nothing.
-        let is_anothers = |other: &StateHistory| {
-            other
-                .claims()
-                .iter()
-                .any(|claim| claim.declares(grant) && (other.name != *state || claim.address != step.address))
-        };
-        let is_live = facts.live.as_ref().is_some_and(|live| {
-            live.policy.records.contains_key(grant)
-                || (live.policy.grants.contains(grant) && facts.states.iter().any(is_anothers))
-        });
-        let creators = steps.iter().filter_map(|step| step.writes()).filter(|(_, other)| other.declares(grant)).count();
-        let sign = match step.act {
-            Act::Respell => Sign::Respelled,
-            Act::Create | Act::Replace if (is_live && !is_destroyed) || creators > 1 => Sign::Exists,
-            _ => continue,
-        };
-        foreseen.push(Foreseen { sign, grant: grant.clone(), resource: resource(step) });
+    for (step, claim) in &writes {
+        if step.act == Act::Respell {
+            let sign = Sign::Respelled(step.respelled.clone());
+            foreseen.extend(claim.declares.iter().map(|grant| foresee(sign.clone(), grant, step)));
+        } else if let (Act::Create | Act::Replace, Some(_), [grant]) =
+            (step.act, &claim.assignment, &claim.declares[..])
+        {
+            let declaring =
+                |claims: &[(&Step, &Claim)]| claims.iter().filter(|(_, other)| other.declares(grant)).count();
+            if declaring(&writes) > 1 || (declaring(&destroys) == 0 && is_assigned(grant, &resource(step), facts)) {
+                foreseen.push(foresee(Sign::Exists, grant, step));
+            }
+        }
     }
     foreseen
+}
+
+/// The claim, if it is on this scope. A step that moves a grant touches two.
+pub fn on<'a>(scope: &Scope, claim: Option<&'a (Scope, Claim)>) -> Option<&'a Claim> {
+    claim.filter(|(own, _)| own == scope).map(|(_, claim)| claim)
+}
+
+fn is_assigned(grant: &Grant, creator: &Resource, facts: &Facts) -> bool {
+    // Where the policy is only assumed, the creator's own old claim proves nothing.
+    let is_anothers = |state: &StateHistory| {
+        let mut claims = state.claims().iter();
+        claims.any(|claim| claim.declares(grant) && (state.name != creator.state || claim.address != creator.address))
+    };
+    facts.live.as_ref().is_some_and(|live| {
+        live.policy.records.contains_key(grant)
+            || (live.policy.grants.contains(grant) && facts.states.iter().any(is_anothers))
+    })
 }

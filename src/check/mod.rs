@@ -35,9 +35,10 @@ impl Check<'_> {
             self.plan.steps.iter().filter(|step| step.scopes().any(|scope| *scope == facts.scope)).collect();
         // A check cannot wait for a lock or an outage to end, so each state counts as it was last read.
         facts.states.iter_mut().for_each(|state| state.failing = false);
+        let is_assumed = facts.live.is_none();
         outcome::assume_live(&mut facts, self.now);
         let (before, memory) = self.judge(&facts, memory, open);
-        let revoked = outcome::apply(self, &steps, &mut facts);
+        let revoked = outcome::apply(self, &steps, &mut facts, is_assumed);
         let (after, _) = self.judge(&facts, &memory, &before);
         let is_ours = |finding: &Finding| self.involves(finding, &revoked);
         // Whom an owner with unknown members would remove is not known either.

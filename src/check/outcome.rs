@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Check, foresight};
-use crate::detect::{Facts, Live};
+use super::Check;
+use super::foresight::{self, on};
+use crate::detect::{Facts, Foreseen, Live, Sign};
 use crate::history::{Edition, StateHistory};
-use crate::model::{Action, Apply, Change, Grant, Policy, Step, Time};
+use crate::model::{Act, Action, Apply, Cause, Change, Grant, Policy, Renewed, Resource, Scope, Step, Time};
 
 const TICK: Duration = Duration::from_micros(1);
 
@@ -24,8 +25,14 @@ pub fn assume_live(facts: &mut Facts, now: Time) {
     });
 }
 
-/// Gives the grants that the apply would revoke.
-pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts) -> BTreeSet<Grant> {
+/// Gives the grants that the apply would revoke. `is_assumed` says that the policy could not be read.
+pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts, is_assumed: bool) -> BTreeSet<Grant> {
+    let Some(live) = &mut facts.live else { return BTreeSet::new() };
+    // The plan has just seen these in the cloud.
+    let kept = steps.iter().filter(|step| step.act == Act::Keep && (step.is_imported || is_assumed));
+    let kept = kept.filter_map(|step| on(&facts.scope, step.after.as_ref()));
+    live.policy.grants.extend(kept.flat_map(|claim| claim.declares.clone()));
+    let mut dropped = renew(check, &facts.scope, &mut live.policy);
     facts.foreseen = foresight::of(check.state, steps, facts);
     let apply = Apply { serial: 0, after: Some(check.now), at: check.now + TICK };
     if facts.states.iter().all(|state| state.name != *check.state) {
@@ -33,8 +40,9 @@ pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts) -> BTreeSet<Gran
     }
     for state in facts.states.iter_mut().filter(|state| state.name == *check.state) {
         state.editions.push(Edition { apply, claims: check.claims.get(&facts.scope).cloned().unwrap_or_default() });
-        state.applies = vec![apply];
+        state.applies.push(apply);
         (state.is_planned, state.watched, state.failing) = (true, true, false);
+        state.is_partly_planned = check.plan.is_partial;
         if let Some(code) = check.plan.code.clone().map(Arc::new).or(state.code.clone()) {
             state.read_with(code);
         }
@@ -42,6 +50,8 @@ pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts) -> BTreeSet<Gran
     let Some(live) = &mut facts.live else { return BTreeSet::new() };
     let before = live.policy.grants.clone();
     play(steps, &facts.scope, &mut live.policy);
+    dropped.retain(|own| !live.policy.grants.contains(&own.grant));
+    facts.foreseen.extend(dropped);
     let revoked: BTreeSet<_> = before.difference(&live.policy.grants).cloned().collect();
     // Only for `revoked`: a change that has not happened is part of no cycle.
     let is_declared =
@@ -59,17 +69,32 @@ pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts) -> BTreeSet<Gran
     revoked
 }
 
-fn play(steps: &[&Step], scope: &crate::model::Scope, policy: &mut Policy) {
-    for (_, claim) in steps.iter().filter_map(|step| step.destroys()).filter(|(own, _)| own == scope) {
+/// Takes out the grants that go with a scope or a principal that the plan makes anew, and gives them.
+fn renew(check: &Check, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
+    let mut dropped = Vec::new();
+    for renewal in &check.plan.renewals {
+        let cause = match renewal.object {
+            Renewed::Scope(_) => Cause::ParentReplaced,
+            Renewed::Principal(_) => Cause::PrincipalReplaced,
+        };
+        let resource = Resource { state: check.state.clone(), address: renewal.address.clone() };
+        for grant in policy.grants.extract_if(.., |grant| renewal.drops(scope, grant)) {
+            policy.records.remove(&grant);
+            dropped.push(Foreseen { sign: Sign::Dropped(cause), grant, resource: resource.clone() });
+        }
+    }
+    dropped
+}
+
+fn play(steps: &[&Step], scope: &Scope, policy: &mut Policy) {
+    for claim in steps.iter().filter_map(|step| on(scope, step.destroys())) {
         policy.grants.retain(|grant| !claim.takes_with_it(grant));
         policy.records.retain(|grant, _| !claim.declares(grant));
     }
-    let mut writes: Vec<_> = steps
-        .iter()
-        .filter_map(|step| Some((step.writes().filter(|(own, _)| own == scope)?, step.open_ended)))
-        .collect();
-    writes.sort_by_key(|((_, claim), _)| claim.kind);
-    for ((_, claim), open_ended) in writes {
+    let mut writes: Vec<_> =
+        steps.iter().filter_map(|step| Some((on(scope, step.writes())?, step.open_ended))).collect();
+    writes.sort_by_key(|(claim, _)| claim.kind);
+    for (claim, open_ended) in writes {
         policy.grants.retain(|grant| open_ended || !claim.removes(grant));
         policy.grants.extend(claim.declares.iter().cloned());
     }

@@ -41,12 +41,13 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut plan = read_plan(&args).with_context(|| format!("cannot check {}", args.plan.display()))?;
     if let Some(root) = &args.source {
         let (code, gaps) =
-            Sources::default().read(root).map_or_else(|why| (None, vec![why]), |(code, gaps)| (Some(code), gaps));
+            Sources::default().read(root).map_or_else(|why| (None, vec![why]), |read| (Some(read.code), read.gaps));
         plan.not_checked.extend(gaps.iter().map(|why| NotChecked::new("source", 1, why)));
         plan.code = code;
     }
     let name = StateName::new(&args.state);
-    let report = match &args.server {
+    let sensitive = std::mem::take(&mut plan.sensitive);
+    let mut report = match &args.server {
         Some(server) => ask(server, plan, &name).await.context("the daemon did not check the plan")?,
         None => {
             let setup = args.setup.load_without_history()?;
@@ -56,6 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
                 .await?
         }
     };
+    crate::report::withhold(&mut report, &sensitive)?;
     args.output.finish(&report)
 }
 

@@ -1,7 +1,7 @@
 //! Reads from clouds, and nothing else: no call here writes.
 
 mod azure;
-mod gcp;
+pub mod gcp;
 mod pace;
 
 pub use azure::{Auth as AzureAuth, Azure};
@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::config::Config;
 use crate::history::LogEntry;
-use crate::model::{Policy, Role, Scope, Time};
+use crate::model::{Health, NotChecked, Policy, Role, Scope, SourceId, SourceType, Time};
 use crate::net::{Failure, Http};
 
 /// How long a call may take. A log's search is slow.
@@ -42,6 +42,34 @@ pub struct Clouds {
 /// The scope to read in order to learn this one's policy; None where there is no live reader.
 pub fn reader_of(scope: &Scope) -> Option<Scope> {
     if scope.is_azure() { azure::reader_of(scope) } else { gcp::can_read(scope).then(|| scope.clone()) }
+}
+
+/// A kind of read that the first release did not make. An upgrade must bring no new error, so until such a read has
+/// succeeded on a scope, its failure there is only a gap.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct OptionalRead {
+    /// The kind of object.
+    pub what: String,
+    /// What to grant and to enable.
+    pub needs: String,
+}
+
+impl OptionalRead {
+    pub fn of(reader: &Scope) -> Option<Self> {
+        gcp::optional_read(reader)
+    }
+
+    /// For a source whose failure is only a gap.
+    pub fn excusing(id: &SourceId, health: &Health) -> Option<Self> {
+        let is_untried = id.r#type == SourceType::Scope && health.last_success.is_none();
+        is_untried.then(|| Self::of(&Scope::from_canonical(&id.name))).flatten()
+    }
+
+    pub fn gap(&self, count: usize, failure: &str) -> NotChecked {
+        let why =
+            format!("only what the states show is found; a live read needs {}. The answer was: {failure}", self.needs);
+        NotChecked::new(&self.what, count, &why)
+    }
 }
 
 impl Clouds {

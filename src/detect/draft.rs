@@ -115,6 +115,12 @@ impl Draft {
         self.marks.iter().filter_map(|mark| mark.grant.as_ref()).collect()
     }
 
+    /// The part that is about some of its grants.
+    pub(super) fn narrowed(&self, keep: impl Fn(&Grant) -> bool) -> Self {
+        let marks = self.marks.iter().filter(|mark| mark.grant.as_ref().is_some_and(&keep));
+        Self { key: self.key.clone(), marks: marks.cloned().collect() }
+    }
+
     pub(super) fn resources(&self) -> BTreeMap<&Resource, Side> {
         let mut sides = BTreeMap::new();
         for (resource, side) in self.marks.iter().flat_map(|mark| &mark.resources) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Foreseen;
 use crate::history::StateHistory;
-use crate::model::{Change, Policy, Role, Scope, Time};
+use crate::model::{Account, Change, Policy, Role, Scope, StateName, Time};
 
 /// All that is known about one scope.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub struct Facts {
     /// Some state has never been read, so anything may be declared in it.
     pub blind: bool,
     pub role_names: Arc<HashMap<Role, String>>,
+    /// What the states hold under the names of the principals that the policy lists as deleted.
+    pub accounts: Vec<(StateName, Account)>,
     /// When a plan is checked.
     pub foreseen: Vec<Foreseen>,
 }

@@ -22,7 +22,7 @@ const LATE_EVIDENCE: Duration = Duration::from_hours(1);
 pub struct Sides {
     cause: Cause,
     territory: Territory,
-    resources: Vec<(Resource, Side)>,
+    pub(super) resources: Vec<(Resource, Side)>,
 }
 
 impl Sides {
@@ -37,7 +37,7 @@ impl Sides {
 pub struct Contest {
     grant: Grant,
     kind: Kind,
-    sides: Sides,
+    pub(super) sides: Sides,
     since: Time,
     /// When the states stopped showing the conflict.
     hidden_since: Option<Time>,
@@ -127,7 +127,13 @@ fn is_settled(view: &View, contest: &Contest) -> bool {
     }
     // A plan shows what the code wants, so an owner that it leaves in agreement does agree.
     let mut removers = contest.sides.resources.iter().filter(|(_, side)| *side != Side::Declares);
-    if removers.all(|(resource, _)| view.state(&resource.state).is_some_and(|state| state.is_planned)) {
+    let is_planned = |resource: &Resource| view.state(&resource.state).is_some_and(|state| state.is_planned);
+    let is_in_plan = |resource: &Resource| {
+        view.state(&resource.state).is_some_and(|state| {
+            state.has_deleted(&resource.address) || state.claims().iter().any(|claim| claim.address == resource.address)
+        })
+    };
+    if view.removers(grant).is_empty() && removers.all(|(resource, _)| is_planned(resource) && is_in_plan(resource)) {
         return true;
     }
     if may_have_refreshed_away_a_remove(view, contest) {

@@ -16,8 +16,10 @@ pub struct Foreseen {
 pub enum Sign {
     /// This resource's destroy can come after the create, and undo it.
     Race(Resource),
-    /// It is replaced only because its scope or role is spelled another way.
-    Respelled,
+    /// It is replaced only because these arguments are spelled another way than the cloud answers.
+    Respelled(Vec<String>),
+    /// It is a scope or a principal that is made anew, and nothing in the plan grants this again.
+    Dropped(Cause),
     /// The cloud will refuse to make the assignment a second time.
     Exists,
     /// Its destroy revokes the grant. That alone is no finding.
@@ -39,7 +41,14 @@ pub fn marks(view: &View) -> Vec<Mark> {
                 resources: vec![own, (destroyed.clone(), Side::Removes)],
                 ..Mark::new(Kind::Missing, Severity::Medium, grant)
             },
-            Sign::Respelled => Mark {
+            Sign::Dropped(_) if view.declarers(grant).is_empty() => return None,
+            Sign::Dropped(cause) => Mark {
+                cause: Some(*cause),
+                resources: [side(view.declarers(grant), Side::Declares), vec![(resource.clone(), Side::Removes)]]
+                    .concat(),
+                ..Mark::new(Kind::Missing, Severity::Medium, grant)
+            },
+            Sign::Respelled(_) => Mark {
                 key: Key::Fight(Territory::role_of(grant)),
                 cause: Some(Cause::PerpetualReplace),
                 resources: vec![own],

@@ -1,20 +1,18 @@
 //! The `missing` rule.
 
 use super::draft::{Mark, Words, side};
-use super::{Draft, Explanation, Sign, View, foreseen, phrase};
+use super::phrase::HOW_TO_FORGET;
+use super::{Draft, Explanation, Sign, View, alias, foreseen, phrase};
 use crate::model::{Cause, Kind, Record, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "A grant is declared and not live, or a plan would leave it so.",
     why: "Someone lacks access that Terraform believes they have.",
     example: "Two states declare one member, and one of them destroys its resource. Or a member is renamed with no \
-              `moved` block, and the destroy runs after the create.",
+              `moved` block, and the destroy runs after the create. Or a plan replaces a service, \
+              and its policy goes with it.",
     action: "Apply the state that declares it. In a plan, use `moved` or `removed` so that nothing is destroyed.",
 };
-
-/// `removed` can name neither one instance nor a block that stays.
-const HOW_TO_FORGET: &str = "with a `removed` block (`destroy = false`) if the whole block goes, and otherwise with \
-                             `terraform state rm` before the apply";
 
 pub fn marks(view: &View) -> Vec<Mark> {
     let Some(live) = &view.facts.live else { return Vec::new() };
@@ -69,6 +67,27 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             ),
             format!("For a rename, add a `moved` block. Or forget the old resource: {HOW_TO_FORGET}."),
         ),
+        Some(Cause::ParentReplaced) => (
+            format!(
+                "{members} would lose {access}: {destroyers} is made anew without its grants, and this plan does not \
+                 write {declarers} again"
+            ),
+            format!(
+                "Apply {states} right after this apply. Or, where the grant is in the same module, have one apply do \
+                 both: add `replace_triggered_by` to its `lifecycle`, with the `id` of {destroyers}. If nothing was \
+                 meant to be deleted, undo what forces that, or add a `moved` block for a rename."
+            ),
+        ),
+        Some(Cause::PrincipalReplaced) => (
+            format!(
+                "{members} would lose {access}: {destroyers} is made anew as another principal, and {} it only to the old one",
+                declarers.does("grants", "grant")
+            ),
+            format!(
+                "Apply {states} right after this apply, with the new principal's id wherever the code has the old one's. If \
+                 nothing was meant to be deleted, undo what forces that, or add a `moved` block for a rename."
+            ),
+        ),
         _ if let Some(destroyed) = phrase::planned(view, draft, &Sign::Destroyed) => (
             format!(
                 "destroying {destroyed} takes {access} from {members}, though {} it",
@@ -82,7 +101,11 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         ),
         _ => (
             format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),
-            format!("Apply {states} to restore the grant. If it was removed on purpose, take it out of {declarers}."),
+            alias::advice_for_missing(view, draft).unwrap_or_else(|| {
+                format!(
+                    "Apply {states} to restore the grant. If it was removed on purpose, take it out of {declarers}."
+                )
+            }),
         ),
     };
     Words { summary, fix, caveat: None }

@@ -1,5 +1,6 @@
 //! The rules. Each looks at one scope's facts and marks the grants that it explains. No I/O.
 
+mod alias;
 mod conflict;
 mod deleted_principal;
 mod draft;
@@ -29,7 +30,7 @@ pub use flaws::add_flaws;
 pub use foreseen::{Foreseen, Sign};
 pub use view::{Claimant, View};
 
-use crate::model::{Grant, Kind, Time};
+use crate::model::{Grant, Kind, Resource, StateName, Time};
 use draft::{Mark, Words};
 
 /// What the rules must remember about a scope, because its states no longer show it.
@@ -48,6 +49,19 @@ pub struct Memory {
 impl Memory {
     pub fn dismiss<'a>(&mut self, grants: impl Iterator<Item = &'a Grant>, now: Time) {
         self.dismissed.extend(grants.map(|grant| (grant.clone(), now)));
+    }
+
+    pub fn rename_state(&mut self, old: &StateName, new: &StateName) {
+        let resources = self.contests.iter_mut().flat_map(|contest| &mut contest.sides.resources);
+        resources.for_each(|(resource, _)| resource.rename_state(old, new));
+    }
+
+    pub fn forget_fights_of(&mut self, is_it: impl Fn(&Resource) -> bool) {
+        self.contests.retain(|contest| !contest.sides.resources.iter().any(|(resource, _)| is_it(resource)));
+    }
+
+    pub fn take_fights_of(&mut self, other: Self) {
+        self.contests.extend(other.contests);
     }
 
     /// Until the grant changes again.

@@ -1,10 +1,12 @@
 //! The `oscillation` rule.
 
+use std::collections::BTreeSet;
+
 use super::draft::{Words, side};
 use super::fight::Sides;
 use super::removal::{Removal, removals};
 use super::view::Claimant;
-use super::{Draft, Explanation, View, conflict, phrase};
+use super::{Draft, Explanation, Sign, View, conflict, foreseen, phrase};
 use crate::model::{Action, Actor, Cause, Change, Grant, Side, Time};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -134,11 +136,34 @@ pub fn replacement_fix(view: &View, draft: &Draft) -> String {
                 `role_definition_name`, or put \
                 the subscription in front.";
     let module = "`depends_on` on a module makes its data sources unknown on every plan: pass the values in instead.";
+    let respelled = foreseen::about(view, draft).flat_map(|own| match &own.sign {
+        Sign::Respelled(arguments) => &arguments[..],
+        _ => &[],
+    });
+    let respelled: BTreeSet<_> = respelled.map(String::as_str).collect();
     if argument("name").contains("uuid()") {
         name.into()
     } else if argument("role_definition_id").starts_with("\"/providers/") {
         role.into()
+    } else if !respelled.is_empty() {
+        respelled.into_iter().map(respelling_fix).collect::<Vec<_>>().join(" ")
+    } else if !view.facts.scope.is_azure() {
+        format!("Look for `forces replacement` in a plan. There are two usual causes. {PROJECT} {module}")
     } else {
         format!("Look for `forces replacement` in a plan. There are three usual causes. {name} {role} {module}")
     }
+}
+
+const PROJECT: &str = "A `project` given by id never equals the number in a full name, nor the other way round: leave \
+                       `project` out, or spell both alike.";
+
+fn respelling_fix(argument: &str) -> String {
+    let how = match argument {
+        "project" => PROJECT,
+        "principal_id" => "Azure answers in lower case: wrap the value in `lower()`.",
+        "role_definition_id" => "Use `role_definition_name`, or put the subscription in front of the id.",
+        "scope" | "parent_id" => "Use the `id` of the resource itself, or mind letter case and a slash at the end.",
+        _ => "Write the value that the plan shows on the left of the arrow.",
+    };
+    format!("`{argument}` forces the replacement, as the code spells it another way than the cloud answers. {how}")
 }

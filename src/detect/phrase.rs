@@ -8,6 +8,10 @@ use crate::model::Side;
 /// A sentence names this many things and counts the rest.
 const NAMED: usize = 2;
 
+/// `removed` can name neither one instance nor a block that stays.
+pub const HOW_TO_FORGET: &str = "with a `removed` block (`destroy = false`) if the whole block goes, and otherwise \
+                                 with `terraform state rm` before the apply";
+
 pub fn list(items: impl IntoIterator<Item = impl ToString>, plural: &str) -> String {
     let items: BTreeSet<_> = items.into_iter().map(|item| item.to_string()).collect();
     let items = Vec::from_iter(items);

@@ -9,6 +9,9 @@ use crate::model::{Action, Change, Claim, ClaimKind, Grant};
 /// Nobody who meant to end a grant brings it back this soon.
 const BACK_SOON: Duration = Duration::from_mins(15);
 
+/// One apply destroys a resource and creates it again within this time.
+const ONE_APPLY: Duration = Duration::from_mins(1);
+
 pub struct Removal<'v, 'a> {
     view: &'v View<'a>,
     pub change: &'a Change,
@@ -112,7 +115,16 @@ impl<'a> Removal<'_, 'a> {
                 false => later.any(|claim| claim.declares(self.grant()) && claim.assignment_name() != Some(name)),
             }
         };
-        at_once && declarers.iter().any(follows)
+        at_once && (declarers.iter().any(follows) || self.is_replacement_in_the_log(back, declarers))
+    }
+
+    /// Where a grant is no object of its own, only the log shows that it was replaced: Terraform put it back at once,
+    /// and no other resource had a reason to take it.
+    fn is_replacement_in_the_log(&self, back: &Change, declarers: &[Claimant]) -> bool {
+        let is_declarer = |owner: &Claimant| declarers.iter().any(|declarer| declarer.resource() == owner.resource());
+        [self.change, back].iter().all(|change| change.by_terraform() == Some(true))
+            && back.at.since(self.change.at) <= ONE_APPLY
+            && self.view.owners(self.grant()).iter().all(is_declarer)
     }
 
     pub fn is_back_soon(&self) -> bool {

@@ -72,25 +72,44 @@ fn cause<'a>(view: &View, removal: &Removal<'_, 'a>) -> Option<(Cause, Option<Cl
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {
+    // A plan's removals lie ahead. Where it has any, they are what the sentence is about.
+    let planned = draft.narrowed(|grant| view.changes(grant).last().is_some_and(|change| change.at > view.now));
+    let (is_planned, draft) = if view.is_plan() && !planned.is_empty() { (true, &planned) } else { (false, draft) };
     let (members, access) = (phrase::members(draft), phrase::access(view, draft));
     let owner = phrase::resources(draft, Side::Removes);
-    let took = if view.is_plan() { "would take" } else { "took" };
+    let is_destroyed = draft.on(Side::Removes).iter().all(|resource| {
+        view.state(&resource.state)
+            .is_none_or(|state| state.claims().iter().all(|claim| claim.address != resource.address))
+    });
+    let took = if is_planned { "would take" } else { "took" };
     let summary = match draft.cause() {
         Some(Cause::NewOwner) => {
             format!("the new {owner} {took} {access} from {members}, which its plan does not show")
         }
+        Some(Cause::Swept) if is_destroyed => {
+            format!("destroying {owner} {took} the long-held {access} from {members}")
+        }
         Some(Cause::Swept) => format!("an apply of {owner} {took} the long-held {access} from {members}"),
         _ => format!("Google's own {members} lost {access}, which can break the service that it runs"),
     };
-    let fix = if draft.on(Side::Removes).is_empty() {
-        "Grant the role again, unless the service is no longer used.".to_owned()
-    } else if view.is_plan() {
-        format!("Add {members} to {owner}, or use `_iam_member`, which removes nobody.")
-    } else {
-        format!(
+    let fix = match (is_planned, is_destroyed) {
+        _ if draft.on(Side::Removes).is_empty() => {
+            "Grant the role again, unless the service is no longer used.".to_owned()
+        }
+        (true, true) => format!(
+            "Destroying an owner revokes others' grants too. To stop managing these, forget {owner} instead: {}.",
+            phrase::HOW_TO_FORGET
+        ),
+        (true, false) => format!("Add {members} to {owner}, or use `_iam_member`, which removes nobody."),
+        (false, true) => {
+            "If the access is still needed, declare it as an `_iam_member` and apply. If not, do nothing, and \
+                          this ends by itself."
+                .to_owned()
+        }
+        (false, false) => format!(
             "If the access is still needed, declare it in {owner} and apply: a grant made by hand would be removed \
              again. If not, do nothing, and this ends by itself."
-        )
+        ),
     };
     Words { summary, fix, caveat: None }
 }

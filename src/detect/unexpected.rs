@@ -1,7 +1,7 @@
 //! The `unexpected` rule.
 
 use super::draft::{Mark, Words, side};
-use super::{Draft, Explanation, View, phrase};
+use super::{Draft, Explanation, View, alias, phrase};
 use crate::model::{Kind, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -29,7 +29,9 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     let owners = phrase::resources(draft, Side::Removes);
     Words {
         summary: format!("{} {access}, and the next apply of {owners} removes it", members.does("holds", "hold")),
-        fix: format!("If the access is wanted, declare it in {owners} before the next apply. If not, apply now."),
+        fix: alias::advice_for_unexpected(view, draft).unwrap_or_else(|| {
+            format!("If the access is wanted, declare it in {owners} before the next apply. If not, apply now.")
+        }),
         caveat: phrase::blind_caveat(view),
     }
 }

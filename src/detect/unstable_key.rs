@@ -40,7 +40,8 @@ pub fn find(instances: &[Granting], code: Option<&Code>) -> Vec<(Address, Flaw)>
     }
     let flaws = blocks.into_iter().filter_map(|(block, mut instances)| {
         instances.sort();
-        let cause = if code.and_then(|code| code.blocks.get(&block)).is_some_and(|own| own.ignores_any(&IDENTITY)) {
+        let cause = if code.and_then(|code| code.blocks.get(&block)).is_some_and(|own| own.ignores_edits_to(&IDENTITY))
+        {
             Cause::IgnoredChange
         } else if instances.chunk_by(|a, b| a.address.unkeyed() == b.address.unkeyed()).any(has_partial_keys) {
             Cause::PartialKey

@@ -5,8 +5,8 @@ mod remedy;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::backend::{Backends, Fetched, Found, Sources};
-use crate::cloud::{Clouds, reader_of};
+use crate::backend::{Backends, Fetched, Found, ReadSource, Sources};
+use crate::cloud::{Clouds, OptionalRead, reader_of};
 use crate::config::Config;
 use crate::model::Scope;
 use crate::net::{Failure, Http};
@@ -89,7 +89,7 @@ impl Doctor<'_> {
                 let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
                 self.note(format!("state {}", found.name), read, |failure| remedy::state(&found.place, failure));
                 if let Some(root) = &found.source {
-                    let read = sources.read(root).and_then(|(code, gaps)| {
+                    let read = sources.read(root).and_then(|ReadSource { code, gaps, .. }| {
                         if gaps.is_empty() { Ok(counted(code.blocks.len(), "block")) } else { Err(gaps.join("; ")) }
                     });
                     self.note_extra(format!("source of {}", found.name), read.map_err(Failure::lasting), |_| None);
@@ -122,7 +122,14 @@ impl Doctor<'_> {
                 Ok(counted(policies.iter().map(|(_, policy)| policy.grants.len()).sum(), "grant"))
             });
             let could_hold_activations = read.is_ok() && reader.is_azure();
-            self.note(format!("scope {reader}"), read, |failure| remedy::scope(reader, failure));
+            let (what, remedy) = (format!("scope {reader}"), |failure: &Failure| remedy::scope(reader, failure));
+            match OptionalRead::of(reader) {
+                Some(optional) => {
+                    let advice = format!("this read needs {}", optional.needs);
+                    self.note_extra(what, read.map_err(|failure| failure.advise(&advice)), remedy);
+                }
+                None => self.note(what, read, remedy),
+            }
             if could_hold_activations {
                 let activated = clouds.azure.activated(reader).await.map(|ids| counted(ids.len(), "activation"));
                 let activated = activated
@@ -164,5 +171,6 @@ async fn read_state(backends: &Backends, found: &Found, scopes: &mut BTreeSet<Sc
     let snapshot = parse_state(&bytes).map_err(Failure::lasting)?;
     let claims = counted(snapshot.claims.values().map(Vec::len).sum(), "claim");
     scopes.extend(snapshot.claims.into_keys());
-    Ok(format!("{claims}, serial {}", snapshot.serial))
+    let odd = snapshot.odd.first().map(|first| format!("; `scan` says why {first} cannot be understood"));
+    Ok(format!("{claims}, serial {}{}", snapshot.serial, odd.unwrap_or_default()))
 }

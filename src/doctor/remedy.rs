@@ -79,7 +79,10 @@ fn google(api: &str, target: &str, role: &str, failure: &Failure) -> Option<Stri
     let (group, name) = match (parts.next()?, parts.next().filter(|_| failure.is(403))?) {
         ("folders", number) => ("resource-manager folders", number.to_owned()),
         ("buckets", bucket) => ("storage buckets", format!("gs://{bucket}")),
-        (group, name) => (group, name.to_owned()),
+        ("billingAccounts", id) => ("billing accounts", id.to_owned()),
+        (group @ ("projects" | "organizations"), name) => (group, name.to_owned()),
+        // The name does not tell which project or organization holds the object.
+        _ => return None,
     };
     Some(format!("gcloud {group} add-iam-policy-binding {} --member=\"$FLAPWATCH\" --role={role}", shell(&name)))
 }

@@ -19,6 +19,8 @@ pub struct StateHistory {
     pub applies: Vec<Apply>,
     pub first_read: Time,
     pub read_at: Time,
+    /// When its last write was seen.
+    pub written_at: Time,
     /// Unreadable or locked, so what it says may be out of date.
     pub failing: bool,
     pub watched: bool,
@@ -27,6 +29,8 @@ pub struct StateHistory {
     pub shares_source: bool,
     /// Its last edition is a plan's, which no refresh has blurred.
     pub is_planned: bool,
+    /// That plan leaves resources out, as with `-target`.
+    pub is_partly_planned: bool,
 }
 
 impl StateHistory {
@@ -38,11 +42,13 @@ impl StateHistory {
             applies,
             first_read,
             read_at: first_read,
+            written_at: first_read,
             failing: false,
             watched: true,
             code: None,
             shares_source: false,
             is_planned: false,
+            is_partly_planned: false,
         }
     }
 
@@ -63,7 +69,7 @@ impl StateHistory {
 
     /// Whether the source shows that a resource's block is gone.
     pub fn has_deleted(&self, address: &Address) -> bool {
-        if self.is_planned {
+        if self.is_planned && !self.is_partly_planned {
             return self.claims().iter().all(|claim| claim.address != *address);
         }
         self.code.as_ref().is_some_and(|code| code.lacks(address))

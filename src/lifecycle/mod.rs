@@ -11,7 +11,7 @@ pub use news::{Event, Gist, news};
 pub use standing::Standing;
 
 use crate::detect::{Draft, Key, View};
-use crate::model::{Candidate, Finding, FindingId, Grant, Kind, Matcher, Status, Time};
+use crate::model::{Candidate, Finding, FindingId, Grant, Kind, Matcher, StateName, Status, Time};
 
 /// The longest wait before a read that is overdue is asked for again.
 const LOOK_AGAIN: Duration = Duration::from_mins(5);
@@ -22,6 +22,15 @@ pub struct Record {
     pub key: Key,
     pub finding: Finding,
     pub standing: Standing,
+}
+
+impl Record {
+    pub fn rename_state(&mut self, old: &StateName, new: &StateName) {
+        if let Key::Owner(resource) | Key::Block(resource) = &mut self.key {
+            resource.rename_state(old, new);
+        }
+        self.finding.resources.iter_mut().for_each(|own| own.resource.rename_state(old, new));
+    }
 }
 
 /// Every finding that was open or ignored, or now is, as it now stands.

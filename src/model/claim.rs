@@ -23,6 +23,14 @@ pub struct Resource {
     pub address: Address,
 }
 
+impl Resource {
+    pub fn rename_state(&mut self, old: &StateName, new: &StateName) {
+        if self.state == *old {
+            self.state = new.clone();
+        }
+    }
+}
+
 impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} (state {})", self.address, self.state)

@@ -1,6 +1,6 @@
 //! What a state's source shows, and the state does not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,9 @@ pub struct Block {
     pub text: String,
     /// The few arguments that a fix speaks of, as written.
     pub arguments: BTreeMap<String, String>,
+    /// The names of all the arguments that it sets. An earlier release did not keep them.
+    #[serde(default)]
+    pub sets: BTreeSet<String>,
     /// The attributes in `ignore_changes`.
     pub ignores: Vec<String>,
     /// Other blocks that refer to it.
@@ -52,6 +55,12 @@ impl Code {
 impl Block {
     pub fn ignores_any(&self, attributes: &[&str]) -> bool {
         self.ignores.iter().any(|ignored| ignored == "all" || attributes.contains(&ignored.as_str()))
+    }
+
+    /// Whether an edit to one of these arguments would be ignored. One that the code leaves to the provider is not edited.
+    pub fn ignores_edits_to(&self, arguments: &[&str]) -> bool {
+        let set = arguments.iter().copied().filter(|name| self.sets.is_empty() || self.sets.contains(*name));
+        self.ignores_any(&set.collect::<Vec<_>>())
     }
 }
 

@@ -46,6 +46,8 @@ word_type! {
         ScopeGone,
         RecreatedOutside,
         DestroyRacesCreate,
+        ParentReplaced,
+        PrincipalReplaced,
         NewOwner,
         Swept,
         Agent,

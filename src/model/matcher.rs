@@ -91,6 +91,12 @@ fn any<T: AsRef<str>>(glob: &Option<Glob>, texts: impl IntoIterator<Item = T>) -
     glob.as_ref().is_none_or(|glob| texts.into_iter().any(|text| glob.0.matches(text.as_ref())))
 }
 
+/// In full and short, as it is called now and as earlier releases called it. Nothing is worked out until it is asked for.
+fn names_of(scope: &Scope) -> impl Iterator<Item = String> {
+    let former = std::iter::once(scope).flat_map(crate::cloud::gcp::former_names);
+    std::iter::once(scope.clone()).chain(former).flat_map(|scope| [scope.to_string(), scope.short()])
+}
+
 impl Matcher {
     pub const KEYS: &[&str] = &[
         "id",
@@ -113,7 +119,7 @@ impl Matcher {
     /// The one scope that can match, if the pattern has no wildcard.
     pub fn exact_scope(&self) -> Option<Scope> {
         let pattern = self.scope.as_ref()?.0.pattern();
-        pattern.parse().ok().filter(|_| !pattern.contains(['*', '?']))
+        pattern.parse().ok().filter(|_| !pattern.contains(['*', '?']) && !pattern.starts_with("//google_"))
     }
 
     /// Whether a source is in the places that this is about.
@@ -124,7 +130,7 @@ impl Matcher {
                 any(&self.state, [&id.name, &format!("{}/", id.name)])
             }
             SourceType::Scope if is_placed => {
-                any(&self.project, scope.project_or_subscription()) && any(&self.scope, [&id.name, &scope.short()])
+                any(&self.project, scope.project_or_subscription()) && any(&self.scope, names_of(&scope))
             }
             _ => !is_placed && self.state.is_none(),
         }
@@ -132,7 +138,7 @@ impl Matcher {
 
     pub fn matches_change(&self, scope: &Scope, change: &Change, role_name: Option<&str>) -> bool {
         any(&self.project, scope.project_or_subscription())
-            && any(&self.scope, [scope.to_string(), scope.short()])
+            && any(&self.scope, names_of(scope))
             && any(&self.state, change.writer.iter().map(|writer| writer.state.as_str()))
             && any(&self.actor, change.actor.iter().flat_map(Actor::names))
             && self.matches_grant(&change.grant, role_name)
@@ -159,7 +165,7 @@ impl Matcher {
             && any(&self.kind, kinds.iter().flatten().map(Kind::to_string))
             && any(&self.cause, it.cause.iter().map(Cause::to_string))
             && any(&self.project, scopes().filter_map(Scope::project_or_subscription))
-            && any(&self.scope, scopes().flat_map(|scope| [scope.to_string(), scope.short()]))
+            && any(&self.scope, scopes().flat_map(names_of))
             && any(&self.actor, actors)
             && self.matches_a_grant(it)
             && self.matches_a_resource(it)

@@ -3,6 +3,13 @@ text_type! {
     Member
 }
 
+/// A principal that a state holds. One that is deleted and made again keeps its name, and gets another `unique_id`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Account {
+    pub member: Member,
+    pub unique_id: String,
+}
+
 /// Projects of Google's own whose names do not start with `gcp-sa-`.
 const AGENT_HOMES: [&str; 29] = [
     "bigquery-encryption",
@@ -57,6 +64,16 @@ impl Member {
         let rest = self.0.strip_prefix("deleted:")?;
         let member = rest.rsplit_once("?uid=").map_or(rest, |(member, _)| member);
         Some(Self(member.into()))
+    }
+
+    /// For the tombstone of a deleted principal, the `unique_id` that it had.
+    pub fn deleted_id(&self) -> Option<&str> {
+        self.0.rsplit_once("?uid=").map(|(_, id)| id)
+    }
+
+    /// `user` or `group`, for those that have an e-mail address.
+    pub fn mail_type(&self) -> Option<&str> {
+        self.0.split_once(':').map(|(r#type, _)| r#type).filter(|r#type| matches!(*r#type, "user" | "group"))
     }
 
     pub fn is_deleted(&self) -> bool {

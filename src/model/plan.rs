@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Claim, Code, NotChecked, Scope};
+use super::{Address, Claim, Code, Grant, Member, NotChecked, Scope};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -15,6 +15,37 @@ pub struct Plan {
     pub shared: Vec<Vec<Address>>,
     pub code: Option<Code>,
     pub not_checked: Vec<NotChecked>,
+    #[serde(default)]
+    pub renewals: Vec<Renewal>,
+    /// It leaves resources out, as with `-target`.
+    #[serde(default)]
+    pub is_partial: bool,
+    /// The values of its grants that are marked sensitive. They are for the report, and are not sent.
+    #[serde(skip)]
+    pub sensitive: Vec<String>,
+}
+
+/// An object that the plan deletes and makes anew. Grants go with it, though their own resources do not change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Renewal {
+    pub address: Address,
+    pub object: Renewed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Renewed {
+    Scope(Scope),
+    Principal(Member),
+}
+
+impl Renewal {
+    pub fn drops(&self, scope: &Scope, grant: &Grant) -> bool {
+        match &self.object {
+            Renewed::Scope(parent) => parent.contains(scope),
+            Renewed::Principal(member) => *member == grant.member,
+        }
+    }
 }
 
 /// What becomes of one resource that grants something.
@@ -27,6 +58,12 @@ pub struct Step {
     pub after: Option<(Scope, Claim)>,
     /// It is an owner, and may declare more than the plan knows.
     pub open_ended: bool,
+    /// The plan imports it, so its grants exist already.
+    #[serde(default)]
+    pub is_imported: bool,
+    /// For `Act::Respell`, the arguments that force the replacement.
+    #[serde(default)]
+    pub respelled: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +77,7 @@ pub enum Act {
     Replace,
     /// With `create_before_destroy`.
     ReplaceCreatingFirst,
-    /// A replacement only because the scope or the role is spelled another way.
+    /// A replacement only because the scope, the role or the member is spelled another way.
     Respell,
     Destroy,
 }

@@ -73,6 +73,13 @@ impl Scope {
         Self(self.0.replacen(&old, &new, 1).into())
     }
 
+    /// Whether deleting this scope's object deletes the other's too.
+    pub fn contains(&self, other: &Self) -> bool {
+        let below = other.0.strip_prefix(self.0.trim_end_matches('/'));
+        below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            || other.project().is_some_and(|project| *self == Self::google_project(project))
+    }
+
     /// A name short enough for a sentence.
     pub fn short(&self) -> String {
         match self.host_and_path() {
@@ -92,7 +99,7 @@ impl std::str::FromStr for Scope {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.split('/').collect::<Vec<_>>()[..] {
             ["projects" | "folders" | "organizations", _] => Ok(Self::google("cloudresourcemanager", text)),
-            ["gs:", "", bucket] => Ok(Self::google("storage", bucket)),
+            ["gs:", "", _, ..] => Ok(Self::google("storage", text.trim_start_matches("gs://"))),
             ["", "", _, _, ..] => Ok(Self(text.into())),
             ["", "subscriptions" | "providers", _, ..] => Ok(Self::azure(text)),
             _ => Err("expected a scope such as projects/myproject, or //HOST/PATH as a finding has it"),

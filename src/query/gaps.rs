@@ -1,7 +1,9 @@
 //! What could not be read, and what could not be judged.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::cloud::OptionalRead;
 use crate::model::{Health, NotChecked, SourceError, SourceType, Status, Time};
 use crate::store::{Db, Result, finding, scope, source, state};
 
@@ -13,6 +15,7 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
     let (mut errors, mut notes) = (Vec::new(), state::notes(db).await?);
     let is_standing =
         |health: &Health| health.is_refused() && health.failing_since.is_some_and(|since| since + REFUSED_FOR <= now);
+    let mut optional: BTreeMap<OptionalRead, Vec<String>> = BTreeMap::new();
     for (id, health) in source::failing(db).await? {
         let message = health.last_error.clone().unwrap_or_default();
         match id.r#type {
@@ -21,12 +24,16 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
                 let why = format!("actors, and changes between reads, are not seen: {message}");
                 notes.push(NotChecked::new("audit logs", 1, &why));
             }
+            _ if let Some(read) = OptionalRead::excusing(&id, &health) => {
+                optional.entry(read).or_default().push(message)
+            }
             SourceType::Scope if is_standing(&health) => {
                 notes.push(NotChecked::new(&id.name, 1, &format!("refused for over a day: {message}")));
             }
             _ => errors.push(SourceError::of(&id, health)),
         }
     }
+    notes.extend(optional.iter().map(|(read, failures)| read.gap(failures.len(), &failures[0])));
     let why = "its project's id is not known, so it is not compared with resources that name the project by id";
     notes.extend(scope::numbered(db).await?.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)));
     let why = "an apply holds its lock, so the verdict on it waits";

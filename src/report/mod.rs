@@ -5,12 +5,14 @@ mod fix;
 pub mod lines;
 mod markdown;
 mod sarif;
+mod sensitive;
 mod text;
 
 pub use explain::explain;
 pub use fix::fix;
 pub use markdown::markdown;
 pub use sarif::sarif;
+pub use sensitive::withhold;
 pub use text::{safe, text, wrap};
 
 /// One word to a shell, whatever it holds.

@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 
 use sqlx::{FromRow, query, query_as, query_scalar};
 
-use super::column::{Flag, Json};
+use super::column::{Flag, Json, without_nul};
 use super::{Db, Result};
 use crate::history::{Edition, StateHistory};
-use crate::model::{Apply, Claim, Scope, StateName, Time};
+use crate::model::{Apply, Claim, Member, Scope, StateName, Time};
 
 /// The span that now stands for one spelling of a scope.
 #[derive(FromRow)]
@@ -37,6 +37,26 @@ pub async fn move_to(db: &mut Db, old: &Scope, new: &Scope) -> Result<()> {
     query("UPDATE claim_span SET scope = $2 WHERE scope = $1").bind(old).bind(new).execute(db).await.map(drop)
 }
 
+/// Moves only what one state has claimed under one spelling.
+pub async fn move_spelling_to(db: &mut Db, state: &StateName, spelled: &Scope, new: &Scope) -> Result<()> {
+    let sql = "UPDATE claim_span SET scope = $3 WHERE state = $1 AND spelled = $2";
+    query(sql).bind(state).bind(spelled).bind(new).execute(db).await.map(drop)
+}
+
+/// Every scope on which some state claims something now.
+pub async fn claimed_scopes(db: &mut Db) -> Result<Vec<Scope>> {
+    query_scalar("SELECT DISTINCT scope FROM claim_span WHERE until IS NULL AND content IS NOT NULL")
+        .fetch_all(db)
+        .await
+}
+
+/// Every scope on which a claim names the member now, and perhaps a few more.
+pub async fn scopes_naming(db: &mut Db, member: &Member) -> Result<Vec<Scope>> {
+    let sql =
+        "SELECT DISTINCT scope FROM claim_span JOIN content ON hash = content WHERE until IS NULL AND body LIKE $1";
+    query_scalar(sql).bind(format!("%{}%", without_nul(member.as_str()))).fetch_all(db).await
+}
+
 pub async fn states_on(db: &mut Db, scope: &Scope) -> Result<Vec<StateName>> {
     let sql = "SELECT DISTINCT state FROM claim_span WHERE scope = $1 AND until IS NULL AND content IS NOT NULL";
     query_scalar(sql).bind(scope).fetch_all(db).await
@@ -55,6 +75,7 @@ struct Row {
     watched: Flag,
     locked: Option<i64>,
     code: Option<String>,
+    written_at: Option<Time>,
     last_success: Option<Time>,
     error: Option<String>,
 }
@@ -63,7 +84,7 @@ struct Row {
 /// and the applies, where it needs them.
 pub async fn histories(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<(StateHistory, Option<String>)>> {
     let sql = "SELECT c.state, c.spelled, c.serial, c.after_at, c.since, c.until, content.body, s.first_read,
-               s.watched, s.locked, s.code,
+               s.watched, s.locked, s.code, (SELECT MAX(at) FROM apply WHERE state = c.state) AS written_at,
                       own.last_success, COALESCE(own.last_error, listing.last_error) AS error
                FROM (SELECT * FROM claim_span WHERE scope = $1 AND until IS NULL
                AND (content IS NOT NULL OR since >= $2)
@@ -83,6 +104,7 @@ fn history(mut rows: Vec<Row>) -> (StateHistory, Option<String>) {
     let state = &rows[0];
     let mut history = StateHistory {
         read_at: state.last_success.unwrap_or(state.first_read),
+        written_at: state.written_at.unwrap_or(state.first_read),
         failing: state.watched.0 && (state.error.is_some() || state.locked > Some(0)),
         watched: state.watched.0,
         ..StateHistory::new(state.state.clone(), state.first_read)

@@ -1,5 +1,6 @@
 //! All the SQL, a file a table. Outside `connection` and `copy`, every statement runs on both databases.
 
+pub mod account;
 pub mod alias;
 pub mod apply;
 pub mod change;

@@ -4,7 +4,7 @@ use super::column::{Flag, Json};
 use super::{Db, Result, turn};
 use crate::detect::{Live, Memory};
 use crate::lifecycle::Arranged;
-use crate::model::{Policy, Scope, Time};
+use crate::model::{Kind, Policy, Scope, Time};
 
 /// Starts or goes on watching a scope, and has it judged again.
 pub async fn watch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
@@ -104,6 +104,17 @@ pub async fn readers(db: &mut Db) -> Result<Vec<Scope>> {
 
 pub async fn soil_read_through(db: &mut Db, reader: &Scope) -> Result<()> {
     query("UPDATE scope SET dirty = 1 WHERE reader = $1 AND watched = 1").bind(reader).execute(db).await.map(drop)
+}
+
+pub async fn soil_with_open(db: &mut Db, kind: Kind) -> Result<()> {
+    let sql =
+        "UPDATE scope SET dirty = 1 WHERE name IN (SELECT subject FROM finding WHERE status = 'open' AND kind = $1)";
+    query(sql).bind(kind.to_string()).execute(db).await.map(drop)
+}
+
+pub async fn set_memory(db: &mut Db, scope: &Scope, memory: &Memory) -> Result<()> {
+    let sql = "UPDATE scope SET memory = $2, dirty = 1 WHERE name = $1";
+    query(sql).bind(scope).bind(Json(memory)).execute(db).await.map(drop)
 }
 
 pub async fn soil_all(db: &mut Db) -> Result<()> {

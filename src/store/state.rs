@@ -56,6 +56,7 @@ pub async fn moved(db: &mut Db, lineage: &str) -> Result<Option<StateName>> {
 pub async fn rename(db: &mut Db, old: &StateName, new: &StateName) -> Result<()> {
     for sql in [
         "UPDATE state SET name = $2 WHERE name = $1",
+        "UPDATE account SET state = $2 WHERE state = $1",
         "UPDATE apply SET state = $2 WHERE state = $1",
         "UPDATE claim_span SET state = $2 WHERE state = $1",
         "DELETE FROM source WHERE type = 'state' AND name = $2 AND name <> $1",

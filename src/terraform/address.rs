@@ -1,6 +1,7 @@
 use std::fmt::Write;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::model::Address;
 
@@ -10,6 +11,8 @@ use crate::model::Address;
 pub enum Key {
     Index(u64),
     Name(String),
+    /// Terraform writes no other kind, but one odd key must not cost the whole state.
+    Other(IgnoredAny),
 }
 
 pub fn address(module: &str, r#type: &str, name: &str, key: Option<&Key>) -> Address {
@@ -17,6 +20,7 @@ pub fn address(module: &str, r#type: &str, name: &str, key: Option<&Key>) -> Add
     let key = match key {
         None => String::new(),
         Some(Key::Index(index)) => format!("[{index}]"),
+        Some(Key::Other(_)) => "[?]".to_owned(),
         Some(Key::Name(name)) => format!("[{}]", quoted(name)),
     };
     Address::new(&format!("{module}{dot}{type}.{name}{key}"))

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::planned::Arguments;
+use crate::cloud::gcp::Target;
 use crate::model::Address;
 
 pub type Variables<'a> = BTreeMap<String, Variable<'a>>;
@@ -70,8 +71,8 @@ pub struct Written<'a> {
     pub arguments: Vec<&'a str>,
     /// As in `provider = google.alias`.
     pub provider: &'a str,
-    /// The provider's `project` and `region`, where the plan tells them.
-    pub defaults: Arguments<'a>,
+    /// The provider's `project`, `region` and `zone`, where the plan tells them.
+    pub defaults: Target<'a>,
 }
 
 impl<'a> Configuration<'a> {
@@ -88,10 +89,9 @@ impl<'a> Configuration<'a> {
                     .and_then(|name| variables.get(name)?.value),
                 _ => None,
             };
-            expression.constant_value.or(variable)
+            serde_json::from_str(expression.constant_value.or(variable)?.get()).ok()
         };
-        let defaults = [("project", "project"), ("region", "region"), ("location", "region")];
-        let defaults = defaults.into_iter().filter_map(|(argument, from)| Some((argument.to_owned(), default(from)?)));
+        let defaults = ["project", "region", "zone"].into_iter().filter_map(|name| Some((name, default(name)?)));
         Written {
             provider: resource.provider_config_key.rsplit(':').next().unwrap_or_default(),
             arguments: resource.expressions.keys().map(String::as_str).collect(),

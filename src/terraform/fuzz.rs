@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::{parse_plan, parse_source, parse_state};
+use super::{Syntax, parse_plan, parse_source, parse_state};
 use crate::check::claims_after;
 use crate::detect::add_flaws;
 use crate::model::{Address, Grant, Member, Scope, StateName};
@@ -88,7 +88,7 @@ fn plans() {
 
 #[test]
 fn sources() {
-    fuzz(&recorded("main.tf"), |bytes| drop(parse_source(bytes)));
+    fuzz(&recorded("main.tf"), |bytes| drop(parse_source(bytes, Syntax::Hcl)));
 }
 
 #[test]

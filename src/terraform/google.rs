@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::google_scope::{self, Target};
+use crate::cloud::gcp::{Ask, Family, Naming, Target, scope_of};
 use crate::model::{Address, Binding, Claim, ClaimKind, Condition, Member, Policy, Role, Scope, Spelling, Territory};
 
 /// A resource type, such as `google_storage_bucket_iam_binding`, taken apart.
@@ -19,6 +19,7 @@ pub struct IamType<'a> {
 
 #[derive(Deserialize)]
 struct Attributes {
+    id: Option<String>,
     role: Option<String>,
     member: Option<String>,
     members: Option<Vec<String>>,
@@ -51,15 +52,26 @@ impl<'a> IamType<'a> {
         })
     }
 
+    /// Its name in the table of families.
+    fn name(self) -> &'a str {
+        self.family.trim_start_matches("google_").trim_end_matches("_iam")
+    }
+
     pub fn has_live_reader(self) -> bool {
-        google_scope::has_row(self.family)
+        Family::named(self.name()).any(|family| family.ask != Ask::None)
     }
 
     /// The error says which attribute is at fault, and never what it holds.
-    pub fn claim(self, address: Address, attributes: &str, provider: &str) -> Result<(Scope, Claim), &'static str> {
+    pub fn claim(
+        self,
+        address: Address,
+        attributes: &str,
+        provider: &str,
+        defaults: &Target,
+    ) -> Result<(Scope, Claim), &'static str> {
         let attributes: Attributes = serde_json::from_str(attributes).or(Err("has an attribute of the wrong type"))?;
-        let scope =
-            google_scope::scope(self.family, &attributes.target()).ok_or("does not say what it grants access to")?;
+        let naming = Naming { id: attributes.object_id(), target: &attributes.target(), defaults };
+        let scope = scope_of(self.name(), &naming).ok_or("does not say what it grants access to")?;
         let role = || attributes.role.clone().filter(|r| !r.is_empty()).ok_or("has no role");
         let member = || attributes.member.clone().filter(|m| !m.is_empty()).ok_or("has no member");
         let condition = attributes.condition.iter().flatten().find(|c| ***c != Condition::default()).cloned();
@@ -99,12 +111,21 @@ fn provider_argument(spelled: &str) -> Option<String> {
 }
 
 impl Attributes {
+    /// An `id` is the object's name, and then the role and the member if the resource has them.
+    fn object_id(&self) -> Option<&str> {
+        let id = self.id.as_deref()?;
+        match &self.role {
+            Some(role) => id.find(&format!("/{role}")).map(|end| &id[..end]),
+            None => Some(id),
+        }
+    }
+
     /// The attributes that say what the policy is attached to.
     fn target(&self) -> Target<'_> {
         let texts = self.rest.iter().filter_map(|(name, value)| match value {
             Other::Text(text) if !text.is_empty() => Some((name.as_str(), text.as_str())),
             _ => None,
         });
-        texts.filter(|(name, _)| !matches!(*name, "id" | "etag" | "deletion_policy")).collect()
+        texts.filter(|(name, _)| !matches!(*name, "etag" | "deletion_policy")).collect()
     }
 }

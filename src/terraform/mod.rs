@@ -1,18 +1,21 @@
 //! Turns what Terraform writes into claims. No I/O.
 //!
 //! States are full of secrets, so nothing here copies a value into an error, and only IAM resources'
-//! attributes are parsed at all.
+//! attributes are kept. Of other resources, only what identifies them is looked at.
 
 mod address;
 mod azure;
+mod change;
 mod configuration;
 #[cfg(test)]
 mod fuzz;
 mod google;
-mod google_scope;
 mod instance;
+mod object;
 mod plan;
 mod planned;
+mod sensitive;
+mod shared;
 mod show;
 mod source;
 mod state;
@@ -21,13 +24,13 @@ use std::collections::BTreeMap;
 
 pub use address::quoted;
 pub use plan::parse_plan;
-pub use source::{SourceFile, parse_source};
+pub use source::{SourceFile, Syntax, parse_source};
 pub use state::parse_state;
 
-use crate::model::{Address, Claim, NotChecked, Scope, StateName};
+use crate::model::{Account, Address, Claim, NotChecked, Scope, StateName};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
-pub const READER_VERSION: u32 = 2;
+pub const READER_VERSION: u32 = 3;
 
 /// All that is kept of a state.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,6 +44,9 @@ pub struct StateSnapshot {
     pub shared: Vec<Vec<Address>>,
     /// Resources of a plan that grant something not yet known.
     pub unknown: Vec<Address>,
+    /// Resources that grant something, and could not be understood. `not_checked` says why.
+    pub odd: Vec<Address>,
+    pub accounts: Vec<Account>,
 }
 
 impl StateSnapshot {

@@ -4,14 +4,16 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
-use super::address::Key;
+use super::change::ResourceChange;
 use super::configuration::{Configuration, Variables};
-use super::instance::{Instance, Objects};
-use super::planned::{Arguments, Planned};
+use super::object::Object;
+use super::planned::Planned;
+use super::sensitive;
+use super::shared::Objects;
 use super::show::Values;
-use crate::model::{Act, NotChecked, Plan, Scope, Step};
+use crate::cloud::gcp::Target;
+use crate::model::{Act, NotChecked, Plan, Renewal, Renewed, Step};
 
 const MAKE_IT: &str =
     "`terraform plan -out=plan.bin && terraform show -json plan.bin > plan.json` makes the right file";
@@ -45,7 +47,7 @@ struct Document<'a> {
     #[serde(borrow)]
     prior_state: Option<Prior<'a>>,
     #[serde(borrow, default)]
-    resource_changes: Vec<Resource<'a>>,
+    resource_changes: Vec<ResourceChange<'a>>,
     #[serde(default)]
     resource_drift: Vec<IgnoredAny>,
     #[serde(borrow, default)]
@@ -56,69 +58,6 @@ struct Document<'a> {
 struct Prior<'a> {
     #[serde(borrow, default)]
     values: Values<'a>,
-}
-
-#[derive(Deserialize)]
-struct Resource<'a> {
-    previous_address: Option<String>,
-    #[serde(default)]
-    module_address: String,
-    mode: String,
-    r#type: String,
-    name: String,
-    index: Option<Key>,
-    deposed: Option<IgnoredAny>,
-    action_reason: Option<String>,
-    #[serde(borrow)]
-    change: Change<'a>,
-}
-
-#[derive(Deserialize)]
-struct Change<'a> {
-    actions: Vec<String>,
-    #[serde(borrow)]
-    before: Option<&'a RawValue>,
-    #[serde(borrow)]
-    after: Option<&'a RawValue>,
-    #[serde(borrow)]
-    after_unknown: Option<&'a RawValue>,
-    #[serde(default)]
-    replace_paths: Vec<Vec<Key>>,
-}
-
-impl Resource<'_> {
-    fn instance(&self) -> Instance<'_> {
-        let (module, key, attributes) =
-            (&self.module_address, self.index.as_ref(), self.change.after.or(self.change.before));
-        Instance {
-            module,
-            r#type: &self.r#type,
-            name: &self.name,
-            key,
-            deposed: self.deposed.is_some(),
-            provider: "",
-            attributes,
-        }
-    }
-
-    fn act(&self) -> Act {
-        let has = |action: &str| self.change.actions.iter().any(|own| own == action);
-        let paths = &self.change.replace_paths;
-        let is_spelling =
-            |path: &Vec<Key>| matches!(&path[..], [Key::Name(name)] if name == "scope" || name == "role_definition_id");
-        let is_asked_for =
-            matches!(self.action_reason.as_deref(), Some("replace_by_request" | "replace_because_tainted"));
-        match (has("create"), has("delete")) {
-            (true, true) if !paths.is_empty() && paths.iter().all(is_spelling) && !is_asked_for => Act::Respell,
-            (true, true) if self.change.actions[0] == "create" => Act::ReplaceCreatingFirst,
-            (true, true) => Act::Replace,
-            (true, false) => Act::Create,
-            (false, true) => Act::Destroy,
-            _ if has("forget") => Act::Forget,
-            _ if has("update") => Act::Update,
-            _ => Act::Keep,
-        }
-    }
 }
 
 pub fn parse_plan(bytes: &[u8]) -> Result<Plan, PlanError> {
@@ -139,86 +78,95 @@ pub fn parse_plan(bytes: &[u8]) -> Result<Plan, PlanError> {
     }
 }
 
+impl Document<'_> {
+    fn changes(&self) -> impl Iterator<Item = &ResourceChange<'_>> {
+        self.resource_changes.iter().filter(|change| change.is_managed())
+    }
+
+    fn planned<'s>(&'s self, change: &'s ResourceChange) -> Option<Planned<'s>> {
+        change.planned(self.configuration.written(&change.instance().address(), &self.variables))
+    }
+}
+
 fn plan(document: &Document) -> Plan {
-    let prior: Vec<_> = document.prior_state.iter().flat_map(|prior| prior.values.instances()).collect();
-    let mut plan = Plan { from_nothing: prior.is_empty() && document.resource_drift.is_empty(), ..Plan::default() };
-    let (mut objects, mut new_names, mut changed) = (Objects::default(), HashSet::new(), HashSet::new());
-    for resource in document.resource_changes.iter().filter(|resource| resource.mode != "data") {
-        let (instance, act) = (resource.instance(), resource.act());
-        let address = instance.address();
-        changed.extend([address.to_string()].into_iter().chain(resource.previous_address.clone()));
-        let planned = || {
-            let written = document.configuration.written(&address, &document.variables);
-            Planned::new(resource.change.after, resource.change.after_unknown, written)
-        };
-        if instance.grants_something() {
-            let step = step(&instance, act, resource.change.before, planned());
-            if step.open_ended || (step.after.is_none() && !matches!(act, Act::Destroy | Act::Forget)) {
-                plan.not_checked.push(NotChecked::new(
-                    address.block().as_str(),
-                    1,
-                    "a value is not known until the apply",
-                ));
-            }
-            plan.not_checked.extend(instance.unread_family());
-            plan.steps.push(step);
+    let mut plan = Plan { is_partial: document.complete == Some(false), ..Plan::default() };
+    if plan.is_partial {
+        let why = "it is incomplete, as with -target or deferred changes";
+        plan.not_checked.push(NotChecked::new("the rest of the plan", 1, why));
+    }
+    add_changed_grants(document, &mut plan);
+    add_untouched_grants(document, &mut plan);
+    add_other_objects(document, &mut plan);
+    // The prior state holds what the plan imports.
+    let imported = document.changes().filter(|change| change.is_imported()).count();
+    let prior = document.prior_state.iter().flat_map(|prior| prior.values.instances()).count();
+    plan.from_nothing = prior <= imported && document.resource_drift.is_empty();
+    plan
+}
+
+fn add_changed_grants(document: &Document, plan: &mut Plan) {
+    for change in document.changes().filter(|change| change.instance().grants_something()) {
+        let step = change.step(document.planned(change));
+        if step.open_ended || (step.after.is_none() && !matches!(step.act, Act::Destroy | Act::Forget)) {
+            let why = "a value is not known until the apply";
+            plan.not_checked.push(NotChecked::new(step.address.block().as_str(), 1, why));
+        }
+        plan.not_checked.extend(change.instance().unread_family());
+        plan.sensitive.extend(change.sensitive_values());
+        plan.steps.push(step);
+    }
+}
+
+/// What `-target` leaves out stays as it is.
+fn add_untouched_grants(document: &Document, plan: &mut Plan) {
+    let changed: HashSet<_> = document.changes().flat_map(ResourceChange::addresses).collect();
+    for (instance, marks) in document.prior_state.iter().flat_map(|prior| prior.values.marked_instances()) {
+        if !instance.grants_something() || changed.contains(&instance.address()) {
             continue;
         }
-        if act == Act::Create && resource.r#type.starts_with("google_") {
-            new_names.extend(planned().into_iter().flat_map(|planned| planned.names()));
-        }
-        if !matches!(act, Act::Destroy | Act::Forget) {
-            objects.add(&instance, || planned()?.identity());
-        }
-    }
-    // What `-target` leaves out stays as it is.
-    for instance in prior.iter().filter(|own| own.grants_something() && !changed.contains(own.address().as_str())) {
-        let claim = instance.attributes.and_then(|attributes| instance.claim(attributes.get()).ok());
+        let claim = instance.attributes.and_then(|attributes| instance.claim(attributes.get(), &Target::new()).ok());
+        plan.sensitive.extend(sensitive::values(instance.attributes, marks));
         plan.steps.push(Step {
             address: instance.address(),
             act: Act::Keep,
             before: claim.clone(),
             after: claim,
             open_ended: false,
+            is_imported: false,
+            respelled: Vec::new(),
         });
     }
-    if document.complete == Some(false) {
-        plan.not_checked.push(NotChecked::new(
-            "the rest of the plan",
-            1,
-            "it is incomplete, as with -target or deferred changes",
-        ));
-    }
-    let is_new = |scope: &&Scope| {
-        let name = scope.as_str().rsplit('/').next().and_then(|name| name.split('@').next());
-        name.into_iter().chain(scope.project()).any(|name| new_names.contains(name))
-    };
-    plan.creates = plan.steps.iter().flat_map(Step::scopes).filter(is_new).cloned().collect();
-    Plan { shared: objects.shared(), ..plan }
 }
 
-fn step(instance: &Instance, act: Act, before: Option<&RawValue>, after: Option<Planned>) -> Step {
-    let open_ended = after.as_ref().is_some_and(Planned::is_open_ended);
-    let earlier: Arguments = before.and_then(|before| serde_json::from_str(before.get()).ok()).unwrap_or_default();
-    let provider = after.as_ref().and_then(Planned::provider);
-    let mut after = after.and_then(|planned| instance.claim(&planned.known(&earlier)?).ok());
-    let before = before.and_then(|before| instance.claim(before.get()).ok());
-    if let Some((_, claim)) = &mut after {
-        claim.spelling.iter_mut().for_each(|spelling| spelling.provider.clone_from(&provider));
-        // A replacement knows its role only by name, and the old object has the id.
-        if let Some((_, old)) =
-            before.as_ref().filter(|(_, old)| old.role_name().is_some() && old.role_name() == claim.role_name())
+/// Resources that grant nothing still make and delete scopes and principals.
+fn add_other_objects(document: &Document, plan: &mut Plan) {
+    let others: Vec<_> = document.changes().filter(|change| !change.instance().grants_something()).collect();
+    let (mut objects, mut new_places, mut new_scopes) = (Objects::default(), HashSet::new(), Vec::new());
+    for change in others.iter().filter(|change| !matches!(change.act(), Act::Destroy | Act::Forget)) {
+        objects.add(&change.instance(), || document.planned(change)?.identity());
+        if !matches!(change.act(), Act::Keep | Act::Update)
+            && let Some(planned) = document.planned(change).filter(Planned::knows_its_place)
+            && let Some(object) = Object::of(&change.instance())
         {
-            claim.declares.iter_mut().zip(&old.declares).for_each(|(new, old)| new.role = old.role.clone());
+            new_places.extend(object.place(&planned.defaults()));
+            new_scopes.extend(object.scope(&planned.defaults()));
         }
     }
-    let same_grant =
-        before.as_ref().zip(after.as_ref()).is_some_and(|(a, b)| (&a.0, &a.1.declares) == (&b.0, &b.1.declares));
-    Step {
-        address: instance.address(),
-        act: if act == Act::Respell && !same_grant { Act::Replace } else { act },
-        before,
-        after,
-        open_ended,
+    for change in others.iter().filter(|change| !change.instance().deposed) {
+        let Some(old) = change.destroyed_object() else { continue };
+        // A resource that is renamed with no `moved` block is destroyed at one address and created at another.
+        if change.act() != Act::Destroy || old.place(&Target::new()).is_some_and(|place| new_places.contains(&place)) {
+            let renewed = [old.scope(&Target::new()).map(Renewed::Scope), old.principal().map(Renewed::Principal)];
+            let address = change.instance().address();
+            plan.renewals
+                .extend(renewed.into_iter().flatten().map(|object| Renewal { address: address.clone(), object }));
+        }
     }
+    // A scope that is made anew exists now, so its policy can be read.
+    new_scopes.retain(|new| {
+        !plan.renewals.iter().any(|renewal| matches!(&renewal.object, Renewed::Scope(old) if old == new))
+    });
+    let scopes = plan.steps.iter().flat_map(Step::scopes);
+    plan.creates = scopes.filter(|scope| new_scopes.iter().any(|new| new.contains(scope))).cloned().collect();
+    plan.shared = objects.shared();
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::configuration::Written;
+use crate::cloud::gcp::Target;
 
 pub type Arguments<'a> = BTreeMap<String, &'a RawValue>;
 
@@ -54,15 +55,18 @@ impl<'a> Planned<'a> {
             self.values.get("members").and_then(|own| serde_json::from_str(own.get()).ok()).unwrap_or_default();
         let members = serde_json::value::to_raw_value(&members.iter().flatten().collect::<Vec<_>>()).ok()?;
         let no_policy = serde_json::value::to_raw_value("{}").ok()?;
+        let quoted = |(name, value): (&&'a str, &&str)| Some((*name, serde_json::value::to_raw_value(value).ok()?));
+        let defaults: BTreeMap<_, _> = self.written.defaults.iter().filter_map(quoted).collect();
         let mut values = self.values.clone();
         for name in self.unknown.iter().map(String::as_str) {
             let value = match name {
                 "members" => &*members,
                 "policy_data" => &*no_policy,
-                "project" | "region" | "location" => match before.get(name).or(self.written.defaults.get(name)) {
-                    Some(value) => value,
-                    None => continue,
-                },
+                "project" | "region" | "location" | "zone" => {
+                    let default = defaults.get(if name == "location" { "region" } else { name }).map(AsRef::as_ref);
+                    let Some(value) = before.get(name).copied().or(default) else { continue };
+                    value
+                }
                 _ => continue,
             };
             values.insert(name.to_owned(), value);
@@ -70,10 +74,13 @@ impl<'a> Planned<'a> {
         serde_json::to_string(&values).ok()
     }
 
-    /// What it is called, under each argument that can name a Google resource.
-    pub fn names(&self) -> Vec<String> {
-        let arguments = ["name", "project_id", "account_id", "secret_id", "repository_id"];
-        arguments.iter().filter_map(|argument| serde_json::from_str(self.values.get(*argument)?.get()).ok()).collect()
+    pub fn defaults(&self) -> Target<'a> {
+        self.written.defaults.clone()
+    }
+
+    /// Whether the code leaves its project, region and zone to the provider, or gives values that the plan knows.
+    pub fn knows_its_place(&self) -> bool {
+        !self.unknown_in_code().any(|name| ["project", "region", "location", "zone"].contains(&name))
     }
 
     /// The same for two instances that stand for one object: it has a name, and the code sets nothing unknown.

@@ -32,21 +32,33 @@ struct Resource<'a> {
     deposed_key: Option<IgnoredAny>,
     #[serde(borrow)]
     values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    sensitive_values: Option<&'a RawValue>,
 }
 
 impl Values<'_> {
     pub fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
+        self.marked_instances().map(|(instance, _)| instance)
+    }
+
+    /// Each with the marks that say which of its values are sensitive.
+    pub fn marked_instances(&self) -> impl Iterator<Item = (Instance<'_>, Option<&RawValue>)> {
         let mut pending = vec![&self.root_module];
         let modules = std::iter::from_fn(move || pending.pop().inspect(|module| pending.extend(&module.child_modules)));
         modules.flat_map(|module| {
-            module.resources.iter().filter(|resource| resource.mode != "data").map(|resource| Instance {
-                module: &module.address,
-                r#type: &resource.r#type,
-                name: &resource.name,
-                key: resource.index.as_ref(),
-                deposed: resource.deposed_key.is_some(),
-                provider: "",
-                attributes: resource.values,
+            module.resources.iter().filter(|resource| resource.mode != "data").map(|resource| {
+                (
+                    Instance {
+                        module: &module.address,
+                        r#type: &resource.r#type,
+                        name: &resource.name,
+                        key: resource.index.as_ref(),
+                        deposed: resource.deposed_key.is_some(),
+                        provider: "",
+                        attributes: resource.values,
+                    },
+                    resource.sensitive_values,
+                )
             })
         })
     }

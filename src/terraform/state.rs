@@ -11,7 +11,6 @@ use super::StateSnapshot;
 use super::address::Key;
 use super::instance::{Instance, snapshot};
 use super::show::Values;
-use crate::model::Address;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StateError {
@@ -35,8 +34,6 @@ pub enum StateError {
     BackendSettings,
     #[error("it is in state format {0}, and only format 4 (Terraform 0.12 and later) is read")]
     Format(u64),
-    #[error("{0} {1}")]
-    Resource(Address, &'static str),
 }
 
 /// serde's own messages quote values, which may be secrets.
@@ -67,9 +64,8 @@ struct State<'a> {
 
 #[derive(Deserialize)]
 struct Block<'a> {
-    #[serde(default)]
-    module: String,
-    #[serde(borrow)]
+    module: Option<String>,
+    #[serde(borrow, default)]
     mode: Cow<'a, str>,
     #[serde(borrow)]
     r#type: Cow<'a, str>,
@@ -78,7 +74,7 @@ struct Block<'a> {
     #[serde(borrow, default)]
     provider: Cow<'a, str>,
     #[serde(borrow)]
-    instances: Vec<Object<'a>>,
+    instances: Option<Vec<Object<'a>>>,
 }
 
 #[derive(Deserialize)]
@@ -105,13 +101,13 @@ pub fn parse_state(bytes: &[u8]) -> Result<StateSnapshot, StateError> {
         Some(3) if state.backend.is_some() => return Err(StateError::BackendSettings),
         Some(4) => {}
         Some(other) => return Err(StateError::Format(other)),
-        None if state.format_version.is_some() => return snapshot(state.values.unwrap_or_default().instances()),
+        None if state.format_version.is_some() => return Ok(snapshot(state.values.unwrap_or_default().instances())),
         None => return Err(StateError::Lacks("version")),
     }
     let blocks = state.resources.ok_or(StateError::Lacks("resources"))?;
     let instances = blocks.iter().filter(|block| block.mode != "data").flat_map(|block| {
-        block.instances.iter().map(|object| Instance {
-            module: &block.module,
+        block.instances.iter().flatten().map(|object| Instance {
+            module: block.module.as_deref().unwrap_or_default(),
             r#type: &block.r#type,
             name: &block.name,
             key: object.index_key.as_ref(),
@@ -123,6 +119,6 @@ pub fn parse_state(bytes: &[u8]) -> Result<StateSnapshot, StateError> {
     Ok(StateSnapshot {
         lineage: state.lineage.unwrap_or_default(),
         serial: state.serial.unwrap_or_default(),
-        ..snapshot(instances)?
+        ..snapshot(instances)
     })
 }

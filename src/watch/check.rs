@@ -1,6 +1,6 @@
 //! Gathers what a plan is checked against. It stores nothing of the plan.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -9,9 +9,11 @@ use super::Watcher;
 use super::judge::Rules;
 use crate::check::{Check, claims_after};
 use crate::clock;
-use crate::cloud::{Reading, reader_of};
+use crate::cloud::{OptionalRead, Reading, reader_of};
 use crate::detect::Live;
-use crate::model::{Act, Code, NotChecked, Plan, Role, Scope, SourceError, SourceId, SourceType, StateName, Step};
+use crate::model::{
+    Act, Code, NotChecked, Plan, Renewed, Role, Scope, SourceError, SourceId, SourceType, StateName, Step,
+};
 use crate::net::Failure;
 use crate::query::Report;
 use crate::store::{alias, claim_span, content, finding, role_name, scope, source, state};
@@ -28,13 +30,15 @@ impl Watcher {
             return Err(UnknownState(name.clone(), crate::report::lines::at_most(20, names).join(", ")).into());
         }
         self.make_canonical(&mut plan).await?;
-        let changed: BTreeSet<_> =
+        let renewed = self.scopes_of_renewals(&plan).await?;
+        let mut changed: BTreeSet<_> =
             plan.steps.iter().filter(|step| step.act != Act::Keep).flat_map(Step::scopes).cloned().collect();
+        changed.extend(renewed.iter().cloned());
         if self.is_daemon() {
             self.read_states_on(&changed).await?;
         }
         let mut scopes: BTreeSet<_> =
-            plan.steps.iter().flat_map(Step::scopes).cloned().chain([Scope::code_of(name)]).collect();
+            plan.steps.iter().flat_map(Step::scopes).cloned().chain(renewed).chain([Scope::code_of(name)]).collect();
         // A daemon knows the rest already.
         let readings = self.read_now(if self.is_daemon() { &changed } else { &scopes }).await;
         let (mut db, now) = (self.store.read().await?, clock::now());
@@ -50,6 +54,7 @@ impl Watcher {
         let mut report = Report { fixed: Some(Vec::new()), not_checked: plan.not_checked.clone(), ..Report::default() };
         let mut touched = BTreeSet::from_iter((!plan.from_nothing).then(|| SourceId::state(name)));
         let mut watched = BTreeSet::new();
+        let mut optional: BTreeMap<OptionalRead, Vec<&String>> = BTreeMap::new();
         for scope in &scopes {
             let (live, memory) =
                 scope::get(&mut db, scope).await?.map(|row| (row.live, row.memory)).unwrap_or_default();
@@ -68,7 +73,11 @@ impl Watcher {
                 Some(_) if plan.creates.contains(scope) => Some(fresh(Default::default(), false)),
                 Some(Ok(_)) => Some(fresh(Default::default(), true)),
                 Some(Err(failure)) => {
-                    unreadable(&mut report, SourceId::scope(scope), failure.message.clone(), changed.contains(scope));
+                    let id = SourceId::scope(scope);
+                    match OptionalRead::excusing(&id, &source::health(&mut db, &id).await?) {
+                        Some(read) => optional.entry(read).or_default().push(&failure.message),
+                        None => unreadable(&mut report, id, failure.message.clone(), changed.contains(scope)),
+                    }
                     None
                 }
                 None => live.filter(|live| live.current && !changed.contains(scope)),
@@ -83,6 +92,7 @@ impl Watcher {
             report.findings.extend(difference.findings);
             report.fixed.get_or_insert_default().extend(difference.fixed);
         }
+        report.not_checked.extend(optional.iter().map(|(read, failures)| read.gap(failures.len(), failures[0])));
         for (id, health) in source::failing(&mut db)
             .await?
             .into_iter()
@@ -97,7 +107,7 @@ impl Watcher {
                 report.not_checked.push(NotChecked::new(&format!("state {locked}"), 1, why));
             }
         }
-        let mut earlier = plan.steps.iter().filter(|step| step.act != Act::Create).peekable();
+        let mut earlier = plan.steps.iter().filter(|step| step.act != Act::Create && !step.is_imported).peekable();
         if !watched.is_empty() && earlier.peek().is_some() && earlier.all(|step| !watched.contains(&step.address)) {
             let why = "the plan has none of its IAM resources; unless they all move, --as names the wrong state";
             report.not_checked.push(NotChecked::new(&format!("state {name}"), 1, why));
@@ -111,6 +121,22 @@ impl Watcher {
         }
         report.findings.sort_by_key(|finding| (finding.effect, finding.rank(), finding.id.clone()));
         Ok(Report { not_checked: NotChecked::sum(report.not_checked), ..report })
+    }
+
+    /// The scopes on which some state claims a grant that may go with an object that the plan makes anew.
+    async fn scopes_of_renewals(&self, plan: &Plan) -> anyhow::Result<BTreeSet<Scope>> {
+        if plan.renewals.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let mut db = self.store.read().await?;
+        let (claimed, mut scopes) = (claim_span::claimed_scopes(&mut db).await?, BTreeSet::new());
+        for renewal in &plan.renewals {
+            match &renewal.object {
+                Renewed::Scope(parent) => scopes.extend(claimed.iter().filter(|scope| parent.contains(scope)).cloned()),
+                Renewed::Principal(member) => scopes.extend(claim_span::scopes_naming(&mut db, member).await?),
+            }
+        }
+        Ok(scopes)
     }
 
     async fn read_now(&self, scopes: &BTreeSet<Scope>) -> HashMap<Scope, Result<Reading, Failure>> {
@@ -129,9 +155,13 @@ impl Watcher {
         let mut roles: HashMap<_, _> =
             known.into_iter().map(|(role, name)| (name.to_lowercase(), Some(role))).collect();
         let mut asked = BTreeSet::new();
-        let claims: Vec<_> =
-            plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after)).collect();
-        for (scope, claim) in claims {
+        let claims = plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after));
+        let parents = plan.renewals.iter_mut().filter_map(|renewal| match &mut renewal.object {
+            Renewed::Scope(scope) => Some(scope),
+            Renewed::Principal(_) => None,
+        });
+        let scopes: Vec<_> = claims.map(|(scope, _)| scope).chain(parents).chain(&mut plan.creates).collect();
+        for scope in scopes {
             if let (Some(number), Some(clouds)) = (aliases.canonical(scope).project_number(), &self.clouds)
                 && asked.insert(number.to_owned())
                 && let Ok(id) = clouds.gcp.project_id(number).await
@@ -139,6 +169,10 @@ impl Watcher {
                 aliases.learn(number, id);
             }
             *scope = aliases.canonical(scope);
+        }
+        let claims: Vec<_> =
+            plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after)).collect();
+        for (scope, claim) in claims {
             let Some(name) = claim.role_name().map(str::to_lowercase) else { continue };
             if let Some(grant) =
                 claim.declares.first_mut().filter(|grant| grant.role == Role::new(&name.replace('/', " ")))

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cloud::reader_of;
+use crate::cloud::{OptionalRead, reader_of};
 use crate::detect::{Facts, Live};
 use crate::history::{self, Effect, LogEntry};
 use crate::model::{Code, Role, Scope, Time};
-use crate::store::{Db, Result, apply, claim_span, content, log_entry, role_name, snapshot, state};
+use crate::store::{Db, Result, account, apply, claim_span, content, log_entry, role_name, snapshot, state};
 
 /// A change just after `start` is matched with reads and applies from just before it.
 const MARGIN: Duration = Duration::from_hours(24);
@@ -63,7 +63,13 @@ impl Loader {
             }
             history::attribute(&mut changes, &states);
         }
-        let (has_reader, role_names) = (reader_of(scope).is_some(), self.role_names.clone());
+        let has_reader = reader_of(scope).is_some_and(|reader| live.is_some() || OptionalRead::of(&reader).is_none());
+        let mut accounts = Vec::new();
+        for tombstone in live.iter().flat_map(|live| &live.policy.grants) {
+            if let Some(member) = tombstone.member.before_deletion() {
+                accounts.extend(account::named(db, &member).await?);
+            }
+        }
         Ok(Facts {
             scope: scope.clone(),
             live,
@@ -71,7 +77,8 @@ impl Loader {
             states,
             changes,
             blind: self.blind,
-            role_names,
+            role_names: self.role_names.clone(),
+            accounts,
             foreseen: Vec::new(),
         })
     }

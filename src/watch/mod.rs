@@ -13,6 +13,7 @@ mod logs;
 mod progress;
 mod record_policy;
 mod record_state;
+mod renames;
 mod retention;
 mod scopes;
 mod source;

@@ -1,14 +1,15 @@
 //! Storing what a read of a state showed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use super::renames::{NewScope, rename_state, take_over_former_names};
 use crate::cloud::reader_of;
-use crate::model::{Apply, NotChecked, Role, Scope, SourceId, StateName, Time, digest};
+use crate::model::{Account, Address, Apply, Kind, NotChecked, Role, Scope, SourceId, StateName, Time, digest};
 use crate::store::claim_span::Span;
 use crate::store::content::Content;
 use crate::store::state::StateRow;
-use crate::store::{Db, Result, alias, apply, claim_span, content, role_name, scope, source, state, turn};
+use crate::store::{Db, Result, account, alias, apply, claim_span, content, role_name, scope, source, state, turn};
 use crate::terraform::StateSnapshot;
 
 pub enum StateRead {
@@ -24,7 +25,8 @@ pub struct Parsed {
     lineage: String,
     serial: u64,
     stamp: Option<String>,
-    claims: BTreeMap<Scope, Content>,
+    claims: BTreeMap<Scope, Claims>,
+    accounts: Vec<Account>,
     code: Option<Content>,
     role_names: BTreeMap<Role, String>,
     notes: Vec<NotChecked>,
@@ -32,18 +34,28 @@ pub struct Parsed {
     lag: Duration,
 }
 
+/// What a state claims on one scope.
+struct Claims {
+    content: Content,
+    addresses: Vec<Address>,
+}
+
 impl Parsed {
     pub fn new(snapshot: StateSnapshot, code: Option<Content>, stamp: Option<String>, lag: Duration) -> Self {
         let named =
             snapshot.claims.values().flatten().filter_map(|claim| Some((claim.role_name()?, claim.declares.first()?)));
         let role_names = named.map(|(name, grant)| (grant.role.clone(), name.to_owned())).collect();
-        let claims = snapshot.claims.into_iter().map(|(scope, claims)| (scope, Content::of(&claims))).collect();
+        let claims = snapshot.claims.into_iter().map(|(scope, claims)| {
+            let addresses = claims.iter().map(|claim| claim.address.clone()).collect();
+            (scope, Claims { content: Content::of(&claims), addresses })
+        });
         Self {
             // Whatever a state holds there, this fits an index.
             lineage: if snapshot.lineage.is_empty() { snapshot.lineage } else { digest(&snapshot.lineage) },
             serial: snapshot.serial,
             stamp,
-            claims,
+            claims: claims.collect(),
+            accounts: snapshot.accounts,
             code,
             role_names,
             notes: snapshot.not_checked,
@@ -57,7 +69,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
         && state::get(db, name).await?.is_none()
         && let Some(old) = state::moved(db, &parsed.lineage).await?
     {
-        state::rename(db, &old, name).await?;
+        rename_state(db, &old, name).await?;
         soil_scopes(db, name).await?;
     }
     let id = SourceId::state(name);
@@ -103,6 +115,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
             });
             let apply = Apply { serial: row.serial, after: health.read_before(at).map(|last| last - parsed.lag), at };
             record_claims(db, name, parsed.claims, apply, written).await?;
+            record_accounts(db, name, &parsed.accounts).await?;
             state::save(db, &row, &parsed.notes, at).await?;
         }
     }
@@ -122,24 +135,42 @@ pub async fn retire(db: &mut Db, name: &StateName, at: Time) -> Result<()> {
     // It overlaps no change: nobody applied anything.
     let apply = Apply { serial: row.serial, after: Some(at), at };
     record_claims(db, name, BTreeMap::new(), apply, false).await?;
+    record_accounts(db, name, &[]).await?;
     state::save(db, &StateRow { watched: false, stamp: None, ..row }, &[], at).await?;
     source::forget(db, &SourceId::state(name)).await
+}
+
+async fn record_accounts(db: &mut Db, name: &StateName, accounts: &[Account]) -> Result<()> {
+    if account::replace(db, name, accounts).await? {
+        scope::soil_with_open(db, Kind::DeletedPrincipal).await?;
+    }
+    Ok(())
 }
 
 async fn record_claims(
     db: &mut Db,
     name: &StateName,
-    mut claims: BTreeMap<Scope, Content>,
+    mut claims: BTreeMap<Scope, Claims>,
     apply: Apply,
     mut written: bool,
 ) -> Result<()> {
+    let mut current = claim_span::current(db, name).await?;
+    let aliases = alias::for_scopes(db, claims.keys()).await?;
+    if current.iter().any(|span| span.content.is_some() && !claims.contains_key(&span.spelled)) {
+        let known: HashSet<_> = current.iter().map(|span| &span.spelled).collect();
+        let all_addresses = &claims.values().flat_map(|claims| &claims.addresses).collect();
+        for (spelled, Claims { addresses, .. }) in claims.iter().filter(|(spelled, _)| !known.contains(spelled)) {
+            let new = NewScope { state: name, spelled, scope: &aliases.canonical(spelled), addresses, all_addresses };
+            take_over_former_names(db, new, &current).await?;
+        }
+        current = claim_span::current(db, name).await?;
+    }
     let mut spans = Vec::new();
-    for span in claim_span::current(db, name).await? {
-        let content = claims.remove(&span.spelled);
+    for span in current {
+        let content = claims.remove(&span.spelled).map(|claims| claims.content);
         spans.push((span, content));
     }
-    let aliases = alias::for_scopes(db, claims.keys()).await?;
-    for (spelled, content) in claims {
+    for (spelled, Claims { content, .. }) in claims {
         spans.push((Span { scope: aliases.canonical(&spelled), spelled, seq: 0, content: None }, Some(content)));
     }
     let mut touched = Vec::new();

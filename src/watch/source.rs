@@ -1,4 +1,4 @@
-//! A state's source. One that cannot be read is a warning, and its last good read stands.
+//! A state's source. What cannot be read of it is a warning, and the last good read of that stands.
 
 use std::sync::Arc;
 
@@ -26,7 +26,12 @@ impl Watcher {
         let Some(root) = found.source.clone() else { return Ok(SourceRead { code: None, notes: Vec::new() }) };
         let watcher = self.clone();
         let (code, gaps) = match (spawn_blocking(move || watcher.sources.read(&root)).await?, last) {
-            (Ok((code, gaps)), _) => (Some(code), gaps),
+            (Ok(mut read), last) => {
+                if let Some(hash) = last.filter(|_| !read.gaps.is_empty()) {
+                    read.fill_gaps_from(content::get(&mut *self.store.read().await?, hash).await?);
+                }
+                (Some(read.code), read.gaps)
+            }
             (Err(why), Some(hash)) => (
                 Some(content::get(&mut *self.store.read().await?, hash).await?),
                 vec![why + "; its last good read stands"],

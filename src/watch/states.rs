@@ -15,9 +15,9 @@ use super::record_state::{Parsed, StateRead, record_state, retire};
 use crate::backend::{Fetched, Found, Place};
 use crate::clock;
 use crate::detect::add_flaws;
-use crate::model::{NotChecked, Scope};
+use crate::model::{Claim, Code, NotChecked, Scope};
 use crate::store::setting::{self, Setting};
-use crate::store::{claim_span, state};
+use crate::store::{claim_span, content, state};
 use crate::sync::lock;
 use crate::terraform::{READER_VERSION, StateSnapshot, parse_state};
 
@@ -123,31 +123,52 @@ impl Watcher {
             && found.place.is_remote()
             && row.is_none_or(|row| row.lineage.is_empty())
             && claim_span::current(&mut *self.store.read().await?, &found.name).await?.is_empty();
-        let place = found.place.clone();
-        let parse = move || {
-            let mut snapshot =
-                if never_written { StateSnapshot::never_written(&found.name) } else { parse_state(&bytes)? };
-            drop(bytes);
+        let name = found.name.clone();
+        let parse = move || if never_written { Ok(StateSnapshot::never_written(&name)) } else { parse_state(&bytes) };
+        let mut snapshot = match self.parse_in_turn(parse).await? {
+            Ok(snapshot) => snapshot,
+            Err(error) => return Ok((failed(&found.place, &error.into()), locked)),
+        };
+        self.keep_claims_of_odd_resources(&found, &mut snapshot).await?;
+        let hash = move || {
             let (code, content) = source.code.unzip();
-            let mut claims = snapshot.claims.values().flatten().peekable();
-            if claims.peek().is_some()
-                && code.as_ref().is_some_and(|code| claims.all(|claim| code.lacks(&claim.address)))
-            {
-                let why = "it has none of the state's IAM resources; is it the right root module?";
-                snapshot.not_checked.push(NotChecked::new(&format!("source of {}", found.name), 1, why));
-            }
+            note_source(&found, code.as_ref(), &mut snapshot);
             add_flaws(&mut snapshot, &found.name, code.as_ref(), Vec::new());
             snapshot.not_checked.extend(source.notes);
-            if found.source.is_none() && !snapshot.claims.is_empty() {
-                snapshot.not_checked.push(NotChecked::new(
-                    "states with no `source`",
-                    1,
-                    "`ignore_changes`, and files and lines, are not seen",
-                ));
-            }
-            anyhow::Ok(Parsed::new(snapshot, content, stamp, lag))
+            Parsed::new(snapshot, content, stamp, lag)
         };
-        Ok((self.parse_in_turn(parse).await?.map_or_else(|error| failed(&place, &error), StateRead::Read), locked))
+        Ok((StateRead::Read(self.parse_in_turn(hash).await?), locked))
+    }
+
+    /// Unreadable is never empty: what such a resource last claimed stands.
+    async fn keep_claims_of_odd_resources(&self, found: &Found, snapshot: &mut StateSnapshot) -> anyhow::Result<()> {
+        if snapshot.odd.is_empty() {
+            return Ok(());
+        }
+        let (mut db, odd) = (self.store.read().await?, HashSet::<_>::from_iter(&snapshot.odd));
+        for span in claim_span::current(&mut db, &found.name).await? {
+            let Some(hash) = &span.content else { continue };
+            let claims: Vec<Claim> = content::get(&mut db, hash).await?;
+            for claim in claims.into_iter().filter(|claim| claim.flaw.is_none() && odd.contains(&claim.address)) {
+                snapshot.claims.entry(span.spelled.clone()).or_default().push(claim);
+            }
+        }
+        snapshot.claims.values_mut().for_each(|claims| claims.sort());
+        Ok(())
+    }
+}
+
+/// Says so where the state has no source, or one that does not fit it.
+fn note_source(found: &Found, code: Option<&Code>, snapshot: &mut StateSnapshot) {
+    if snapshot.claims.is_empty() {
+        return;
+    }
+    if found.source.is_none() {
+        let why = "`ignore_changes`, and files and lines, are not seen";
+        snapshot.not_checked.push(NotChecked::new("states with no `source`", 1, why));
+    } else if code.is_some_and(|code| snapshot.claims.values().flatten().all(|claim| code.lacks(&claim.address))) {
+        let why = "it has none of the state's IAM resources; is it the right root module?";
+        snapshot.not_checked.push(NotChecked::new(&format!("source of {}", found.name), 1, why));
     }
 }
 

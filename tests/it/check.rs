@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, PROJECT, Server, World, binding, each, member};
+use crate::support::{Daemon, PROJECT, Server, World, binding, each, member, write_plan};
 
 const KIM: &str = "user:kim@example.com";
 
@@ -8,22 +8,6 @@ fn refused() -> World {
     let world = World::new();
     world.show("binding-vs-member", 2);
     world
-}
-
-/// Each change is a resource as it will be, and what the plan does to it.
-fn write_plan(world: &World, prior: &[Value], changes: &[(Value, &str)]) {
-    let values = |resource: &Value| resource["instances"][0]["attributes"].clone();
-    let shown =
-        |own: &Value| json!({"mode": "managed", "type": own["type"], "name": own["name"], "values": values(own)});
-    let changes = changes.iter().map(|(own, action)| {
-        let old = prior.iter().find(|old| old["name"] == own["name"]).unwrap_or(own);
-        let (before, after) = ((*action != "create").then(|| values(old)), action.contains("create").then(|| values(own)));
-        let actions: Vec<_> = action.split(' ').collect();
-        json!({"mode": "managed", "type": own["type"], "name": own["name"], "change": {"actions": actions, "before": before, "after": after}})
-    });
-    let prior = json!({"values": {"root_module": {"resources": prior.iter().map(shown).collect::<Vec<_>>()}}});
-    let plan = json!({"planned_values": {}, "prior_state": prior, "resource_changes": changes.collect::<Vec<_>>()});
-    world.write("app/plan.json", plan.to_string());
 }
 
 #[test]

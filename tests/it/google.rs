@@ -12,50 +12,6 @@ fn calm() -> World {
 }
 
 #[test]
-fn every_family_is_asked_its_own_way_at_version_3() {
-    #[rustfmt::skip]
-    let rows = [
-        ("project", "project", "POST /cloudresourcemanager/v3/projects/p"),
-        ("folder", "folder", "POST /cloudresourcemanager/v3/folders/1"),
-        ("organization", "org_id", "POST /cloudresourcemanager/v3/organizations/2"),
-        ("service_account", "service_account_id", "POST /iam/v1/projects/p/serviceAccounts/a@p.iam.gserviceaccount.com"),
-        ("cloud_run_v2_service", "name", "GET /run/v2/projects/p/locations/l/services/s"),
-        ("pubsub_topic", "topic", "GET /pubsub/v1/projects/p/topics/t"),
-        ("pubsub_subscription", "subscription", "GET /pubsub/v1/projects/p/subscriptions/s"),
-        ("secret_manager_secret", "secret_id", "GET /secretmanager/v1/projects/p/secrets/s"),
-        ("secret_manager_regional_secret", "secret_id", "GET /secretmanager.l.rep/v1/projects/p/locations/l/secrets/s"),
-        ("kms_crypto_key", "crypto_key_id", "GET /cloudkms/v1/projects/p/locations/l/keyRings/r/cryptoKeys/k"),
-        ("kms_key_ring", "key_ring_id", "GET /cloudkms/v1/projects/p/locations/l/keyRings/r"),
-        ("artifact_registry_repository", "repository", "GET /artifactregistry/v1/projects/p/locations/l/repositories/r"),
-        ("cloudfunctions2_function", "cloud_function", "GET /cloudfunctions/v2/projects/p/locations/l/functions/f"),
-    ];
-    let grant = |family: &str, attribute: &str, target: &str| {
-        resource(&format!("google_{family}_iam_member"), "x", json!({attribute: target, "role": "r", "member": KIM}))
-    };
-    let mut resources: Vec<_> =
-        rows.iter().map(|(f, a, call)| grant(f, a, call.splitn(4, '/').last().unwrap())).collect();
-    resources.push(grant("storage_bucket", "bucket", "b/assets"));
-    let world = World::new();
-    world.state("app", &resources);
-    assert_eq!(world.kinds(), ["missing"; 14]);
-    let reads = world.cloud.policy_reads();
-    let mut calls: Vec<_> = reads.iter().map(|read| format!("{} {}", read.method, read.path)).collect();
-    let mut expected: Vec<_> = rows.iter().map(|row| format!("{}:getIamPolicy", row.2)).collect();
-    expected.push("GET /storage/storage/v1/b/assets/iam".into());
-    calls.sort();
-    expected.sort();
-    assert_eq!(calls, expected);
-    for read in reads {
-        let version = match read.path.split('/').nth(1).unwrap() {
-            "cloudresourcemanager" => read.json()["options"]["requestedPolicyVersion"].to_string(),
-            "storage" => read.param("optionsRequestedPolicyVersion").into(),
-            _ => read.param("options.requestedPolicyVersion").into(),
-        };
-        assert_eq!(version, "3", "{read:?}");
-    }
-}
-
-#[test]
 fn a_refusal_or_a_faulty_answer_is_an_error_and_no_change() {
     let world = calm();
     world.scan();

@@ -16,6 +16,7 @@ const KIM: &str = "user:kim@example.com";
 const LEE: &str = "user:lee@example.com";
 const OTHER: &str = "//cloudresourcemanager.googleapis.com/projects/other";
 const LAKE: &str = "projects/myproject/locations/eu/lakes/raw";
+const FALSE_CONFLICT: &str = "d656e457a959";
 
 fn pinned(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
@@ -147,9 +148,28 @@ fn a_released_database_keeps_its_ids_times_and_mutes() {
     show_estate(&world, 7);
     let daemon = Daemon::start(&world);
     daemon.falls_quiet();
-    assert_eq!(lasting(&daemon.get("/drift")), lasting(&pinned_json("drift.json")));
+    // The release took two Spanner databases for one. Their conflict was never real, and is the only finding that ends.
+    let mut expected = lasting(&pinned_json("drift.json"));
+    expected.retain(|finding| finding[0] != FALSE_CONFLICT);
+    assert_eq!(lasting(&daemon.get("/drift")), expected);
     assert_eq!(daemon.get("/changes")["changes"], pinned_json("changes.json")["changes"]);
-    assert!(hook.requests().is_empty());
+    let told: Vec<_> = hook.requests().iter().map(|request| request.json()).collect();
+    let told: Vec<_> = told.iter().map(|body| (&body["type"], &body["data"]["id"])).collect();
+    assert_eq!(told, [(&json!("finding.resolved"), &json!(FALSE_CONFLICT))]);
+    let by_old_name = daemon.get("/drift?scope=//google_dataplex_lake_iam/projects/myproject/locations/eu/lake/raw");
+    assert_eq!(each(&by_old_name["findings"], "scope"), [format!("//dataplex.googleapis.com/{LAKE}")]);
+}
+
+/// A scan in CI starts from an empty database, and its ignores may name ids.
+#[test]
+fn a_new_database_gives_the_released_ids() {
+    let hook = Server::receiver();
+    let world = timeless_world(&hook);
+    show_estate(&world, 7);
+    let ids = each(&world.scan()["findings"], "id");
+    for id in ["aaa7615d22d3", "181b675f463b", "1532f34ecda7", "59b7cba725ae", "d4fb417a67ce"] {
+        assert!(ids.contains(&id.into()), "{id} in {ids:?}");
+    }
 }
 
 /// Where `old` has something that `new` lacks. Descriptions are for people, and may change.

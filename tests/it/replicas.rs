@@ -138,10 +138,10 @@ fn a_scan_with_other_rules_than_the_daemons_ends_and_leaves_none_of_its_verdicts
     }
     let (server, mut world) = (Postgres::start(), World::new().unscheduled());
     move_to(&server, &mut world);
-    let lake =
-        |n| json!({"project": "p", "location": "eu", "lake": format!("l{n}"), "role": "r", "member": "allUsers"});
+    let thing =
+        |n| json!({"project": "p", "location": "eu", "thing": format!("l{n}"), "role": "r", "member": "allUsers"});
     let claims: Vec<_> =
-        (0..750).map(|n| resource("google_dataplex_lake_iam_member", &format!("m{n}"), lake(n))).collect();
+        (0..750).map(|n| resource("google_new_thing_iam_member", &format!("m{n}"), thing(n))).collect();
     world.state("app", &claims);
     world.state("copy", &claims);
     world.scan();

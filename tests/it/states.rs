@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::support::{Daemon, PROJECT, Reply, Server, World, binding, each, member, resource};
 
 const KIM: &str = "user:kim@example.com";
+const LEE: &str = "user:lee@example.com";
 
 fn fighting() -> World {
     let mut world = World::new();
@@ -122,15 +123,53 @@ fn so_it_has_while_the_first_pass_is_still_on_its_way_to_a_state() {
 }
 
 #[test]
-fn a_family_with_no_live_reader_still_shows_conflicts() {
-    let world = World::new();
-    let lake =
-        |lake: &str| json!({"project": "p", "location": "eu", "lake": lake, "role": "r", "member": KIM, "members": []});
-    let owner = resource("google_dataplex_lake_iam_binding", "a", lake("projects/p/locations/eu/lakes/x"));
-    world.state("app", &[owner, resource("google_dataplex_lake_iam_member", "b", lake("x"))]);
+fn one_odd_resource_costs_only_itself_and_its_last_claim_stands() {
+    let world = fighting();
+    let before = each(&world.scan()["findings"], "id");
+    let mut no_instances = member("empty", "roles/viewer", KIM);
+    no_instances["instances"] = json!(null);
+    for attributes in [json!({"role": ["hunter2"]}), json!({"role": "roles/viewer", "member": KIM}), json!(null)] {
+        let odd = resource("google_project_iam_member", "view", attributes);
+        world.state("app", &[odd, no_instances.clone(), member("edit", "roles/editor", KIM)]);
+        let run = world.run(&["scan", "--format", "json"]);
+        let report = run.json();
+        assert_eq!((run.code, each(&report["findings"], "kind")), (2, vec!["conflict".into(), "missing".into()]));
+        assert_eq!(report["findings"][0]["id"], before[0]);
+        assert!(each(&report["not_checked"], "what").contains(&"google_project_iam_member.view".into()));
+        assert!(!run.out.contains("hunter2"));
+    }
+}
+
+#[test]
+fn a_renamed_state_keeps_the_ids_and_mutes_of_the_findings_that_name_it() {
+    let world = World::for_daemon();
+    let mut keyed = member("keyed", "", "");
+    let instance =
+        |who, role| json!({"index_key": who, "attributes": {"project": "myproject", "role": role, "member": who}});
+    keyed["instances"] = json!([instance(KIM, "roles/a"), instance(LEE, "roles/b")]);
+    let held = [("roles/a", KIM), ("roles/b", LEE), ("roles/editor", KIM)];
+    world.cloud.set(PROJECT, &held);
+    world.state("app", std::slice::from_ref(&keyed));
+    world.scan();
+    world.state("app", &[keyed, binding("editors", "roles/editor", &[LEE])]);
+    world.cloud.set(PROJECT, &[held[0], held[1], ("roles/editor", LEE)]);
+    world.scan();
+    let daemon = Daemon::start(&world);
+    let ids = each(&daemon.shows(&["revoked", "unstable_key"])["findings"], "id");
+    for id in &ids {
+        let (json, body) = ([("content-type", "application/json")], r#"{"reason": "known", "for": "1d"}"#);
+        assert_eq!(daemon.call("PUT", &format!("/drift/{id}/mute"), &json, body).status, 200);
+    }
+    daemon.stop();
+    std::fs::rename(world.path("app"), world.path("platform")).unwrap();
     let report = world.scan();
-    assert_eq!(each(&report["findings"], "cause"), ["binding_vs_member"]);
-    assert!(each(&report["not_checked"], "what").contains(&"google_dataplex_lake_iam".into()));
+    assert_eq!(each(&report["findings"], "id"), ids);
+    for finding in report["findings"].as_array().unwrap() {
+        assert_eq!(
+            (&finding["mute"]["reason"], &finding["resources"][0]["state"]),
+            (&json!("known"), &json!("platform"))
+        );
+    }
 }
 
 #[test]

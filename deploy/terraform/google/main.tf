@@ -20,12 +20,39 @@ variable "parents" {
   }
 }
 
+variable "billing_accounts" {
+  description = "The billing accounts on which your states grant roles"
+  type        = set(string)
+  default     = []
+}
+
 variable "state_buckets" {
   description = "The buckets that hold Terraform state"
   type        = set(string)
   default     = []
 }
 
+variable "project" {
+  description = "The project of flapwatch's own identity, in which to enable the APIs. With null, none is enabled"
+  type        = string
+  default     = null
+}
+
+variable "apis" {
+  description = "One for each service on which your states grant roles, such as spanner. docs/sources.md lists them all"
+  type        = set(string)
+  default     = ["artifactregistry", "cloudfunctions", "cloudkms", "iam", "pubsub", "run", "secretmanager", "storage"]
+}
+
+resource "google_project_service" "read" {
+  for_each           = var.project == null ? toset([]) : setunion(var.apis, ["cloudresourcemanager", "logging"])
+  project            = var.project
+  service            = "${each.value}.googleapis.com"
+  disable_on_destroy = false
+}
+
+# roles/iam.securityReviewer has the `getIamPolicy` permission of every family but BigQuery routines and Endpoints
+# consumers. src/cloud/gcp/families.tsv names each family's permission, if you would rather make a custom role.
 locals {
   grants = {
     for pair in setproduct(var.parents, ["roles/iam.securityReviewer", "roles/browser"]) :
@@ -52,6 +79,13 @@ resource "google_project_iam_member" "read" {
   project  = each.value.id
   role     = each.value.role
   member   = var.member
+}
+
+resource "google_billing_account_iam_member" "read" {
+  for_each           = var.billing_accounts
+  billing_account_id = each.value
+  role               = "roles/iam.securityReviewer"
+  member             = var.member
 }
 
 resource "google_storage_bucket_iam_member" "states" {

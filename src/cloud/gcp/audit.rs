@@ -68,10 +68,11 @@ sparse! {
 
 /// The project, folder or organization whose log holds a scope's entries. A bucket's name does not tell.
 pub fn log_of(scope: &Scope) -> Option<String> {
-    let (_, path) = scope.host_and_path()?;
+    let (_, path) = scope.host_and_path().filter(|(host, _)| *host != "storage.googleapis.com")?;
     let mut parts = path.split('/');
     let (collection, name) = (parts.next()?, parts.next().filter(|name| *name != "-")?);
-    Some(format!("{collection}/{name}"))
+    let has_log = matches!(collection, "projects" | "folders" | "organizations" | "billingAccounts");
+    has_log.then(|| format!("{collection}/{name}"))
 }
 
 impl Gcp {
@@ -89,8 +90,9 @@ impl Gcp {
         };
         let mut entries = Vec::new();
         for _ in 0..MOST_PAGES {
-            let (page, _): (Page, _) =
-                self.call(SEARCH, SERVICE, "v2/entries:list", |client, url| client.post(url).json(&query)).await?;
+            let (page, _): (Page, _) = self
+                .call(SEARCH, SERVICE, &["v2", "entries:list"], |client, url| client.post(url).json(&query))
+                .await?;
             entries.extend(page.entries.into_iter().filter_map(Entry::into_change));
             // An empty page with a token means that the search goes on.
             if page.next_page_token.is_empty() {
@@ -135,8 +137,8 @@ impl Entry {
             ("iam", [_, _, "serviceAccounts", _]) => {
                 format!("projects/{}/serviceAccounts/{}", label("project_id")?, label("email_id")?.to_lowercase())
             }
-            ("run", ["namespaces", project, "services", name]) => {
-                format!("projects/{project}/locations/{}/services/{name}", label("location")?)
+            ("run", ["namespaces", project, collection, name]) => {
+                format!("projects/{project}/locations/{}/{collection}/{name}", label("location")?)
             }
             _ => name.clone(),
         };

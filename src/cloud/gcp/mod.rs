@@ -2,6 +2,10 @@
 
 mod audit;
 mod auth;
+mod family;
+mod made_up;
+mod names;
+mod pattern;
 mod policy;
 mod project;
 
@@ -14,7 +18,10 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 pub use auth::Auth;
-pub use policy::can_read;
+pub use family::{Ask, Family};
+pub use made_up::former_names;
+pub use names::{Naming, Target, scope_of, scope_of_object};
+pub use policy::{can_read, optional_read};
 
 use super::pace::{Pace, Paces, per_minute, within_a_minute};
 use crate::model::{Scope, Time};
@@ -50,10 +57,10 @@ impl Gcp {
         &self,
         timeout: Duration,
         service: &str,
-        path: &str,
+        path: &[impl AsRef<str>],
         request: impl Fn(&Client, Url) -> RequestBuilder,
     ) -> Result<(T, Time), Failure> {
-        let url = net::url(&self.config.endpoint.replace("{service}", service), path.split('/'))?;
+        let url = net::url(&self.config.endpoint.replace("{service}", service), path)?;
         let pace = self.pace(service);
         net::retry(|| async {
             let headers = self.auth.headers().await?;

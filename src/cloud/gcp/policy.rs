@@ -3,55 +3,56 @@
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use serde::Deserialize;
 
-use super::Gcp;
+use super::{Ask, Family, Gcp};
 use crate::clock;
 use crate::cloud::BRIEF;
-use crate::cloud::Reading;
+use crate::cloud::{OptionalRead, Reading};
 use crate::model::{Binding, Policy, Scope};
 use crate::net::Failure;
 
-/// How a service wants to be asked.
-#[derive(Clone, Copy)]
-enum Ask {
-    PostBody,
-    PostQuery,
-    Get,
-    Bucket,
+/// Where and how to ask for one scope's policy.
+struct Route {
+    family: &'static Family,
+    /// The service's name in the endpoint.
+    host: String,
+    path: Vec<String>,
 }
 
-const SERVICES: [(&str, &str, Ask); 9] = [
-    ("cloudresourcemanager", "v3", Ask::PostBody),
-    ("iam", "v1", Ask::PostQuery),
-    ("run", "v2", Ask::Get),
-    ("storage", "storage/v1", Ask::Bucket),
-    ("pubsub", "v1", Ask::Get),
-    ("secretmanager", "v1", Ask::Get),
-    ("cloudkms", "v1", Ask::Get),
-    ("artifactregistry", "v1", Ask::Get),
-    ("cloudfunctions", "v2", Ask::Get),
-];
-
-/// The service's name in the endpoint, the path, and how to ask.
-fn route(scope: &Scope) -> Option<(String, String, Ask)> {
-    let (host, name) = scope.host_and_path()?;
-    let (service, version, ask) =
-        SERVICES.into_iter().find(|row| host.strip_suffix(".googleapis.com") == Some(row.0))?;
-    let path = match ask {
-        Ask::Bucket => format!("{version}/b/{name}/iam"),
-        _ => format!("{version}/{name}:getIamPolicy"),
-    };
-    match name.split('/').collect::<Vec<_>>()[..] {
-        // The location comes from a state, and becomes part of a host that gets the token.
-        ["projects", _, "locations", location, ..] if service == "secretmanager" => {
-            let is_label = location.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-            is_label.then(|| (format!("secretmanager.{location}.rep"), path, ask))
+impl Route {
+    fn of(scope: &Scope) -> Option<Self> {
+        let (family, values) = Family::writing(scope).next()?;
+        let name = family.pattern.full_name(&values);
+        let path = match family.ask {
+            Ask::None => return None,
+            Ask::Compute => segments(&format!("{name}/getIamPolicy")),
+            // A folder's name is one segment, with its slashes encoded.
+            Ask::Storage => name.splitn(4, '/').chain(["iam"]).map(str::to_owned).collect(),
+            Ask::Get | Ask::Post | Ask::PostQuery => segments(&format!("{name}:getIamPolicy")),
+        };
+        let mut host = family.host.to_owned();
+        if host.contains("{location}") {
+            // The location comes from a state, and becomes part of a host that gets the token.
+            let is_label = |text: &&&str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+            host = host.replace("{location}", values.get(1).filter(is_label)?);
         }
-        _ => Some((service.to_owned(), path, ask)),
+        Some(Self { family, host, path: [segments(family.version), path].concat() })
     }
 }
 
+fn segments(path: &str) -> Vec<String> {
+    path.split('/').map(str::to_owned).collect()
+}
+
 pub fn can_read(scope: &Scope) -> bool {
-    route(scope).is_some()
+    Route::of(scope).is_some()
+}
+
+pub fn optional_read(scope: &Scope) -> Option<OptionalRead> {
+    let family = Route::of(scope)?.family;
+    family.is_optional.then(|| OptionalRead {
+        what: family.resource_prefix(),
+        needs: format!("the permission {} and the API {}.googleapis.com", family.permission, family.service),
+    })
 }
 
 #[derive(Deserialize)]
@@ -62,16 +63,16 @@ struct Answer {
 
 impl Gcp {
     pub async fn read(&self, scope: &Scope) -> Result<Reading, Failure> {
-        let (service, path, ask) = route(scope).ok_or(Failure::lasting("no live reader"))?;
+        let route = Route::of(scope).ok_or(Failure::lasting("no live reader"))?;
         let dotted = [("options.requestedPolicyVersion", 3)];
-        let answer = self.call(BRIEF, &service, &path, |client, url| match ask {
-            Ask::PostBody => client
+        let answer = self.call(BRIEF, &route.host, &route.path, |client, url| match route.family.ask {
+            Ask::Post => client
                 .post(url)
                 .header(CONTENT_TYPE, "application/json")
                 .body(r#"{"options":{"requestedPolicyVersion":3}}"#),
             Ask::PostQuery => client.post(url).query(&dotted).header(CONTENT_LENGTH, 0),
-            Ask::Get => client.get(url).query(&dotted),
-            Ask::Bucket => client.get(url).query(&[("optionsRequestedPolicyVersion", 3)]),
+            Ask::Get | Ask::None => client.get(url).query(&dotted),
+            Ask::Compute | Ask::Storage => client.get(url).query(&[("optionsRequestedPolicyVersion", 3)]),
         });
         match answer.await {
             Ok((answer, at)) => {

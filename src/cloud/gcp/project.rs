@@ -38,7 +38,7 @@ impl Project {
 
 impl Gcp {
     pub async fn project_id(&self, number: &str) -> Result<String, Failure> {
-        let path = format!("v3/projects/{number}");
+        let path = ["v3", "projects", number];
         let (project, _): (Project, _) = self.call(BRIEF, SERVICE, &path, |client, url| client.get(url)).await?;
         Ok(project.project_id)
     }
@@ -53,8 +53,8 @@ impl Gcp {
                     true => failure.advise(&format!("at {parent}, which `exclude` in [gcp] can leave out")),
                     false => failure,
                 };
-                projects.extend(self.children("v3/projects", &parent).await.map_err(located)?.projects);
-                let folders = self.children("v3/folders", &parent).await.map_err(located)?.folders;
+                projects.extend(self.children("projects", &parent).await.map_err(located)?.projects);
+                let folders = self.children("folders", &parent).await.map_err(located)?.folders;
                 parents.extend(folders.into_iter().map(|folder| folder.name));
             }
         }
@@ -65,17 +65,17 @@ impl Gcp {
         Ok(projects)
     }
 
-    async fn children(&self, path: &str, parent: &str) -> Result<Page, Failure> {
+    async fn children(&self, collection: &str, parent: &str) -> Result<Page, Failure> {
         let mut all = Page::default();
         for _ in 0..MOST_PAGES {
             let query = [
                 ("parent", parent),
                 ("pageSize", "500"),
-                ("showDeleted", if path.ends_with("projects") { "true" } else { "false" }),
+                ("showDeleted", if collection == "projects" { "true" } else { "false" }),
                 ("pageToken", &all.next_page_token),
             ];
             let (page, _): (Page, _) =
-                self.call(BRIEF, SERVICE, path, |client, url| client.get(url).query(&query)).await?;
+                self.call(BRIEF, SERVICE, &["v3", collection], |client, url| client.get(url).query(&query)).await?;
             all.projects.extend(page.projects);
             all.folders.extend(page.folders);
             all.next_page_token = page.next_page_token;

@@ -95,7 +95,7 @@ impl Cloud {
 }
 
 fn is_read(request: &Request) -> bool {
-    request.path.ends_with(":getIamPolicy") || request.path.ends_with("/iam")
+    request.path.ends_with("getIamPolicy") || request.path.ends_with("/iam")
 }
 
 fn answer(held: &Held, request: &Request) -> Reply {
@@ -103,8 +103,9 @@ fn answer(held: &Held, request: &Request) -> Reply {
     let scope = match parts[..] {
         _ if !request.header("authorization").starts_with("Bearer ") => return Cloud::error(401, "no token"),
         ["subscriptions" | "providers", ..] => return azure(held, request),
-        ["logging", ..] => return entries(held, &request.json()),
+        ["logging", _, "entries:list"] => return entries(held, &request.json()),
         ["storage", _, rest] => format!("//storage.googleapis.com/{}", rest.split('/').nth(2).unwrap()),
+        ["compute", _, rest] => format!("//compute.googleapis.com{}", &rest[2..].replace("/getIamPolicy", "")),
         [service, _, name] if request.path.ends_with(":getIamPolicy") => format!("//{service}.googleapis.com/{name}"),
         [_, _, "projects/481516234200"] => return Reply::new(200, json!({"projectId": "myproject"})),
         _ => return Cloud::error(403, "The caller does not have permission"),

@@ -1,5 +1,6 @@
 mod cloud;
 mod daemon;
+mod plan;
 mod postgres;
 mod server;
 mod world;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use cloud::Cloud;
 pub use daemon::{Daemon, fetch};
+pub use plan::{edit_plan, write_plan};
 pub use postgres::Postgres;
 pub use server::{Reply, Request, Server};
 pub use world::{PROJECT, World, binding, member, resource};

@@ -103,11 +103,18 @@ impl World {
 
     /// Puts the cloud and the workspaces as a step of a recording left them.
     pub fn show(&self, case: &str, step: usize) {
-        let folder = Self::recording(case).join(format!("{step:02}"));
+        self.show_folder(&Self::recording(case).join(format!("{step:02}")));
+    }
+
+    pub fn fixture(name: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+    }
+
+    pub fn show_folder(&self, folder: &Path) {
         self.cloud.load(serde_json::from_slice(&std::fs::read(folder.join("cloud.json")).unwrap()).unwrap());
-        for entry in walkdir::WalkDir::new(&folder).min_depth(2).into_iter().flatten().filter(|e| e.path().is_file()) {
+        for entry in walkdir::WalkDir::new(folder).min_depth(2).into_iter().flatten().filter(|e| e.path().is_file()) {
             self.write(
-                entry.path().strip_prefix(&folder).unwrap().to_str().unwrap(),
+                entry.path().strip_prefix(folder).unwrap().to_str().unwrap(),
                 std::fs::read(entry.path()).unwrap(),
             );
         }

@@ -1,0 +1,88 @@
+//! Keeps a plan's sensitive values out of its report, which often ends up in a pull request.
+
+use std::sync::Arc;
+
+use aho_corasick::{AhoCorasick, BuildError};
+
+use crate::model::{Condition, Finding, Member, Role, Scope};
+use crate::query::Report;
+
+const IN_ITS_PLACE: &str = "(sensitive value)";
+
+pub fn withhold(report: &mut Report, values: &[String]) -> Result<(), BuildError> {
+    let spellings: Vec<_> = values.iter().flat_map(|value| spellings(value)).filter(|text| !text.is_empty()).collect();
+    if spellings.is_empty() {
+        return Ok(());
+    }
+    let mask = Mask(AhoCorasick::builder().ascii_case_insensitive(true).build(spellings)?);
+    for finding in report.findings.iter_mut().chain(report.fixed.iter_mut().flatten()) {
+        mask.finding(finding);
+    }
+    mask.texts(report.errors.iter_mut().flat_map(|error| [&mut error.source, &mut error.message]));
+    mask.texts(report.not_checked.iter_mut().flat_map(|note| [&mut note.what, &mut note.why]));
+    Ok(())
+}
+
+/// A report shows a member without its type too, and the names in a scope's path without the rest.
+fn spellings(value: &str) -> Vec<String> {
+    let mut all = vec![value.to_owned(), value.split_whitespace().collect::<Vec<_>>().join(" ")];
+    match value.split_once(':') {
+        Some((_, name)) => all.push(name.to_owned()),
+        None if value.starts_with("roles/") => {}
+        None => all.extend(value.trim_start_matches('/').split('/').skip(1).step_by(2).map(str::to_owned)),
+    }
+    all
+}
+
+struct Mask(AhoCorasick);
+
+impl Mask {
+    /// Only whole words are replaced, so that a project named `a` does not take every such letter.
+    fn masked(&self, text: &str) -> String {
+        let is_edge = |neighbour: Option<char>| !neighbour.is_some_and(char::is_alphanumeric);
+        let found = self.0.find_overlapping_iter(text).map(|found| found.range());
+        let mut found: Vec<_> = found
+            .filter(|span| is_edge(text[..span.start].chars().next_back()) && is_edge(text[span.end..].chars().next()))
+            .collect();
+        found.sort_by_key(|span| span.start);
+        let (mut masked, mut done) = (String::new(), 0);
+        for span in found {
+            if span.start >= done {
+                masked.extend([&text[done..span.start], IN_ITS_PLACE]);
+            }
+            done = done.max(span.end);
+        }
+        masked + &text[done..]
+    }
+
+    fn texts<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
+        texts.into_iter().for_each(|text| *text = self.masked(text));
+    }
+
+    fn finding(&self, finding: &mut Finding) {
+        let original = finding.grants.clone();
+        self.texts([&mut finding.summary, &mut finding.fix.summary].into_iter().chain(&mut finding.caveat));
+        self.texts(finding.resources.iter_mut().flat_map(|own| &mut own.source).map(|source| &mut source.text));
+        self.texts(finding.actors.iter_mut().flat_map(|actor| actor.via.iter_mut().chain([&mut actor.principal])));
+        finding.scope = Scope::from_canonical(&self.masked(finding.scope.as_str()));
+        for shown in &mut finding.grants {
+            shown.scope = Scope::from_canonical(&self.masked(shown.scope.as_str()));
+            shown.grant.role = Role::new(&self.masked(shown.grant.role.as_str()));
+            shown.grant.member = Member::new(&self.masked(shown.grant.member.as_str()));
+            self.texts(&mut shown.role_name);
+            if let Some(Condition { title, description, expression }) =
+                shown.grant.condition.as_mut().map(Arc::make_mut)
+            {
+                self.texts([title, description, expression]);
+            }
+        }
+        // Edits with a value left out would do harm if they were applied.
+        let edits = finding.fix.options.iter().flat_map(|option| &option.edits);
+        let has_any = edits
+            .flat_map(|edit| edit.commands.iter().chain(&edit.steps).chain([&edit.hcl]))
+            .any(|text| self.masked(text) != *text);
+        if has_any || finding.grants != original {
+            finding.fix.options.clear();
+        }
+    }
+}

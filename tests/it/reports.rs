@@ -1,0 +1,81 @@
+//! Faults that people have reported of Terraform, each made again with the real providers.
+
+use serde_json::Value;
+
+use crate::support::{World, each};
+
+/// The report of each step: `check` where the step has a plan, and otherwise `scan`.
+fn replay(case: &str) -> Vec<Value> {
+    let (world, folder) = (World::new(), World::fixture("reports").join(case));
+    let described: Value = serde_json::from_slice(&std::fs::read(folder.join("case.json")).unwrap()).unwrap();
+    let mut flags = vec!["--format", "json"];
+    flags.extend(described["flags"].as_array().into_iter().flatten().map(|flag| flag.as_str().unwrap()));
+    world.cloud.open_log();
+    let steps = described["steps"].as_array().unwrap().iter().enumerate().map(|(index, step)| {
+        world.show_folder(&folder.join(format!("{:02}", index + 1)));
+        let run = match step["plan"].as_str() {
+            Some(workspace) => world.check(workspace, &flags),
+            None => world.run(&[&["scan"], &flags[..]].concat()),
+        };
+        assert_ne!(run.code, 1, "{case}, step {}: {run:?}", index + 1);
+        run.json()
+    });
+    steps.collect()
+}
+
+#[test]
+fn ordinary_code_raises_nothing() {
+    for (case, step) in [
+        ("bq-access-false-fanout", 2),
+        ("bq-access-false-fanout", 3),
+        ("ignored-computed-role-id", 1),
+        ("ignored-computed-role-id", 2),
+        ("import-called-missing", 2),
+        ("import-first-plan-refused", 1),
+        ("pubsub-subscription-refuses-state", 1),
+        ("spanner-projects-merged", 1),
+        ("spanner-projects-merged", 2),
+    ] {
+        assert_eq!(each(&replay(case)[step - 1]["findings"], "summary"), [""; 0], "{case}, step {step}");
+    }
+    for report in replay("hcl-multiline-for") {
+        assert!(!each(&report["findings"], "kind").contains(&"conflict".into()), "{report:#}");
+    }
+}
+
+#[test]
+fn each_fault_is_found_with_advice_that_fits() {
+    for (case, step, kind, cause, advice) in [
+        ("account-recreated-advice", 3, "missing", Some("principal_replaced"), "Apply platform right after"),
+        ("account-recreated-advice", 4, "deleted_principal", None, "State app has made a new account"),
+        ("alias-member", 3, "missing", None, "oncall@example.com may be an alias of sre@example.com"),
+        ("binding-destroy-advice", 2, "revoked", Some("swept"), "forget google_project_iam_binding.ed instead"),
+        ("google-perpetual-replace", 2, "conflict", Some("perpetual_replace"), "`project` forces the replacement"),
+        ("google-perpetual-replace", 4, "oscillation", Some("perpetual_replace"), "`project` given by id"),
+        ("parent-replaced", 2, "missing", Some("parent_replaced"), "replace_triggered_by"),
+        ("scope-spelling-advice", 2, "conflict", Some("perpetual_replace"), "`scope` forces the replacement"),
+    ] {
+        let report = &replay(case)[step - 1];
+        let fits = |finding: &Value| {
+            finding["kind"] == kind
+                && finding["cause"].as_str() == cause
+                && finding["fix"]["summary"].as_str().unwrap().contains(advice)
+        };
+        assert!(report["findings"].as_array().unwrap().iter().any(fits), "{case}, step {step}: {report:#}");
+    }
+}
+
+#[test]
+fn one_apply_is_too_early_to_suspect_an_alias() {
+    assert!(!replay("alias-member")[0].to_string().contains("alias"));
+}
+
+#[test]
+fn a_sensitive_member_is_in_no_format() {
+    let world = World::new();
+    world.show_folder(&World::fixture("reports/sensitive-member-printed/01"));
+    for format in ["text", "markdown", "sarif", "json"] {
+        let run = world.check("app", &["--format", format]);
+        assert!(run.code == 2 && run.out.contains("(sensitive value)") && !run.out.contains("hidden"), "{run:?}");
+    }
+}
