@@ -40,14 +40,21 @@ pub struct ReadSource {
     pub gaps: Vec<String>,
     /// Those that could be read.
     pub files: HashSet<String>,
+    pub unread_overrides: Vec<PathBuf>,
 }
 
 impl ReadSource {
     /// Keeps the blocks that an earlier read found in what cannot be read now.
     pub fn fill_gaps_from(&mut self, earlier: Code) {
         for (address, block) in earlier.blocks {
+            let folder = Path::new(&block.location.file).parent();
+            let is_overridden_unseen = self.unread_overrides.iter().any(|file| file.parent() == folder);
             if !self.code.lacks(&address) && !self.files.contains(&block.location.file) {
                 self.code.blocks.entry(address).or_insert(block);
+            } else if let Some(now) =
+                self.code.blocks.get_mut(&address).filter(|now| is_overridden_unseen && now.ignores.is_empty())
+            {
+                now.ignores = block.ignores;
             }
         }
     }
@@ -111,9 +118,12 @@ impl Walk<'_> {
         let mut files = Vec::new();
         for name in file_names(&real)? {
             let shown = folder.join(&name).display().to_string();
-            match self.sources.file(&real.join(name)) {
+            match self.sources.file(&real.join(&name)) {
                 Ok(file) => files.push((file, shown)),
-                Err(why) => self.leave(prefix.clone(), format!("{shown}: {why}")),
+                Err(why) => {
+                    self.leave(prefix.clone(), format!("{shown}: {why}"));
+                    self.read.unread_overrides.extend(is_override(&name).then(|| shown.into()));
+                }
             }
         }
         self.add_blocks(&files, &prefix);
@@ -171,6 +181,10 @@ impl Walk<'_> {
     }
 }
 
+fn is_override(file_name: &str) -> bool {
+    file_name.starts_with("override.") || file_name.contains("_override.")
+}
+
 /// Override files come last, and a `.tofu` file takes the place of the `.tf` of its name.
 fn file_names(folder: &Path) -> Result<Vec<String>, String> {
     let entries = std::fs::read_dir(folder)
@@ -181,7 +195,7 @@ fn file_names(folder: &Path) -> Result<Vec<String>, String> {
         let name = entry.file_name().to_string_lossy().into_owned();
         let plain = name.strip_suffix(".json");
         let Some((stem, kind @ ("tf" | "tofu"))) = plain.unwrap_or(&name).rsplit_once('.') else { continue };
-        let key = (stem == "override" || stem.ends_with("_override"), stem.to_owned(), plain.is_some());
+        let key = (is_override(&name), stem.to_owned(), plain.is_some());
         if !name.starts_with('.') && (kind == "tofu" || !files.contains_key(&key)) {
             files.insert(key, name);
         }

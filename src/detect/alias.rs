@@ -1,7 +1,7 @@
 //! Google takes any alias of a user or a group, and lists the grant under the primary address. Terraform then sees its
 //! own member missing and a stranger in its place, on every plan.
 
-use super::{Draft, View, phrase};
+use super::{Claimant, Draft, View, phrase};
 use crate::model::Grant;
 
 pub fn advice_for_missing(view: &View, draft: &Draft) -> Option<String> {
@@ -10,18 +10,20 @@ pub fn advice_for_missing(view: &View, draft: &Draft) -> Option<String> {
 
 pub fn advice_for_unexpected(view: &View, draft: &Draft) -> Option<String> {
     let live = draft.grants();
-    advice(view.declarers.keys().flat_map(|declared| pairs(view, declared)).filter(|(_, other)| live.contains(other)))
+    let same_role = view.declarers.keys().filter(|declared| live.iter().any(|other| other.role == declared.role));
+    advice(same_role.flat_map(|declared| pairs(view, declared)).filter(|(_, other)| live.contains(other)))
 }
 
 /// The live grants that a declared one may have turned into: its state was applied again, and it has never been seen.
 fn pairs<'a>(view: &'a View, declared: &'a Grant) -> Vec<(&'a Grant, &'a Grant)> {
-    let was_applied_again = view.declarers(declared).iter().any(|own| {
-        let declared_at =
-            own.state.editions.iter().find(|edition| edition.claims.iter().any(|claim| claim.declares(declared)));
-        declared_at.is_some_and(|edition| edition.apply.at < own.state.written_at)
-    });
     let Some(r#type) = declared.member.mail_type() else { return Vec::new() };
-    if !was_applied_again || view.present(declared) != Some(false) || !view.changes(declared).is_empty() {
+    let was_applied_again = |declarer: &Claimant| {
+        let mut editions = declarer.state.editions.iter();
+        let first = editions.find(|edition| edition.claims.iter().any(|claim| claim.declares(declared)));
+        first.is_some_and(|edition| edition.apply.at < declarer.state.written_at)
+    };
+    let was_never_seen = view.present(declared) == Some(false) && view.changes(declared).is_empty();
+    if !was_never_seen || !view.declarers(declared).iter().any(was_applied_again) {
         return Vec::new();
     }
     let is_like = |other: &&Grant| {

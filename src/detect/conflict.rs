@@ -69,9 +69,16 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     };
     let excusable =
         !seen && !draft.on(Side::Removes).iter().all(has_source) && draft.cause() != Some(Cause::MemberVsRemove);
-    let caveat = "No removal has been seen yet. `ignore_changes` on the owner's members or `policy_data` would excuse \
-                  this, and a state does not show it: set `source` to have that checked.";
-    Words { summary: format!("{loses} {access}: {why}"), fix: fix(draft), caveat: excusable.then(|| caveat.to_owned()) }
+    let is_source_set = |owner: &&Resource| view.state(&owner.state).is_some_and(|state| state.code.is_some());
+    let how = match draft.on(Side::Removes).iter().all(is_source_set) {
+        true => "its block was not found in `source`, and `not_checked` lists what could not be read there",
+        false => "set `source` to have that checked",
+    };
+    let caveat = format!(
+        "No removal has been seen yet. `ignore_changes` on the owner's members or `policy_data` would excuse this, and a \
+         state does not show it: {how}."
+    );
+    Words { summary: format!("{loses} {access}: {why}"), fix: fix(draft), caveat: excusable.then_some(caveat) }
 }
 
 /// A read from before the grant was declared does not show that it was lost.

@@ -56,11 +56,14 @@ impl Memory {
         resources.for_each(|(resource, _)| resource.rename_state(old, new));
     }
 
-    pub fn forget_fights_of(&mut self, is_it: impl Fn(&Resource) -> bool) {
-        self.contests.retain(|contest| !contest.sides.resources.iter().any(|(resource, _)| is_it(resource)));
+    /// Takes out the fights in which such a resource has a part, and gives them.
+    pub fn take_fights_of(&mut self, is_it: impl Fn(&Resource) -> bool) -> Self {
+        let taken =
+            self.contests.extract_if(.., |contest| contest.sides.resources.iter().any(|(resource, _)| is_it(resource)));
+        Self { contests: taken.collect(), ..Self::default() }
     }
 
-    pub fn take_fights_of(&mut self, other: Self) {
+    pub fn add_fights_of(&mut self, other: Self) {
         self.contests.extend(other.contests);
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, BuildError};
 
-use crate::model::{Condition, Finding, Member, Role, Scope};
+use crate::model::{Address, Condition, Finding, Member, Role, Scope};
 use crate::query::Report;
 
 const IN_ITS_PLACE: &str = "(sensitive value)";
@@ -29,7 +29,13 @@ fn spellings(value: &str) -> Vec<String> {
     match value.split_once(':') {
         Some((_, name)) => all.push(name.to_owned()),
         None if value.starts_with("roles/") => {}
-        None => all.extend(value.trim_start_matches('/').split('/').skip(1).step_by(2).map(str::to_owned)),
+        None => {
+            let segments: Vec<_> = value.trim_start_matches('/').split('/').map(str::to_owned).collect();
+            // In a full name, every other segment only says what the next one is.
+            let is_full =
+                matches!(segments[0].as_str(), "projects" | "folders" | "organizations" | "subscriptions" | "b");
+            all.extend(segments.into_iter().skip(usize::from(is_full)).step_by(if is_full { 2 } else { 1 }));
+        }
     }
     all
 }
@@ -60,10 +66,13 @@ impl Mask {
     }
 
     fn finding(&self, finding: &mut Finding) {
-        let original = finding.grants.clone();
+        let original = finding.clone();
         self.texts([&mut finding.summary, &mut finding.fix.summary].into_iter().chain(&mut finding.caveat));
         self.texts(finding.resources.iter_mut().flat_map(|own| &mut own.source).map(|source| &mut source.text));
         self.texts(finding.actors.iter_mut().flat_map(|actor| actor.via.iter_mut().chain([&mut actor.principal])));
+        for involved in &mut finding.resources {
+            involved.resource.address = Address::new(&self.masked(involved.resource.address.as_str()));
+        }
         finding.scope = Scope::from_canonical(&self.masked(finding.scope.as_str()));
         for shown in &mut finding.grants {
             shown.scope = Scope::from_canonical(&self.masked(shown.scope.as_str()));
@@ -81,7 +90,7 @@ impl Mask {
         let has_any = edits
             .flat_map(|edit| edit.commands.iter().chain(&edit.steps).chain([&edit.hcl]))
             .any(|text| self.masked(text) != *text);
-        if has_any || finding.grants != original {
+        if has_any || finding.grants != original.grants || finding.resources != original.resources {
             finding.fix.options.clear();
         }
     }

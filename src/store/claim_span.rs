@@ -1,8 +1,10 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::future::ready;
 
+use futures_util::TryStreamExt;
 use sqlx::{FromRow, query, query_as, query_scalar};
 
-use super::column::{Flag, Json, without_nul};
+use super::column::{Flag, Json};
 use super::{Db, Result};
 use crate::history::{Edition, StateHistory};
 use crate::model::{Apply, Claim, Member, Scope, StateName, Time};
@@ -50,11 +52,15 @@ pub async fn claimed_scopes(db: &mut Db) -> Result<Vec<Scope>> {
         .await
 }
 
-/// Every scope on which a claim names the member now, and perhaps a few more.
-pub async fn scopes_naming(db: &mut Db, member: &Member) -> Result<Vec<Scope>> {
+/// Every scope on which a claim declares a grant to one of these members now.
+pub async fn scopes_naming(db: &mut Db, members: &HashSet<&Member>) -> Result<Vec<Scope>> {
     let sql =
-        "SELECT DISTINCT scope FROM claim_span JOIN content ON hash = content WHERE until IS NULL AND body LIKE $1";
-    query_scalar(sql).bind(format!("%{}%", without_nul(member.as_str()))).fetch_all(db).await
+        "SELECT scope, body FROM claim_span JOIN content ON hash = content WHERE until IS NULL AND scope NOT LIKE $1";
+    let rows = query_as::<_, (Scope, Json<Vec<Claim>>)>(sql).bind(Scope::code_of(&StateName::new("%"))).fetch(db);
+    let names_one = |claim: &Claim| claim.declares.iter().any(|grant| members.contains(&grant.member));
+    rows.try_filter_map(|(scope, claims)| ready(Ok(claims.0.iter().any(names_one).then_some(scope))))
+        .try_collect()
+        .await
 }
 
 pub async fn states_on(db: &mut Db, scope: &Scope) -> Result<Vec<StateName>> {

@@ -13,17 +13,11 @@ use super::sensitive;
 use crate::cloud::gcp::Target;
 use crate::model::{Act, Address, Claim, Scope, Step};
 
-/// A change to one of these is a real one, even where the grant stays the same.
-const NOT_SPELLINGS: [&str; 8] = [
-    "name",
-    "description",
-    "condition",
-    "condition_version",
-    "principal_type",
-    "delegated_managed_identity_resource_id",
-    "type",
-    "body",
-];
+/// The cloud answers with its own spelling of these, which then never equals the code's.
+const SPELLED_BY_THE_CLOUD: [&str; 5] =
+    ["scope", "parent_id", "role_definition_id", "role_definition_name", "principal_id"];
+/// The provider takes these from a full name, whatever the code gives for them.
+const TAKEN_FROM_THE_NAME: [&str; 4] = ["project", "region", "location", "zone"];
 
 #[derive(Deserialize)]
 pub struct ResourceChange<'a> {
@@ -123,7 +117,8 @@ impl ResourceChange<'_> {
             .as_ref()
             .zip(after.as_ref())
             .is_some_and(|(old, new)| old.0 == new.0 && old.1.declares == new.1.declares);
-        let respelled = before.as_ref().filter(|_| is_same_grant).and_then(|(_, claim)| self.respelled(claim));
+        let respelled =
+            before.as_ref().filter(|_| is_same_grant).and_then(|(scope, claim)| self.respelled(scope, claim));
         Step {
             address: instance.address(),
             act: if respelled.is_some() { Act::Respell } else { self.act() },
@@ -155,18 +150,28 @@ impl ResourceChange<'_> {
     }
 
     /// The arguments that force a replacement, if nobody asked for it and they only spell the same grant another way.
-    fn respelled(&self, claim: &Claim) -> Option<Vec<String>> {
+    fn respelled(&self, scope: &Scope, claim: &Claim) -> Option<Vec<String>> {
         let is_asked_for = matches!(
             self.action_reason.as_deref(),
             Some("replace_by_request" | "replace_because_tainted" | "replace_by_triggers")
         );
-        // Only an assignment has a `name` of its own. Elsewhere it names the scope.
-        let is_spelling = |name: &str| !NOT_SPELLINGS.contains(&name) || (name == "name" && claim.assignment.is_none());
+        // Where a grant is no object of its own, creating it first ends with it revoked, which is the worse news.
+        let is_replaced =
+            self.act() == Act::Replace || (self.act() == Act::ReplaceCreatingFirst && claim.assignment.is_some());
+        let after: Arguments = serde_json::from_str(self.change.after?.get()).ok()?;
+        let contradicts_the_name = |argument: &str| {
+            let value = after.get(argument).and_then(|value| serde_json::from_str::<&str>(value.get()).ok());
+            value.is_some_and(|value| !scope.as_str().split('/').any(|part| value.rsplit('/').next() == Some(part)))
+        };
+        let lasts = |argument: &str| match claim.assignment {
+            Some(_) => SPELLED_BY_THE_CLOUD.contains(&argument),
+            None => TAKEN_FROM_THE_NAME.contains(&argument) && contradicts_the_name(argument),
+        };
         let arguments = self.change.replace_paths.iter().map(|path| match &path[..] {
-            [Key::Name(name)] if is_spelling(name) => Some(name.clone()),
+            [Key::Name(name)] if lasts(name) => Some(name.clone()),
             _ => None,
         });
         let arguments: Vec<_> = arguments.collect::<Option<_>>()?;
-        (self.does("create") && self.does("delete") && !is_asked_for && !arguments.is_empty()).then_some(arguments)
+        (is_replaced && !is_asked_for && !arguments.is_empty()).then_some(arguments)
     }
 }

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::instance::Instance;
 use super::planned::Arguments;
-use crate::cloud::gcp::{Naming, Target, scope_of_object};
+use crate::cloud::gcp::{Naming, Target, scope_of, scope_of_object};
 use crate::model::{Account, Member, Scope, digest};
 
 const SERVICE_ACCOUNT: &str = "google_service_account";
@@ -61,6 +61,30 @@ impl<'a> Object<'a> {
         // An association has the id of what it joins, and replacing it leaves that alone.
         let is_own = id.rsplit('/').next()?.eq_ignore_ascii_case(self.text("name")?);
         is_own.then(|| Scope::azure(id))
+    }
+
+    /// The scopes whose policies are deleted when Terraform destroys it.
+    pub fn deleted_scopes(&self) -> Vec<Scope> {
+        #[derive(Deserialize)]
+        struct Service {
+            service: String,
+        }
+        if self.r#type.starts_with("google_kms_") || self.text("deletion_policy") == Some("ABANDON") {
+            return Vec::new();
+        }
+        let by_name = |family, name| {
+            scope_of(family, &Naming { id: Some(name), target: &Target::new(), defaults: &Target::new() })
+        };
+        let services = self.attributes.get("service_config").and_then(|list| serde_json::from_str(list.get()).ok());
+        let services: Vec<Service> = services.unwrap_or_default();
+        let mut scopes = Vec::from_iter(self.scope(&Target::new()));
+        // Its `name` may have the project's number where its `id` has the id.
+        let full_name = self.text("name").filter(|name| name.starts_with("projects/") && !scopes.is_empty());
+        scopes.extend(full_name.and_then(|name| by_name(self.r#type.strip_prefix("google_")?, name)));
+        // A second-generation function runs as a Cloud Run service, on which its invokers are granted.
+        scopes.extend(services.iter().filter_map(|own| by_name("cloud_run_v2_service", &own.service)));
+        scopes.dedup();
+        scopes
     }
 
     /// Some Azure resources have a URL as their `id`, and Resource Manager's id beside it.

@@ -156,10 +156,10 @@ fn add_other_objects(document: &Document, plan: &mut Plan) {
         let Some(old) = change.destroyed_object() else { continue };
         // A resource that is renamed with no `moved` block is destroyed at one address and created at another.
         if change.act() != Act::Destroy || old.place(&Target::new()).is_some_and(|place| new_places.contains(&place)) {
-            let renewed = [old.scope(&Target::new()).map(Renewed::Scope), old.principal().map(Renewed::Principal)];
+            let renewed =
+                old.deleted_scopes().into_iter().map(Renewed::Scope).chain(old.principal().map(Renewed::Principal));
             let address = change.instance().address();
-            plan.renewals
-                .extend(renewed.into_iter().flatten().map(|object| Renewal { address: address.clone(), object }));
+            plan.renewals.extend(renewed.map(|object| Renewal { address: address.clone(), object }));
         }
     }
     // A scope that is made anew exists now, so its policy can be read.

@@ -24,7 +24,11 @@ fn collect(value: &RawValue, marks: &RawValue, depth: usize, found: &mut Vec<Str
     let all = Some(marks).filter(|marks| marks.get() == "true");
     if let Ok(text) = serde_json::from_str::<String>(value.get()) {
         let policy: Policy = serde_json::from_str(&text).unwrap_or_default();
-        found.extend(policy.grants.iter().map(|grant| grant.member.to_string()).chain([text]));
+        for grant in &policy.grants {
+            found.extend([grant.member.to_string(), grant.role.to_string()]);
+            found.extend(grant.condition.iter().flat_map(|it| [&it.title, &it.description, &it.expression]).cloned());
+        }
+        found.push(text);
     } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(value.get()) {
         let each: Vec<&RawValue> = serde_json::from_str(marks.get()).unwrap_or_default();
         for (index, item) in items.into_iter().enumerate() {

@@ -1,12 +1,13 @@
 //! Gathers what a plan is checked against. It stores nothing of the plan.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
 
 use super::Watcher;
 use super::judge::Rules;
+use super::renames::rename_former_scopes;
 use crate::check::{Check, claims_after};
 use crate::clock;
 use crate::cloud::{OptionalRead, Reading, reader_of};
@@ -30,6 +31,7 @@ impl Watcher {
             return Err(UnknownState(name.clone(), crate::report::lines::at_most(20, names).join(", ")).into());
         }
         self.make_canonical(&mut plan).await?;
+        rename_former_scopes(&mut *self.store.read().await?, &mut plan, name).await?;
         let renewed = self.scopes_of_renewals(&plan).await?;
         let mut changed: BTreeSet<_> =
             plan.steps.iter().filter(|step| step.act != Act::Keep).flat_map(Step::scopes).cloned().collect();
@@ -130,11 +132,15 @@ impl Watcher {
         }
         let mut db = self.store.read().await?;
         let (claimed, mut scopes) = (claim_span::claimed_scopes(&mut db).await?, BTreeSet::new());
+        let mut principals = HashSet::new();
         for renewal in &plan.renewals {
             match &renewal.object {
                 Renewed::Scope(parent) => scopes.extend(claimed.iter().filter(|scope| parent.contains(scope)).cloned()),
-                Renewed::Principal(member) => scopes.extend(claim_span::scopes_naming(&mut db, member).await?),
+                Renewed::Principal(member) => drop(principals.insert(member)),
             }
+        }
+        if !principals.is_empty() {
+            scopes.extend(claim_span::scopes_naming(&mut db, &principals).await?);
         }
         Ok(scopes)
     }

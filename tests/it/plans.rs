@@ -150,3 +150,49 @@ fn a_sensitive_scope_or_list_is_withheld_too() {
     let report = checked(&world, &[]).to_string();
     assert!(report.contains("kim@") && !report.contains("lee") && !report.contains("myproject"), "{report}");
 }
+
+#[test]
+fn only_a_project_that_contradicts_the_full_name_is_replaced_for_ever() {
+    let secret = |project: Value| {
+        let attributes = json!({"secret_id": "projects/1/secrets/s", "project": project, "role": "r", "member": KIM});
+        resource("google_secret_manager_secret_iam_member", "read", attributes)
+    };
+    for (before, after, action, causes) in [
+        (json!("1"), "myproject", "delete create", &["perpetual_replace"][..]),
+        (json!("1"), "myproject", "create delete", &["destroy_races_create"]),
+        (json!(null), "1", "delete create", &[]),
+    ] {
+        let (world, prior) = (World::new(), [secret(before)]);
+        world.state("app", &prior);
+        write_plan(&world, &prior, &[(secret(after.into()), action)]);
+        edit_plan(&world, |plan| plan["resource_changes"][0]["change"]["replace_paths"] = json!([["project"]]));
+        assert_eq!(each(&checked(&world, &["--offline"])["findings"], "cause"), causes);
+    }
+}
+
+#[test]
+fn a_replacement_drops_the_policies_that_google_really_deletes() {
+    let (service, ring) = ("projects/p/locations/l/services/f", "projects/p/locations/l/keyRings/r");
+    let function =
+        json!({"id": "projects/p/locations/l/functions/f", "name": "f", "service_config": [{"service": service}]});
+    let secret = json!({"id": "projects/p/secrets/s", "name": "projects/1/secrets/s"});
+    for (r#type, object, family, target, count) in [
+        ("cloudfunctions2_function", function, "cloud_run_service", service, 1),
+        ("secret_manager_secret", secret, "secret_manager_secret", "projects/1/secrets/s", 1),
+        ("kms_key_ring", json!({"id": ring, "name": "r"}), "kms_key_ring", ring, 0),
+    ] {
+        let grant = json!({"id": format!("{target}/roles/x/{KIM}"), "role": "roles/x", "member": KIM});
+        let prior = [
+            resource(&format!("google_{type}"), "it", object),
+            resource(&format!("google_{family}_iam_member"), "x", grant),
+        ];
+        let world = World::new();
+        world.state("app", &prior);
+        write_plan(&world, &prior, &[(prior[0].clone(), "delete create")]);
+        assert_eq!(
+            each(&checked(&world, &["--offline"])["findings"], "cause"),
+            vec!["parent_replaced"; count],
+            "{type}"
+        );
+    }
+}

@@ -108,7 +108,7 @@ fn a_file_or_module_that_cannot_be_read_costs_only_itself() {
 fn every_kind_of_file_is_read_as_terraform_reads_it() {
     let block = json!({"//": "a comment", "lifecycle": [{"ignore_changes": ["members"]}]});
     let in_json = json!({"resource": [{"google_project_iam_binding": {"viewers": block}}]}).to_string();
-    let unusual = "locals {\n  a = { for k in [1] : k => (\n    k\n  ) }\n  b = { x = 1, x = 2 }\n  c = <<-EOT\n    }${1}\n  EOT\n}\n";
+    let unusual = "locals {\n  a = { for k in [1] : k => (\n    k\n  ) }\n  b = { x = 1e3, x = 2E-2 }\n  c = <<-EOT\n    }${1}\n  EOT\n}\n";
     for (file, text, kind) in [
         ("override.tf", IGNORING.to_owned(), "missing"),
         ("a_override.tf.json", in_json.clone(), "missing"),
@@ -139,4 +139,15 @@ fn an_override_can_point_a_call_at_a_module_in_json() {
         format!("{:#}", json!({"resource": {"google_project_iam_binding": {"viewers": {}}}})),
     );
     assert_eq!(owners_location(&world.scan()), &json!({"file": "other/main.tf.json", "line": 4}));
+}
+
+#[test]
+fn an_override_file_that_breaks_still_excuses_its_owner() {
+    let world = fighting();
+    world.write("app/modules/iam/override.tf", IGNORING);
+    world.scan();
+    world.write("app/modules/iam/override.tf", format!("{IGNORING}\nlocals {{\n"));
+    let report = world.scan();
+    assert_eq!(each(&report["findings"], "kind"), ["missing"]);
+    assert!(gaps(&report).contains("override.tf: line 8 does not parse"), "{report}");
 }

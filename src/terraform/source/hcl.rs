@@ -11,7 +11,7 @@ const BYTES_PAST_AN_ERROR: usize = 16 << 10;
 
 /// The error is the offset of the first fault.
 pub fn blocks(text: &str) -> Result<Vec<TopBlock<'_>>, usize> {
-    let tree = parse(text)?;
+    let tree = parse(&without_exponents(text))?;
     let root = tree.root_node();
     // The grammar takes a lone object for a whole file, and Terraform does not.
     if root.has_error() || !children(root, "object").is_empty() {
@@ -20,7 +20,20 @@ pub fn blocks(text: &str) -> Result<Vec<TopBlock<'_>>, usize> {
     Ok(in_body(root, "block").into_iter().map(|block| top_block(block, text)).collect())
 }
 
-fn parse(text: &str) -> Result<Tree, usize> {
+/// The grammar refuses `1e3`. No number's value is needed, so the parser gets digits in their place.
+fn without_exponents(text: &str) -> Vec<u8> {
+    let mut bytes = text.as_bytes().to_vec();
+    for at in 0..bytes.len() {
+        match bytes[at..] {
+            [b'0'..=b'9', b'e' | b'E', b'0'..=b'9', ..] => bytes[at + 1] = b'0',
+            [b'0'..=b'9', b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => bytes[at + 1..at + 3].fill(b'0'),
+            _ => {}
+        }
+    }
+    bytes
+}
+
+fn parse(text: &[u8]) -> Result<Tree, usize> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_hcl::LANGUAGE.into()).expect("the grammar fits the parser");
     let mut first_error = None;
@@ -32,7 +45,7 @@ fn parse(text: &str) -> Result<Tree, usize> {
         ControlFlow::Continue(())
     };
     let options = ParseOptions::new().progress_callback(&mut watch);
-    let mut read = |offset, _| text.as_bytes().get(offset..).unwrap_or_default();
+    let mut read = |offset, _| text.get(offset..).unwrap_or_default();
     parser.parse_with_options(&mut read, None, Some(options)).ok_or(first_error.unwrap_or_default())
 }
 
@@ -40,7 +53,9 @@ fn first_fault(mut node: Node) -> Node {
     while let Some(child) = node.children(&mut node.walk()).find(Node::has_error) {
         node = child;
     }
-    node
+    // An error can take in the whole file, and then starts with all that did parse.
+    let is_whole = |child: &Node| matches!(child.kind(), "body" | "block" | "attribute" | "comment");
+    node.children(&mut node.walk()).find(|child| !is_whole(child)).unwrap_or(node)
 }
 
 fn top_block<'a>(block: Node, text: &'a str) -> TopBlock<'a> {
