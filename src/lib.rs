@@ -1,29 +1,55 @@
 //! Finds IAM drift, and the Terraform resources that keep undoing each other's grants.
 //!
-//! The product is the program: this library exports only its entry point.
+//! The product is the program: this library exports only its entry point. `docs/architecture.md` is the map.
+//!
+//! A module imports only from those that stand before it here. `tests/it/layout.rs` reads this order and checks that.
+
+// These do no I/O, and are told the time.
+mod model;
+
+mod terraform;
+
+mod history;
+
+mod detect;
+
+mod fix;
+
+mod lifecycle;
+
+mod check;
+
+// These reach the outside.
+mod clock;
+
+mod sync;
+
+mod net;
+
+mod cloud;
+
+mod backend;
+
+mod store;
+
+mod query;
+
+mod report;
 
 mod alert;
-mod api;
-mod backend;
-mod check;
-mod cli;
-mod clock;
-mod cloud;
+
+// These put the others together.
 mod config;
-mod demo;
-mod detect;
-mod doctor;
-mod fix;
-mod history;
-mod lifecycle;
-mod model;
-mod net;
-mod query;
-mod report;
-mod store;
-mod sync;
-mod terraform;
-mod watch;
-mod web;
+
+mod pipeline;
+
+mod daemon;
+
+mod http;
+
+mod cli;
+
+#[cfg(test)]
+mod testing;
 
 pub use cli::run;

@@ -6,22 +6,21 @@ use std::time::Duration;
 use serde::Serialize;
 use url::Url;
 
+use super::notifier::Notifier;
 use super::{Message, News};
 use crate::clock;
-use crate::config::Config;
-use crate::model::{Finding, FindingId, SourceError, SourceId, Status, Time};
+use crate::cloud::dialect_of;
+use crate::model::{Finding, SourceError, Time};
 use crate::net::{self, Failure, Http};
 use crate::report::lines;
 use crate::store::outbox::Letter;
-use crate::store::{self, Db, finding, source, told};
 
-pub const REMIND: Duration = Duration::from_mins(1);
 /// Long enough to outlast a restart of the daemon.
 const LASTS: Duration = Duration::from_mins(10);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Alert {
+struct Alert {
     /// Its identity, so whatever changes during a fight is an annotation.
     labels: BTreeMap<&'static str, String>,
     annotations: BTreeMap<&'static str, String>,
@@ -33,13 +32,13 @@ pub struct Alert {
 
 impl Alert {
     fn of_finding(finding: Finding, ends_at: Time) -> Self {
-        let project = finding.scope.project_or_subscription().unwrap_or_default();
+        let project = dialect_of(&finding.scope).label(&finding.scope).project.unwrap_or_default();
         let labels = [
             ("alertname", if finding.fight { "IamFight" } else { "IamDrift" }.to_owned()),
             ("id", finding.id.to_string()),
             ("severity", finding.severity.to_string()),
             ("scope", finding.scope.to_string()),
-            ("project", project.to_owned()),
+            ("project", project),
         ];
         let actors = finding.actors.iter().map(lines::actor).collect::<Vec<_>>().join(", ");
         let annotations = [
@@ -70,39 +69,41 @@ impl Alert {
     }
 }
 
-pub async fn send(http: &Http, url: &Url, letters: &[Letter]) -> Result<(), Failure> {
-    let (now, mut alerts) = (clock::now(), Vec::new());
-    for letter in letters {
-        alerts.push(match serde_json::from_str::<Message>(&letter.body).map_err(Failure::lasting)?.news {
+pub struct Alertmanager {
+    pub http: Http,
+    pub url: Url,
+}
+
+#[async_trait::async_trait]
+impl Notifier for Alertmanager {
+    async fn send(&self, letters: &[Letter]) -> Result<(), Failure> {
+        self.post(Message::news_in(letters)?).await
+    }
+
+    fn remind_every(&self) -> Option<Duration> {
+        Some(Duration::from_mins(1))
+    }
+
+    async fn remind(&self, standing: Vec<News>) -> Result<(), Failure> {
+        self.post(standing).await
+    }
+
+    async fn test(&self) -> Result<(), Failure> {
+        self.post(Vec::new()).await
+    }
+}
+
+impl Alertmanager {
+    async fn post(&self, news: Vec<News>) -> Result<(), Failure> {
+        let now = clock::now();
+        let alerts = news.into_iter().map(|news| match news {
             News::Opened(finding) | News::Worsened(finding) => Alert::of_finding(finding, now + LASTS),
             News::Resolved(finding) => Alert::of_finding(finding, now),
             News::Failing(error) => Alert::of_source(error, now + LASTS),
             News::Recovered(error) => Alert::of_source(error, now),
         });
+        let url = net::url(self.url.as_str().trim_end_matches("/api/v2/alerts"), ["api", "v2", "alerts"])?;
+        let request = self.http.client()?.post(url).timeout(Duration::from_secs(15)).json(&alerts.collect::<Vec<_>>());
+        net::send(request, |_| None).await.map(drop)
     }
-    post(http, url, &alerts).await
-}
-
-/// All that this destination was told of, and that still holds.
-pub async fn firing(db: &mut Db, config: &Config, destination: &str) -> store::Result<Vec<Alert>> {
-    let (ends_at, mut alerts) = (clock::now() + LASTS, Vec::new());
-    for subject in told::to(db, destination).await? {
-        if let Some(id) = SourceId::parse(&subject) {
-            alerts.push(Alert::of_source(SourceError::of(&id, source::health(db, &id).await?), ends_at));
-        } else if let Some(finding) = finding::get(db, &FindingId::new(&subject))
-            .await?
-            .filter(|own| own.status == Status::Open && own.mute.is_none())
-        {
-            alerts.push(Alert::of_finding(
-                Finding { url: config.link(&format!("findings/{subject}")), ..finding },
-                ends_at,
-            ));
-        }
-    }
-    Ok(alerts)
-}
-
-pub async fn post(http: &Http, url: &Url, alerts: &[Alert]) -> Result<(), Failure> {
-    let url = net::url(url.as_str().trim_end_matches("/api/v2/alerts"), ["api", "v2", "alerts"])?;
-    net::send(http.client()?.post(url).timeout(Duration::from_secs(15)).json(alerts), |_| None).await.map(drop)
 }

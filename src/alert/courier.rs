@@ -1,93 +1,100 @@
 //! Takes one destination's letters out of the outbox. Each has a courier of its own, so a dead one holds up no other.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::destination::Protocol;
-use super::{Destination, alertmanager, slack, webhook};
+use super::outbox::standing;
+use super::{Destination, Settings};
 use crate::clock;
 use crate::model::{SourceId, SourceType};
-use crate::net::{Failure, Http};
+use crate::net::Failure;
 use crate::store::outbox::Letter;
-use crate::store::{outbox, source};
-use crate::watch::Watcher;
+use crate::store::{Store, outbox, source};
+use crate::sync::Listener;
 
+/// Letters that another replica wrote, or whose next try has come, are noticed within this time.
 const POLL: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 
-struct Courier {
+pub struct Courier {
     destination: Destination,
-    watcher: Arc<Watcher>,
-    http: Http,
-    /// When Alertmanager was last reminded of what is firing.
-    reminded: Option<Instant>,
-}
-
-/// Runs until `stop`, and finishes the letter in hand first, so that a restart repeats nothing.
-pub async fn deliver(destination: Destination, watcher: Arc<Watcher>, http: Http, stop: CancellationToken) {
-    let (store, job) = (watcher.store.clone(), destination.route.destination.clone());
-    let mut courier = Courier { destination, watcher, http, reminded: None };
-    while !stop.is_cancelled() {
-        let has_job = AtomicBool::new(false);
-        let rounds = async {
-            has_job.store(true, Ordering::Relaxed);
-            while stop.run_until_cancelled(tokio::time::sleep(courier.round().await?)).await.is_some() {}
-            anyhow::Ok(())
-        };
-        let stopped_waiting = async {
-            stop.cancelled().await;
-            if has_job.load(Ordering::Relaxed) {
-                std::future::pending().await
-            }
-        };
-        let ended = tokio::select! {
-            ended = store.under_lease(&job, rounds) => ended.map_err(Into::into).and_then(Option::transpose),
-            () = stopped_waiting => return,
-        };
-        if let Err(error) = ended {
-            tracing::error!(destination = job, %error, "cannot use the outbox");
-            stop.run_until_cancelled(tokio::time::sleep(POLL * 4)).await;
-        }
-    }
+    store: Store,
+    settings: Settings,
+    /// Woken when this process has written letters.
+    new_letters: Listener,
+    reminded_at: Option<Instant>,
 }
 
 impl Courier {
-    /// Gives the time to rest before the next.
-    async fn round(&mut self) -> anyhow::Result<Duration> {
-        let (Destination { route, url, protocol }, http, store) = (&self.destination, &self.http, &self.watcher.store);
-        let most = if matches!(protocol, Protocol::Webhook(_)) { 1 } else { 5000 };
-        let mut letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now(), most).await?;
-        // After an outage, the whole backlog goes with the first letter that is due.
-        if most > 1 && letters.iter().any(|letter| letter.attempts > 0) {
-            letters = outbox::due(&mut *store.read().await?, &route.destination, clock::now() + LONGEST_BACKOFF, most)
-                .await?;
+    pub fn new(destination: Destination, store: Store, settings: Settings, new_letters: Listener) -> Self {
+        Self { destination, store, settings, new_letters, reminded_at: None }
+    }
+
+    /// Runs until `stop`, and finishes the letter in hand first, so that a restart repeats nothing.
+    pub async fn run(mut self, stop: CancellationToken) {
+        let (store, job) = (self.store.clone(), self.destination.route.destination.clone());
+        while !stop.is_cancelled() {
+            let has_job = AtomicBool::new(false);
+            let rounds = async {
+                has_job.store(true, Ordering::Relaxed);
+                self.deliver_until(&stop).await
+            };
+            let stopped_waiting = async {
+                stop.cancelled().await;
+                if has_job.load(Ordering::Relaxed) {
+                    std::future::pending().await
+                }
+            };
+            let ended = tokio::select! {
+                ended = store.under_lease(&job, rounds) => ended.map_err(Into::into).and_then(Option::transpose),
+                () = stopped_waiting => return,
+            };
+            if let Err(error) = ended {
+                tracing::error!(destination = job, %error, "cannot use the outbox");
+                stop.run_until_cancelled(tokio::time::sleep(POLL * 4)).await;
+            }
         }
-        let (letters, sent, pace) = match (protocol, &letters[..]) {
-            (Protocol::Alertmanager, []) if self.reminded.is_none_or(|at| at.elapsed() > alertmanager::REMIND) => {
-                self.reminded = Some(Instant::now());
-                let firing =
-                    alertmanager::firing(&mut *store.read().await?, &self.watcher.config, &route.destination).await?;
-                (&letters[..], alertmanager::post(http, url, &firing).await, Duration::ZERO)
+    }
+
+    async fn deliver_until(&mut self, stop: &CancellationToken) -> anyhow::Result<()> {
+        while !stop.is_cancelled() {
+            match self.send_next().await? {
+                Some(rest) => stop.run_until_cancelled(tokio::time::sleep(rest)).await,
+                None => stop.run_until_cancelled(self.new_letters.wait(POLL)).await.map(drop),
+            };
+        }
+        Ok(())
+    }
+
+    /// Gives the time to rest before the next message; None if there was nothing to send.
+    async fn send_next(&mut self) -> anyhow::Result<Option<Duration>> {
+        let (name, notifier) = (&self.destination.route.destination, &self.destination.notifier);
+        let most = notifier.most_at_once();
+        let mut due = outbox::due(&mut *self.store.read().await?, name, clock::now(), most).await?;
+        // After an outage, the whole backlog goes with the first letter that is due.
+        if most > 1 && due.iter().any(|letter| letter.attempts > 0) {
+            due = outbox::due(&mut *self.store.read().await?, name, clock::now() + LONGEST_BACKOFF, most).await?;
+        }
+        let is_reminder_due =
+            notifier.remind_every().is_some_and(|every| self.reminded_at.is_none_or(|at| at.elapsed() > every));
+        let letters = notifier.batch(&due, clock::now());
+        let sent = match letters {
+            [] if is_reminder_due => {
+                self.reminded_at = Some(Instant::now());
+                let standing = standing(&mut *self.store.read().await?, &self.settings, name).await?;
+                notifier.remind(standing).await
             }
-            (_, []) => return Ok(POLL),
-            (Protocol::Alertmanager, all) => (all, alertmanager::send(http, url, all).await, Duration::ZERO),
-            (Protocol::Webhook(signer), all) => {
-                (all, webhook::send(http, url, signer.as_ref(), &all[0]).await, Duration::ZERO)
-            }
-            (Protocol::Slack, all) => match slack::next_post(all, clock::now()) {
-                [] => return Ok(POLL),
-                some => (some, slack::send(http, url, some, self.watcher.config.link("")).await, slack::PACE),
-            },
+            [] => return Ok(None),
+            letters => notifier.send(letters).await,
         };
         // While the database takes no write, sending again would only repeat the message.
         loop {
-            match self.record(letters, sent.clone(), pace).await {
+            match self.record(letters, sent.clone(), notifier.pace()).await {
                 Err(error) if sent.is_ok() => tracing::error!(%error, "cannot record a delivery"),
-                recorded => return recorded,
+                recorded => return recorded.map(Some),
             }
             tokio::time::sleep(POLL * 4).await;
         }
@@ -95,8 +102,7 @@ impl Courier {
 
     async fn record(&self, letters: &[Letter], sent: Result<(), Failure>, pace: Duration) -> anyhow::Result<Duration> {
         let name = &self.destination.route.destination;
-        let (id, mut db, now) =
-            (SourceId::new(SourceType::Destination, name), self.watcher.store.write().await?, clock::now());
+        let (id, mut db, now) = (SourceId::new(SourceType::Destination, name), self.store.write().await?, clock::now());
         let rest = match sent {
             Ok(()) => {
                 for letter in letters {
@@ -111,7 +117,7 @@ impl Courier {
                 for letter in letters {
                     outbox::postpone(&mut db, &letter.id, now + backoff(attempts, &failure)).await?;
                 }
-                source::failed(&mut db, &id, &failure.message, now).await?;
+                source::failed(&mut db, &id, &failure, now).await?;
                 failure.retry_after.unwrap_or(POLL).clamp(pace, LONGEST_BACKOFF)
             }
         };

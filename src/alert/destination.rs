@@ -1,71 +1,58 @@
-use anyhow::{Context, bail};
+//! From a table of the config to a destination that can be sent to.
+
+use anyhow::bail;
 use secrecy::ExposeSecret;
 use url::Url;
 
-use super::webhook::{self, Signer};
-use super::{alertmanager, slack};
-use crate::config::{Config, Secret};
-use crate::model::Matcher;
+use super::alertmanager::Alertmanager;
+use super::notifier::Notifier;
+use super::slack::Slack;
+use super::webhook::{Signer, Webhook};
+use super::{DestinationTable, Route, Settings};
 use crate::net::{Failure, Http};
 
-/// Which findings a destination takes.
-#[derive(Clone)]
-pub struct Route {
-    /// Such as `slack:NAME`. What it was told is kept under this.
-    pub destination: String,
-    pub matcher: Matcher,
+/// The kinds of destination, each named as its table is.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Service {
+    Slack,
+    Webhook,
+    Alertmanager,
+}
+
+impl Service {
+    /// What a destination was told is kept under this name.
+    pub fn name_of(self, table: &DestinationTable) -> String {
+        format!("{self}:{}", table.name)
+    }
 }
 
 /// It has no `Debug`, as its URL may be a secret.
 pub struct Destination {
     pub route: Route,
-    pub(super) url: Url,
-    pub(super) protocol: Protocol,
-}
-
-pub(super) enum Protocol {
-    Slack,
-    Alertmanager,
-    Webhook(Option<Signer>),
-}
-
-/// Fetches every secret now, so that a missing one stops the start and not the first alert.
-pub fn destinations(config: &Config) -> anyhow::Result<Vec<Destination>> {
-    each_destination(config)
-        .map(|(name, destination)| destination.with_context(|| format!("destination {name}")))
-        .collect()
-}
-
-pub fn each_destination(config: &Config) -> impl Iterator<Item = (String, anyhow::Result<Destination>)> {
-    let tables = [("slack", &config.slack), ("webhook", &config.webhook), ("alertmanager", &config.alertmanager)];
-    tables.into_iter().flat_map(|(table, all)| all.iter().map(move |own| (table, own))).map(|(table, own)| {
-        let protocol = match table {
-            "slack" => Ok(Protocol::Slack),
-            "alertmanager" => Ok(Protocol::Alertmanager),
-            _ => own.secret.as_ref().map(|secret| Signer::new(&secret.fetch()?)).transpose().map(Protocol::Webhook),
-        };
-        let route = Route { destination: format!("{table}:{}", own.name), matcher: own.route.clone() };
-        (
-            route.destination.clone(),
-            address(&own.url).and_then(|url| Ok(Destination { route, url, protocol: protocol? })),
-        )
-    })
-}
-
-fn address(secret: &Secret) -> anyhow::Result<Url> {
-    match Url::parse(secret.fetch()?.expose_secret()) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => bail!("its address is not a URL that starts with https:// or http://"),
-    }
+    pub(super) notifier: Box<dyn Notifier>,
 }
 
 impl Destination {
-    pub async fn send_test(&self, http: &Http) -> Result<(), Failure> {
-        match &self.protocol {
-            // An empty list pages nobody.
-            Protocol::Alertmanager => alertmanager::post(http, &self.url, &[]).await,
-            Protocol::Slack => slack::send_test(http, &self.url).await,
-            Protocol::Webhook(signer) => webhook::send_test(http, &self.url, signer.as_ref()).await,
-        }
+    /// Fetches its secrets now, so that a missing one stops the start and not the first alert.
+    pub fn new(service: Service, table: &DestinationTable, settings: &Settings, http: &Http) -> anyhow::Result<Self> {
+        let url = match Url::parse(table.url.fetch()?.expose_secret()) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+            _ => bail!("its address is not a URL that starts with https:// or http://"),
+        };
+        let http = http.clone();
+        let notifier: Box<dyn Notifier> = match service {
+            Service::Slack => Box::new(Slack { http, url, page: settings.link("") }),
+            Service::Alertmanager => Box::new(Alertmanager { http, url }),
+            Service::Webhook => {
+                let signer = table.secret.as_ref().map(|secret| Signer::new(&secret.fetch()?)).transpose()?;
+                Box::new(Webhook { http, url, signer })
+            }
+        };
+        Ok(Self { route: Route { destination: service.name_of(table), matcher: table.route.clone() }, notifier })
+    }
+
+    pub async fn send_test(&self) -> Result<(), Failure> {
+        self.notifier.test().await
     }
 }

@@ -1,40 +1,21 @@
-//! Tells destinations the news, through an outbox in the database.
+//! Tells destinations the news.
+//!
+//! A letter goes into the outbox in the same transaction as its finding, and stays there until it is delivered. So each is
+//! sent at least once, and those about one subject arrive in order. Every kind of destination is a `Notifier`.
 
 mod alertmanager;
+mod config;
 mod courier;
 mod destination;
+mod message;
+mod notifier;
 mod outbox;
 mod slack;
 mod slack_post;
 mod webhook;
 
-pub use courier::deliver;
-pub use destination::{Destination, Route, destinations, each_destination};
-pub use outbox::{fill_outbox, tell_of_sources};
-
-use serde::{Deserialize, Serialize};
-
-use crate::model::{Finding, SourceError, Time};
-
-/// A webhook's body. The outbox holds this for every kind of destination.
-#[derive(Serialize, Deserialize)]
-struct Message {
-    #[serde(flatten)]
-    news: News,
-    timestamp: Time,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "type", content = "data")]
-enum News {
-    #[serde(rename = "finding.opened")]
-    Opened(Finding),
-    #[serde(rename = "finding.worsened")]
-    Worsened(Finding),
-    #[serde(rename = "finding.resolved")]
-    Resolved(Finding),
-    #[serde(rename = "source.failing")]
-    Failing(SourceError),
-    #[serde(rename = "source.recovered")]
-    Recovered(SourceError),
-}
+pub use config::{DestinationTable, Settings};
+pub use courier::Courier;
+pub use destination::{Destination, Service};
+use message::{Message, News};
+pub use outbox::{Route, fill_outbox, tell_of_sources};

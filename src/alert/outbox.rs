@@ -2,30 +2,37 @@
 
 use std::collections::HashSet;
 
-use super::{Message, News, Route};
-use crate::cloud::OptionalRead;
-use crate::config::Config;
+use super::{Message, News, Settings};
+use crate::cloud::{DIALECTS, untried_read};
 use crate::lifecycle::{Event, news};
-use crate::model::{Candidate, SourceError, SourceId, SourceType, Time};
+use crate::model::{Candidate, FindingId, Matcher, SourceError, SourceId, SourceType, Status, Time};
 use crate::store::{Db, Result, finding, mute, outbox, source, told};
 
 const BATCH: i64 = 1000;
+
+/// Which findings a destination takes.
+#[derive(Clone)]
+pub struct Route {
+    /// Such as `slack:NAME`.
+    pub destination: String,
+    pub matcher: Matcher,
+}
 
 async fn post(db: &mut Db, destination: &str, subject: &str, news: News, now: Time) -> Result<()> {
     let body = serde_json::to_string(&Message { news, timestamp: now }).expect("a message is plain data");
     outbox::add(db, destination, subject, &body, now).await
 }
 
-pub async fn fill_outbox(db: &mut Db, config: &Config, routes: &[Route], now: Time) -> Result<()> {
+pub async fn fill_outbox(db: &mut Db, settings: &Settings, routes: &[Route], now: Time) -> Result<()> {
     for id in mute::ended(db, now).await? {
         mute::lift(db, &id).await?;
     }
     for mut record in finding::take_untold(db, BATCH).await?.into_iter().filter(|_| !routes.is_empty()) {
-        record.finding.url = config.link(&format!("findings/{}", record.finding.id));
+        record.finding.url = settings.link(&format!("findings/{}", record.finding.id));
         let (subject, is_muted) = (record.finding.id.as_str(), mute::get(db, &record.finding.id).await?.is_some());
         let mut heard = told::about(db, subject).await?;
         for Route { destination, matcher } in routes {
-            let wanted = !is_muted && matcher.matches(&Candidate::from(&record.finding));
+            let wanted = !is_muted && matcher.matches(&Candidate::of(&record.finding, DIALECTS));
             let before = heard.remove(destination);
             let (event, after) = news(&record, before.as_ref(), wanted);
             if let Some(event) = event {
@@ -38,7 +45,7 @@ pub async fn fill_outbox(db: &mut Db, config: &Config, routes: &[Route], now: Ti
             }
             match after {
                 _ if after == before => {}
-                Some(gist) => told::set(db, subject, destination, Some(&gist)).await?,
+                Some(harm) => told::set(db, subject, destination, Some(&harm)).await?,
                 None => told::forget(db, subject, destination).await?,
             }
         }
@@ -47,18 +54,18 @@ pub async fn fill_outbox(db: &mut Db, config: &Config, routes: &[Route], now: Ti
 }
 
 /// A blind daemon must never be a quiet one.
-pub async fn tell_of_sources(db: &mut Db, config: &Config, routes: &[Route], now: Time) -> Result<()> {
+pub async fn tell_of_sources(db: &mut Db, settings: &Settings, routes: &[Route], now: Time) -> Result<()> {
     let mut recovered: HashSet<_> = told::of_sources(db).await?.into_iter().collect();
     for (id, health) in source::failing(db).await? {
         let subject = id.to_string();
-        let is_blinding = !matches!(id.r#type, SourceType::Log | SourceType::Destination)
-            && OptionalRead::excusing(&id, &health).is_none();
-        let is_due = is_blinding && health.failing_since.is_some_and(|since| since + config.failing_after <= now);
+        let is_blinding =
+            !matches!(id.r#type, SourceType::Log | SourceType::Destination) && untried_read(&id, &health).is_none();
+        let is_due = is_blinding && health.failing_since.is_some_and(|since| since + settings.failing_after <= now);
         // If no route is for this source, every destination hears.
-        let is_anyones = routes.iter().any(|route| route.matcher.matches_source(&id));
+        let is_anyones = routes.iter().any(|route| route.matcher.matches_source(&id, DIALECTS));
         for Route { destination, matcher } in routes {
             let has_heard = recovered.remove(&(subject.clone(), destination.clone()));
-            if !has_heard && is_due && (matcher.matches_source(&id) || !is_anyones) {
+            if !has_heard && is_due && (matcher.matches_source(&id, DIALECTS) || !is_anyones) {
                 post(db, destination, &subject, News::Failing(SourceError::of(&id, health.clone())), now).await?;
                 told::set(db, &subject, destination, None).await?;
             }
@@ -74,4 +81,21 @@ pub async fn tell_of_sources(db: &mut Db, config: &Config, routes: &[Route], now
         told::forget(db, &subject, &destination).await?;
     }
     Ok(())
+}
+
+/// All that a destination was told of, and that still holds.
+pub(super) async fn standing(db: &mut Db, settings: &Settings, destination: &str) -> Result<Vec<News>> {
+    let mut standing = Vec::new();
+    for subject in told::to(db, destination).await? {
+        if let Some(id) = SourceId::parse(&subject) {
+            standing.push(News::Failing(SourceError::of(&id, source::health(db, &id).await?)));
+        } else if let Some(mut finding) = finding::get(db, &FindingId::new(&subject)).await?
+            && finding.status == Status::Open
+            && finding.mute.is_none()
+        {
+            finding.url = settings.link(&format!("findings/{subject}"));
+            standing.push(News::Opened(finding));
+        }
+    }
+    Ok(standing)
 }

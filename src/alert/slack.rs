@@ -4,64 +4,79 @@ use std::time::Duration;
 
 use url::Url;
 
+use super::notifier::Notifier;
 use super::slack_post::Post;
 use super::{Message, News};
 use crate::model::{Status, Time};
-use crate::net::{self, Failure, Http};
+use crate::net::{self, Failure, Http, ServiceError};
 use crate::store::outbox::Letter;
 
-pub const PACE: Duration = Duration::from_secs(1);
 /// More letters than this at once are a digest.
 const ONE_BY_ONE: usize = 3;
 /// Letters wait while more keep coming, but not for ever.
 const LULL: Duration = Duration::from_secs(3);
 const LONGEST_WAIT: Duration = Duration::from_mins(2);
+const BAD_BLOCKS: [&str; 2] = ["invalid_blocks", "invalid_blocks_format"];
 
-/// Which of the due letters, oldest first, go in the next post.
-pub fn next_post(letters: &[Letter], now: Time) -> &[Letter] {
-    match letters {
-        [oldest, ..]
-            if oldest.next_at + LONGEST_WAIT > now
-                && letters.iter().any(|own| own.attempts == 0 && own.next_at + LULL > now) =>
-        {
-            &[]
+pub struct Slack {
+    pub http: Http,
+    pub url: Url,
+    /// The list of findings, to which a digest links.
+    pub page: Option<String>,
+}
+
+#[async_trait::async_trait]
+impl Notifier for Slack {
+    fn batch<'a>(&self, due: &'a [Letter], now: Time) -> &'a [Letter] {
+        match due {
+            [oldest, ..]
+                if oldest.next_at + LONGEST_WAIT > now
+                    && due.iter().any(|letter| letter.attempts == 0 && letter.next_at + LULL > now) =>
+            {
+                &[]
+            }
+            _ if due.len() > ONE_BY_ONE => due,
+            _ => &due[..due.len().min(1)],
         }
-        _ if letters.len() > ONE_BY_ONE => letters,
-        _ => &letters[..letters.len().min(1)],
+    }
+
+    async fn send(&self, letters: &[Letter]) -> Result<(), Failure> {
+        let mut news = Message::news_in(letters)?;
+        // Two fights have become one, which goes on under the other's id.
+        news.retain(
+            |news| !matches!(news, News::Resolved(finding) if finding.status == Status::Merged && finding.fight),
+        );
+        let post = match &news[..] {
+            [] => return Ok(()),
+            [one] => Post::of(one),
+            many => Post::digest(many, self.page.clone()),
+        };
+        match self.publish(&post).await {
+            Err(failure) if failure.code.as_ref().is_some_and(|code| BAD_BLOCKS.contains(&code.as_str())) => {
+                self.publish(&post.text_alone()).await
+            }
+            sent => sent,
+        }
+    }
+
+    fn pace(&self) -> Duration {
+        Duration::from_secs(1)
+    }
+
+    async fn test(&self) -> Result<(), Failure> {
+        let text = "This is a test from `flapwatch doctor`. Alerts about IAM drift will arrive here.";
+        self.publish(&Post::new(text, Vec::new())).await
     }
 }
 
-pub async fn send(http: &Http, url: &Url, letters: &[Letter], link: Option<String>) -> Result<(), Failure> {
-    let news = letters.iter().map(|letter| serde_json::from_str(&letter.body).map(|message: Message| message.news));
-    let mut news = news.collect::<Result<Vec<_>, _>>().map_err(Failure::lasting)?;
-    // Two fights have become one, which goes on under the other's id.
-    news.retain(|news| !matches!(news, News::Resolved(finding) if finding.status == Status::Merged && finding.fight));
-    let post = match &news[..] {
-        [] => return Ok(()),
-        [one] => Post::of(one),
-        many => Post::digest(many, link),
-    };
-    match publish(http, url, &post).await {
-        Err(failure) if failure.message.contains("invalid_blocks") => publish(http, url, &post.text_alone()).await,
-        sent => sent,
+impl Slack {
+    async fn publish(&self, post: &Post) -> Result<(), Failure> {
+        let request = self.http.client()?.post(self.url.clone()).timeout(Duration::from_secs(15)).json(post);
+        // Slack answers with one word. Anything else may echo the URL.
+        let word = |body: &[u8]| {
+            let is_word = !body.is_empty() && body.iter().all(|b| b.is_ascii_lowercase() || *b == b'_');
+            is_word.then(|| ServiceError::of_code(&String::from_utf8_lossy(body)))
+        };
+        net::send(request, word).await.map(drop)
     }
-}
-
-pub async fn send_test(http: &Http, url: &Url) -> Result<(), Failure> {
-    publish(
-        http,
-        url,
-        &Post::new("This is a test from `flapwatch doctor`. Alerts about IAM drift will arrive here.", Vec::new()),
-    )
-    .await
-}
-
-async fn publish(http: &Http, url: &Url, post: &Post) -> Result<(), Failure> {
-    let request = http.client()?.post(url.clone()).timeout(Duration::from_secs(15)).json(post);
-    // Slack answers with one word. Anything else may echo the URL.
-    let word = |body: &[u8]| {
-        let is_word = !body.is_empty() && body.iter().all(|b| b.is_ascii_lowercase() || *b == b'_');
-        is_word.then(|| String::from_utf8_lossy(body).into_owned())
-    };
-    net::send(request, word).await.map(drop)
 }

@@ -8,6 +8,7 @@ use reqwest::header::CONTENT_TYPE;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
+use super::notifier::Notifier;
 use crate::clock;
 use crate::net::{self, Failure, Http};
 use crate::store::outbox::Letter;
@@ -34,21 +35,46 @@ impl Signer {
     }
 }
 
-pub async fn send(http: &Http, url: &Url, signer: Option<&Signer>, letter: &Letter) -> Result<(), Failure> {
-    let timestamp = clock::now().utc().timestamp();
-    let mut request = http.client()?.post(url.clone()).timeout(Duration::from_secs(15));
-    request = request.header("webhook-id", &letter.id).header("webhook-timestamp", timestamp);
-    if let Some(signer) = signer {
-        request = request.header("webhook-signature", signer.sign(&letter.id, timestamp, &letter.body)?);
-    }
-    // An error page may echo the URL, so its body is not kept.
-    net::send(request.header(CONTENT_TYPE, "application/json").body(letter.body.clone()), |_| None).await.map(drop)
+pub struct Webhook {
+    pub http: Http,
+    pub url: Url,
+    pub signer: Option<Signer>,
 }
 
-pub async fn send_test(http: &Http, url: &Url, signer: Option<&Signer>) -> Result<(), Failure> {
-    let now = clock::now();
-    let body = format!(r#"{{"type":"test","timestamp":"{now}","data":{{}}}}"#);
-    send(http, url, signer, &Letter { id: format!("msg_test{}", now.micros()), attempts: 0, next_at: now, body }).await
+#[async_trait::async_trait]
+impl Notifier for Webhook {
+    fn most_at_once(&self) -> i64 {
+        1
+    }
+
+    async fn send(&self, letters: &[Letter]) -> Result<(), Failure> {
+        for letter in letters {
+            self.post(&letter.id, &letter.body).await?;
+        }
+        Ok(())
+    }
+
+    async fn test(&self) -> Result<(), Failure> {
+        let now = clock::now();
+        self.post(
+            &format!("msg_test{}", now.micros()),
+            &format!(r#"{{"type":"test","timestamp":"{now}","data":{{}}}}"#),
+        )
+        .await
+    }
+}
+
+impl Webhook {
+    async fn post(&self, id: &str, body: &str) -> Result<(), Failure> {
+        let timestamp = clock::now().utc().timestamp();
+        let mut request = self.http.client()?.post(self.url.clone()).timeout(Duration::from_secs(15));
+        request = request.header("webhook-id", id).header("webhook-timestamp", timestamp);
+        if let Some(signer) = &self.signer {
+            request = request.header("webhook-signature", signer.sign(id, timestamp, body)?);
+        }
+        // An error page may echo the URL, so its body is not kept.
+        net::send(request.header(CONTENT_TYPE, "application/json").body(body.to_owned()), |_| None).await.map(drop)
+    }
 }
 
 #[cfg(test)]

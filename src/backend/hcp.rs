@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::{Fetched, Listed, Lock, Place, http};
-use crate::config::variable;
-use crate::net::{self, Failure, Http, MOST_PAGES};
+use crate::net::variable;
+use crate::net::{self, Failure, Http};
 
 const NEVER_WRITTEN: &str = "none";
 
@@ -98,7 +98,9 @@ impl Workspace {
         let token = token.or_else(|| variable(&["TFE_TOKEN"]).filter(|_| home.authority() == default_host()));
         let token = token.ok_or_else(|| Failure::lasting(format!("no token: set {name}, or run `terraform login`")))?;
         match http::get(http, url.clone(), &home, None, &|request| request.bearer_auth(&token)).await {
-            Err(failure) if failure.is(404) => Err(failure.advise("it does not exist, or the token may not read it")),
+            Err(failure) if failure.has_status(404) => {
+                Err(failure.advise("it does not exist, or the token may not read it"))
+            }
             response => response,
         }
     }
@@ -130,21 +132,18 @@ fn token_from_login(host: &str) -> Option<String> {
 }
 
 pub async fn list(http: &Http, organization: &Workspace) -> Result<Vec<Listed>, Failure> {
-    let mut listing = Vec::new();
-    for number in 1..=MOST_PAGES {
+    let page = |number: usize| async move {
         let mut url = organization.url(&["organizations", &organization.organization, "workspaces"])?;
         url.query_pairs_mut().append_pair("page[size]", "100").append_pair("page[number]", &number.to_string());
         let page: Document<Vec<WorkspaceData>> = organization.json(http, url).await?;
-        listing.extend(page.data.into_iter().map(|workspace| Listed {
+        let listed = page.data.into_iter().map(|workspace| Listed {
             path: workspace.attributes.name.clone(),
             workspace: None,
             place: Place::Hcp(Workspace { name: workspace.attributes.name, ..organization.clone() }),
-        }));
-        if page.links.and_then(|links| links.next).is_none() {
-            return Ok(listing);
-        }
-    }
-    Err(Failure::endless())
+        });
+        Ok((listed.collect(), page.links.and_then(|links| links.next).map(|_| number + 1)))
+    };
+    net::all_pages(1, page).await
 }
 
 pub async fn fetch(

@@ -7,7 +7,7 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use super::Fetched;
-use crate::config::Secret;
+use crate::net::Secret;
 use crate::net::{self, Failure, Http};
 
 const REDIRECTS: usize = 5;
@@ -69,9 +69,9 @@ pub async fn get(
                 next
             }
             // An error page may echo a signed URL, so its body is not kept.
-            _ if hop == 0 => return Err(Failure::of(response, |_| None).await),
+            _ if hop == 0 => return Err(net::refusal(response, |_| None).await),
             _ => {
-                return Err(Failure::of(response, |_| None)
+                return Err(net::refusal(response, |_| None)
                     .await
                     .advise("this was after a redirect, which gets no credentials"));
             }

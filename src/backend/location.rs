@@ -8,7 +8,7 @@ use url::Url;
 use super::Pattern;
 use super::hcp::Workspace;
 use super::http::Address;
-use crate::config::Secret;
+use crate::net::Secret;
 
 /// Where one state is; or, with a pattern, the folder under which many are.
 #[derive(Clone)]

@@ -1,5 +1,8 @@
 //! Where states live. A backend lists and fetches bytes, and never takes a lock.
+//!
+//! A listing or a fetch is whole or a failure. No message holds a password, a signed URL or a part of a state.
 
+mod entry;
 mod file;
 mod hcp;
 mod http;
@@ -7,8 +10,9 @@ mod location;
 mod object;
 mod object_client;
 mod pattern;
+mod remedy;
+mod root_module;
 mod search;
-mod source;
 
 use std::io::Read;
 
@@ -16,12 +20,14 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-pub use location::{Bucket, Location, Options, Place, Service};
+pub use entry::StateEntry;
+pub use location::{Bucket, Place, Service};
 pub use pattern::Pattern;
+pub use remedy::remedy;
+pub use root_module::{CodeCache, RootModule, tidy};
 pub use search::{Found, Search};
-pub use source::{ReadSource, Sources, tidy};
 
-use crate::config::Config;
+use crate::cloud::Tables;
 use crate::model::Time;
 use crate::net::{Failure, Http};
 use object_client::Clients;
@@ -60,6 +66,12 @@ impl Lock {
     }
 }
 
+pub struct Settings<'a> {
+    pub max_state_mb: u32,
+    /// A cloud's buckets are read with the same identity as its policies.
+    pub clouds: &'a Tables,
+}
+
 pub struct Backends {
     http: Http,
     clients: Clients,
@@ -69,9 +81,9 @@ pub struct Backends {
 }
 
 impl Backends {
-    pub fn new(config: &Config, http: &Http) -> Self {
-        let largest = u64::from(config.max_state_mb.get()) << 20;
-        Self { http: http.clone(), clients: Clients::new(config), largest, stdin: OnceCell::new() }
+    pub fn new(settings: &Settings, http: &Http) -> Self {
+        let largest = u64::from(settings.max_state_mb) << 20;
+        Self { http: http.clone(), clients: Clients::new(settings.clouds), largest, stdin: OnceCell::new() }
     }
 
     async fn list(&self, place: &Place, pattern: &Pattern) -> Result<Vec<Listed>, Failure> {

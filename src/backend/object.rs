@@ -7,7 +7,8 @@ use object_store::{Attribute, Error, GetOptions, ObjectStore};
 use reqwest::StatusCode;
 
 use super::{Bucket, Fetched, Listed, Lock, Place, Service};
-use crate::net::Failure;
+use crate::model::FailureKind;
+use crate::net::{Failure, ServiceError};
 
 /// Marks another workspace: S3 puts it before the key, and Azure after it.
 const WORKSPACE: &str = "env:";
@@ -21,7 +22,7 @@ pub async fn list(store: &dyn ObjectStore, bucket: &Bucket, folder: &str) -> Res
         keys.extend(
             keys_under(store, WORKSPACE)
                 .await
-                .or_else(|failure| if failure.is(403) { Ok(Vec::new()) } else { Err(failure) })?,
+                .or_else(|failure| if failure.kind == FailureKind::Refused { Ok(Vec::new()) } else { Err(failure) })?,
         );
     }
     let listed = keys.iter().filter_map(|key| {
@@ -83,19 +84,18 @@ fn path(key: &str) -> Result<Path, Failure> {
     Path::parse(key).map_err(Failure::lasting)
 }
 
-/// The library's message quotes the answer, and S3's answer can quote the session token.
+/// The library gives an answer's status and code only within its message. That message is not kept, as it quotes the
+/// answer, and S3's answer can quote the session token.
 fn failure(error: Error) -> Failure {
     let error = anyhow::Error::from(error);
     let text = error.root_cause().to_string();
     let between = |start, end| Some(text.split_once(start)?.1.split_once(end)?.0);
     let status = text.split_once("status code: ").and_then(|(_, rest)| rest.get(..3)?.parse::<StatusCode>().ok());
-    let message = match (status, between("<Code>", "</Code>")) {
-        (Some(status), Some(code)) => format!("HTTP {status}: {code}"),
-        (Some(status), None) => format!("HTTP {status}"),
-        (None, _) if text.contains("redirect") => {
-            "it answers with a redirect; for S3, check `region` or AWS_REGION".into()
+    match status {
+        Some(status) => Failure::of_answer(status, between("<Code>", "</Code>").map(ServiceError::of_code)),
+        None if text.contains("redirect") => {
+            Failure::lasting("it answers with a redirect; for S3, check `region` or AWS_REGION")
         }
-        (None, _) => text.clone(),
-    };
-    Failure { status, ..Failure::lasting(message) }
+        None => Failure::lasting(text),
+    }
 }

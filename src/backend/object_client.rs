@@ -14,9 +14,10 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use sha2::{Digest, Sha256};
 
 use super::{Bucket, Service};
-use crate::cloud::{AzureAuth, GoogleAuth};
-use crate::config::{Config, variable};
-use crate::net::{Failure, Http};
+use crate::cloud::Tables;
+use crate::cloud::azure::Auth as AzureAuth;
+use crate::cloud::google::Auth as GoogleAuth;
+use crate::net::{Failure, Http, variable};
 use crate::sync::lock;
 
 pub struct Clients {
@@ -27,7 +28,7 @@ pub struct Clients {
 }
 
 impl Clients {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Tables) -> Self {
         Self {
             built: Mutex::default(),
             google: Arc::new(Identity(GoogleAuth::for_states())),

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Backends, Place};
-use crate::config::StateEntry;
+use super::{Backends, Place, StateEntry};
 use crate::model::StateName;
 use crate::net::Failure;
 

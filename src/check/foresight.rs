@@ -2,15 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use crate::detect::{Facts, Foreseen, Sign, add_flaws};
+use crate::detect::{Facts, Foreseen, Sign, find_flaws};
 use crate::history::StateHistory;
 use crate::model::{
-    Act, Address, Cause, Claim, Code, Flaw, Grant, Granting, Kind, Plan, Resource, Scope, StateName, Step,
+    Act, Address, Cause, Claim, Code, Dialects, Flaw, FlawedBlock, Grant, Granting, Kind, Plan, Resource, Scope,
+    StateName, Step,
 };
 use crate::terraform::StateSnapshot;
 
-/// The state's claims after the apply, with its flaws.
-pub fn claims_after(plan: &Plan, state: &StateName, code: Option<&Code>) -> BTreeMap<Scope, Vec<Claim>> {
+/// What a state would say after an apply.
+pub struct After {
+    pub claims: BTreeMap<Scope, Vec<Claim>>,
+    pub flaws: Vec<FlawedBlock>,
+}
+
+pub fn claims_after(plan: &Plan, code: Option<&Code>, dialects: Dialects) -> After {
     let mut snapshot = StateSnapshot { shared: plan.shared.clone(), ..StateSnapshot::default() };
     for step in plan.steps.iter().filter(|step| !matches!(step.act, Act::Destroy | Act::Forget)) {
         match step.after.clone() {
@@ -18,8 +24,7 @@ pub fn claims_after(plan: &Plan, state: &StateName, code: Option<&Code>) -> BTre
             None => snapshot.unknown.push(step.address.clone()),
         }
     }
-    add_flaws(&mut snapshot, state, code, index_shifts(plan));
-    snapshot.claims
+    After { flaws: find_flaws(&snapshot, code, index_shifts(plan), dialects), claims: snapshot.claims }
 }
 
 /// Whether a grant that one step destroys is the other's to create, at another index of the same block.
@@ -37,8 +42,8 @@ fn races<'a>(steps: &[&'a Step]) -> Vec<(&'a Grant, &'a Step, &'a Step)> {
     let destroys: Vec<_> = steps.iter().filter_map(|step| Some((*step, step.destroys()?))).collect();
     let mut races = Vec::new();
     for (to, (scope, claim)) in steps.iter().filter_map(|step| Some((*step, step.writes()?))) {
-        for (from, (_, old)) in destroys.iter().filter(|(from, (own, _))| {
-            own == scope && (from.address != to.address || to.act == Act::ReplaceCreatingFirst)
+        for (from, (_, old)) in destroys.iter().filter(|(from, (old_scope, _))| {
+            old_scope == scope && (from.address != to.address || to.act == Act::ReplaceCreatingFirst)
         }) {
             let harmed = claim.declares.iter().filter(|grant| old.takes_with_it(grant));
             races.extend(harmed.map(|grant| (grant, *from, to)));
@@ -105,7 +110,7 @@ pub fn of(state: &StateName, steps: &[&Step], facts: &Facts) -> Vec<Foreseen> {
 
 /// The claim, if it is on this scope. A step that moves a grant touches two.
 pub fn on<'a>(scope: &Scope, claim: Option<&'a (Scope, Claim)>) -> Option<&'a Claim> {
-    claim.filter(|(own, _)| own == scope).map(|(_, claim)| claim)
+    claim.filter(|(claimed, _)| claimed == scope).map(|(_, claim)| claim)
 }
 
 fn is_assigned(grant: &Grant, creator: &Resource, facts: &Facts) -> bool {

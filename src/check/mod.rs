@@ -1,23 +1,26 @@
 //! The same rules as a scan's, on the world as a plan would leave it. No I/O.
+//!
+//! Each scope is judged before and after the plan is played on it. The difference says what the plan is to blame for.
 
 mod foresight;
 mod outcome;
+#[cfg(test)]
+mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-pub use foresight::claims_after;
+pub use foresight::{After, claims_after};
 
 use crate::detect::{self, Facts, Memory, Settings, View};
-use crate::lifecycle::{self, Record};
+use crate::lifecycle::{self, Tracked};
 use crate::model::{
-    Act, Cause, Claim, Effect, Finding, Grant, Kind, Matcher, Plan, Scope, StateName, Status, Step, Time,
+    Act, Cause, Effect, Finding, FindingResource, Grant, Kind, Matcher, Plan, StateName, Status, Step, Time,
 };
 
 pub struct Check<'a> {
     pub plan: &'a Plan,
     pub state: &'a StateName,
-    /// What the state would claim.
-    pub claims: BTreeMap<Scope, Vec<Claim>>,
+    pub after: After,
     pub settings: Settings,
     pub ignores: &'a [Matcher],
     pub now: Time,
@@ -30,7 +33,7 @@ pub struct Difference {
 }
 
 impl Check<'_> {
-    pub fn on(&self, mut facts: Facts, memory: &Memory, open: &[Record]) -> Difference {
+    pub fn on(&self, mut facts: Facts, memory: &Memory, open: &[Tracked]) -> Difference {
         let steps: Vec<&Step> =
             self.plan.steps.iter().filter(|step| step.scopes().any(|scope| *scope == facts.scope)).collect();
         // A check cannot wait for a lock or an outage to end, so each state counts as it was last read.
@@ -43,13 +46,13 @@ impl Check<'_> {
         let is_ours = |finding: &Finding| self.involves(finding, &revoked);
         // Whom an owner with unknown members would remove is not known either.
         let is_guess = |finding: &Finding| {
-            let is_open_ended = |own: &crate::model::FindingResource| {
-                steps.iter().any(|step| step.open_ended && step.address == own.resource.address)
+            let is_open_ended = |involved: &FindingResource| {
+                steps.iter().any(|step| step.open_ended && step.address == involved.resource.address)
             };
             finding.kind == Kind::Unexpected && finding.resources.iter().any(is_open_ended)
         };
         let mut difference = Difference::default();
-        for Record { mut finding, .. } in
+        for Tracked { mut finding, .. } in
             after.into_iter().filter(|record| is_ours(&record.finding) && !is_guess(&record.finding))
         {
             let earlier = before
@@ -70,7 +73,7 @@ impl Check<'_> {
     }
 
     /// What would be open or ignored, and what that ends.
-    fn judge(&self, facts: &Facts, memory: &Memory, earlier: &[Record]) -> (Vec<Record>, Memory) {
+    fn judge(&self, facts: &Facts, memory: &Memory, earlier: &[Tracked]) -> (Vec<Tracked>, Memory) {
         let standing = earlier.iter().filter(|record| matches!(record.finding.status, Status::Open | Status::Ignored));
         let view = View::new(facts, self.settings, self.now);
         let verdict = detect::judge(&view, memory);
@@ -86,29 +89,32 @@ impl Check<'_> {
             finding
                 .resources
                 .iter()
-                .any(|own| own.resource.state == *self.state && own.resource.address == step.address)
+                .any(|involved| involved.resource.state == *self.state && involved.resource.address == step.address)
         };
-        let own: Vec<_> = steps.iter().filter(takes_part).collect();
+        let taking_part: Vec<_> = steps.iter().filter(takes_part).collect();
         let is_unborn = |step: &&&Step| step.act == Act::Create && !step.address.is_root_block();
-        if finding.fight && own.iter().any(|step| step.open_ended || is_unborn(step)) {
+        if finding.fight && taking_part.iter().any(|step| step.open_ended || is_unborn(step)) {
             finding.fix.options.clear();
         }
     }
 
     fn involves(&self, finding: &Finding, revoked: &BTreeSet<Grant>) -> bool {
         finding.kind != Kind::Unmanaged
-            && (finding.resources.iter().any(|own| own.resource.state == *self.state)
-                || finding.grants.iter().any(|own| revoked.contains(&own.grant)))
+            && (finding.resources.iter().any(|involved| involved.resource.state == *self.state)
+                || finding.grants.iter().any(|shown| revoked.contains(&shown.grant)))
     }
 }
 
 /// An old finding that gains a grant, or gets more severe, is new trouble.
 fn effect(finding: &Finding, earlier: Option<&Finding>) -> Effect {
     let is_old = earlier.is_some_and(|earlier| {
-        let had = |grant: &Grant| earlier.grants.iter().any(|own| own.grant == *grant);
+        let had = |grant: &Grant| earlier.grants.iter().any(|shown| shown.grant == *grant);
         let grows = finding.kind == Kind::ModuleFanout && finding.resources.len() > earlier.resources.len();
         let shifts = finding.cause == Some(Cause::CountIndex);
-        finding.grants.iter().all(|own| had(&own.grant)) && finding.severity <= earlier.severity && !grows && !shifts
+        finding.grants.iter().all(|shown| had(&shown.grant))
+            && finding.severity <= earlier.severity
+            && !grows
+            && !shifts
     });
     // The code that causes it was applied before.
     if is_old || finding.cause == Some(Cause::PerpetualReplace) { Effect::Existing } else { Effect::Introduced }

@@ -8,7 +8,7 @@ use super::Check;
 use super::foresight::{self, on};
 use crate::detect::{Facts, Foreseen, Live, Sign};
 use crate::history::{Edition, StateHistory};
-use crate::model::{Act, Action, Apply, Cause, Change, Grant, Policy, Renewed, Resource, Scope, Step, Time};
+use crate::model::{Act, Action, Apply, Cause, Change, Dialect, Grant, Policy, Renewed, Resource, Scope, Step, Time};
 
 const TICK: Duration = Duration::from_micros(1);
 
@@ -32,25 +32,26 @@ pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts, is_assumed: bool
     let kept = steps.iter().filter(|step| step.act == Act::Keep && (step.is_imported || is_assumed));
     let kept = kept.filter_map(|step| on(&facts.scope, step.after.as_ref()));
     live.policy.grants.extend(kept.flat_map(|claim| claim.declares.clone()));
-    let mut dropped = renew(check, &facts.scope, &mut live.policy);
+    let mut dropped = renew(check, facts.dialects.of(&facts.scope), &facts.scope, &mut live.policy);
     facts.foreseen = foresight::of(check.state, steps, facts);
     let apply = Apply { serial: 0, after: Some(check.now), at: check.now + TICK };
     if facts.states.iter().all(|state| state.name != *check.state) {
         facts.states.push(StateHistory::new(check.state.clone(), check.now));
     }
     for state in facts.states.iter_mut().filter(|state| state.name == *check.state) {
-        state.editions.push(Edition { apply, claims: check.claims.get(&facts.scope).cloned().unwrap_or_default() });
+        state
+            .editions
+            .push(Edition { apply, claims: check.after.claims.get(&facts.scope).cloned().unwrap_or_default() });
+        state.flaws = if facts.scope.is_code() { check.after.flaws.clone() } else { Vec::new() };
         state.applies.push(apply);
         (state.is_planned, state.watched, state.failing) = (true, true, false);
         state.is_partly_planned = check.plan.is_partial;
-        if let Some(code) = check.plan.code.clone().map(Arc::new).or(state.code.clone()) {
-            state.read_with(code);
-        }
+        state.read_with(check.plan.code.clone().map(Arc::new).or(state.code.clone()));
     }
     let Some(live) = &mut facts.live else { return BTreeSet::new() };
     let before = live.policy.grants.clone();
     play(steps, &facts.scope, &mut live.policy);
-    dropped.retain(|own| !live.policy.grants.contains(&own.grant));
+    dropped.retain(|lost| !live.policy.grants.contains(&lost.grant));
     facts.foreseen.extend(dropped);
     let revoked: BTreeSet<_> = before.difference(&live.policy.grants).cloned().collect();
     // Only for `revoked`: a change that has not happened is part of no cycle.
@@ -70,7 +71,7 @@ pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts, is_assumed: bool
 }
 
 /// Takes out the grants that go with a scope or a principal that the plan makes anew, and gives them.
-fn renew(check: &Check, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
+fn renew(check: &Check, dialect: &dyn Dialect, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
     let mut dropped = Vec::new();
     for renewal in &check.plan.renewals {
         let cause = match renewal.object {
@@ -78,7 +79,7 @@ fn renew(check: &Check, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
             Renewed::Principal(_) => Cause::PrincipalReplaced,
         };
         let resource = Resource { state: check.state.clone(), address: renewal.address.clone() };
-        for grant in policy.grants.extract_if(.., |grant| renewal.drops(scope, grant)) {
+        for grant in policy.grants.extract_if(.., |grant| renewal.drops(dialect, scope, grant)) {
             policy.records.remove(&grant);
             dropped.push(Foreseen { sign: Sign::Dropped(cause), grant, resource: resource.clone() });
         }
@@ -93,7 +94,7 @@ fn play(steps: &[&Step], scope: &Scope, policy: &mut Policy) {
     }
     let mut writes: Vec<_> =
         steps.iter().filter_map(|step| Some((on(scope, step.writes())?, step.open_ended))).collect();
-    writes.sort_by_key(|(claim, _)| claim.kind);
+    writes.sort_by_key(|(claim, _)| claim.kind.precedence());
     for (claim, open_ended) in writes {
         policy.grants.retain(|grant| open_ended || !claim.removes(grant));
         policy.grants.extend(claim.declares.iter().cloned());

@@ -1,9 +1,11 @@
+//! `flapwatch backup`.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 
 use super::setup;
-use crate::config::Database;
+use crate::store::Database;
 use crate::store::Store;
 
 #[derive(clap::Args)]

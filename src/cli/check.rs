@@ -1,3 +1,5 @@
+//! `flapwatch check`: reads the plan, and has this process or a daemon judge it.
+
 use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,13 +9,14 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 use super::{output, setup};
-use crate::backend::Sources;
-use crate::config::Secret;
+use crate::backend::CodeCache;
+use crate::cloud::DIALECTS;
 use crate::model::{Code, Excerpt, NotChecked, Plan, StateName};
-use crate::net::{self, Failure, Http};
+use crate::net::Secret;
+use crate::net::{self, Failure, Http, ServiceError};
+use crate::pipeline::{Mode, Pipeline};
 use crate::query::Report;
 use crate::terraform::parse_plan;
-use crate::watch::Watcher;
 
 const LARGEST_PLAN: u64 = 1 << 30;
 
@@ -41,7 +44,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut plan = read_plan(&args).with_context(|| format!("cannot check {}", args.plan.display()))?;
     if let Some(root) = &args.source {
         let (code, gaps) =
-            Sources::default().read(root).map_or_else(|why| (None, vec![why]), |read| (Some(read.code), read.gaps));
+            CodeCache::default().read(root).map_or_else(|why| (None, vec![why]), |read| (Some(read.code), read.gaps));
         plan.not_checked.extend(gaps.iter().map(|why| NotChecked::new("source", 1, why)));
         plan.code = code;
     }
@@ -51,10 +54,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(server) => ask(server, plan, &name).await.context("the daemon did not check the plan")?,
         None => {
             let setup = args.setup.load_without_history()?;
-            Watcher::new(setup.config, setup.clouds, &setup.http, None)
-                .await?
-                .read_states_and_check(plan, &name)
-                .await?
+            let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
+            pipeline.read_states().await?;
+            pipeline.finish_progress();
+            pipeline.plans.check(plan, &name).await?
         }
     };
     crate::report::withhold(&mut report, &sensitive)?;
@@ -67,7 +70,7 @@ fn read_plan(args: &Args) -> anyhow::Result<Plan> {
     } else {
         Box::new(std::fs::File::open(&args.plan)?)
     };
-    Ok(parse_plan(&crate::backend::read_all(from, LARGEST_PLAN)?)?)
+    Ok(parse_plan(&crate::backend::read_all(from, LARGEST_PLAN)?, DIALECTS)?)
 }
 
 async fn ask(server: &str, mut plan: Plan, name: &StateName) -> Result<Report, Failure> {
@@ -85,12 +88,21 @@ async fn ask(server: &str, mut plan: Plan, name: &StateName) -> Result<Report, F
     if let Some(token) = token.transpose().map_err(Failure::lasting)? {
         request = request.bearer_auth(token.expose_secret());
     }
-    let mut report: Report =
-        net::json(net::send(request, |body| Some(serde_json::from_slice::<Problem>(body).ok()?.detail)).await?).await?;
-    for own in
-        report.findings.iter_mut().flat_map(|finding| &mut finding.resources).filter(|own| own.resource.state == *name)
+    let mut report: Report = net::json(
+        net::send(request, |body| {
+            Some(ServiceError { words: serde_json::from_slice::<Problem>(body).ok()?.detail, ..Default::default() })
+        })
+        .await?,
+    )
+    .await?;
+    for involved in report
+        .findings
+        .iter_mut()
+        .flat_map(|finding| &mut finding.resources)
+        .filter(|involved| involved.resource.state == *name)
     {
-        own.source = code.as_ref().and_then(|code| Excerpt::of(code, &own.resource.address)).or(own.source.take());
+        involved.source =
+            code.as_ref().and_then(|code| Excerpt::of(code, &involved.resource.address)).or(involved.source.take());
     }
     Ok(report)
 }

@@ -1,7 +1,9 @@
+//! `flapwatch copy`.
+
 use anyhow::bail;
 
 use super::{print, setup};
-use crate::config::Database;
+use crate::store::Database;
 use crate::store::{self, Store};
 
 #[derive(clap::Args)]

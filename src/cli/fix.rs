@@ -1,10 +1,12 @@
+//! `flapwatch fix`.
+
 use anyhow::{Context, bail};
 
 use super::{print, setup};
 use crate::model::{FindingId, Status};
+use crate::pipeline::{Mode, Pipeline};
 use crate::report;
 use crate::store::finding;
-use crate::watch::Watcher;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,13 +21,13 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let setup = args.setup.load().context("`fix` needs the same --config or --state as the scan that gave the id")?;
-    let watcher = Watcher::new(setup.config, setup.clouds, &setup.http, None).await?;
+    let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
     let id = FindingId::new(&args.id.to_lowercase());
     // Ids come from the finding's cause, so a new database finds the same one.
-    if finding::get(&mut *watcher.store.read().await?, &id).await?.is_none() {
-        watcher.scan().await?;
+    if finding::get(&mut *pipeline.store.read().await?, &id).await?.is_none() {
+        pipeline.scan().await?;
     }
-    let finding = finding::get(&mut *watcher.store.read().await?, &id).await?;
+    let finding = finding::get(&mut *pipeline.store.read().await?, &id).await?;
     let finding = finding.with_context(|| {
         format!(
             "no finding has the id `{id}`; `scan` lists them, and for a plan's \

@@ -1,3 +1,5 @@
+//! `flapwatch health`.
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 

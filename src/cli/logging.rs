@@ -1,3 +1,5 @@
+//! The program's own log.
+
 use std::io::IsTerminal;
 
 use tracing_subscriber::EnvFilter;

@@ -1,8 +1,9 @@
-//! The commands.
+//! The commands, a file each. They parse flags, call the modules above, and print.
 
 mod backup;
 mod check;
 mod copy;
+mod demo;
 mod doctor;
 mod fix;
 mod health;
@@ -17,8 +18,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use strum::VariantNames;
 
-pub use output::print;
-pub use serve::Server;
+use output::print;
 
 use crate::model::Kind;
 use crate::report::{explain, safe};
@@ -49,7 +49,7 @@ enum Command {
         kind: Option<Kind>,
     },
     /// Run the daemon on a recorded fight; needs no account and no config
-    Demo(crate::demo::Args),
+    Demo(demo::Args),
     /// Try each source and destination, and name the missing permission or setting
     Doctor(doctor::Args),
     /// Write a consistent copy of the SQLite database, even while the daemon runs
@@ -95,7 +95,7 @@ impl Command {
                 let kinds = Kind::VARIANTS
                     .iter()
                     .flat_map(|word| word.parse())
-                    .filter(|own| kind.is_none_or(|kind| kind == *own));
+                    .filter(|each| kind.is_none_or(|asked| asked == *each));
                 print(&kinds.map(explain).collect::<Vec<_>>().join("\n"))?;
             }
             Self::Completions { shell } => {
@@ -104,7 +104,7 @@ impl Command {
                 print(&String::from_utf8(script)?)?;
             }
             Self::Serve(args) => serve::run(args).await?,
-            Self::Demo(args) => crate::demo::run(args).await?,
+            Self::Demo(args) => demo::run(args).await?,
             Self::Health(args) => health::run(args).await?,
         }
         Ok(ExitCode::SUCCESS)

@@ -1,7 +1,9 @@
+//! `flapwatch scan`.
+
 use std::process::ExitCode;
 
 use super::{output, setup};
-use crate::watch::Watcher;
+use crate::pipeline::{Mode, Pipeline};
 use crate::{clock, query};
 
 #[derive(clap::Args)]
@@ -14,9 +16,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let setup = args.setup.load()?;
-    let watcher = Watcher::new(setup.config, setup.clouds, &setup.http, None).await?;
-    watcher.scan().await?;
-    let report = query::open_findings(&mut *watcher.store.read().await?, watcher.is_offline(), clock::now()).await?;
-    watcher.store.close().await;
+    let is_offline = setup.readers.is_none();
+    let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
+    pipeline.scan().await?;
+    let report = query::open_findings(&mut *pipeline.store.read().await?, is_offline, clock::now()).await?;
+    pipeline.store.close().await;
     args.output.finish(&report)
 }

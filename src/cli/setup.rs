@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 use tempfile::TempDir;
 
-use crate::cloud::Clouds;
-use crate::config::{Config, Database, StateEntry, variable};
-use crate::net::Http;
+use crate::backend::StateEntry;
+use crate::cloud::Readers;
+use crate::config::Config;
+use crate::net::{Http, variable};
+use crate::store::Database;
 
 const DEFAULT_CONFIG: &str = "flapwatch.toml";
 
@@ -35,7 +37,8 @@ pub fn default_config() -> Option<&'static Path> {
 
 pub struct Setup {
     pub config: Config,
-    pub clouds: Option<Clouds>,
+    /// None when offline.
+    pub readers: Option<Readers>,
     pub http: Http,
     /// Holds the temporary database.
     pub scratch: Option<TempDir>,
@@ -80,8 +83,8 @@ impl Args {
             config.database = Database::Sqlite(scratch.path().join("flapwatch.db"));
         }
         let http = Http::default();
-        let clouds = (!self.offline).then(|| Clouds::new(&config, &http));
-        Ok(Setup { config, clouds, http, scratch })
+        let readers = (!self.offline).then(|| Readers::new(&config.clouds, &http, None));
+        Ok(Setup { config, readers, http, scratch })
     }
 }
 

@@ -1,119 +1,61 @@
-//! Reads from clouds, and nothing else: no call here writes.
+//! The clouds. Each is one folder behind a pure [`Dialect`] and an async [`Reader`], and this file is the only other
+//! place that lists them. Nothing here writes to a cloud.
 
-mod azure;
-pub mod gcp;
-mod pace;
+pub mod azure;
+pub mod google;
+mod reader;
+mod readers;
 
-pub use azure::{Auth as AzureAuth, Azure};
-pub use gcp::{Auth as GoogleAuth, Gcp};
-pub use pace::Ledger;
+use serde::Deserialize;
 
-use std::time::Duration;
+pub use reader::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
+pub use readers::Readers;
 
-use crate::config::Config;
-use crate::history::LogEntry;
-use crate::model::{Health, NotChecked, Policy, Role, Scope, SourceId, SourceType, Time};
-use crate::net::{Failure, Http};
+use crate::model::{Dialect, Dialects, Health, Member, OptionalRead, Scope, SourceId, SourceType};
 
-/// How long a call may take. A log's search is slow.
-const BRIEF: Duration = Duration::from_secs(15);
-const SEARCH: Duration = Duration::from_secs(90);
+pub static DIALECTS: Dialects = Dialects(&[&google::GoogleDialect, &azure::AzureDialect]);
 
-/// The answer about one reader: a scope whose read may cover others.
-pub struct Reading {
-    /// When the attempt that succeeded began.
-    pub at: Time,
-    /// None when the scope no longer exists. A covered scope that is left out has no grants.
-    pub policies: Option<Vec<(Scope, Policy)>>,
-    pub role_names: Vec<(Role, String)>,
+/// Follows the commands that `doctor` prints.
+pub const ABOUT_THE_IDENTITY: &str =
+    "$FLAPWATCH is the identity that flapwatch runs as; for Google, with its type: serviceAccount:NAME@…";
+
+/// Each cloud's table of the config.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tables {
+    pub gcp: google::Config,
+    pub azure: azure::Config,
 }
 
-impl Reading {
-    fn gone(at: Time) -> Self {
-        Self { at, policies: None, role_names: Vec::new() }
+impl Tables {
+    pub const NAMES: &[&str] = &["gcp", "azure"];
+
+    pub fn all(&self) -> Vec<&dyn Table> {
+        vec![&self.gcp, &self.azure]
     }
 }
 
-pub struct Clouds {
-    pub gcp: Gcp,
-    pub azure: Azure,
+pub fn dialect_of(scope: &Scope) -> &'static dyn Dialect {
+    DIALECTS.of(scope)
 }
 
 /// The scope to read in order to learn this one's policy; None where there is no live reader.
 pub fn reader_of(scope: &Scope) -> Option<Scope> {
-    if scope.is_azure() { azure::reader_of(scope) } else { gcp::can_read(scope).then(|| scope.clone()) }
+    dialect_of(scope).reader_of(scope)
 }
 
-/// A kind of read that the first release did not make. An upgrade must bring no new error, so until such a read has
-/// succeeded on a scope, its failure there is only a gap.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct OptionalRead {
-    /// The kind of object.
-    pub what: String,
-    /// What to grant and to enable.
-    pub needs: String,
+/// A scope's name in a sentence.
+pub fn short(scope: &Scope) -> String {
+    dialect_of(scope).label(scope).short
 }
 
-impl OptionalRead {
-    pub fn of(reader: &Scope) -> Option<Self> {
-        gcp::optional_read(reader)
-    }
-
-    /// For a source whose failure is only a gap.
-    pub fn excusing(id: &SourceId, health: &Health) -> Option<Self> {
-        let is_untried = id.r#type == SourceType::Scope && health.last_success.is_none();
-        is_untried.then(|| Self::of(&Scope::from_canonical(&id.name))).flatten()
-    }
-
-    pub fn gap(&self, count: usize, failure: &str) -> NotChecked {
-        let why =
-            format!("only what the states show is found; a live read needs {}. The answer was: {failure}", self.needs);
-        NotChecked::new(&self.what, count, &why)
-    }
+pub fn short_member<'a>(scope: &Scope, member: &'a Member) -> &'a str {
+    dialect_of(scope).short_member(member)
 }
 
-impl Clouds {
-    pub const LOGS_IN_A_CALL: usize = 100;
-
-    pub fn new(config: &Config, http: &Http) -> Self {
-        Self::with(config, http, GoogleAuth::for_policies(), AzureAuth::for_assignments(&config.azure))
-    }
-
-    /// With this token, whatever the environment holds.
-    pub fn with_token(config: &Config, http: &Http, token: &str) -> Self {
-        Self::with(config, http, GoogleAuth::with_token(token), AzureAuth::with_token(&config.azure, token))
-    }
-
-    fn with(config: &Config, http: &Http, google: GoogleAuth, azure: AzureAuth) -> Self {
-        let http = http.patient();
-        Self { gcp: Gcp::new(&config.gcp, http.clone(), google), azure: Azure::new(&config.azure, http, azure) }
-    }
-
-    /// Before the first call.
-    pub fn share_quota(&self, ledger: std::sync::Arc<dyn Ledger>) {
-        for paces in [&self.gcp.paces, &self.azure.paces] {
-            paces.ledger.get_or_init(|| ledger.clone());
-        }
-    }
-
-    pub async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
-        if reader.is_azure() { self.azure.read(reader).await } else { self.gcp.read(reader).await }
-    }
-
-    /// The audit log that holds a reader's changes, if it is known and wanted.
-    pub fn log_of(&self, reader: &Scope) -> Option<String> {
-        if reader.is_azure() { self.azure.log_of(reader) } else { self.gcp.log_of(reader) }
-    }
-
-    /// Logs of one group can be asked for in one call. Each of Azure's is a group of its own.
-    pub fn log_group(log: &str) -> Option<&str> {
-        log.starts_with('/').then_some(log)
-    }
-
-    pub async fn log_entries(&self, logs: &[String], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
-        match logs.first().and_then(|log| Self::log_group(log)) {
-            Some(log) => self.azure.log_entries(log, since).await,
-            None => self.gcp.log_entries(logs, since).await,
-        }
-    }
+/// For a failing source that is only a gap, as it is an optional read that has never succeeded.
+pub fn untried_read(id: &SourceId, health: &Health) -> Option<OptionalRead> {
+    let reader =
+        (id.r#type == SourceType::Scope && health.last_success.is_none()).then(|| Scope::from_canonical(&id.name))?;
+    dialect_of(&reader).optional_read(&reader)
 }

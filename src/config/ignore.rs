@@ -1,3 +1,5 @@
+//! An `[[ignore]]` table.
+
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};

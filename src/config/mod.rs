@@ -1,33 +1,27 @@
 //! The config file. Every key is optional but a state's `url` and a destination's address.
+//!
+//! Each table is defined by the module that uses it, and this one only puts them together. No error quotes the file.
 
-mod clouds;
-mod database;
-mod destination;
 mod ignore;
+mod load;
 mod schedule;
-mod secret;
-mod state;
 
-use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-pub use clouds::{Azure, Credential, Gcp};
-pub use database::Database;
-pub use destination::Destination;
 pub use ignore::Ignore;
 pub use schedule::{Schedule, Schedules};
-pub use secret::{Secret, variable};
-pub use state::StateEntry;
 
+use crate::alert::{self, DestinationTable, Service};
+use crate::backend::{self, StateEntry};
+use crate::cloud::Tables;
 use crate::detect::Settings;
 use crate::model::Scope;
+use crate::store::Database;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -47,11 +41,12 @@ pub struct Config {
     pub detect: Detect,
     #[serde(rename = "state")]
     pub states: Vec<StateEntry>,
-    pub gcp: Gcp,
-    pub azure: Azure,
-    pub slack: Vec<Destination>,
-    pub webhook: Vec<Destination>,
-    pub alertmanager: Vec<Destination>,
+    /// Its tables stand at the top of the file, beside the others.
+    #[serde(skip)]
+    pub clouds: Tables,
+    pub slack: Vec<DestinationTable>,
+    pub webhook: Vec<DestinationTable>,
+    pub alertmanager: Vec<DestinationTable>,
     #[serde(rename = "ignore")]
     pub ignores: Vec<Ignore>,
 }
@@ -92,8 +87,7 @@ impl Default for Config {
             schedule: Schedules::default(),
             detect: Detect::default(),
             states: Vec::new(),
-            gcp: Gcp::default(),
-            azure: Azure::default(),
+            clouds: Tables::default(),
             slack: Vec::new(),
             webhook: Vec::new(),
             alertmanager: Vec::new(),
@@ -143,60 +137,31 @@ fn public_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Erro
 }
 
 impl Config {
-    /// The address of a page under `/ui/`.
-    pub fn link(&self, page: &str) -> Option<String> {
-        self.public_url.as_ref().map(|url| format!("{}/ui/{page}", url.origin().ascii_serialization()))
+    pub fn destinations(&self) -> impl Iterator<Item = (Service, &DestinationTable)> {
+        let tables = [
+            (Service::Slack, &self.slack),
+            (Service::Webhook, &self.webhook),
+            (Service::Alertmanager, &self.alertmanager),
+        ];
+        tables.into_iter().flat_map(|(service, tables)| tables.iter().map(move |table| (service, table)))
     }
 
-    /// Relative paths in the file are relative to its folder.
-    pub fn load(path: &Path) -> anyhow::Result<Self> {
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read the config {}", path.display()))?;
-        let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-        // toml's own message quotes the line, and a secret with it.
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-            anyhow!("{}, line {}: {}", path.display(), before.matches('\n').count() + 1, error.message())
-        })?;
-        let folder: PathBuf = path.parent().map(Path::to_owned).unwrap_or_default();
-        config.database.settle(&folder);
-        config.states.iter_mut().for_each(|state| state.settle(&folder));
-        for destination in [&mut config.slack, &mut config.webhook, &mut config.alertmanager].into_iter().flatten() {
-            destination.secret.iter_mut().chain([&mut destination.url]).for_each(|secret| secret.settle(&folder));
-        }
-        config.check().with_context(|| path.display().to_string())?;
-        Ok(config)
+    pub fn alerts(&self) -> alert::Settings {
+        alert::Settings { public_url: self.public_url.clone(), failing_after: self.failing_after }
     }
 
-    pub fn check(&self) -> anyhow::Result<()> {
-        distinct("[[state]]", self.states.iter().map(StateEntry::name))?;
-        for (table, all) in
-            [("[[slack]]", &self.slack), ("[[webhook]]", &self.webhook), ("[[alertmanager]]", &self.alertmanager)]
-        {
-            distinct(table, all.iter().map(|destination| destination.name.as_str()))?;
-        }
-        if self.slack.iter().chain(&self.alertmanager).any(|destination| destination.secret.is_some()) {
-            bail!("only a [[webhook]] takes a secret");
-        }
-        Ok(())
+    pub fn backends(&self) -> backend::Settings<'_> {
+        backend::Settings { max_state_mb: self.max_state_mb.get(), clouds: &self.clouds }
     }
 
     pub fn watches_nothing(&self) -> bool {
-        self.states.is_empty() && self.listed_scopes().is_empty() && self.gcp.roots().is_empty()
+        let discovers = self.clouds.all().iter().any(|table| !table.discovery_roots().is_empty());
+        self.states.is_empty() && self.listed_scopes().is_empty() && !discovers
     }
 
     /// The scopes to watch whether or not a state names them.
     pub fn listed_scopes(&self) -> Vec<Scope> {
-        let projects =
-            self.gcp.projects.iter().map(|project| Scope::google_project(project.trim_start_matches("projects/")));
-        projects.chain(self.azure.subscriptions.iter().map(|id| Scope::azure_subscription(id))).collect()
-    }
-}
-
-fn distinct<'a>(table: &str, mut names: impl Iterator<Item = &'a str>) -> anyhow::Result<()> {
-    let mut seen = HashSet::new();
-    match names.find(|name| !seen.insert(*name)) {
-        Some(name) => bail!("two {table} tables are named `{name}`; give each a `name` of its own"),
-        None => Ok(()),
+        self.clouds.all().iter().flat_map(|table| table.listed_scopes()).collect()
     }
 }
 

@@ -5,12 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::View;
-use super::view::Claimant;
-use crate::model::{
-    Action, Actor, Candidate, Cause, Condition, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant,
-    Kind, Matcher, Resource, Role, Scope, Severity, Side, Status, Territory, Time,
-};
+use super::{Claimant, Foreseen, View};
+use crate::model::{Cause, Condition, Grant, Kind, Resource, Role, Scope, Severity, Side, Territory, Time};
 
 /// What makes a finding one finding within its scope. Ids are hashes of this, so its JSON must never change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -79,8 +75,16 @@ pub fn side(claimants: &[Claimant], side: Side) -> Vec<(Resource, Side)> {
 /// What a rule says about one of its findings.
 pub struct Words {
     pub summary: String,
+    /// For a fight: who does it. It follows the summary after a colon.
+    pub because: Option<String>,
     pub fix: String,
     pub caveat: Option<String>,
+}
+
+impl Words {
+    pub fn new(summary: String, fix: impl Into<String>) -> Self {
+        Self { summary, because: None, fix: fix.into(), caveat: None }
+    }
 }
 
 /// A finding that has no id or past yet.
@@ -92,11 +96,13 @@ pub struct Draft {
 
 impl Draft {
     pub fn kind(&self) -> Kind {
-        self.marks.iter().map(|mark| mark.kind).min().unwrap_or(Kind::Unmanaged)
+        // Only a fight has marks of two kinds, and one grant that oscillates makes it an oscillation.
+        let leading = self.marks.iter().find(|mark| mark.kind == Kind::Oscillation).or(self.marks.first());
+        leading.map_or(Kind::Unmanaged, |mark| mark.kind)
     }
 
     pub fn cause(&self) -> Option<Cause> {
-        self.marks.iter().filter_map(|mark| mark.cause).min()
+        self.marks.iter().filter_map(|mark| mark.cause).min_by_key(|cause| cause.precedence())
     }
 
     pub fn severity(&self) -> Severity {
@@ -135,89 +141,12 @@ impl Draft {
     /// The resources that are on this side for some grant.
     pub(super) fn on(&self, side: Side) -> Vec<&Resource> {
         let sides = self.resources().into_iter();
-        sides.filter(|(_, own)| *own == side || *own == Side::Both).map(|(resource, _)| resource).collect()
+        sides.filter(|(_, taken)| [side, Side::Both].contains(taken)).map(|(resource, _)| resource).collect()
     }
 
-    /// What the ignores leave; or, as the error, the whole draft when they leave nothing.
-    ///
-    /// They go grant by grant: excusing one member must not hide another in the same finding.
-    pub fn ignoring(self, view: &View, id: &FindingId, ignores: &[Matcher]) -> Result<Self, Self> {
-        if ignores.is_empty() {
-            return Ok(self);
-        }
-        let (scope, kind, cause) = (&view.facts.scope, self.kind(), self.cause());
-        let (kept, ignored): (Vec<_>, _) = self.marks.into_iter().partition(|mark| {
-            let candidate = Candidate {
-                id,
-                kind,
-                cause: if kind.is_fight() { cause } else { mark.cause },
-                severity: mark.severity,
-                scope,
-                grants: mark
-                    .grant
-                    .iter()
-                    .map(|grant| (scope, grant))
-                    .chain(mark.elsewhere.iter().map(|(scope, grant)| (scope, grant)))
-                    .map(|(scope, grant)| (scope, grant, view.role_name(grant)))
-                    .collect(),
-                resources: mark.resources.iter().map(|(resource, _)| resource).collect(),
-                actors: &actors(view, &mark.grant),
-            };
-            !ignores.iter().any(|ignore| ignore.matches(&candidate))
-        });
-        if kept.is_empty() {
-            Err(Self { key: self.key, marks: ignored })
-        } else {
-            Ok(Self { key: self.key, marks: kept })
-        }
+    /// What the plan shows of its grants.
+    pub(super) fn foreseen<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a Foreseen> {
+        let grants = self.grants();
+        view.facts.foreseen.iter().filter(move |foreseen| grants.contains(&foreseen.grant))
     }
-
-    pub fn finding(&self, view: &View, id: FindingId) -> Finding {
-        let (scope, words) = (&view.facts.scope, super::rule(self.kind()).1(view, self));
-        let here = self.grants().into_iter().map(|grant| (scope, grant));
-        let grants =
-            here.chain(self.marks.iter().flat_map(|mark| &mark.elsewhere).map(|(scope, grant)| (scope, grant)));
-        let grants: Vec<_> = grants
-            .map(|(scope, grant)| FindingGrant {
-                scope: scope.clone(),
-                grant: grant.clone(),
-                role_name: view.role_name(grant).map(str::to_owned),
-                present: view.present(grant),
-                adds: view.count(grant, Action::Added),
-                removes: view.count(grant, Action::Removed),
-            })
-            .collect();
-        let resources = self.resources().into_iter().map(|(resource, side)| {
-            let code = view.state(&resource.state).and_then(|state| state.code.as_ref());
-            let location = code.and_then(|code| code.block(&resource.address)).map(|block| block.location.clone());
-            let source = code.and_then(|code| Excerpt::of(code, &resource.address));
-            FindingResource { resource: resource.clone(), side, location, source }
-        });
-        Finding {
-            id,
-            kind: self.kind(),
-            cause: self.cause(),
-            fight: self.kind().is_fight(),
-            severity: self.severity(),
-            status: Status::Open,
-            summary: words.summary,
-            scope: grants.first().map_or(scope, |first| &first.scope).clone(),
-            grants,
-            resources: resources.collect(),
-            actors: actors(view, self.grants()),
-            fix: Fix { summary: words.fix, options: Vec::new() },
-            caveat: words.caveat,
-            first_seen: view.now,
-            last_seen: view.now,
-            mute: None,
-            url: None,
-            effect: None,
-        }
-    }
-}
-
-fn actors<'a>(view: &View, grants: impl IntoIterator<Item = &'a Grant>) -> Vec<Actor> {
-    let changes = grants.into_iter().flat_map(|grant| view.in_window(grant));
-    let actors: BTreeSet<_> = changes.filter_map(|change| change.actor.as_ref()).collect();
-    actors.into_iter().cloned().collect()
 }

@@ -1,15 +1,17 @@
+//! What the rules are given.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Foreseen;
 use crate::history::StateHistory;
-use crate::model::{Account, Change, Policy, Role, Scope, StateName, Time};
+use crate::model::{Account, Cause, Change, Dialects, Grant, Policy, Resource, Role, Scope, StateName, Time};
 
 /// All that is known about one scope.
 #[derive(Clone, Debug)]
 pub struct Facts {
     pub scope: Scope,
+    pub dialects: Dialects,
     /// None while the scope has never been read.
     pub live: Option<Live>,
     /// Whether any cloud can be asked about this scope.
@@ -36,6 +38,29 @@ pub struct Live {
     pub current: bool,
     /// The cloud answered 404.
     pub gone: bool,
+}
+
+/// What only a plan shows about a grant.
+#[derive(Clone, Debug)]
+pub struct Foreseen {
+    pub sign: Sign,
+    pub grant: Grant,
+    /// The resource that writes or destroys the grant.
+    pub resource: Resource,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sign {
+    /// This resource's destroy can come after the create, and undo it.
+    Race(Resource),
+    /// It is replaced only because these arguments are spelled another way than the cloud answers.
+    Respelled(Vec<String>),
+    /// It is a scope or a principal that is made anew, and nothing in the plan grants this again.
+    Dropped(Cause),
+    /// The cloud will refuse to make the assignment a second time.
+    Exists,
+    /// Its destroy revokes the grant. That alone is no finding.
+    Destroyed,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,53 +1,33 @@
-//! When a fight starts and ends.
+//! When a fight over a grant starts, and when it ends.
 //!
-//! State is not intent: a refresh can hide either side. So a fight is remembered grant by grant, and ends only on
-//! evidence, or after `resolve_after` of quiet.
+//! A state is not intent: a refresh can hide either side of a conflict. So a fight is remembered grant by grant, and ends
+//! only on evidence, or after `resolve_after` of quiet. [`Phase`] names where a grant can stand.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::draft::Mark;
-use super::view::Claimant;
-use super::{Key, Memory, View, conflict, oscillation};
-use crate::model::{Cause, ClaimKind, Grant, Kind, Resource, Severity, Side, Territory, Time};
+use super::evidence::sides::Sides;
+use super::memory::Contest;
+use super::rules::{conflict, oscillation};
+use super::{Key, Memory, View};
+use crate::model::{Grant, Kind, OnRefresh, Resource, Severity, Side, Time};
 
 /// A state or a log entry can come this late, and show that a removal was deliberate after all.
 const LATE_EVIDENCE: Duration = Duration::from_hours(1);
 
-/// Who fights over a grant.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sides {
-    cause: Cause,
-    territory: Territory,
-    pub(super) resources: Vec<(Resource, Side)>,
-}
-
-impl Sides {
-    pub fn new(grant: &Grant, cause: Cause, claimants: &[Claimant], mut resources: Vec<(Resource, Side)>) -> Self {
-        let widest = claimants.iter().filter_map(|claimant| claimant.claim.territory.as_ref()).min();
-        resources.sort();
-        Self { cause, territory: widest.cloned().unwrap_or_else(|| Territory::role_of(grant)), resources }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Contest {
-    grant: Grant,
-    kind: Kind,
-    pub(super) sides: Sides,
-    since: Time,
-    /// When the states stopped showing the conflict.
-    hidden_since: Option<Time>,
-}
-
-enum Outcome {
-    /// Until this time, unless something changes.
-    Holds(Contest, Option<Time>),
+/// Where one grant stands.
+enum Phase {
+    /// The states show a conflict now. It lasts for as long as they do.
+    Shown(Kind, Sides),
+    /// The states showed a conflict, and have stopped without proof that it is over.
+    Hidden(Kind, Sides),
+    /// The grant comes and goes, or has done so, with no conflict between watched resources.
+    Cycling(Kind, Sides),
+    /// There is proof that its fight is over. The changes so far count toward no new one.
     Settled,
-    Clear,
+    /// There is no fight.
+    Calm,
 }
 
 pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
@@ -63,95 +43,112 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
         if earlier.is_dismissed(view, grant) && conflict::sides(view, grant).is_none() {
             continue;
         }
-        match outcome(view, grant, known.get(grant).copied(), settled.get(grant).copied()) {
-            Outcome::Holds(contest, expires) => {
-                marks.push(Mark {
-                    key: Key::Fight(contest.sides.territory.clone()),
-                    cause: Some(contest.sides.cause),
-                    resources: contest.sides.resources.clone(),
-                    expires,
-                    ..Mark::new(contest.kind, Severity::High, grant)
-                });
-                memory.contests.push(contest);
-            }
-            Outcome::Settled => drop(settled.insert(grant.clone(), view.now)),
-            Outcome::Clear => {}
+        let known = known.get(grant).copied();
+        let phase = phase(view, grant, known, settled.get(grant).copied());
+        if matches!(phase, Phase::Settled) {
+            settled.insert(grant.clone(), view.now);
+        } else if let Some((contest, expires)) = open_contest(view, grant, known, phase) {
+            marks.push(Mark {
+                key: Key::Fight(contest.sides.territory.clone()),
+                cause: Some(contest.sides.cause),
+                resources: contest.sides.resources.clone(),
+                expires,
+                ..Mark::new(contest.kind, Severity::High, grant)
+            });
+            memory.contests.push(contest);
         }
     }
     memory.settled = Vec::from_iter(settled);
     marks
 }
 
-fn outcome(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<Time>) -> Outcome {
+/// `known` is the grant's fight as the last verdict left it, and `settled` is when an earlier one ended.
+fn phase(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<Time>) -> Phase {
     let conflict = conflict::sides(view, grant);
     let was_conflict = known.filter(|known| known.sides.cause.is_between_resources());
     let cycles = oscillation::sides(view, grant, settled, conflict.is_some() || was_conflict.is_some());
+    let unless_cycling = |kind| if cycles.is_some() { Kind::Oscillation } else { kind };
+    if let Some(sides) = conflict {
+        return Phase::Shown(unless_cycling(Kind::Conflict), sides);
+    }
+    if known.is_some_and(|known| known.sides.states(view).any(|state| !state.watched)) {
+        return Phase::Settled;
+    }
+    if let Some(known) = was_conflict {
+        return if is_settled(view, known) {
+            Phase::Settled
+        } else {
+            Phase::Hidden(unless_cycling(known.kind), known.sides.clone())
+        };
+    }
+    match (cycles, known) {
+        (Some(sides), _) => Phase::Cycling(Kind::Oscillation, sides),
+        // Its cycles have left the window. A young fight with no cycles was a mistake, which late evidence has shown.
+        (None, Some(known)) if known.since + LATE_EVIDENCE < view.now => {
+            Phase::Cycling(known.kind, known.sides.clone())
+        }
+        (None, _) => Phase::Calm,
+    }
+}
+
+/// The fight to remember, and when time alone will change it. None if there is none, or it has been quiet long enough.
+fn open_contest(view: &View, grant: &Grant, known: Option<&Contest>, phase: Phase) -> Option<(Contest, Option<Time>)> {
     let since = known.map_or(view.now, |known| known.since);
     let contest = |kind, sides, hidden_since| Contest { grant: grant.clone(), kind, sides, since, hidden_since };
-    if let Some(sides) = conflict {
-        let kind = if cycles.is_some() { Kind::Oscillation } else { Kind::Conflict };
-        // The counts fall as changes leave the window.
-        let oldest = view.in_window(grant).next().map(|change| change.at + view.settings.window);
-        return Outcome::Holds(contest(kind, sides, None), oldest);
-    }
-    let states = |known: &Contest| -> Vec<_> {
-        known.sides.resources.iter().map(|(resource, _)| view.state(&resource.state)).collect()
-    };
-    if known.is_some_and(|known| states(known).iter().flatten().any(|state| !state.watched)) {
-        return Outcome::Settled;
-    }
-    let contest = match (was_conflict, cycles, known) {
-        (Some(known), _, _) if is_settled(view, known) => return Outcome::Settled,
-        (Some(known), cycles, _) => {
-            let kind = if cycles.is_some() { Kind::Oscillation } else { known.kind };
-            contest(kind, known.sides.clone(), known.hidden_since.or(Some(view.now)))
+    let contest = match phase {
+        Phase::Shown(kind, sides) => {
+            // The counts fall as changes leave the window.
+            let oldest_leaves = view.in_window(grant).next().map(|change| change.at + view.settings.window);
+            return Some((contest(kind, sides, None), oldest_leaves));
         }
-        (None, Some(sides), _) => contest(Kind::Oscillation, sides, None),
-        (None, None, Some(known)) if known.since + LATE_EVIDENCE < view.now => known.clone(),
-        (None, None, _) => return Outcome::Clear,
+        Phase::Hidden(kind, sides) => {
+            contest(kind, sides, known.and_then(|known| known.hidden_since).or(Some(view.now)))
+        }
+        Phase::Cycling(kind, sides) => contest(kind, sides, None),
+        Phase::Settled | Phase::Calm => return None,
     };
     let last_change = view.changes(grant).last().map(|change| change.at);
     let expires = last_change.max(contest.hidden_since).unwrap_or_default() + view.settings.resolve_after;
-    let unreadable = known.is_some() && states(&contest).iter().flatten().any(|state| state.failing);
-    if expires > view.known_until() || unreadable { Outcome::Holds(contest, Some(expires)) } else { Outcome::Clear }
+    let is_unreadable = known.is_some() && contest.sides.states(view).any(|state| state.failing);
+    (expires > view.known_until() || is_unreadable).then_some((contest, Some(expires)))
 }
 
 /// Whether the states prove that a fight between resources is over.
 fn is_settled(view: &View, contest: &Contest) -> bool {
     let grant = &contest.grant;
-    let mut declarers = contest.sides.resources.iter().filter(|(_, side)| *side != Side::Removes);
-    if declarers
-        .all(|(resource, _)| view.state(&resource.state).is_some_and(|state| state.has_deleted(&resource.address)))
-    {
+    let is_deleted =
+        |resource: &Resource| view.state(&resource.state).is_some_and(|state| state.has_deleted(&resource.address));
+    if contest.sides.on(Side::Declares).all(is_deleted) {
         return true;
     }
     // A plan shows what the code wants, so an owner that it leaves in agreement does agree.
-    let mut removers = contest.sides.resources.iter().filter(|(_, side)| *side != Side::Declares);
-    let is_planned = |resource: &Resource| view.state(&resource.state).is_some_and(|state| state.is_planned);
     let is_in_plan = |resource: &Resource| {
         view.state(&resource.state).is_some_and(|state| {
-            state.has_deleted(&resource.address) || state.claims().iter().any(|claim| claim.address == resource.address)
+            state.is_planned
+                && (is_deleted(resource) || state.claims().iter().any(|claim| claim.address == resource.address))
         })
     };
-    if view.removers(grant).is_empty() && removers.all(|(resource, _)| is_planned(resource) && is_in_plan(resource)) {
+    if view.removers(grant).is_empty() && contest.sides.on(Side::Removes).all(is_in_plan) {
         return true;
     }
-    if may_have_refreshed_away_a_remove(view, contest) {
+    if may_have_refreshed_away_a_remover(view, contest) {
         return false;
     }
     let is_live = !view.facts.has_reader || (view.is_current() && view.present(grant) == Some(true));
     view.owners(grant).is_empty() || (is_live && view.declarers(grant).len() == 1)
 }
 
-/// A refresh drops a `member_remove` whose grant is live, which looks just like deleting it.
-fn may_have_refreshed_away_a_remove(view: &View, contest: &Contest) -> bool {
+/// A refresh drops a resource that exists to remove a grant once that grant is live, which looks just like deleting it.
+fn may_have_refreshed_away_a_remover(view: &View, contest: &Contest) -> bool {
     let grant = &contest.grant;
     contest.sides.resources.iter().any(|(resource, _)| {
         let Some(state) = view.state(&resource.state).filter(|state| !state.has_deleted(&resource.address)) else {
             return false;
         };
         let last_with_it = state.editions.iter().rposition(|edition| {
-            edition.claims.iter().any(|claim| claim.kind == ClaimKind::Remove && claim.address == resource.address)
+            edition.claims.iter().any(|claim| {
+                claim.behaviour().on_refresh == OnRefresh::DropsIfPresent && claim.address == resource.address
+            })
         });
         let Some(dropped) = last_with_it.and_then(|i| state.editions.get(i + 1)) else { return false };
         let changed_since = view.changes(grant).last().is_some_and(|change| change.at > dropped.apply.at);

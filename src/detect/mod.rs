@@ -1,79 +1,38 @@
-//! The rules. Each looks at one scope's facts and marks the grants that it explains. No I/O.
+//! Judges one scope's facts. No I/O, and the time is an argument.
+//!
+//! Each rule *marks* the grants that it explains, and a grant is explained by the first rule that fits it. Marks with one
+//! key become one *draft*, which `lifecycle` turns into a finding. A mark that rests on something unreadable is not
+//! `sure`, and opens nothing.
 
-mod alias;
-mod conflict;
-mod deleted_principal;
+pub mod advice;
 mod draft;
-mod duplicate;
+mod evidence;
 mod facts;
 mod fight;
+mod finding;
 mod flaws;
 mod foreseen;
-mod missing;
-mod module_fanout;
-mod oscillation;
+mod memory;
 mod phrase;
-mod removal;
-mod revoked;
-mod unexpected;
-mod unmanaged;
-mod unstable_key;
-mod view;
+mod rules;
+#[cfg(test)]
+mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
+use draft::Mark;
 pub use draft::{Draft, Key};
-pub use facts::{Facts, Live, Settings};
-pub use flaws::add_flaws;
-pub use foreseen::{Foreseen, Sign};
-pub use view::{Claimant, View};
+pub use evidence::view::{Claimant, View};
+pub use facts::{Facts, Foreseen, Live, Settings, Sign};
+pub use flaws::find_flaws;
+pub use memory::Memory;
+pub use rules::explanation;
+use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanaged};
 
-use crate::model::{Grant, Kind, Resource, StateName, Time};
-use draft::{Mark, Words};
+use crate::model::Time;
 
-/// What the rules must remember about a scope, because its states no longer show it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Memory {
-    contests: Vec<fight::Contest>,
-    /// When a grant's fight ended. Changes up to then count toward no new one.
-    settled: Vec<(Grant, Time)>,
-    /// Unmanaged grants that were added after the baseline, however long ago.
-    appeared: BTreeSet<Grant>,
-    /// When someone closed a finding about a grant's past.
-    dismissed: Vec<(Grant, Time)>,
-}
-
-impl Memory {
-    pub fn dismiss<'a>(&mut self, grants: impl Iterator<Item = &'a Grant>, now: Time) {
-        self.dismissed.extend(grants.map(|grant| (grant.clone(), now)));
-    }
-
-    pub fn rename_state(&mut self, old: &StateName, new: &StateName) {
-        let resources = self.contests.iter_mut().flat_map(|contest| &mut contest.sides.resources);
-        resources.for_each(|(resource, _)| resource.rename_state(old, new));
-    }
-
-    /// Takes out the fights in which such a resource has a part, and gives them.
-    pub fn take_fights_of(&mut self, is_it: impl Fn(&Resource) -> bool) -> Self {
-        let taken =
-            self.contests.extract_if(.., |contest| contest.sides.resources.iter().any(|(resource, _)| is_it(resource)));
-        Self { contests: taken.collect(), ..Self::default() }
-    }
-
-    pub fn add_fights_of(&mut self, other: Self) {
-        self.contests.extend(other.contests);
-    }
-
-    /// Until the grant changes again.
-    fn is_dismissed(&self, view: &View, grant: &Grant) -> bool {
-        self.dismissed
-            .iter()
-            .any(|(own, at)| own == grant && view.changes(grant).last().is_none_or(|change| change.at <= *at))
-    }
-}
+/// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
+pub const RULES_VERSION: u32 = 2;
 
 pub struct Verdict {
     pub drafts: Vec<Draft>,
@@ -83,9 +42,7 @@ pub struct Verdict {
 }
 
 pub fn judge(view: &View, earlier: &Memory) -> Verdict {
-    let dismissed =
-        earlier.dismissed.iter().filter(|(_, at)| *at > view.now - view.settings.horizon()).cloned().collect();
-    let mut memory = Memory { dismissed, ..Memory::default() };
+    let mut memory = earlier.still_dismissed(view);
     // In the design's order: each grant is explained by the first rule that fits it.
     let rules = [
         fight::marks(view, earlier, &mut memory),
@@ -111,31 +68,4 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
     let mut drafts: Vec<_> = groups.into_iter().map(|(key, marks)| Draft { key, marks }).collect();
     duplicate::drop_those_in_a_fight(&mut drafts);
     Verdict { drafts, memory, due_at }
-}
-
-/// One text for each rule feeds `explain`, SARIF and `docs/rules.md`.
-pub struct Explanation {
-    pub what: &'static str,
-    pub why: &'static str,
-    pub example: &'static str,
-    pub action: &'static str,
-}
-
-fn rule(kind: Kind) -> (Explanation, fn(&View, &Draft) -> Words) {
-    match kind {
-        Kind::Oscillation => (oscillation::EXPLANATION, oscillation::words),
-        Kind::Conflict => (conflict::EXPLANATION, conflict::words),
-        Kind::DeletedPrincipal => (deleted_principal::EXPLANATION, deleted_principal::words),
-        Kind::Missing => (missing::EXPLANATION, missing::words),
-        Kind::Unexpected => (unexpected::EXPLANATION, unexpected::words),
-        Kind::Revoked => (revoked::EXPLANATION, revoked::words),
-        Kind::Duplicate => (duplicate::EXPLANATION, duplicate::words),
-        Kind::Unmanaged => (unmanaged::EXPLANATION, unmanaged::words),
-        Kind::UnstableKey => (unstable_key::EXPLANATION, unstable_key::words),
-        Kind::ModuleFanout => (module_fanout::EXPLANATION, module_fanout::words),
-    }
-}
-
-pub fn explanation(kind: Kind) -> Explanation {
-    rule(kind).0
 }

@@ -2,15 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Draft, Sign, View, foreseen};
+use super::{Draft, Sign, View};
 use crate::model::Side;
 
 /// A sentence names this many things and counts the rest.
 const NAMED: usize = 2;
-
-/// `removed` can name neither one instance nor a block that stays.
-pub const HOW_TO_FORGET: &str = "with a `removed` block (`destroy = false`) if the whole block goes, and otherwise \
-                                 with `terraform state rm` before the apply";
 
 pub fn list(items: impl IntoIterator<Item = impl ToString>, plural: &str) -> String {
     let items: BTreeSet<_> = items.into_iter().map(|item| item.to_string()).collect();
@@ -46,8 +42,8 @@ impl std::fmt::Display for Subject {
     }
 }
 
-pub fn members(draft: &Draft) -> Subject {
-    Subject::of(draft.grants().iter().map(|grant| grant.member.short()), "members")
+pub fn members(view: &View, draft: &Draft) -> Subject {
+    Subject::of(draft.grants().iter().map(|grant| view.dialect.short_member(&grant.member)), "members")
 }
 
 /// Addresses alone where one state has them all; with their states otherwise.
@@ -62,8 +58,9 @@ pub fn resources(draft: &Draft, side: Side) -> Subject {
 
 /// The plan's resources that show this sign for one of the finding's grants.
 pub fn planned(view: &View, draft: &Draft, sign: &Sign) -> Option<Subject> {
-    let signs = foreseen::about(view, draft).filter(|own| own.sign == *sign);
-    Some(Subject::of(signs.map(|own| &own.resource.address), "resources")).filter(|subject| !subject.text.is_empty())
+    let signs = draft.foreseen(view).filter(|foreseen| foreseen.sign == *sign);
+    Some(Subject::of(signs.map(|foreseen| &foreseen.resource.address), "resources"))
+        .filter(|subject| !subject.text.is_empty())
 }
 
 /// The block that a finding about code is about.
@@ -76,7 +73,7 @@ pub fn access(view: &View, draft: &Draft) -> String {
     format!(
         "{} on {}",
         list(draft.grants().into_iter().map(|grant| grant.role_label(view.role_name(grant))), "roles"),
-        view.facts.scope.short()
+        view.short_scope()
     )
 }
 

@@ -4,31 +4,34 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::hcl;
 use crate::detect::{Claimant, View};
-use crate::model::{Address, ClaimKind, Edit, Finding, FixOption, Grant, Resource, StateName, digest};
+use crate::model::{
+    Address, ClaimKind, Condition, Edit, Finding, FixOption, Grant, Provider, Resource, StateName, digest,
+};
 
 const LITERALS: &str = "The values come from state, so they are literals, and a refresh may have copied in members \
-                        that the code \
-                        never had: compare them with it.";
+                        that the code never had: compare them with it.";
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     // A refresh may have dropped one from its state, so each is taken as it last stood.
-    let sides = finding.resources.iter().map(|own| {
-        let state = view.state(&own.resource.state)?;
+    let sides = finding.resources.iter().map(|involved| {
+        let state = view.state(&involved.resource.state)?;
         let claim = state
             .editions
             .iter()
             .rev()
             .flat_map(|edition| &edition.claims)
-            .find(|claim| claim.address == own.resource.address)?;
+            .find(|claim| claim.address == involved.resource.address)?;
         Some(Claimant { state, claim })
     });
     let Some(mut sides) = sides.collect::<Option<Vec<_>>>() else { return Vec::new() };
-    sides.sort_by_key(|side| (side.claim.kind, !side.claim.address.is_in_module()));
+    sides.sort_by_key(|side| (side.claim.kind.precedence(), !side.claim.address.is_in_module()));
     // Against an owner that exists to remove, people must decide.
     let Some(first) = sides.first().filter(|_| sides.iter().all(|side| !side.claim.exists_to_remove())) else {
         return Vec::new();
     };
-    let mut options = vec![use_members(view, &sides), keep_owner(*first, &sides[1..])];
+    let Some(provider) = view.dialect.provider() else { return Vec::new() };
+    let options = [use_members(view, provider, &sides), keep_owner(view, provider, *first, &sides[1..])];
+    let mut options: Vec<_> = options.into_iter().flatten().collect();
     if sides.iter().any(|side| side.claim.territory.is_some() && side.claim.address.is_in_module()) {
         options.reverse();
     }
@@ -96,7 +99,8 @@ impl Edits {
     }
 }
 
-fn use_members(view: &View, sides: &[Claimant]) -> FixOption {
+/// None where the cloud has no resource for one of the grants alone.
+fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant]) -> Option<FixOption> {
     let (owners, members): (Vec<Claimant>, Vec<_>) =
         sides.iter().partition(|side| side.claim.kind != ClaimKind::Member);
     let forgotten: BTreeSet<Resource> = owners.iter().map(Claimant::resource).collect();
@@ -104,47 +108,71 @@ fn use_members(view: &View, sides: &[Claimant]) -> FixOption {
     declared.extend(members.iter().flat_map(|member| &member.claim.declares));
     for owner in owners {
         edits.forget(owner);
-        for grant in owner.claim.declares.iter().filter(|grant| !grant.member.is_deleted()) {
+        for grant in owner.claim.declares.iter().filter(|grant| view.traits(grant).deleted.is_none()) {
             if view.declarers(grant).iter().all(|other| forgotten.contains(&other.resource())) && declared.insert(grant)
             {
-                let address = free_address(view, owner, grant, &mut names);
-                edits.add(owner, &hcl::member(&address, owner.claim, grant));
+                edits.add(owner, &single_grant(view, provider, owner, grant, &mut names)?);
             }
         }
     }
-    edits.option(
-        "use_members",
-        "Forget each owner, and declare its grants as members. Nothing will remove stray grants any more.",
-    )
+    let summary = "Forget each owner, and declare its grants as members. Nothing will remove stray grants any more.";
+    Some(edits.option("use_members", summary))
+}
+
+/// A block that declares one of an owner's grants by itself. `names` has the addresses that the option has used so far.
+fn single_grant(
+    view: &View,
+    provider: &dyn Provider,
+    owner: Claimant,
+    grant: &Grant,
+    names: &mut BTreeSet<Address>,
+) -> Option<String> {
+    let r#type = provider.member_type(owner.claim.address.type_and_name().0)?;
+    provider.write(&free_address(view, owner, &r#type, grant, names), owner.claim, &BTreeSet::from([grant]))
+}
+
+/// The text from which generated names are hashed. Users have applied those names, so it must never change.
+fn name_seed(grant: &Grant) -> String {
+    let condition = grant.condition.as_ref().map_or("None".to_owned(), |condition| {
+        let Condition { title, description, expression } = condition.as_ref();
+        format!("Some(Condition {{ title: {title:?}, description: {description:?}, expression: {expression:?} }})")
+    });
+    let (role, member) = (grant.role.as_str(), grant.member.as_str());
+    format!("Grant {{ role: Role({role:?}), condition: {condition}, member: Member({member:?}) }}")
 }
 
 /// A name that is free in the root module, and that no other finding's fix will choose.
-fn free_address(view: &View, owner: Claimant, grant: &Grant, taken: &mut BTreeSet<Address>) -> Address {
-    let (r#type, name) = owner.claim.address.type_and_name();
-    let family = r#type.rsplit_once('_').map_or(r#type, |(family, _)| family);
+fn free_address(view: &View, owner: Claimant, r#type: &str, grant: &Grant, taken: &mut BTreeSet<Address>) -> Address {
+    let (_, name) = owner.claim.address.type_and_name();
     let mut words = vec![name];
     words.extend((owner.claim.kind == ClaimKind::Policy).then(|| grant.role.as_str().rsplit('/').next()).flatten());
-    words.extend(grant.member.short().split('@').next().and_then(|local| local.rsplit('/').next()));
+    words.extend(view.dialect.short_member(&grant.member).split('@').next().and_then(|local| local.rsplit('/').next()));
     let plain: String =
         words.join("_").chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
-    let hash = &digest(&format!("{} {} {grant:?}", view.facts.scope, owner.claim.address))[..6];
-    let [plain, hashed] =
-        [format!("{family}_member.{plain}"), format!("{family}_member.{plain}_{hash}")].map(|text| Address::new(&text));
+    let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, name_seed(grant)))[..6];
+    let [plain, hashed] = [format!("{type}.{plain}"), format!("{type}.{plain}_{hash}")].map(|text| Address::new(&text));
     // Only the source shows every name in use.
     let is_free =
         owner.claim.address.is_root_block() && owner.state.code.as_ref().is_some_and(|code| code.lacks(&plain));
     if is_free && taken.insert(plain.clone()) { plain } else { hashed }
 }
 
-fn keep_owner(owner: Claimant, others: &[Claimant]) -> FixOption {
+/// The owner takes the grants in its territory. What a crossing owner declares outside of it becomes single grants.
+fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[Claimant]) -> Option<FixOption> {
     let (address, mut edits) = (&owner.claim.address, Edits::default());
-    let all: BTreeSet<&Grant> = others.iter().chain([&owner]).flat_map(|side| &side.claim.declares).collect();
-    if owner.claim.kind == ClaimKind::Binding && address.is_root_block() {
+    let theirs = others.iter().flat_map(|other| other.claim.declares.iter().map(move |grant| (*other, grant)));
+    // An owner that a fight has left, or whose code now ignores its members, has no territory to go by.
+    let (inside, outside): (Vec<_>, Vec<_>) =
+        theirs.partition(|(_, grant)| owner.claim.territory.is_none() || owner.claim.covers(grant));
+    let all = inside.iter().map(|(_, grant)| *grant).chain(&owner.claim.declares).collect();
+    let is_rewritable = owner.claim.kind != ClaimKind::Member && address.is_root_block();
+    if let Some(block) = is_rewritable.then(|| provider.write(address, owner.claim, &all)).flatten() {
         edits.of(owner).delete.push(address.clone());
-        edits.add(owner, &hcl::binding(owner.claim, &all));
+        edits.add(owner, &block);
     } else {
         let block = owner.state.code.as_ref().and_then(|code| code.block(address));
-        let input = block.and_then(|block| block.arguments.get("members").or(block.arguments.get("policy_data")));
+        let input =
+            block.and_then(|block| owner.claim.behaviour().lists().iter().find_map(|list| block.arguments.get(list)));
         let place = match input {
             Some(input) if address.is_in_module() => format!("the module's input behind `{input}` in {address}"),
             None if address.is_in_module() => format!("the module's input that lists the members of {address}"),
@@ -152,7 +180,7 @@ fn keep_owner(owner: Claimant, others: &[Claimant]) -> FixOption {
         };
         let mut by_role: BTreeMap<_, Vec<&Grant>> = BTreeMap::new();
         // Even what its state has: a refresh may have copied that in.
-        for grant in others.iter().flat_map(|other| &other.claim.declares) {
+        for (_, grant) in inside {
             by_role.entry((&grant.role, &grant.condition)).or_default().push(grant);
         }
         edits.of(owner).steps.extend(by_role.into_values().map(|same| {
@@ -161,11 +189,12 @@ fn keep_owner(owner: Claimant, others: &[Claimant]) -> FixOption {
         }));
     }
     others.iter().for_each(|other| edits.forget(*other));
-    edits.option(
-        "keep_owner",
-        &format!(
-            "Add the members to {address}, and forget the other resources. Their teams \
-                                         must then ask its team for each change."
-        ),
-    )
+    let mut names = BTreeSet::new();
+    for (other, grant) in outside {
+        edits.add(other, &single_grant(view, provider, other, grant, &mut names)?);
+    }
+    let summary = format!(
+        "Add the members to {address}, and forget the other resources. Their teams must then ask its team for each change."
+    );
+    Some(edits.option("keep_owner", &summary))
 }

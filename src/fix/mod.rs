@@ -5,6 +5,8 @@ mod fight;
 mod hcl;
 mod import;
 mod rekey;
+#[cfg(test)]
+mod tests;
 
 use crate::detect::View;
 use crate::model::{Cause, Finding, FixOption, Kind, Severity};
@@ -13,11 +15,12 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     let flaw = || {
         let first = &finding.resources.first()?.resource;
         let state = view.state(&first.state)?;
-        let claim = state.claims().iter().find(|claim| claim.address == first.address.block())?;
-        Some((state, claim.flaw.as_deref()?))
+        Some((state, &state.flaws.iter().find(|flawed| flawed.address == first.address.block())?.flaw))
     };
     match (finding.kind, finding.cause) {
-        (Kind::UnstableKey, _) => Vec::from_iter(flaw().and_then(|(state, flaw)| rekey::option(state, flaw))),
+        (Kind::UnstableKey, _) => {
+            Vec::from_iter(flaw().and_then(|(state, flaw)| rekey::option(state, flaw, view.facts.dialects)))
+        }
         (Kind::ModuleFanout, _) => Vec::from_iter(flaw().map(|(state, flaw)| fanout::option(state, flaw))),
         (_, Some(Cause::RecreatedOutside)) => Vec::from_iter(import::option(view, finding)),
         (Kind::Duplicate, _) if finding.severity > Severity::Low && finding.resources.len() == 1 => {

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use super::hcl;
 use crate::history::StateHistory;
-use crate::model::{Address, Cause, Edit, FixOption, Flaw};
+use crate::model::{Address, Cause, Dialects, Edit, FixOption, Flaw};
 use crate::terraform::quoted;
 
-pub fn option(state: &StateHistory, flaw: &Flaw) -> Option<FixOption> {
+pub fn option(state: &StateHistory, flaw: &Flaw, dialects: Dialects) -> Option<FixOption> {
     let first = flaw.grants.first()?;
     let block = state.code.as_ref().and_then(|code| code.block(&first.address));
-    let by_id = block.is_some_and(|block| block.arguments.contains_key("role_definition_id"));
+    let id_argument = dialects.of(&first.grant.as_ref()?.0).terms().role_id_argument;
+    let by_id = block.zip(id_argument).is_some_and(|(block, argument)| block.arguments.contains_key(argument));
     let mut moves = Vec::new();
     for granting in &flaw.grants {
         let (_, grant) = granting.grant.as_ref()?;
@@ -22,10 +23,8 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> Option<FixOption> {
     if moves.iter().map(|(_, to)| to).collect::<BTreeSet<_>>().len() < moves.len() {
         return None;
     }
-    let is_id = |granting: &crate::model::Granting| {
-        granting.role_name.is_none() && granting.grant.as_ref().is_some_and(|(scope, _)| scope.is_azure())
-    };
-    let role = if by_id || is_id(first) { "basename(g.role)" } else { "g.role" };
+    let is_id = id_argument.is_some() && first.role_name.is_none();
+    let role = if by_id || is_id { "basename(g.role)" } else { "g.role" };
     let shape = format!(
         "# In {}, with your own names for the list and its fields:\n#   for_each = {{ for g in var.grants : \
          lower(\"${{g.principal}}/${{{role}}}\") => g }}\n\

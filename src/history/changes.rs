@@ -26,13 +26,13 @@ pub struct LogEntry {
     pub id: String,
     pub at: Time,
     pub actor: Option<Actor>,
-    pub effect: Effect,
+    pub effect: Logged,
 }
 
 /// As much as the service logs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Effect {
+pub enum Logged {
     Delta(Delta),
     Policy(Policy),
     Unknown,
@@ -55,11 +55,11 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
     let mut vague = Vec::new();
     for (index, entry) in entries.iter().enumerate() {
         match (&entry.effect, entries[..index].last().map(|previous| &previous.effect)) {
-            (Effect::Delta(delta), _) => note(1, delta, entry.at, None, &entry.actor),
-            (Effect::Policy(policy), Some(Effect::Policy(previous))) => {
+            (Logged::Delta(delta), _) => note(1, delta, entry.at, None, &entry.actor),
+            (Logged::Policy(policy), Some(Logged::Policy(previous))) => {
                 note(1, &policy.since(previous), entry.at, None, &entry.actor)
             }
-            (Effect::Policy(policy), None) => {
+            (Logged::Policy(policy), None) => {
                 before.iter().for_each(|before| note(1, &policy.since(before), entry.at, None, &entry.actor));
                 // Under a skewed clock, that read may already show this write.
                 vague.push(*entry);
@@ -68,8 +68,8 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
         }
     }
     let mut changes: Vec<_> = shown.into_values().flat_map(|[read, logged]| join(read, logged, &vague)).collect();
-    changes.sort_by_key(|change| (change.at, change.action));
-    // A write that only repeats what is so, as Azure logs an update, is no change.
+    changes.sort_by_key(|change| (change.at, change.action.order_within_an_instant()));
+    // A write that only repeats what is so, as an update in place does, is no change.
     let mut last: BTreeMap<Grant, Action> = BTreeMap::new();
     changes.retain(|change| {
         last.insert(change.grant.clone(), change.action) != Some(change.action) || change.between.is_some()
@@ -93,7 +93,7 @@ fn join(read: Vec<Change>, mut logged: Vec<Change>, vague: &[&LogEntry]) -> Vec<
 fn likely_actor(change: &Change, vague: &[&LogEntry]) -> Option<Actor> {
     let (after, at) = change.bounds();
     let fits = |entry: &LogEntry| match &entry.effect {
-        Effect::Policy(policy) => policy.grants.contains(&change.grant) == (change.action == Action::Added),
+        Logged::Policy(policy) => policy.grants.contains(&change.grant) == (change.action == Action::Added),
         _ => true,
     };
     let within =
@@ -113,7 +113,7 @@ mod tests {
     use crate::model::{Member, Role};
 
     fn grant(number: u8) -> Grant {
-        Grant { role: Role::new("r"), condition: None, member: Member::new(&format!("user:{number}")) }
+        Grant { role: Role::new("r"), condition: None, member: Member::from_canonical(&format!("user:{number}")) }
     }
 
     fn second(number: i64) -> Time {
@@ -137,7 +137,7 @@ mod tests {
             }
             let delta = policy.since(&before);
             truth.extend(delta.each().map(|(action, grant)| (grant.clone(), action)));
-            let effect = if whole { Effect::Policy(policy.clone()) } else { Effect::Delta(delta) };
+            let effect = if whole { Logged::Policy(policy.clone()) } else { Logged::Delta(delta) };
             entries.push(LogEntry { id: now.to_string(), at: second(now + skew), actor: None, effect });
         }
         (reads, entries, truth)

@@ -1,6 +1,8 @@
+//! What one state has claimed on one scope over time.
+
 use std::sync::Arc;
 
-use crate::model::{Action, Address, Apply, Change, Claim, ClaimKind, Code, StateName, Time, Writer};
+use crate::model::{Action, Address, Apply, Change, Claim, Code, FlawedBlock, InForce, StateName, Time, Writer};
 
 /// A state's claims on one scope, from one apply until the next edition.
 #[derive(Clone, Debug)]
@@ -15,6 +17,8 @@ pub struct StateHistory {
     pub name: StateName,
     /// Oldest first.
     pub editions: Vec<Edition>,
+    /// Only under the name that `Scope::code_of` gives: the flaws that its code has now.
+    pub flaws: Vec<FlawedBlock>,
     /// Every write of the state, whether or not it changed these claims.
     pub applies: Vec<Apply>,
     pub first_read: Time,
@@ -39,6 +43,7 @@ impl StateHistory {
         Self {
             name,
             editions,
+            flaws: Vec::new(),
             applies,
             first_read,
             read_at: first_read,
@@ -52,19 +57,31 @@ impl StateHistory {
         }
     }
 
-    /// Takes in what the source shows about the claims.
-    pub fn read_with(&mut self, code: Arc<Code>) {
-        let owners = self
-            .editions
-            .iter_mut()
-            .flat_map(|edition| &mut edition.claims)
-            .filter(|claim| claim.kind <= ClaimKind::Binding);
-        for owner in owners {
-            if code.block(&owner.address).is_some_and(|block| block.ignores_any(&["members", "policy_data"])) {
-                (owner.lenient, owner.territory) = (true, None);
+    /// Takes in what the state's code shows about its claims, or that there is no code to show anything.
+    pub fn read_with(&mut self, code: Option<Arc<Code>>) {
+        for claim in self.editions.iter_mut().flat_map(|edition| &mut edition.claims) {
+            let block = || code.as_ref()?.block(&claim.address);
+            let (is_a_claim, is_ignored) = match &claim.behaviour().in_force {
+                InForce::Always => continue,
+                InForce::UnlessIgnored(lists) => (true, block().is_some_and(|block| block.ignores_any(lists))),
+                InForce::IfWritten(list) => {
+                    let written = block().filter(|block| block.sets.contains(list));
+                    (written.is_some_and(|block| !block.ignores_any(&[list])), false)
+                }
+            };
+            if !is_a_claim {
+                claim.declares.clear();
+            }
+            if !is_a_claim || is_ignored {
+                (claim.lenient, claim.territory) = (true, None);
             }
         }
-        self.code = Some(code);
+        self.code = code;
+    }
+
+    /// Whether it says anything here now.
+    pub fn takes_part(&self) -> bool {
+        !self.claims().is_empty() || !self.flaws.is_empty()
     }
 
     /// Whether the source shows that a resource's block is gone.

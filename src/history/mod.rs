@@ -1,8 +1,10 @@
 //! Derives changes from what was read, and places them among a state's applies. No I/O.
+//!
+//! A change counts once, whether a read, the log or both showed it, and in whatever order those arrived.
 
 mod changes;
 mod editions;
 mod matching;
 
-pub use changes::{Effect, LogEntry, Read, changes};
+pub use changes::{LogEntry, Logged, Read, changes};
 pub use editions::{Edition, StateHistory, attribute};

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Record;
-use crate::detect::{Draft, Key};
-use crate::model::{FindingId, Scope};
+use super::Tracked;
+use crate::detect::{Draft, Key, View};
+use crate::model::FindingId;
 
 /// For each draft, its id and the finding that had it; and the fights that were joined into another.
 pub fn assign<'a>(
-    scope: &Scope,
+    view: &View,
     drafts: &[Draft],
-    open: &'a [Record],
-) -> (Vec<(FindingId, Option<&'a Record>)>, BTreeSet<FindingId>) {
+    open: &'a [Tracked],
+) -> (Vec<(FindingId, Option<&'a Tracked>)>, BTreeSet<FindingId>) {
     // Two findings have one key when a project's number has just been joined to its id.
     let mut by_key: BTreeMap<_, Vec<_>> = BTreeMap::new();
     open.iter().for_each(|record| by_key.entry(&record.key).or_default().push(record));
@@ -32,16 +32,17 @@ pub fn assign<'a>(
         merged.extend(earlier.iter().skip(1).map(|record| record.finding.id.clone()));
         matches.push(match earlier.first() {
             Some(oldest) => (oldest.finding.id.clone(), Some(*oldest)),
-            None => (new_id(scope, &draft.key, &mut in_use), None),
+            None => (new_id(view, &draft.key, &mut in_use), None),
         });
     }
     (matches, merged)
 }
 
 /// The key's own id, unless a fight that has moved on to another key still carries it.
-fn new_id(scope: &Scope, key: &Key, in_use: &mut BTreeSet<FindingId>) -> FindingId {
+fn new_id(view: &View, key: &Key, in_use: &mut BTreeSet<FindingId>) -> FindingId {
     // An ignore may name the id, so a scope that has been renamed goes by its first name.
-    let scope = crate::cloud::gcp::former_names(scope).into_iter().next().unwrap_or_else(|| scope.clone());
+    let scope =
+        view.dialect.former_names(&view.facts.scope).into_iter().next().unwrap_or_else(|| view.facts.scope.clone());
     let mut text = format!("{scope} {}", serde_json::to_string(key).expect("a key is plain data"));
     loop {
         let id = FindingId::of_key(&text);

@@ -1,13 +1,18 @@
 //! Gives drafts their ids and their past, ends findings, and decides what is news. No I/O.
+//!
+//! A finding is `open` while a sure draft carries its key. With none, it ends in the way that `ending` gives, unless the
+//! source that would show its end cannot be read. It is news only once it is confirmed: see `standing`.
 
 mod identity;
 mod news;
 mod standing;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-pub use news::{Event, Gist, news};
+pub use news::{Event, Harm, news};
 pub use standing::Standing;
 
 use crate::detect::{Draft, Key, View};
@@ -18,26 +23,26 @@ const LOOK_AGAIN: Duration = Duration::from_mins(5);
 
 /// A finding, with what is kept about it and not shown.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Record {
+pub struct Tracked {
     pub key: Key,
     pub finding: Finding,
     pub standing: Standing,
 }
 
-impl Record {
+impl Tracked {
     pub fn rename_state(&mut self, old: &StateName, new: &StateName) {
         if let Key::Owner(resource) | Key::Block(resource) = &mut self.key {
             resource.rename_state(old, new);
         }
-        self.finding.resources.iter_mut().for_each(|own| own.resource.rename_state(old, new));
+        self.finding.resources.iter_mut().for_each(|involved| involved.resource.rename_state(old, new));
     }
 }
 
 /// Every finding that was open or ignored, or now is, as it now stands.
-pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Record], ignores: &[Matcher]) -> Vec<Record> {
+pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &[Matcher]) -> Vec<Tracked> {
     let contested: BTreeSet<Grant> =
         drafts.iter().filter(|draft| draft.kind().is_fight()).flat_map(Draft::grants).cloned().collect();
-    let (matches, merged) = identity::assign(&view.facts.scope, &drafts, open);
+    let (matches, merged) = identity::assign(view, &drafts, open);
     let mut records = Vec::new();
     let mut carried: BTreeSet<FindingId> = BTreeSet::new();
     for (draft, (id, earlier)) in drafts.into_iter().zip(matches) {
@@ -50,29 +55,34 @@ pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Record], ignores: &[Matc
         });
     }
     for record in open.iter().filter(|record| !carried.contains(&record.finding.id)) {
-        let finding = &record.finding;
-        let swallowed = !finding.grants.is_empty() && finding.grants.iter().all(|g| contested.contains(&g.grant));
-        let states: Vec<_> = finding.resources.iter().filter_map(|r| view.state(&r.resource.state)).collect();
-        let status = if merged.contains(&finding.id) || swallowed {
-            Status::Merged
-        } else if states.iter().any(|state| !state.watched) {
-            Status::Unwatched
-        } else if !needs_live(finding.kind) || (view.is_current() && states.iter().all(|s| !s.failing)) {
-            Status::Resolved
-        } else if ignores.iter().any(|ignore| ignore.matches(&Candidate::from(finding))) {
-            Status::Ignored
-        } else {
-            Status::Open
-        };
-        records.push(ended(record, status));
+        let grants = &record.finding.grants;
+        let is_in_a_fight = !grants.is_empty() && grants.iter().all(|shown| contested.contains(&shown.grant));
+        let is_merged = is_in_a_fight || merged.contains(&record.finding.id);
+        records.push(ended(record, if is_merged { Status::Merged } else { ending(view, &record.finding, ignores) }));
     }
     records
+}
+
+/// The status of a finding that no rule has drafted this time.
+fn ending(view: &View, finding: &Finding, ignores: &[Matcher]) -> Status {
+    let states: Vec<_> = finding.resources.iter().filter_map(|involved| view.state(&involved.resource.state)).collect();
+    let is_seen_to_be_over =
+        !needs_live(finding.kind) || (view.is_current() && states.iter().all(|state| !state.failing));
+    if states.iter().any(|state| !state.watched) {
+        Status::Unwatched
+    } else if is_seen_to_be_over {
+        Status::Resolved
+    } else if ignores.iter().any(|ignore| ignore.matches(&Candidate::of(finding, view.facts.dialects))) {
+        Status::Ignored
+    } else {
+        Status::Open
+    }
 }
 
 /// What is already arranged for a scope.
 #[derive(Clone, Copy)]
 pub struct Arranged {
-    /// When it will be brought up.
+    /// When it is due to be judged again.
     pub due_at: Option<Time>,
     /// Whether a read is on its way that will have it judged, whatever that shows.
     pub is_queued: bool,
@@ -82,7 +92,7 @@ pub struct Arranged {
 ///
 /// A time that has passed still waits for a fresh read. Unless one is queued it must be asked for: never later than
 /// was arranged, and less and less often while a source stays away.
-pub fn due_at(view: &View, records: &[Record], verdict_due: Option<Time>, arranged: Arranged) -> Option<Time> {
+pub fn due_at(view: &View, records: &[Tracked], verdict_due: Option<Time>, arranged: Arranged) -> Option<Time> {
     let open = records.iter().filter(|record| record.finding.status == Status::Open);
     let ripe = open.filter_map(|record| {
         Some((record.standing.ripe_at(view.settings.confirm_after)?, !record.finding.kind.is_from_states()))
@@ -97,7 +107,7 @@ pub fn due_at(view: &View, records: &[Record], verdict_due: Option<Time>, arrang
     ripe.chain(verdict_due.map(|time| (time, true))).map(due).min()
 }
 
-pub fn ended(record: &Record, status: Status) -> Record {
+pub fn ended(record: &Tracked, status: Status) -> Tracked {
     let mut record = record.clone();
     record.finding.status = status;
     if status != Status::Open {
@@ -111,10 +121,10 @@ fn needs_live(kind: Kind) -> bool {
     !kind.is_fight() && !kind.is_from_states()
 }
 
-fn shown(view: &View, draft: &Draft, id: FindingId, earlier: Option<&Record>) -> Record {
+fn shown(view: &View, draft: &Draft, id: FindingId, earlier: Option<&Tracked>) -> Tracked {
     let mut finding = draft.finding(view, id);
     finding.fix.options = crate::fix::options(view, &finding);
     finding.first_seen = earlier.map_or(view.now, |earlier| earlier.finding.first_seen);
     let standing = earlier.map(|earlier| earlier.standing.clone()).unwrap_or_default().advance(view, &finding);
-    Record { key: draft.key.clone(), finding, standing }
+    Tracked { key: draft.key.clone(), finding, standing }
 }

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::Tracked;
 use crate::model::{Finding, Kind, Member, Severity, Status};
 
 /// The parts of a finding whose worsening is news.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Gist {
+pub struct Harm {
     severity: Severity,
     oscillating: bool,
     members: BTreeSet<Member>,
 }
 
-impl Gist {
+impl Harm {
     pub fn of(finding: &Finding) -> Self {
         Self {
             severity: finding.severity,
@@ -63,14 +63,14 @@ pub enum Event {
 }
 
 /// What to tell a destination, and what it has then heard. `wanted` says whether its route takes the finding.
-pub fn news(record: &Record, told: Option<&Gist>, wanted: bool) -> (Option<Event>, Option<Gist>) {
+pub fn news(record: &Tracked, told: Option<&Harm>, wanted: bool) -> (Option<Event>, Option<Harm>) {
     if record.finding.status != Status::Open {
         // Whoever heard of a finding hears of its end.
         return (told.map(|_| Event::Resolved), None);
     }
     let Some(confirmed) = &record.standing.confirmed else { return (None, told.cloned()) };
     // A message shows the finding as it is now, confirmed or not, so none of that will be news again.
-    let shown = Gist::of(&record.finding).and(Some(confirmed.clone()));
+    let shown = Harm::of(&record.finding).and(Some(confirmed.clone()));
     match told {
         // The route may want it only for a severity that is not confirmed yet.
         None if wanted && confirmed.severity >= record.finding.severity => (Some(Event::Opened), Some(shown)),

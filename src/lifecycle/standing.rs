@@ -1,21 +1,23 @@
 //! Whether a finding has stood long enough to be told.
 //!
-//! An apply writes the cloud before its state, and that gap is no drift.
+//! An apply writes the cloud before its state, and that gap is no drift. So what one read shows is only *pending*. It is
+//! *confirmed* when a second read, `confirm_after` later, shows it too. A finding that gets worse goes through the same
+//! two steps for what is new in it.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Gist;
+use super::Harm;
 use crate::detect::View;
 use crate::model::{Finding, Kind, Severity, StateName, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
     /// The worst that two reads, `confirm_after` apart, have both shown.
-    pub(super) confirmed: Option<Gist>,
+    pub(super) confirmed: Option<Harm>,
     /// Something worse that only one has shown so far, and when.
-    pending: Option<(Gist, Time)>,
+    pending: Option<(Harm, Time)>,
 }
 
 impl Standing {
@@ -24,23 +26,43 @@ impl Standing {
     }
 
     pub(super) fn advance(self, view: &View, finding: &Finding) -> Self {
-        let (gist, wait) = (Gist::of(finding), view.settings.confirm_after);
-        let hearsay = view.facts.blind
-            && matches!(finding.kind, Kind::Unmanaged | Kind::Unexpected)
-            && finding.severity < Severity::High;
-        let (confirmed, pending) = match self.pending {
-            _ if hearsay => return Self { pending: None, ..self },
-            _ if wait.is_zero() => (Some(gist.clone().and(self.confirmed)), None),
-            Some((seen, since)) if is_read_since(view, finding, since + wait) => {
-                let lasting = seen.shared_with(&gist).map(|lasting| lasting.and(self.confirmed.clone()));
+        let harm = Harm::of(finding);
+        let (confirmed, pending) = match self.look(view, finding) {
+            Look::Blind => return Self { pending: None, ..self },
+            Look::Enough => (Some(harm.clone().and(self.confirmed)), None),
+            Look::Second(first) => {
+                let lasting = first.shared_with(&harm).map(|lasting| lasting.and(self.confirmed.clone()));
                 (lasting.or(self.confirmed), None)
             }
             // A time ahead of now means that the clock was set back.
-            pending => (self.confirmed, pending.map(|(seen, since)| (seen, since.min(view.now)))),
+            Look::TooSoon => (self.confirmed, self.pending.map(|(seen, since)| (seen, since.min(view.now)))),
         };
-        let is_worse = confirmed.as_ref().is_none_or(|confirmed| gist.is_worse_than(confirmed));
-        Self { confirmed, pending: is_worse.then(|| pending.unwrap_or((gist, view.now))) }
+        let is_worse = confirmed.as_ref().is_none_or(|confirmed| harm.is_worse_than(confirmed));
+        Self { confirmed, pending: is_worse.then(|| pending.unwrap_or((harm, view.now))) }
     }
+
+    fn look(&self, view: &View, finding: &Finding) -> Look {
+        let wait = view.settings.confirm_after;
+        let is_undeclared = matches!(finding.kind, Kind::Unmanaged | Kind::Unexpected);
+        match &self.pending {
+            _ if view.facts.blind && is_undeclared && finding.severity < Severity::High => Look::Blind,
+            _ if wait.is_zero() => Look::Enough,
+            Some((first, since)) if is_read_since(view, finding, *since + wait) => Look::Second(first.clone()),
+            _ => Look::TooSoon,
+        }
+    }
+}
+
+/// What this verdict is worth as a confirmation.
+enum Look {
+    /// A state that has never been read may declare the grants, so nothing is even pending.
+    Blind,
+    /// `confirm_after` is zero.
+    Enough,
+    /// Every source has been read again since the first look, which showed this.
+    Second(Harm),
+    /// It is the first look, or comes too soon after that.
+    TooSoon,
 }
 
 fn is_read_since(view: &View, finding: &Finding, time: Time) -> bool {

@@ -1,3 +1,5 @@
+//! Terraform's addresses of resources, taken apart.
+
 text_type! {
     /// A resource's address, as Terraform prints it.
     Address

@@ -1,3 +1,5 @@
+//! Changes to a policy, and the applies that can have made them.
+
 use serde::{Deserialize, Serialize};
 
 use super::{Grant, StateName, Time};
@@ -7,6 +9,16 @@ use super::{Grant, StateName, Time};
 pub enum Action {
     Removed,
     Added,
+}
+
+impl Action {
+    /// Of a removal and an add at one instant, the removal came first: that is how a grant is replaced.
+    pub fn order_within_an_instant(self) -> u8 {
+        match self {
+            Self::Removed => 0,
+            Self::Added => 1,
+        }
+    }
 }
 
 #[derive(
@@ -33,17 +45,6 @@ pub struct Actor {
 impl Actor {
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.via.iter().chain([&self.principal])
-    }
-
-    /// The agent of Google's Privileged Access Manager.
-    pub fn is_access_manager(&self) -> bool {
-        self.principal.ends_with("@gcp-sa-pam.iam.gserviceaccount.com")
-    }
-
-    pub fn is_machine(&self) -> bool {
-        self.principal.ends_with(".gserviceaccount.com")
-            || self.principal.contains("/workloadIdentityPools/")
-            || !(self.principal.contains('@') || self.principal.contains("/workforcePools/"))
     }
 }
 

@@ -1,10 +1,11 @@
+//! What a Terraform resource says about grants.
+
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Condition, Flaw, Grant, Member, Role};
+use super::{Address, Behaviour, Grant, OnDestroy, Territory};
 
 text_type! {
     /// The name under which the config watches a state.
@@ -37,42 +38,30 @@ impl fmt::Display for Resource {
     }
 }
 
-/// Widest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ClaimKind {
+    /// It owns a whole scope.
     Policy,
+    /// It owns one role.
     Binding,
+    /// It owns one principal's roles of one class.
+    Exclusive,
+    /// It declares grants, and owns nothing.
     Member,
+    /// It exists to take one grant away.
     Remove,
 }
 
-/// Where a claim removes whatever it does not declare. Widest first.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Territory {
-    Scope,
-    Role(Role, Option<Arc<Condition>>),
-    /// Under any condition: the provider looks at the role alone.
-    Member(Role, Member),
-}
-
-impl Territory {
-    pub fn role_of(grant: &Grant) -> Self {
-        Self::Role(grant.role.clone(), grant.condition.clone())
-    }
-
-    /// Every territory that covers a grant.
-    pub fn over(grant: &Grant) -> [Self; 3] {
-        let member = Self::Member(grant.role.clone(), grant.member.clone());
-        [Self::Scope, Self::role_of(grant), member]
-    }
-
-    pub fn covers(&self, grant: &Grant) -> bool {
+impl ClaimKind {
+    /// Lowest for the kind that leads: it names a fight's cause, and a fix keeps it as the one owner.
+    pub fn precedence(self) -> u8 {
         match self {
-            Self::Scope => true,
-            Self::Role(role, condition) => (role, condition) == (&grant.role, &grant.condition),
-            Self::Member(role, member) => (role, member) == (&grant.role, &grant.member),
+            Self::Policy => 0,
+            Self::Binding => 1,
+            Self::Exclusive => 2,
+            Self::Member => 3,
+            Self::Remove => 4,
         }
     }
 }
@@ -96,8 +85,9 @@ pub struct Claim {
     pub assignment: Option<Box<Assignment>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spelling: Option<Box<Spelling>>,
+    /// Only where it is not the usual one of its kind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub flaw: Option<Box<Flaw>>,
+    pub unusual_behaviour: Option<Box<Behaviour>>,
 }
 
 /// For a grant that is an object of its own in the cloud.
@@ -130,8 +120,12 @@ impl Claim {
             lenient: false,
             assignment: None,
             spelling: None,
-            flaw: None,
+            unusual_behaviour: None,
         }
+    }
+
+    pub fn behaviour(&self) -> &Behaviour {
+        self.unusual_behaviour.as_deref().unwrap_or_else(|| Behaviour::usual_for(self.kind))
     }
 
     pub fn assignment_name(&self) -> Option<&str> {
@@ -154,9 +148,13 @@ impl Claim {
         self.covers(grant) && !self.declares(grant)
     }
 
-    /// Whether destroying it revokes the grant. An owner empties its territory, of others' grants too.
+    /// Whether destroying it revokes the grant.
     pub fn takes_with_it(&self, grant: &Grant) -> bool {
-        self.declares(grant) || (self.covers(grant) && self.kind != ClaimKind::Remove)
+        match self.behaviour().on_destroy {
+            OnDestroy::EmptiesTerritory => self.declares(grant) || self.covers(grant),
+            OnDestroy::RevokesDeclared => self.declares(grant),
+            OnDestroy::Nothing => false,
+        }
     }
 
     /// An empty binding or a `member_remove`: taking grants away is its purpose.

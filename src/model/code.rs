@@ -53,8 +53,8 @@ impl Code {
 }
 
 impl Block {
-    pub fn ignores_any(&self, attributes: &[&str]) -> bool {
-        self.ignores.iter().any(|ignored| ignored == "all" || attributes.contains(&ignored.as_str()))
+    pub fn ignores_any(&self, attributes: &[impl AsRef<str>]) -> bool {
+        self.ignores.iter().any(|ignored| ignored == "all" || attributes.iter().any(|name| name.as_ref() == ignored))
     }
 
     /// Whether an edit to one of these arguments would be ignored. One that the code leaves to the provider is not edited.
@@ -62,6 +62,13 @@ impl Block {
         let set = arguments.iter().copied().filter(|name| self.sets.is_empty() || self.sets.contains(*name));
         self.ignores_any(&set.collect::<Vec<_>>())
     }
+}
+
+/// A block with a flaw. The first release stored one as a claim with more fields, and those are passed over.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FlawedBlock {
+    pub address: Address,
+    pub flaw: Flaw,
 }
 
 /// A fault in how one block is written. It spans scopes, so it is found when the whole state is in hand.

@@ -1,3 +1,5 @@
+//! The one hash function.
+
 use sha2::{Digest, Sha256};
 
 /// 32 hex digits that name some content. Ids are cut from this, so it must never change.

@@ -1,3 +1,5 @@
+//! A finding, as the API, the alerts and the commands show it.
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -33,6 +35,9 @@ pub struct Finding {
     pub severity: Severity,
     pub status: Status,
     pub summary: String,
+    /// For a fight, the end of the summary: who does it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub because: Option<String>,
     pub scope: Scope,
     pub grants: Vec<FindingGrant>,
     pub resources: Vec<FindingResource>,
@@ -60,7 +65,12 @@ pub struct Mute {
 impl Finding {
     /// Lowest for the worst: by severity, and fights first.
     pub fn rank(&self) -> i64 {
-        (Severity::High as i64 - self.severity as i64) * 2 + i64::from(!self.fight)
+        let by_severity = match self.severity {
+            Severity::High => 0,
+            Severity::Medium => 2,
+            Severity::Low => 4,
+        };
+        by_severity + i64::from(!self.fight)
     }
 }
 

@@ -1,3 +1,5 @@
+//! What to do about a finding: a sentence, and edits where they can be worked out.
+
 use serde::{Deserialize, Serialize};
 
 use super::{Address, StateName};

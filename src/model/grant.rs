@@ -1,8 +1,8 @@
+//! A grant, and the role, condition and member that make it.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
-use super::{Member, Time};
 
 text_type! {
     /// A role's canonical name.
@@ -14,9 +14,34 @@ impl Role {
         Self(name.into())
     }
 
-    pub fn is_owner(&self) -> bool {
-        matches!(self.as_str(), "roles/owner" | "8e3af657-a8ff-443c-a75c-2fe8c4bcb635")
+    /// What stands in for the id of a role that a plan knows only by name, until the cloud is asked.
+    pub fn standing_in_for(name: &str) -> Self {
+        Self::new(&name.replace('/', " ").to_lowercase())
     }
+
+    /// The word that it starts with. Where a principal has several kinds of role, this tells them apart.
+    pub fn class(&self) -> &str {
+        self.0.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default()
+    }
+}
+
+text_type! {
+    /// Who holds a grant, in the one spelling that its cloud's dialect gives it.
+    Member
+}
+
+impl Member {
+    /// For text that is already canonical. It is kept exactly as it is.
+    pub fn from_canonical(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+/// A principal that a state holds. One that is deleted and made again keeps its name, and gets another `unique_id`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Account {
+    pub member: Member,
+    pub unique_id: String,
 }
 
 /// Two conditions are the same only if all three texts are.
@@ -47,19 +72,6 @@ impl From<ConditionSpelling> for Condition {
 }
 
 impl Condition {
-    /// When a grant in the form that Privileged Access Manager writes runs out.
-    pub fn just_in_time_until(&self) -> Option<Time> {
-        // An alternative would keep the grant alive past the time.
-        if !self.title.starts_with("Created by: PAM") || self.expression.contains("||") {
-            return None;
-        }
-        self.expression.split("&&").find_map(|term| {
-            let term: String = term.split_whitespace().collect();
-            let time = term.trim_start_matches('(').strip_prefix("request.time<timestamp(")?;
-            time.trim_matches(['"', '\'', ')']).parse().ok()
-        })
-    }
-
     /// What to call it in a sentence.
     pub fn name(&self) -> &str {
         if self.title.is_empty() { &self.expression } else { &self.title }
@@ -76,25 +88,9 @@ pub struct Grant {
 }
 
 impl Grant {
-    /// A role's id comes with or without a subscription, and no id has a stable letter case.
-    pub fn azure(role_id: &str, principal: &str, condition: Option<&str>) -> Self {
-        let expression = condition.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
-        Self {
-            role: Role::new(&role_id.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_lowercase()),
-            condition: (!expression.is_empty()).then(|| Arc::new(Condition { expression, ..Condition::default() })),
-            member: Member::new(&principal.to_lowercase()),
-        }
-    }
-
     /// "roles/viewer (if nights)". `name` is what people call a role that is an id.
     pub fn role_label(&self, name: Option<&str>) -> String {
         let condition = self.condition.as_ref().map(|condition| format!(" (if {})", condition.name()));
         format!("{}{}", name.unwrap_or(self.role.as_str()), condition.unwrap_or_default())
-    }
-
-    /// For a grant to a deleted principal, the grant that it was.
-    pub fn before_deletion(&self) -> Option<Self> {
-        let member = self.member.before_deletion()?;
-        Some(Self { member, ..self.clone() })
     }
 }

@@ -25,19 +25,22 @@ macro_rules! word_type {
 }
 
 word_type! {
-    /// In the order in which rules get to explain a grant.
+    /// What a finding is about.
     Kind { Oscillation, Conflict, DeletedPrincipal, Missing, Unexpected, Revoked, Duplicate, Unmanaged, UnstableKey,
         ModuleFanout }
 }
 
 word_type! {
-    /// Where the grants of one finding differ in cause, the first of these names it.
+    /// What brought a finding about.
     Cause {
         PolicyVsPolicy,
         PolicyVsBinding,
         PolicyVsMember,
         BindingVsBinding,
         BindingVsMember,
+        ExclusiveVsBinding,
+        ExclusiveVsExclusive,
+        ExclusiveVsMember,
         MemberVsRemove,
         OutsideAdds,
         PerpetualReplace,
@@ -59,6 +62,7 @@ word_type! {
 }
 
 word_type! {
+    /// These compare as their words do: `Low < High`.
     Severity { Low, Medium, High }
 }
 
@@ -101,7 +105,53 @@ impl Kind {
 }
 
 impl Cause {
+    /// Whether both sides of the fight are watched resources.
     pub fn is_between_resources(self) -> bool {
-        self <= Self::MemberVsRemove
+        match self {
+            Self::PolicyVsPolicy
+            | Self::PolicyVsBinding
+            | Self::PolicyVsMember
+            | Self::BindingVsBinding
+            | Self::BindingVsMember
+            | Self::ExclusiveVsBinding
+            | Self::ExclusiveVsExclusive
+            | Self::ExclusiveVsMember
+            | Self::MemberVsRemove => true,
+            Self::OutsideAdds
+            | Self::PerpetualReplace
+            | Self::OutsideRemoves
+            | Self::OutsideOnly
+            | Self::ScopeGone
+            | Self::RecreatedOutside
+            | Self::DestroyRacesCreate
+            | Self::ParentReplaced
+            | Self::PrincipalReplaced
+            | Self::NewOwner
+            | Self::Swept
+            | Self::Agent
+            | Self::Appeared
+            | Self::IgnoredChange
+            | Self::PartialKey
+            | Self::CountIndex => false,
+        }
+    }
+
+    /// Where the grants of one finding differ in cause, the lowest names it. Only causes of one kind ever meet.
+    pub fn precedence(self) -> u8 {
+        match self {
+            Self::PolicyVsPolicy | Self::ScopeGone | Self::NewOwner | Self::Appeared | Self::IgnoredChange => 0,
+            Self::PolicyVsBinding | Self::RecreatedOutside | Self::Swept | Self::PartialKey => 1,
+            Self::PolicyVsMember | Self::DestroyRacesCreate | Self::Agent | Self::CountIndex => 2,
+            Self::BindingVsBinding | Self::ParentReplaced => 3,
+            Self::ExclusiveVsBinding | Self::PrincipalReplaced => 4,
+            Self::BindingVsMember => 5,
+            Self::ExclusiveVsExclusive => 6,
+            Self::ExclusiveVsMember => 7,
+            Self::MemberVsRemove => 8,
+            Self::OutsideAdds => 9,
+            Self::PerpetualReplace => 10,
+            Self::OutsideRemoves => 11,
+            Self::OutsideOnly => 12,
+        }
     }
 }

@@ -4,7 +4,10 @@ use serde::{Deserialize, Deserializer};
 use strum::VariantNames;
 use wildmatch::WildMatch;
 
-use super::{Actor, Cause, Change, Finding, FindingId, Grant, Kind, Resource, Scope, Severity, SourceId, SourceType};
+use super::{
+    Actor, Cause, Change, Dialect, Dialects, Finding, FindingId, Grant, Kind, Resource, Scope, Severity, SourceId,
+    SourceType,
+};
 
 /// `*` and `?` are the only special characters, as addresses and members are full of brackets.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -61,6 +64,7 @@ fn one_of<'de, T: VariantNames, D: Deserializer<'de>>(from: D) -> Result<Option<
 
 /// A finding, or one grant of it, as a matcher sees it.
 pub struct Candidate<'a> {
+    pub dialects: Dialects,
     pub id: &'a FindingId,
     pub kind: Kind,
     pub cause: Option<Cause>,
@@ -72,9 +76,10 @@ pub struct Candidate<'a> {
     pub actors: &'a [Actor],
 }
 
-impl<'a> From<&'a Finding> for Candidate<'a> {
-    fn from(finding: &'a Finding) -> Self {
+impl<'a> Candidate<'a> {
+    pub fn of(finding: &'a Finding, dialects: Dialects) -> Self {
         Self {
+            dialects,
             id: &finding.id,
             kind: finding.kind,
             cause: finding.cause,
@@ -89,12 +94,6 @@ impl<'a> From<&'a Finding> for Candidate<'a> {
 
 fn any<T: AsRef<str>>(glob: &Option<Glob>, texts: impl IntoIterator<Item = T>) -> bool {
     glob.as_ref().is_none_or(|glob| texts.into_iter().any(|text| glob.0.matches(text.as_ref())))
-}
-
-/// In full and short, as it is called now and as earlier releases called it. Nothing is worked out until it is asked for.
-fn names_of(scope: &Scope) -> impl Iterator<Item = String> {
-    let former = std::iter::once(scope).flat_map(crate::cloud::gcp::former_names);
-    std::iter::once(scope.clone()).chain(former).flat_map(|scope| [scope.to_string(), scope.short()])
 }
 
 impl Matcher {
@@ -116,32 +115,38 @@ impl Matcher {
     /// The keys that mean something for a change.
     pub const CHANGE_KEYS: &[&str] = &["project", "scope", "role", "member", "state", "actor"];
 
-    /// The one scope that can match, if the pattern has no wildcard.
-    pub fn exact_scope(&self) -> Option<Scope> {
-        let pattern = self.scope.as_ref()?.0.pattern();
-        pattern.parse().ok().filter(|_| !pattern.contains(['*', '?']) && !pattern.starts_with("//google_"))
+    /// The one scope whose changes can match, if the pattern has no wildcard and is no former name.
+    pub fn exact_scope(&self, dialects: Dialects) -> Option<Scope> {
+        let pattern = Some(self.scope.as_ref()?.0.pattern()).filter(|pattern| !pattern.contains(['*', '?']))?;
+        dialects.parse_scope(&pattern).filter(|scope| dialects.of(scope).reader_of(scope).is_some())
     }
 
     /// Whether a source is in the places that this is about.
-    pub fn matches_source(&self, id: &SourceId) -> bool {
-        let (scope, is_placed) = (Scope::from_canonical(&id.name), self.project.is_some() || self.scope.is_some());
+    pub fn matches_source(&self, id: &SourceId, dialects: Dialects) -> bool {
+        let is_placed = self.project.is_some() || self.scope.is_some();
         match id.r#type {
             SourceType::State | SourceType::Listing if self.state.is_some() => {
                 any(&self.state, [&id.name, &format!("{}/", id.name)])
             }
-            SourceType::Scope if is_placed => {
-                any(&self.project, scope.project_or_subscription()) && any(&self.scope, names_of(&scope))
-            }
+            SourceType::Scope if is_placed => self.matches_a_scope(&[&Scope::from_canonical(&id.name)], dialects),
             _ => !is_placed && self.state.is_none(),
         }
     }
 
-    pub fn matches_change(&self, scope: &Scope, change: &Change, role_name: Option<&str>) -> bool {
-        any(&self.project, scope.project_or_subscription())
-            && any(&self.scope, names_of(scope))
+    pub fn matches_change(&self, scope: &Scope, change: &Change, role_name: Option<&str>, dialects: Dialects) -> bool {
+        self.matches_a_scope(&[scope], dialects)
             && any(&self.state, change.writer.iter().map(|writer| writer.state.as_str()))
             && any(&self.actor, change.actor.iter().flat_map(Actor::names))
-            && self.matches_grant(&change.grant, role_name)
+            && self.matches_grant(&change.grant, role_name, dialects.of(scope))
+    }
+
+    /// A scope goes by its full and its short name, as it is called now and as earlier releases called candidate.
+    fn matches_a_scope(&self, scopes: &[&Scope], dialects: Dialects) -> bool {
+        let label = |scope: &Scope| dialects.of(scope).label(scope);
+        let former = scopes.iter().flat_map(|scope| dialects.of(scope).former_names(scope));
+        let names =
+            scopes.iter().copied().cloned().chain(former).flat_map(|scope| [scope.to_string(), label(&scope).short]);
+        any(&self.project, scopes.iter().filter_map(|scope| label(scope).project)) && any(&self.scope, names)
     }
 
     /// Adds a least severity, unless the matcher already speaks of severity.
@@ -153,37 +158,41 @@ impl Matcher {
         *self == Self::default()
     }
 
-    pub fn matches(&self, it: &Candidate) -> bool {
-        let was_conflict = it.kind == Kind::Oscillation && it.cause.is_some_and(Cause::is_between_resources);
-        let kinds = [Some(it.kind), was_conflict.then_some(Kind::Conflict)];
-        let scopes = || it.grants.iter().map(|(scope, ..)| *scope).chain([it.scope]);
-        let actors = it.actors.iter().flat_map(Actor::names);
-        self.severity.is_none_or(|severity| it.severity == severity)
-            && self.min_severity.is_none_or(|least| it.severity >= least)
-            && self.fight.is_none_or(|fight| it.kind.is_fight() == fight)
-            && any(&self.id, [it.id.as_str()])
+    pub fn matches(&self, candidate: &Candidate) -> bool {
+        let was_conflict =
+            candidate.kind == Kind::Oscillation && candidate.cause.is_some_and(Cause::is_between_resources);
+        let kinds = [Some(candidate.kind), was_conflict.then_some(Kind::Conflict)];
+        let mut scopes: Vec<_> = candidate.grants.iter().map(|(scope, ..)| *scope).chain([candidate.scope]).collect();
+        scopes.dedup();
+        let actors = candidate.actors.iter().flat_map(Actor::names);
+        self.severity.is_none_or(|severity| candidate.severity == severity)
+            && self.min_severity.is_none_or(|least| candidate.severity >= least)
+            && self.fight.is_none_or(|fight| candidate.kind.is_fight() == fight)
+            && any(&self.id, [candidate.id.as_str()])
             && any(&self.kind, kinds.iter().flatten().map(Kind::to_string))
-            && any(&self.cause, it.cause.iter().map(Cause::to_string))
-            && any(&self.project, scopes().filter_map(Scope::project_or_subscription))
-            && any(&self.scope, scopes().flat_map(names_of))
+            && any(&self.cause, candidate.cause.iter().map(Cause::to_string))
+            && self.matches_a_scope(&scopes, candidate.dialects)
             && any(&self.actor, actors)
-            && self.matches_a_grant(it)
-            && self.matches_a_resource(it)
+            && self.matches_a_grant(candidate)
+            && self.matches_a_resource(candidate)
     }
 
-    fn matches_a_grant(&self, it: &Candidate) -> bool {
+    fn matches_a_grant(&self, candidate: &Candidate) -> bool {
         (self.role.is_none() && self.member.is_none())
-            || it.grants.iter().any(|(_, grant, role_name)| self.matches_grant(grant, *role_name))
+            || candidate
+                .grants
+                .iter()
+                .any(|(scope, grant, role_name)| self.matches_grant(grant, *role_name, candidate.dialects.of(scope)))
     }
 
-    fn matches_grant(&self, grant: &Grant, role_name: Option<&str>) -> bool {
+    fn matches_grant(&self, grant: &Grant, role_name: Option<&str>, dialect: &dyn Dialect) -> bool {
         any(&self.role, role_name.into_iter().chain([grant.role.as_str()]))
-            && any(&self.member, [grant.member.as_str(), grant.member.short()])
+            && any(&self.member, [grant.member.as_str(), dialect.short_member(&grant.member)])
     }
 
-    fn matches_a_resource(&self, it: &Candidate) -> bool {
+    fn matches_a_resource(&self, candidate: &Candidate) -> bool {
         (self.state.is_none() && self.address.is_none())
-            || it.resources.iter().any(|resource| {
+            || candidate.resources.iter().any(|resource| {
                 any(&self.state, [resource.state.as_str()]) && any(&self.address, [resource.address.as_str()])
             })
     }

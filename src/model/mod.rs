@@ -1,4 +1,7 @@
-//! The words that every other module shares. No I/O.
+//! The nouns that every other module shares, the matcher, and the traits through which a cloud is known.
+//!
+//! Nothing here does I/O or names a cloud. The JSON of these types is in released databases and answers, so a Rust name
+//! may change and a serde name may not.
 
 /// A cheaply cloned string with a meaning of its own.
 macro_rules! text_type {
@@ -25,35 +28,46 @@ macro_rules! text_type {
 }
 
 mod address;
+mod behaviour;
 mod change;
 mod claim;
 mod code;
+mod dialect;
+mod dialects;
 mod digest;
 mod finding;
 mod fix;
 mod grant;
 mod kind;
 mod matcher;
-mod member;
 mod plan;
 mod policy;
 mod scope;
 mod source;
+mod territory;
+mod text;
 mod time;
 
 pub use address::Address;
+pub use behaviour::{Behaviour, InForce, OnDestroy, OnRefresh};
 pub use change::{Action, Actor, Apply, Change, Client, Writer};
-pub use claim::{Assignment, Claim, ClaimKind, Resource, Spelling, StateName, Territory};
-pub use code::{Block, Code, Flaw, Granting};
+pub use claim::{Assignment, Claim, ClaimKind, Resource, Spelling, StateName};
+pub use code::{Block, Code, Flaw, FlawedBlock, Granting};
+pub use dialect::{
+    ActorType, Attributes, Defaults, Deleted, Dialect, GrantTraits, GrantingType, Label, Object, OptionalRead,
+    Provider, Terms,
+};
+pub use dialects::Dialects;
 pub use digest::digest;
 pub use finding::{Excerpt, Finding, FindingGrant, FindingId, FindingResource, Location, Mute};
 pub use fix::{Edit, Fix, FixOption};
-pub use grant::{Condition, Grant, Role};
+pub use grant::{Account, Condition, Grant, Member, Role};
 pub use kind::{Cause, Effect, Kind, Severity, Side, Status};
 pub use matcher::{Candidate, Glob, Matcher};
-pub use member::{Account, Member};
 pub use plan::{Act, Plan, Renewal, Renewed, Step};
-pub use policy::{Binding, Delta, Policy, Record};
+pub use policy::{Delta, GrantObject, Policy};
 pub use scope::Scope;
-pub use source::{Health, NotChecked, SourceError, SourceId, SourceType};
+pub use source::{FailureKind, Health, NotChecked, SourceError, SourceId, SourceType};
+pub use territory::Territory;
+pub use text::{at_most, counted};
 pub use time::Time;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Claim, Code, Grant, Member, NotChecked, Scope};
+use super::{Address, Claim, Code, Dialect, Grant, Member, NotChecked, Scope};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -40,15 +40,15 @@ pub enum Renewed {
 }
 
 impl Renewal {
-    pub fn drops(&self, scope: &Scope, grant: &Grant) -> bool {
+    pub fn drops(&self, dialect: &dyn Dialect, scope: &Scope, grant: &Grant) -> bool {
         match &self.object {
-            Renewed::Scope(parent) => parent.contains(scope),
+            Renewed::Scope(parent) => dialect.contains(parent, scope),
             Renewed::Principal(member) => *member == grant.member,
         }
     }
 }
 
-/// What becomes of one resource that grants something.
+/// What becomes of one claim. A resource with several claims is several steps with one address.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
     pub address: Address,

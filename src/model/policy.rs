@@ -1,3 +1,5 @@
+//! The grants on one scope, and what differs between two reads of it.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -5,26 +7,26 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, Condition, Grant, Member, Role};
 
-/// The members of one role under one condition, as Google and Terraform write them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Binding {
-    pub role: String,
+/// The members of one role under one condition, as a stored policy has them.
+#[derive(Serialize, Deserialize)]
+struct Binding {
+    role: Role,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub condition: Option<Arc<Condition>>,
-    pub members: Option<Vec<String>>,
+    condition: Option<Arc<Condition>>,
+    members: Option<Vec<Member>>,
 }
 
-/// Every grant on one scope. Its JSON is that of a Google policy, in canonical order.
+/// Every grant on one scope. Its JSON groups them by role and condition, in canonical order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Bindings", into = "Bindings")]
 pub struct Policy {
     pub grants: BTreeSet<Grant>,
-    pub records: BTreeMap<Grant, Record>,
+    pub records: BTreeMap<Grant, GrantObject>,
 }
 
 /// For a grant that is an object of its own in the cloud.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct GrantObject {
     pub id: String,
     pub created: Option<String>,
     pub just_in_time: bool,
@@ -34,12 +36,12 @@ pub struct Record {
 struct Bindings {
     bindings: Option<Vec<Binding>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    records: Vec<(Grant, Record)>,
+    records: Vec<(Grant, GrantObject)>,
 }
 
-impl Record {
+impl GrantObject {
     pub fn is_named(&self, name: &str) -> bool {
-        self.id.rsplit('/').next().is_some_and(|own| own.eq_ignore_ascii_case(name))
+        self.id.rsplit('/').next().is_some_and(|last| last.eq_ignore_ascii_case(name))
     }
 
     fn is_same_object(&self, other: &Self) -> bool {
@@ -55,14 +57,13 @@ pub struct Delta {
 }
 
 impl Binding {
-    pub fn grants(&self) -> impl Iterator<Item = Grant> {
-        let role = Role::new(&self.role);
-        let condition = self.condition.clone().filter(|c| **c != Condition::default());
-        self.members.iter().flatten().map(move |member| Grant {
-            role: role.clone(),
-            condition: condition.clone(),
-            member: Member::new(member),
-        })
+    fn grants(&self) -> impl Iterator<Item = Grant> {
+        let grant = |member: &Member| Grant {
+            role: self.role.clone(),
+            condition: self.condition.clone(),
+            member: member.clone(),
+        };
+        self.members.iter().flatten().map(grant)
     }
 }
 
@@ -76,7 +77,7 @@ impl Delta {
 
 impl Policy {
     /// Of two records of one grant, the lasting one stands for it.
-    pub fn insert(&mut self, grant: Grant, record: Record) {
+    pub fn insert(&mut self, grant: Grant, record: GrantObject) {
         if self
             .records
             .get(&grant)
@@ -118,9 +119,9 @@ impl From<Policy> for Bindings {
     fn from(policy: Policy) -> Self {
         let grants = Vec::from_iter(policy.grants);
         let bindings = grants.chunk_by(|a, b| (&a.role, &a.condition) == (&b.role, &b.condition)).map(|same| Binding {
-            role: same[0].role.to_string(),
+            role: same[0].role.clone(),
             condition: same[0].condition.clone(),
-            members: Some(same.iter().map(|grant| grant.member.to_string()).collect()),
+            members: Some(same.iter().map(|grant| grant.member.clone()).collect()),
         });
         Self { bindings: Some(bindings.collect()), records: Vec::from_iter(policy.records) }
     }

@@ -1,3 +1,5 @@
+//! The things that flapwatch reads or sends to, and how each is faring.
+
 use std::fmt;
 use std::time::Duration;
 
@@ -68,22 +70,37 @@ impl fmt::Display for SourceId {
     }
 }
 
+/// What sort of failure it was. Code branches on this, and never on a message.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum FailureKind {
+    /// The credentials were not accepted.
+    Unauthenticated,
+    /// The identity lacks a permission.
+    Refused,
+    /// The service itself says that the thing does not exist.
+    Gone,
+    Throttled,
+    /// The service or the network is in trouble, which may pass.
+    Unavailable,
+    /// Trying again will not help.
+    Invalid,
+}
+
 #[derive(Clone, Debug, Default, Serialize, utoipa::ToSchema)]
 pub struct Health {
     pub last_success: Option<Time>,
     /// None once it works again.
     pub last_error: Option<String>,
     pub failing_since: Option<Time>,
+    #[serde(skip)]
+    pub failure_kind: Option<FailureKind>,
 }
 
 impl Health {
     /// The read before one at `at`. If the clock was set back in between, it was some time before.
     pub fn read_before(&self, at: Time) -> Option<Time> {
         self.last_success.map(|last| if last <= at { last } else { at - LONGEST_READ })
-    }
-
-    pub fn is_refused(&self) -> bool {
-        self.last_error.as_ref().is_some_and(|error| error.starts_with("HTTP 403"))
     }
 
     /// Whether a read that began at `at` was overtaken by another. One from far ahead means that the clock was set

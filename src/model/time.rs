@@ -1,3 +1,5 @@
+//! Instants, to the microsecond.
+
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;

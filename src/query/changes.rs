@@ -1,8 +1,11 @@
+//! Grants added and removed, a page at a time.
+
 use std::collections::HashMap;
 use std::str::FromStr;
 
 use serde::Serialize;
 
+use crate::cloud::DIALECTS;
 use crate::model::{Action, Actor, Change, Grant, Matcher, Role, Scope, StateName, Time};
 use crate::store::{Db, Result, change, role_name};
 
@@ -67,14 +70,19 @@ impl FromStr for ChangeCursor {
 
 pub async fn changes(db: &mut Db, filter: &Matcher, mut before: ChangeCursor, limit: usize) -> Result<Changes> {
     const PAGE: usize = 1000;
-    let (mut rows, scope) = (Vec::new(), filter.exact_scope());
+    let (mut rows, scope) = (Vec::new(), filter.exact_scope(DIALECTS));
     let names = role_name::all(db).await?;
     while rows.len() <= limit {
         let page = change::page(db, scope.as_ref(), (before.0, &before.1), PAGE as i64).await?;
         let is_last = page.len() < PAGE;
         before = page.last().map(|row| ChangeCursor(row.change.at, row.id.clone())).unwrap_or_default();
         rows.extend(page.into_iter().filter(|row| {
-            filter.matches_change(&row.scope, &row.change, names.get(&row.change.grant.role).map(String::as_str))
+            filter.matches_change(
+                &row.scope,
+                &row.change,
+                names.get(&row.change.grant.role).map(String::as_str),
+                DIALECTS,
+            )
         }));
         if is_last {
             break;

@@ -1,3 +1,5 @@
+//! One finding with its history.
+
 use std::collections::BTreeSet;
 
 use serde::Serialize;

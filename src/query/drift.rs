@@ -1,9 +1,14 @@
+//! The findings, a page at a time.
+
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
 use super::gaps::{LIVE_POLICIES, gaps};
-use crate::model::{Candidate, Finding, FindingId, Matcher, NotChecked, SourceError, Status, Time};
+use crate::cloud::DIALECTS;
+use crate::model::{
+    Candidate, Finding, FindingId, Matcher, NotChecked, SourceError, SourceId, SourceType, Status, Time,
+};
 use crate::store::{Db, Result, finding, scope};
 
 /// What `GET /drift`, `scan` and `check` print.
@@ -51,7 +56,7 @@ pub async fn drift(
         let page = finding::page(db, status, (after.0, &after.1), size as i64).await?;
         let is_last = page.len() < size;
         after = page.last().map(DriftCursor::at).unwrap_or_default();
-        findings.extend(page.into_iter().filter(|finding| filter.matches(&Candidate::from(finding))));
+        findings.extend(page.into_iter().filter(|finding| filter.matches(&Candidate::of(finding, DIALECTS))));
         if is_last {
             break;
         }
@@ -67,7 +72,7 @@ pub async fn drift(
 pub async fn open_findings(db: &mut Db, offline: bool, now: Time) -> Result<Report> {
     let mut report = drift(db, Status::Open, &Matcher::default(), DriftCursor::default(), usize::MAX, now).await?;
     if offline {
-        report.errors.retain(|error| !error.source.starts_with("scope:"));
+        report.errors.retain(|error| SourceId::parse(&error.source).is_none_or(|id| id.r#type != SourceType::Scope));
         report.not_checked.retain(|note| note.what != LIVE_POLICIES);
         let scopes = scope::count_readable(db).await? as usize;
         report.not_checked.extend(

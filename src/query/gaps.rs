@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::cloud::OptionalRead;
-use crate::model::{Health, NotChecked, SourceError, SourceType, Status, Time};
+use crate::cloud::untried_read;
+use crate::model::{FailureKind, Health, NotChecked, OptionalRead, SourceError, SourceType, Status, Time};
 use crate::store::{Db, Result, finding, scope, source, state};
 
 pub const LIVE_POLICIES: &str = "live policies";
@@ -13,8 +13,10 @@ const REFUSED_FOR: Duration = Duration::from_hours(24);
 
 pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotChecked>)> {
     let (mut errors, mut notes) = (Vec::new(), state::notes(db).await?);
-    let is_standing =
-        |health: &Health| health.is_refused() && health.failing_since.is_some_and(|since| since + REFUSED_FOR <= now);
+    let is_standing = |health: &Health| {
+        health.failure_kind == Some(FailureKind::Refused)
+            && health.failing_since.is_some_and(|since| since + REFUSED_FOR <= now)
+    };
     let mut optional: BTreeMap<OptionalRead, Vec<String>> = BTreeMap::new();
     for (id, health) in source::failing(db).await? {
         let message = health.last_error.clone().unwrap_or_default();
@@ -24,9 +26,7 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
                 let why = format!("actors, and changes between reads, are not seen: {message}");
                 notes.push(NotChecked::new("audit logs", 1, &why));
             }
-            _ if let Some(read) = OptionalRead::excusing(&id, &health) => {
-                optional.entry(read).or_default().push(message)
-            }
+            _ if let Some(read) = untried_read(&id, &health) => optional.entry(read).or_default().push(message),
             SourceType::Scope if is_standing(&health) => {
                 notes.push(NotChecked::new(&id.name, 1, &format!("refused for over a day: {message}")));
             }
@@ -35,7 +35,7 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
     }
     notes.extend(optional.iter().map(|(read, failures)| read.gap(failures.len(), &failures[0])));
     let why = "its project's id is not known, so it is not compared with resources that name the project by id";
-    notes.extend(scope::numbered(db).await?.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)));
+    notes.extend(scope::with_alias(db).await?.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)));
     let why = "an apply holds its lock, so the verdict on it waits";
     notes.extend(state::locked(db).await?.iter().map(|name| NotChecked::new(&format!("state {name}"), 1, why)));
     for (first, last, count) in state::sharing_a_lineage(db).await? {

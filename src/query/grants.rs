@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::cloud::short_member;
 use crate::model::{Action, Glob, Grant, Member, NotChecked, Resource, Scope, Time};
 use crate::store::{Db, Result, change, claim_span, role_name, snapshot};
 
@@ -29,7 +30,6 @@ pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at:
         None => snapshot::scopes_mentioning(db, member.unwrap_or_default()).await?,
     };
     let member = member.map(|member| Glob::from(member.to_owned()));
-    let is = |own: &Member, asked: &Glob| asked.matches(own.as_str()) || asked.matches(own.short());
     let mut answer = Grants { at, grants: Vec::new(), not_checked: Vec::new() };
     let names = role_name::all(db).await?;
     for scope in scopes {
@@ -45,6 +45,9 @@ pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at:
             };
         }
         let states = claim_span::histories(db, &scope, at).await?;
+        let is = |holder: &Member, asked: &Glob| {
+            asked.matches(holder.as_str()) || asked.matches(short_member(&scope, holder))
+        };
         for grant in
             policy.grants.into_iter().filter(|grant| member.as_ref().is_none_or(|member| is(&grant.member, member)))
         {

@@ -1,8 +1,10 @@
+//! The health of every source, and how fresh the reads are.
+
 use serde::Serialize;
 
 use crate::model::{Health, SourceId, SourceType, Time};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, source, turn};
+use crate::store::{Db, Result, read_queue, source};
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Sources {
@@ -23,7 +25,7 @@ pub struct Freshness {
 
 pub async fn freshness(db: &mut Db) -> Result<Freshness> {
     let (last_scan, oldest_read) = (setting::time(db, Setting::LastScan).await?, source::oldest_read(db).await?);
-    Ok(Freshness { last_scan, oldest_read, reads_queued: turn::count(db).await? })
+    Ok(Freshness { last_scan, oldest_read, reads_queued: read_queue::count(db).await? })
 }
 
 #[derive(Serialize, utoipa::ToSchema)]

@@ -5,8 +5,12 @@ use crate::detect::explanation;
 use crate::model::Kind;
 
 pub fn explain(kind: Kind) -> String {
-    let own = explanation(kind);
+    let rule = explanation(kind);
     let parts =
-        [("", own.what), ("Why it matters: ", own.why), ("Example: ", own.example), ("What to do: ", own.action)];
-    format!("## {kind}\n\n{}\n", parts.map(|(title, text)| wrap(&format!("{title}{text}"), "")).join("\n\n"))
+        [("", rule.what), ("Why it matters: ", rule.why), ("Example: ", rule.example), ("What to do: ", rule.action)];
+    let prose = parts.map(|(title, text)| wrap(&format!("{title}{text}"), "")).join("\n\n");
+    format!(
+        "## {kind}\n\n{prose}\n\nThis leads to it:\n\n```hcl{}```\n\nThis does not:\n\n```hcl{}```\n",
+        rule.bad, rule.good
+    )
 }

@@ -28,9 +28,11 @@ fn steps(finding: &Finding, edit: &Edit) -> Vec<String> {
     }
     edit.steps.iter().for_each(|step| show(step.clone(), Vec::new()));
     for address in &edit.delete {
-        let shown =
-            finding.resources.iter().find(|own| own.resource.state == edit.state && own.resource.address == *address);
-        let block = shown.and_then(|own| own.location.as_ref().zip(own.source.as_ref()));
+        let shown = finding
+            .resources
+            .iter()
+            .find(|involved| involved.resource.state == edit.state && involved.resource.address == *address);
+        let block = shown.and_then(|involved| involved.location.as_ref().zip(involved.source.as_ref()));
         let at = block.map(|(at, source)| format!(" ({}, lines {} to {})", at.file, at.line, source.end_line));
         show(format!("Delete {address}{}.", at.unwrap_or_default()), Vec::new());
         let (r#type, name) = address.type_and_name();

@@ -1,6 +1,7 @@
 //! The parts of a finding, a line each, as every format words them.
 
 use crate::model::{Actor, Effect, FindingGrant, FindingResource, NotChecked, Severity, Side};
+pub use crate::model::{at_most, counted};
 use crate::query::Report;
 
 pub fn resource(shown: &FindingResource) -> String {
@@ -38,20 +39,6 @@ pub fn actor(actor: &Actor) -> String {
     let via = actor.via.as_ref().map(|via| format!(", impersonated by {via}"));
     let client = actor.client.map(|client| format!(" ({client})"));
     format!("{}{}{}", actor.principal, via.unwrap_or_default(), client.unwrap_or_default())
-}
-
-pub fn at_most(count: usize, mut lines: Vec<String>) -> Vec<String> {
-    if lines.len() > count {
-        let more = lines.len() - (count - 1);
-        lines.truncate(count - 1);
-        lines.push(format!("… and {more} more"));
-    }
-    lines
-}
-
-/// "1 finding", "2 findings"
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn not_checked(note: &NotChecked) -> String {

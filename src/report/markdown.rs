@@ -32,7 +32,7 @@ fn section(finding: &Finding) -> String {
     let effect = if finding.effect == Some(Effect::Existing) { " (not from this plan)" } else { "" };
     let facts = [
         finding.resources.iter().map(lines::resource).collect(),
-        finding.grants.iter().map(|own| format!("{} for {}", lines::role(own), own.grant.member)).collect(),
+        finding.grants.iter().map(|shown| format!("{} for {}", lines::role(shown), shown.grant.member)).collect(),
         Vec::from_iter(finding.caveat.clone()),
     ];
     let mut out = format!("### {} `{}`{effect}\n\n{}\n\n", finding.severity, finding.kind, escaped(&finding.summary));

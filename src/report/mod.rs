@@ -1,4 +1,6 @@
 //! A report, for people and for programs.
+//!
+//! Whatever came from a state or a cloud stays text in every format.
 
 mod explain;
 mod fix;
@@ -14,8 +16,3 @@ pub use markdown::markdown;
 pub use sarif::sarif;
 pub use sensitive::withhold;
 pub use text::{safe, text, wrap};
-
-/// One word to a shell, whatever it holds.
-pub fn shell(word: &str) -> String {
-    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
-}

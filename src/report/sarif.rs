@@ -54,8 +54,8 @@ fn message(text: &str) -> Text {
     }
 }
 
-fn location(own: &FindingResource, here: &Path) -> Location {
-    let physical_location = own.location.as_ref().zip(own.source.as_ref()).map(|(at, source)| {
+fn location(involved: &FindingResource, here: &Path) -> Location {
+    let physical_location = involved.location.as_ref().zip(involved.source.as_ref()).map(|(at, source)| {
         let path: std::path::PathBuf = Path::new(&source.root).join(&at.file).components().collect();
         let path = crate::backend::tidy(path.strip_prefix(here).unwrap_or(&path));
         let uri = utf8_percent_encode(&path.to_string_lossy(), IN_A_PATH).to_string();
@@ -66,12 +66,12 @@ fn location(own: &FindingResource, here: &Path) -> Location {
     });
     Location {
         physical_location,
-        logical_locations: [Logical { fully_qualified_name: own.resource.to_string(), kind: "resource" }],
+        logical_locations: [Logical { fully_qualified_name: involved.resource.to_string(), kind: "resource" }],
     }
 }
 
 fn outcome(finding: &Finding, here: &Path) -> Outcome {
-    let mut locations: Vec<_> = finding.resources.iter().map(|own| location(own, here)).collect();
+    let mut locations: Vec<_> = finding.resources.iter().map(|involved| location(involved, here)).collect();
     locations.sort_by_key(|location| location.physical_location.is_none());
     if locations.is_empty() {
         let scope = Logical { fully_qualified_name: finding.scope.to_string(), kind: "resource" };
@@ -95,12 +95,12 @@ fn outcome(finding: &Finding, here: &Path) -> Outcome {
 /// Paths are relative to `here` where they lie under it.
 pub fn sarif(report: &Report, here: &Path) -> impl Serialize + use<> {
     let rules = report.findings.iter().map(|finding| finding.kind).collect::<BTreeSet<_>>().into_iter().map(|kind| {
-        let own = explanation(kind);
+        let rule = explanation(kind);
         Rule {
             id: kind,
-            short_description: message(own.what),
-            full_description: message(own.why),
-            help: message(own.action),
+            short_description: message(rule.what),
+            full_description: message(rule.why),
+            help: message(rule.action),
         }
     });
     let errors = report.errors.iter().map(|error| ("error", format!("{}: {}", error.source, error.message)));

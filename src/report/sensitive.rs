@@ -67,8 +67,15 @@ impl Mask {
 
     fn finding(&self, finding: &mut Finding) {
         let original = finding.clone();
-        self.texts([&mut finding.summary, &mut finding.fix.summary].into_iter().chain(&mut finding.caveat));
-        self.texts(finding.resources.iter_mut().flat_map(|own| &mut own.source).map(|source| &mut source.text));
+        self.texts(
+            [&mut finding.summary, &mut finding.fix.summary]
+                .into_iter()
+                .chain(&mut finding.because)
+                .chain(&mut finding.caveat),
+        );
+        self.texts(
+            finding.resources.iter_mut().flat_map(|involved| &mut involved.source).map(|source| &mut source.text),
+        );
         self.texts(finding.actors.iter_mut().flat_map(|actor| actor.via.iter_mut().chain([&mut actor.principal])));
         for involved in &mut finding.resources {
             involved.resource.address = Address::new(&self.masked(involved.resource.address.as_str()));
@@ -77,7 +84,7 @@ impl Mask {
         for shown in &mut finding.grants {
             shown.scope = Scope::from_canonical(&self.masked(shown.scope.as_str()));
             shown.grant.role = Role::new(&self.masked(shown.grant.role.as_str()));
-            shown.grant.member = Member::new(&self.masked(shown.grant.member.as_str()));
+            shown.grant.member = Member::from_canonical(&self.masked(shown.grant.member.as_str()));
             self.texts(&mut shown.role_name);
             if let Some(Condition { title, description, expression }) =
                 shown.grant.condition.as_mut().map(Arc::make_mut)

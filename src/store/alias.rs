@@ -1,21 +1,25 @@
+//! What the clouds answered for the aliases in scopes' names, such as projects' numbers.
+
 use std::collections::HashMap;
 
 use sqlx::{query, query_as};
 
 use super::{Db, Result};
+use crate::cloud::dialect_of;
 use crate::model::Scope;
 
-/// Project ids by number.
+/// The canonical names, by alias.
 pub struct Aliases(HashMap<String, String>);
 
 impl Aliases {
-    pub fn learn(&mut self, number: &str, project: String) {
-        self.0.insert(number.to_owned(), project);
+    pub fn learn(&mut self, alias: &str, name: String) {
+        self.0.insert(alias.to_owned(), name);
     }
 
     pub fn canonical(&self, scope: &Scope) -> Scope {
-        let id = scope.project_number().and_then(|number| self.0.get(number));
-        id.map_or_else(|| scope.clone(), |id| scope.with_project(id))
+        let dialect = dialect_of(scope);
+        let name = dialect.alias_in(scope).and_then(|alias| self.0.get(alias));
+        name.map_or_else(|| scope.clone(), |name| dialect.without_alias(scope, name))
     }
 }
 
@@ -24,13 +28,13 @@ pub async fn all(db: &mut Db) -> Result<Aliases> {
     Ok(Aliases(rows.into_iter().collect()))
 }
 
-/// Most scopes name their project by id, and need none.
+/// Most scopes have no alias in their names, and need none.
 pub async fn for_scopes<'a>(db: &mut Db, scopes: impl IntoIterator<Item = &'a Scope>) -> Result<Aliases> {
-    let needs_any = scopes.into_iter().any(|scope| scope.project_number().is_some());
+    let needs_any = scopes.into_iter().any(|scope| dialect_of(scope).alias_in(scope).is_some());
     if needs_any { all(db).await } else { Ok(Aliases(HashMap::new())) }
 }
 
-pub async fn add(db: &mut Db, number: &str, project: &str) -> Result<()> {
+pub async fn add(db: &mut Db, alias: &str, name: &str) -> Result<()> {
     let sql = "INSERT INTO scope_alias (number, project) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-    query(sql).bind(number).bind(project).execute(db).await.map(drop)
+    query(sql).bind(alias).bind(name).execute(db).await.map(drop)
 }

@@ -1,3 +1,5 @@
+//! When each state was written.
+
 use sqlx::{query, query_as};
 
 use super::{Db, Result};

@@ -1,3 +1,5 @@
+//! Changes as people read them. They are derived from snapshots and log entries, and can be made again.
+
 use std::collections::HashSet;
 
 use sqlx::{query, query_as, query_scalar};
@@ -19,8 +21,7 @@ pub async fn replace(db: &mut Db, scope: &Scope, start: Time, changes: &[Change]
     let mut stale: HashSet<_> = stored.into_iter().collect();
     for change in changes.iter().filter(|change| change.at >= start) {
         let body = serde_json::to_string(change).expect("a change is plain data");
-        // Of a removal and an add at one instant, the removal sorts first.
-        let id = format!("{}{}", change.action as u8, digest(&format!("{scope}{body}")));
+        let id = format!("{}{}", change.action.order_within_an_instant(), digest(&format!("{scope}{body}")));
         if !stale.remove(&id) {
             let sql = "INSERT INTO change (id, scope, at, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
             query(sql).bind(id).bind(scope).bind(change.at).bind(body).execute(&mut *db).await?;

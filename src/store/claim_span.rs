@@ -1,7 +1,10 @@
+//! What each state has claimed on each scope, and from when to when.
+
 use std::collections::{BTreeMap, HashSet};
 use std::future::ready;
 
 use futures_util::TryStreamExt;
+use serde::de::DeserializeOwned;
 use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::{Flag, Json};
@@ -76,7 +79,8 @@ struct Row {
     after_at: Option<Time>,
     since: Time,
     until: Option<Time>,
-    body: Option<Json<Vec<Claim>>>,
+    /// Claims; or, under the name of a state's code, its flaws.
+    body: Option<String>,
     first_read: Time,
     watched: Flag,
     locked: Option<i64>,
@@ -103,10 +107,14 @@ pub async fn histories(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<(S
     for row in query_as::<_, Row>(sql).bind(scope).bind(start).fetch_all(db).await? {
         by_state.entry(row.state.clone()).or_default().push(row);
     }
-    Ok(by_state.into_values().map(history).collect())
+    by_state.into_values().map(|rows| history(rows, scope.is_code())).collect()
 }
 
-fn history(mut rows: Vec<Row>) -> (StateHistory, Option<String>) {
+fn parse<T: DeserializeOwned>(body: Option<&str>) -> Result<Vec<T>> {
+    serde_json::from_str(body.unwrap_or("[]")).map_err(|error| sqlx::Error::Decode(error.into()))
+}
+
+fn history(mut rows: Vec<Row>, is_code: bool) -> Result<(StateHistory, Option<String>)> {
     let state = &rows[0];
     let mut history = StateHistory {
         read_at: state.last_success.unwrap_or(state.first_read),
@@ -116,12 +124,18 @@ fn history(mut rows: Vec<Row>) -> (StateHistory, Option<String>) {
         ..StateHistory::new(state.state.clone(), state.first_read)
     };
     let code = state.code.clone();
+    if is_code {
+        for row in rows.iter().filter(|row| row.until.is_none()) {
+            history.flaws.extend(parse(row.body.as_deref())?);
+        }
+        return Ok((history, code));
+    }
     let one_spelling = rows.iter().all(|row| row.spelled == rows[0].spelled);
     // What stands now comes last, even if the clock was set back.
     rows.sort_by_key(|row| (one_spelling && row.until.is_none(), row.since));
     let mut spellings = BTreeMap::new();
     for row in rows {
-        let mut claims = row.body.map(|body| body.0).unwrap_or_default();
+        let mut claims = parse::<Claim>(row.body.as_deref())?;
         // A state may name one project both by id and by number.
         if !one_spelling {
             spellings.insert(row.spelled, claims);
@@ -131,5 +145,5 @@ fn history(mut rows: Vec<Row>) -> (StateHistory, Option<String>) {
         let apply = Apply { serial: row.serial.cast_unsigned(), after: row.after_at, at: row.since };
         history.editions.push(Edition { apply, claims });
     }
-    (history, code)
+    Ok((history, code))
 }

@@ -7,12 +7,28 @@ use sqlx::encode::IsNull;
 use sqlx::error::BoxDynError;
 use sqlx::{Any, Database, Decode, Encode, Type};
 
-use crate::model::{FindingId, Scope, SourceType, StateName, Time};
+use super::read_queue::Priority;
+use crate::model::{FailureKind, FindingId, Scope, SourceType, StateName, Time};
 
 type Buffer = <Any as Database>::ArgumentBuffer;
 
 /// SQLite's booleans do not decode through `Any`.
 pub struct Flag(pub bool);
+
+impl From<Flag> for bool {
+    fn from(flag: Flag) -> Self {
+        flag.0
+    }
+}
+
+/// A state's serial is unsigned, and a column is not.
+pub struct Serial(pub u64);
+
+impl From<Serial> for u64 {
+    fn from(serial: Serial) -> Self {
+        serial.0
+    }
+}
 
 pub struct Json<T>(pub T);
 
@@ -50,6 +66,9 @@ macro_rules! column {
 }
 
 column!(Time as i64, |time| time.micros(), |micros| Time::from_micros(micros));
+column!(Priority as i64, |priority| priority.rank(), |rank| Priority::of_rank(rank));
+column!(FailureKind as String, |kind| kind.to_string(), |text| text.parse()?);
+column!(Serial as i64, |serial| serial.0.cast_signed(), |number| Serial(number.cast_unsigned()));
 column!(Flag as i64, |flag| flag.0.into(), |number| Flag(number != 0));
 column!(Scope as String, |scope| without_nul(scope.as_str()), |text| Scope::from_canonical(&text));
 column!(StateName as String, |name| name.to_string(), |text| StateName::new(&text));

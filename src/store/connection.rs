@@ -13,14 +13,14 @@ use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, Executor, Transaction, query, query_scalar};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::{Db, Result, lease};
+use super::{Database, Db, Result};
 use crate::clock;
-use crate::config::Database;
 use crate::model::{Time, digest};
+use crate::net::pace::Ledger;
 
 static MIGRATIONS: Migrator = sqlx::migrate!();
 
-/// A `scan` beside a daemon waits this long for its turn to write.
+/// A `scan` beside a daemon waits this long to write.
 const SQLITE: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
                       PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 20000000";
 /// In kB. The writer's holds the indexes of 10,000 projects. A reader's is dropped at every write anyway.
@@ -54,7 +54,7 @@ pub struct Write {
     transaction: Transaction<'static, Any>,
     /// By the database's clock, which times all leases.
     pub began: Time,
-    _turn: OwnedMutexGuard<()>,
+    _place: OwnedMutexGuard<()>,
 }
 
 impl Store {
@@ -114,21 +114,21 @@ impl Store {
 
     /// Refused to a task that has lost the lease under which it runs.
     pub async fn write(&self) -> Result<Write> {
-        let turn = tokio::time::timeout(STUCK, self.writer.clone().lock_owned()).await;
-        self.is_stuck.store(turn.is_err(), Ordering::Relaxed);
-        let turn = turn.or(Err(sqlx::Error::PoolTimedOut))?;
+        let place = tokio::time::timeout(STUCK, self.writer.clone().lock_owned()).await;
+        self.is_stuck.store(place.is_err(), Ordering::Relaxed);
+        let place = place.or(Err(sqlx::Error::PoolTimedOut))?;
         let mut transaction = self.writes.begin_with(if self.is_shared { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
         let began = if self.is_shared {
             query_scalar(LOCK_AND_TELL_TIME).fetch_one(&mut *transaction).await?
         } else {
             clock::now()
         };
-        lease::check(&mut transaction, &self.holder).await?;
-        Ok(Write { transaction, began, _turn: turn })
+        check_lease(&mut transaction, &self.holder).await?;
+        Ok(Write { transaction, began, _place: place })
     }
 
     /// Books one call of a quota that replicas share, and gives how far ahead the bookings now reach.
-    pub async fn book(&self, quota: &str, interval: Duration) -> Result<Duration> {
+    async fn book_call(&self, quota: &str, interval: Duration) -> Result<Duration> {
         let sql = "WITH clock AS (SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT) AS now)
                    INSERT INTO quota (name, booked_until) SELECT $1, now + $2 FROM clock
                    ON CONFLICT (name) DO UPDATE SET booked_until = GREATEST(quota.booked_until + $2,
@@ -147,6 +147,28 @@ impl Store {
         self.answers.close().await;
         self.writes.close().await;
         self.pool.close().await;
+    }
+}
+
+tokio::task_local! {
+    /// The lease under which this task writes.
+    pub(super) static HELD_LEASE: String;
+}
+
+async fn check_lease(db: &mut Db, holder: &str) -> Result<()> {
+    let Ok(name) = HELD_LEASE.try_with(Clone::clone) else { return Ok(()) };
+    let held = query("SELECT name FROM lease WHERE name = $1 AND holder = $2")
+        .bind(&name)
+        .bind(holder)
+        .fetch_optional(db)
+        .await?;
+    held.map(drop).ok_or_else(|| sqlx::Error::Protocol(format!("another replica has taken over the job `{name}`")))
+}
+
+#[async_trait::async_trait]
+impl Ledger for Store {
+    async fn book(&self, quota: &str, interval: Duration) -> Option<Duration> {
+        self.book_call(quota, interval).await.ok()
     }
 }
 

@@ -1,3 +1,5 @@
+//! Policies, claims and code, each stored once under its hash.
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::{query, query_scalar};

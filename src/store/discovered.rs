@@ -1,3 +1,5 @@
+//! What discovery last found under each root.
+
 use sqlx::{query, query_as};
 
 use super::{Db, Result};

@@ -1,15 +1,17 @@
+//! Findings, with what is kept about them and not shown.
+
 use sqlx::{query, query_as, query_scalar};
 
 use super::column::Json;
 use super::{Db, Result};
 use crate::detect::Key;
-use crate::lifecycle::{Record, Standing};
+use crate::lifecycle::{Standing, Tracked};
 use crate::model::{Finding, FindingId, Mute, Status, Time};
 
 type Row = (Json<Key>, Json<Standing>, Json<Finding>);
 
-fn record((key, standing, finding): Row) -> Record {
-    Record { key: key.0, standing: standing.0, finding: finding.0 }
+fn record((key, standing, finding): Row) -> Tracked {
+    Tracked { key: key.0, standing: standing.0, finding: finding.0 }
 }
 
 /// The columns that `seen` takes.
@@ -37,13 +39,13 @@ fn seen(
 }
 
 /// The findings that are open or ignored, by id.
-pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Record>> {
+pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Tracked>> {
     let sql =
         "SELECT key, standing, body FROM finding WHERE subject = $1 AND status IN ('open', 'ignored') ORDER BY id";
     Ok(query_as(sql).bind(subject).fetch_all(db).await?.into_iter().map(record).collect())
 }
 
-pub async fn save(db: &mut Db, subject: &str, record: &Record) -> Result<()> {
+pub async fn save(db: &mut Db, subject: &str, record: &Tracked) -> Result<()> {
     let sql = "INSERT INTO finding (id, subject, status, rank, kind, severity, updated, untold, key, standing, body)
                VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8, $9, $10)
                ON CONFLICT (id) DO UPDATE SET subject = $2, status = $3, rank = $4, kind = $5, severity = $6,
@@ -84,7 +86,7 @@ pub async fn page(db: &mut Db, status: Status, after: (i64, &str), limit: i64) -
 }
 
 /// Some findings that have changed since destinations were last considered. They count as told from here on.
-pub async fn take_untold(db: &mut Db, limit: i64) -> Result<Vec<Record>> {
+pub async fn take_untold(db: &mut Db, limit: i64) -> Result<Vec<Tracked>> {
     let sql = "UPDATE finding SET untold = 0 WHERE id IN (SELECT id FROM finding WHERE untold = 1 LIMIT $1)
                RETURNING key, standing, body";
     Ok(query_as(sql).bind(limit).fetch_all(db).await?.into_iter().map(record).collect())

@@ -4,25 +4,11 @@ use std::time::Duration;
 
 use sqlx::query;
 
+use super::connection::HELD_LEASE;
 use super::{Db, Result, Store};
 
 pub const LASTS: Duration = Duration::from_secs(10);
 const RENEW: Duration = Duration::from_secs(2);
-
-tokio::task_local! {
-    /// The lease under which this task writes.
-    static HELD: String;
-}
-
-pub(super) async fn check(db: &mut Db, holder: &str) -> Result<()> {
-    let Ok(name) = HELD.try_with(Clone::clone) else { return Ok(()) };
-    let held = query("SELECT name FROM lease WHERE name = $1 AND holder = $2")
-        .bind(&name)
-        .bind(holder)
-        .fetch_optional(db)
-        .await?;
-    held.map(drop).ok_or_else(|| sqlx::Error::Protocol(format!("another replica has taken over the job `{name}`")))
-}
 
 impl Store {
     /// Waits for the job, and does it. Gives None if the job was taken away first.
@@ -41,7 +27,7 @@ impl Store {
             }
         };
         tokio::select! {
-            done = HELD.scope(name.to_owned(), work) => Ok(Some(done)),
+            done = HELD_LEASE.scope(name.to_owned(), work) => Ok(Some(done)),
             () = keep => Ok(None),
         }
     }
@@ -56,12 +42,8 @@ impl Store {
         db.commit().await?;
         Ok(taken.rows_affected() > 0)
     }
+}
 
-    /// At a clean stop, so that nobody waits for them to run out.
-    pub async fn give_up_leases(&self) -> Result<()> {
-        let mut db = self.write().await?;
-        query("DELETE FROM lease WHERE holder = $1").bind(&*self.holder).execute(&mut *db).await?;
-        super::turn::release(&mut db, &self.holder).await?;
-        db.commit().await
-    }
+pub async fn give_up_all(db: &mut Db, holder: &str) -> Result<()> {
+    query("DELETE FROM lease WHERE holder = $1").bind(holder).execute(db).await.map(drop)
 }

@@ -1,3 +1,5 @@
+//! The entries of the audit logs.
+
 use sqlx::{query, query_scalar};
 
 use super::column::Json;

@@ -1,4 +1,6 @@
 //! All the SQL, a file a table. Outside `connection` and `copy`, every statement runs on both databases.
+//!
+//! There is one writer at a time. All pending work is in a table, so the process can be killed at any point.
 
 pub mod account;
 pub mod alias;
@@ -9,13 +11,15 @@ mod column;
 mod connection;
 pub mod content;
 mod copy;
+mod database;
 pub mod discovered;
 pub mod finding;
-mod lease;
+pub mod lease;
 pub mod log_entry;
 pub mod mute;
 pub mod outbox;
 pub mod prune;
+pub mod read_queue;
 pub mod role_name;
 pub mod scope;
 pub mod setting;
@@ -23,10 +27,10 @@ pub mod snapshot;
 pub mod source;
 pub mod state;
 pub mod told;
-pub mod turn;
 
 pub use connection::{Store, Write};
 pub use copy::copy;
+pub use database::Database;
 
 pub type Db = sqlx::AnyConnection;
 pub type Result<T> = sqlx::Result<T>;

@@ -1,3 +1,5 @@
+//! Mutes, by finding.
+
 use sqlx::{query, query_as};
 
 use super::{Db, Result};

@@ -1,3 +1,5 @@
+//! The letters that wait to be delivered.
+
 use std::time::Duration;
 
 use sqlx::{FromRow, query, query_as, query_scalar};

@@ -1,3 +1,5 @@
+//! What people call the roles that are ids.
+
 use std::collections::HashMap;
 
 use sqlx::{query, query_as};

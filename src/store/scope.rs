@@ -1,7 +1,11 @@
+//! The watched scopes. One is dirty while it waits to be judged.
+
 use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::{Flag, Json};
-use super::{Db, Result, turn};
+use super::read_queue::Priority;
+use super::{Db, Result};
+use crate::cloud::dialect_of;
 use crate::detect::{Live, Memory};
 use crate::lifecycle::Arranged;
 use crate::model::{Kind, Policy, Scope, Time};
@@ -10,7 +14,7 @@ use crate::model::{Kind, Policy, Scope, Time};
 pub async fn watch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
     let sql = "INSERT INTO scope (name, reader, number) VALUES ($1, $2, $3)
                ON CONFLICT (name) DO UPDATE SET reader = $2, watched = 1, dirty = 1";
-    query(sql).bind(scope).bind(reader).bind(scope.project_number()).execute(db).await.map(drop)
+    query(sql).bind(scope).bind(reader).bind(dialect_of(scope).alias_in(scope)).execute(db).await.map(drop)
 }
 
 pub async fn unwatch(db: &mut Db, scope: &Scope) -> Result<()> {
@@ -28,8 +32,8 @@ pub async fn set_listed(db: &mut Db, scope: &Scope, listed: bool) -> Result<()> 
     query(sql).bind(scope).bind(Flag(listed)).execute(db).await.map(drop)
 }
 
-/// Watched scopes whose project is known only by its number.
-pub async fn numbered(db: &mut Db) -> Result<Vec<Scope>> {
+/// Watched scopes whose name still has an alias in it.
+pub async fn with_alias(db: &mut Db) -> Result<Vec<Scope>> {
     query_scalar("SELECT name FROM scope WHERE number IS NOT NULL AND watched = 1").fetch_all(db).await
 }
 
@@ -79,17 +83,17 @@ pub async fn set_gone(db: &mut Db, reader: &Scope) -> Result<()> {
         .map(drop)
 }
 
-pub async fn soil(db: &mut Db, scope: &Scope) -> Result<()> {
+pub async fn mark_dirty(db: &mut Db, scope: &Scope) -> Result<()> {
     query("UPDATE scope SET dirty = 1 WHERE name = $1").bind(scope).execute(db).await.map(drop)
 }
 
 /// Has a scope judged whose time has come.
-pub async fn bring_up(db: &mut Db, scope: &Scope) -> Result<()> {
+pub async fn mark_due(db: &mut Db, scope: &Scope) -> Result<()> {
     query("UPDATE scope SET dirty = 1, due_at = NULL WHERE name = $1").bind(scope).execute(db).await.map(drop)
 }
 
 /// Says whether it is watched.
-pub async fn soil_if_watched(db: &mut Db, scope: &Scope) -> Result<bool> {
+pub async fn mark_dirty_if_watched(db: &mut Db, scope: &Scope) -> Result<bool> {
     Ok(query("UPDATE scope SET dirty = 1 WHERE name = $1 AND watched = 1")
         .bind(scope)
         .execute(db)
@@ -102,11 +106,11 @@ pub async fn readers(db: &mut Db) -> Result<Vec<Scope>> {
     query_scalar("SELECT DISTINCT reader FROM scope WHERE watched = 1 AND reader IS NOT NULL").fetch_all(db).await
 }
 
-pub async fn soil_read_through(db: &mut Db, reader: &Scope) -> Result<()> {
+pub async fn mark_dirty_by_reader(db: &mut Db, reader: &Scope) -> Result<()> {
     query("UPDATE scope SET dirty = 1 WHERE reader = $1 AND watched = 1").bind(reader).execute(db).await.map(drop)
 }
 
-pub async fn soil_with_open(db: &mut Db, kind: Kind) -> Result<()> {
+pub async fn mark_dirty_with_open(db: &mut Db, kind: Kind) -> Result<()> {
     let sql =
         "UPDATE scope SET dirty = 1 WHERE name IN (SELECT subject FROM finding WHERE status = 'open' AND kind = $1)";
     query(sql).bind(kind.to_string()).execute(db).await.map(drop)
@@ -117,11 +121,11 @@ pub async fn set_memory(db: &mut Db, scope: &Scope, memory: &Memory) -> Result<(
     query(sql).bind(scope).bind(Json(memory)).execute(db).await.map(drop)
 }
 
-pub async fn soil_all(db: &mut Db) -> Result<()> {
+pub async fn mark_all_dirty(db: &mut Db) -> Result<()> {
     query("UPDATE scope SET dirty = 1 WHERE watched = 1").execute(db).await.map(drop)
 }
 
-/// Scopes that time alone has brought up, each with its reader.
+/// Scopes whose time to be judged again has come, each with its reader.
 pub async fn due(db: &mut Db, now: Time) -> Result<Vec<(Scope, Option<Scope>)>> {
     query_as("SELECT name, reader FROM scope WHERE due_at <= $1").bind(now).fetch_all(db).await
 }
@@ -154,12 +158,12 @@ struct Row {
     body: Option<Json<Policy>>,
     last_success: Option<Time>,
     last_error: Option<String>,
-    rank: Option<i64>,
+    priority: Option<Priority>,
 }
 
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
     let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.due_at,
-                      s.memory, content.body, source.last_success, source.last_error, turn.rank
+                      s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority
                FROM scope s
                LEFT JOIN scope r ON r.name = s.reader
                LEFT JOIN content ON content.hash = s.content
@@ -172,14 +176,17 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             policy: row.body.map(|body| body.0).unwrap_or_default(),
             baseline: row.baseline.unwrap_or(read_at),
             read_at,
-            current: row.last_error.is_none() && !row.rank.is_some_and(turn::is_urgent),
+            current: row.last_error.is_none() && !matches!(row.priority, Some(Priority::StateChanged(_))),
             gone: row.gone.0,
         });
         ScopeRow {
             reader: row.reader,
             listed: row.listed.0,
             failing: row.last_error.is_some(),
-            arranged: Arranged { due_at: row.due_at, is_queued: row.rank.is_some_and(|rank| !turn::is_routine(rank)) },
+            arranged: Arranged {
+                due_at: row.due_at,
+                is_queued: row.priority.is_some_and(|priority| !priority.is_routine()),
+            },
             live,
             memory: row.memory.0,
         }

@@ -1,3 +1,5 @@
+//! Single values that all replicas share.
+
 use sqlx::{query, query_scalar};
 
 use super::{Db, Result};

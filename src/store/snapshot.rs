@@ -1,3 +1,5 @@
+//! The reads of each scope that differed from the one before.
+
 use sqlx::{query, query_as, query_scalar};
 
 use super::column::Json;

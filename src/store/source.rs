@@ -1,33 +1,42 @@
+//! The health of every source and destination.
+
 use sqlx::{query, query_as, query_scalar};
 
 use super::{Db, Result};
-use crate::model::{Health, SourceId, SourceType, Time};
+use crate::model::{FailureKind, Health, SourceId, SourceType, Time};
+use crate::net::Failure;
 
-type Row = (SourceType, String, Option<Time>, Option<String>, Option<Time>);
+type Row = (SourceType, String, Option<Time>, Option<String>, Option<Time>, Option<FailureKind>);
 
-fn source((r#type, name, last_success, last_error, failing_since): Row) -> (SourceId, Health) {
-    (SourceId { r#type, name }, Health { last_success, last_error, failing_since })
+/// The columns that `source` takes.
+macro_rules! select {
+    ($rest:literal) => {
+        concat!("SELECT type, name, last_success, last_error, failing_since, failure_kind FROM source ", $rest)
+    };
+}
+
+fn source((r#type, name, last_success, last_error, failing_since, failure_kind): Row) -> (SourceId, Health) {
+    (SourceId { r#type, name }, Health { last_success, last_error, failing_since, failure_kind })
 }
 
 pub async fn health(db: &mut Db, id: &SourceId) -> Result<Health> {
-    let sql = "SELECT type, name, last_success, last_error, failing_since FROM source WHERE type = $1 AND name = $2";
+    let sql = select!("WHERE type = $1 AND name = $2");
     let row = query_as(sql).bind(id.r#type).bind(&id.name).fetch_optional(db).await?;
     Ok(row.map(|row| source(row).1).unwrap_or_default())
 }
 
 pub async fn all(db: &mut Db) -> Result<Vec<(SourceId, Health)>> {
-    let sql = "SELECT type, name, last_success, last_error, failing_since FROM source ORDER BY type, name";
+    let sql = select!("ORDER BY type, name");
     Ok(query_as(sql).fetch_all(db).await?.into_iter().map(source).collect())
 }
 
 pub async fn failing(db: &mut Db) -> Result<Vec<(SourceId, Health)>> {
-    let sql = "SELECT type, name, last_success, last_error, failing_since FROM source
-               WHERE last_error IS NOT NULL ORDER BY type, name";
+    let sql = select!("WHERE last_error IS NOT NULL ORDER BY type, name");
     Ok(query_as(sql).fetch_all(db).await?.into_iter().map(source).collect())
 }
 
 pub async fn of_type(db: &mut Db, r#type: SourceType) -> Result<Vec<(String, Health)>> {
-    let sql = "SELECT type, name, last_success, last_error, failing_since FROM source WHERE type = $1";
+    let sql = select!("WHERE type = $1");
     Ok(query_as(sql)
         .bind(r#type)
         .fetch_all(db)
@@ -51,22 +60,17 @@ pub async fn is_blind(db: &mut Db) -> Result<bool> {
 
 pub async fn succeeded(db: &mut Db, id: &SourceId, at: Time) -> Result<()> {
     let sql = "INSERT INTO source (type, name, last_success) VALUES ($1, $2, $3)
-               ON CONFLICT (type, name) DO UPDATE SET last_success = $3, last_error = NULL, failing_since = NULL";
+               ON CONFLICT (type, name) DO UPDATE SET last_success = $3, last_error = NULL, failing_since = NULL,
+               failure_kind = NULL";
     query(sql).bind(id.r#type).bind(&id.name).bind(at).execute(db).await.map(drop)
 }
 
-pub async fn failed(db: &mut Db, id: &SourceId, message: &str, at: Time) -> Result<()> {
-    let sql = "INSERT INTO source (type, name, last_error, failing_since) VALUES ($1, $2, $3, $4)
-               ON CONFLICT (type, name) DO UPDATE SET last_error = $3, failing_since =
-               COALESCE(source.failing_since, $4)";
-    query(sql)
-        .bind(id.r#type)
-        .bind(&id.name)
-        .bind(super::column::without_nul(message))
-        .bind(at)
-        .execute(db)
-        .await
-        .map(drop)
+pub async fn failed(db: &mut Db, id: &SourceId, failure: &Failure, at: Time) -> Result<()> {
+    let sql = "INSERT INTO source (type, name, last_error, failing_since, failure_kind) VALUES ($1, $2, $3, $4, $5)
+               ON CONFLICT (type, name) DO UPDATE
+               SET last_error = $3, failing_since = COALESCE(source.failing_since, $4), failure_kind = $5";
+    let query = query(sql).bind(id.r#type).bind(&id.name).bind(super::column::without_nul(&failure.message));
+    query.bind(at).bind(failure.kind).execute(db).await.map(drop)
 }
 
 pub async fn forget(db: &mut Db, id: &SourceId) -> Result<()> {

@@ -1,16 +1,20 @@
-use sqlx::{query, query_as, query_scalar};
+//! The watched states.
 
-use super::column::{Flag, Json};
+use sqlx::{FromRow, query, query_as, query_scalar};
+
+use super::column::{Flag, Json, Serial};
 use super::{Db, Result};
 use crate::model::{NotChecked, StateName, Time};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, FromRow)]
 pub struct StateRow {
     pub name: StateName,
     pub origin: String,
     pub lineage: String,
+    #[sqlx(try_from = "Serial")]
     pub serial: u64,
     pub stamp: Option<String>,
+    #[sqlx(try_from = "Flag")]
     pub watched: bool,
     pub absences: i64,
     /// Since when an apply has held its lock.
@@ -19,31 +23,15 @@ pub struct StateRow {
     pub code: Option<String>,
 }
 
-type Row = (StateName, String, String, i64, Option<String>, Flag, i64, Option<Time>, Option<String>);
-
-fn row((name, origin, lineage, serial, stamp, watched, absences, locked, code): Row) -> StateRow {
-    StateRow {
-        name,
-        origin,
-        lineage,
-        serial: serial.cast_unsigned(),
-        stamp,
-        watched: watched.0,
-        absences,
-        locked,
-        code,
-    }
-}
-
 pub async fn watched(db: &mut Db) -> Result<Vec<StateRow>> {
     let sql =
         "SELECT name, origin, lineage, serial, stamp, watched, absences, locked, code FROM state WHERE watched = 1";
-    Ok(query_as(sql).fetch_all(db).await?.into_iter().map(row).collect())
+    query_as(sql).fetch_all(db).await
 }
 
 pub async fn get(db: &mut Db, name: &StateName) -> Result<Option<StateRow>> {
     let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences, locked, code FROM state WHERE name = $1";
-    Ok(query_as(sql).bind(name).fetch_optional(db).await?.map(row))
+    query_as(sql).bind(name).fetch_optional(db).await
 }
 
 /// A state of this lineage that is no longer where it was.
@@ -73,7 +61,7 @@ pub async fn save(db: &mut Db, state: &StateRow, notes: &[NotChecked], at: Time)
                ON CONFLICT (name) DO UPDATE
                SET origin = $2, lineage = $3, serial = $4, stamp = $5, watched = $6, absences = $7, notes = $8,
                    code = $10";
-    let query = query(sql).bind(&state.name).bind(&state.origin).bind(&state.lineage).bind(state.serial.cast_signed());
+    let query = query(sql).bind(&state.name).bind(&state.origin).bind(&state.lineage).bind(Serial(state.serial));
     let query = query.bind(&state.stamp).bind(Flag(state.watched)).bind(state.absences).bind(Json(notes)).bind(at);
     query.bind(&state.code).execute(db).await.map(drop)
 }

@@ -1,22 +1,24 @@
+//! What each destination was last told.
+
 use std::collections::HashMap;
 
 use sqlx::{query, query_as, query_scalar};
 
 use super::column::Json;
 use super::{Db, Result};
-use crate::lifecycle::Gist;
+use crate::lifecycle::Harm;
 
 /// What each destination last heard about a finding.
-pub async fn about(db: &mut Db, subject: &str) -> Result<HashMap<String, Gist>> {
+pub async fn about(db: &mut Db, subject: &str) -> Result<HashMap<String, Harm>> {
     let sql = "SELECT destination, gist FROM told WHERE subject = $1";
-    let rows: Vec<(String, Json<Gist>)> = query_as(sql).bind(subject).fetch_all(db).await?;
-    Ok(rows.into_iter().map(|(destination, gist)| (destination, gist.0)).collect())
+    let rows: Vec<(String, Json<Harm>)> = query_as(sql).bind(subject).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(destination, harm)| (destination, harm.0)).collect())
 }
 
-pub async fn set(db: &mut Db, subject: &str, destination: &str, gist: Option<&Gist>) -> Result<()> {
+pub async fn set(db: &mut Db, subject: &str, destination: &str, harm: Option<&Harm>) -> Result<()> {
     let sql = "INSERT INTO told (subject, destination, gist) VALUES ($1, $2, $3)
                ON CONFLICT (subject, destination) DO UPDATE SET gist = $3";
-    query(sql).bind(subject).bind(destination).bind(gist.map(Json)).execute(db).await.map(drop)
+    query(sql).bind(subject).bind(destination).bind(harm.map(Json)).execute(db).await.map(drop)
 }
 
 pub async fn forget(db: &mut Db, subject: &str, destination: &str) -> Result<()> {

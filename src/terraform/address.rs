@@ -1,8 +1,9 @@
-use std::fmt::Write;
+//! The address of a resource instance, from the pieces that a state has.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::quoted;
 use crate::model::Address;
 
 /// An instance's key under `count` or `for_each`.
@@ -24,19 +25,4 @@ pub fn address(module: &str, r#type: &str, name: &str, key: Option<&Key>) -> Add
         Some(Key::Name(name)) => format!("[{}]", quoted(name)),
     };
     Address::new(&format!("{module}{dot}{type}.{name}{key}"))
-}
-
-/// An HCL string literal that stands for exactly this text.
-pub fn quoted(text: &str) -> String {
-    let mut literal = String::from('"');
-    for c in text.replace("${", "$${").replace("%{", "%%{").chars() {
-        match c {
-            '"' | '\\' | '\n' | '\r' | '\t' => literal.extend(c.escape_default()),
-            c if c.is_control() => {
-                let _ = write!(literal, "\\u{:04x}", u32::from(c));
-            }
-            c => literal.push(c),
-        }
-    }
-    literal + "\""
 }

@@ -5,19 +5,12 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::address::Key;
-use super::configuration::Written;
-use super::instance::Instance;
-use super::object::Object;
-use super::planned::{Arguments, Planned};
+use super::configuration::{Arguments, Written};
+use super::fields::Fields;
+use super::instance::{CloudInstance, Instance, NO_DEFAULTS};
+use super::planned::Planned;
 use super::sensitive;
-use crate::cloud::gcp::Target;
-use crate::model::{Act, Address, Claim, Scope, Step};
-
-/// The cloud answers with its own spelling of these, which then never equals the code's.
-const SPELLED_BY_THE_CLOUD: [&str; 5] =
-    ["scope", "parent_id", "role_definition_id", "role_definition_name", "principal_id"];
-/// The provider takes these from a full name, whatever the code gives for them.
-const TAKEN_FROM_THE_NAME: [&str; 4] = ["project", "region", "location", "zone"];
+use crate::model::{Act, Address, Claim, Dialects, Object, Scope, Step};
 
 #[derive(Deserialize)]
 pub struct ResourceChange<'a> {
@@ -79,12 +72,14 @@ impl ResourceChange<'_> {
         [self.instance().address()].into_iter().chain(self.previous_address.clone())
     }
 
-    pub fn planned<'s>(&'s self, written: Written<'s>) -> Option<Planned<'s>> {
-        Planned::new(self.change.after, self.change.after_unknown, written)
+    pub fn planned<'s>(&'s self, written: Written<'s>, inherited: &'static [(&str, &str)]) -> Option<Planned<'s>> {
+        Planned::new(self.change.after, self.change.after_unknown, written, inherited)
     }
 
-    pub fn destroyed_object(&self) -> Option<Object<'_>> {
-        Object::new(&self.r#type, self.change.before.filter(|_| self.does("delete"))?)
+    pub fn destroyed_object(&self, dialects: Dialects) -> Option<Object> {
+        let before = self.change.before.filter(|_| self.does("delete"))?;
+        let resource = self.instance().in_cloud(dialects)?;
+        Some(resource.provider.object(&resource.with(before.get(), &NO_DEFAULTS)))
     }
 
     pub fn sensitive_values(&self) -> Vec<String> {
@@ -93,7 +88,7 @@ impl ResourceChange<'_> {
     }
 
     fn does(&self, action: &str) -> bool {
-        self.change.actions.iter().any(|own| own == action)
+        self.change.actions.iter().any(|planned| planned == action)
     }
 
     pub fn act(&self) -> Act {
@@ -108,49 +103,67 @@ impl ResourceChange<'_> {
         }
     }
 
-    /// For a resource that grants something.
-    pub fn step(&self, planned: Option<Planned>) -> Step {
-        let instance = self.instance();
-        let before = self.change.before.and_then(|before| instance.claim(before.get(), &Target::new()).ok());
-        let after = planned.as_ref().and_then(|planned| self.claim_after(planned, before.as_ref()));
-        let is_same_grant = before
-            .as_ref()
-            .zip(after.as_ref())
-            .is_some_and(|(old, new)| old.0 == new.0 && old.1.declares == new.1.declares);
-        let respelled =
-            before.as_ref().filter(|_| is_same_grant).and_then(|(scope, claim)| self.respelled(scope, claim));
+    /// A step for each claim. None if the resource grants nothing.
+    pub fn steps(&self, planned: Option<&Planned>, dialects: Dialects) -> Option<Vec<Step>> {
+        let resource = self.instance().in_cloud(dialects)?;
+        let r#type = resource.granting_type()?;
+        let before = self.change.before.and_then(|before| resource.claims(before.get(), &NO_DEFAULTS).ok());
+        let before = before.unwrap_or_default();
+        let project = before.first().and_then(|(scope, _)| dialects.of(scope).label(scope).project);
+        let after = planned.and_then(|planned| self.claims_after(resource, planned, project.as_deref()));
+        let after = after.unwrap_or_default();
+        let open_ended = planned.is_some_and(|planned| planned.is_open_ended(r#type));
+        let steps = (0..before.len().max(after.len()).max(1)).map(|index| Step {
+            open_ended,
+            ..self.step(resource, before.get(index).cloned(), after.get(index).cloned())
+        });
+        Some(steps.collect())
+    }
+
+    fn claims_after(
+        &self,
+        resource: CloudInstance,
+        planned: &Planned,
+        old_project: Option<&str>,
+    ) -> Option<Vec<(Scope, Claim)>> {
+        let earlier: Option<Arguments> = self.change.before.and_then(|before| serde_json::from_str(before.get()).ok());
+        let mut defaults = planned.defaults();
+        // The provider may get its project from the environment, and then only the old object shows it.
+        if let Some(project) = old_project {
+            defaults.entry("project").or_insert(project);
+        }
+        let known = planned.known(resource.granting_type()?, &earlier.unwrap_or_default())?;
+        let mut claims = resource.claims(&known, &defaults).ok()?;
+        for spelling in claims.iter_mut().flat_map(|(_, claim)| &mut claim.spelling) {
+            spelling.provider = planned.provider(&self.r#type);
+        }
+        Some(claims)
+    }
+
+    fn step(&self, resource: CloudInstance, before: Option<(Scope, Claim)>, mut after: Option<(Scope, Claim)>) -> Step {
+        let mut respelled = None;
+        if let (Some((old_scope, old)), Some((scope, new))) = (&before, &mut after) {
+            // A replacement knows its role only by name, and the old object has the id.
+            if old.role_name().is_some() && old.role_name() == new.role_name() {
+                new.declares.iter_mut().zip(&old.declares).for_each(|(new, old)| new.role = old.role.clone());
+            }
+            if old_scope == scope && old.declares == new.declares {
+                respelled = self.respelled(resource, scope, new);
+            }
+        }
         Step {
-            address: instance.address(),
+            address: self.instance().address(),
             act: if respelled.is_some() { Act::Respell } else { self.act() },
             before,
             after,
-            open_ended: planned.as_ref().is_some_and(Planned::is_open_ended),
+            open_ended: false,
             is_imported: self.is_imported(),
             respelled: respelled.unwrap_or_default(),
         }
     }
 
-    fn claim_after(&self, planned: &Planned, before: Option<&(Scope, Claim)>) -> Option<(Scope, Claim)> {
-        let earlier: Option<Arguments> = self.change.before.and_then(|before| serde_json::from_str(before.get()).ok());
-        let mut defaults = planned.defaults();
-        // The provider may get its project from the environment, and then only the old object shows it.
-        if let Some(project) = before.and_then(|(scope, _)| scope.project()) {
-            defaults.entry("project").or_insert(project);
-        }
-        let (scope, mut claim) =
-            self.instance().claim(&planned.known(&earlier.unwrap_or_default())?, &defaults).ok()?;
-        claim.spelling.iter_mut().for_each(|spelling| spelling.provider = planned.provider());
-        // A replacement knows its role only by name, and the old object has the id.
-        if let Some((_, old)) =
-            before.filter(|(_, old)| old.role_name().is_some() && old.role_name() == claim.role_name())
-        {
-            claim.declares.iter_mut().zip(&old.declares).for_each(|(new, old)| new.role = old.role.clone());
-        }
-        Some((scope, claim))
-    }
-
     /// The arguments that force a replacement, if nobody asked for it and they only spell the same grant another way.
-    fn respelled(&self, scope: &Scope, claim: &Claim) -> Option<Vec<String>> {
+    fn respelled(&self, resource: CloudInstance, scope: &Scope, claim: &Claim) -> Option<Vec<String>> {
         let is_asked_for = matches!(
             self.action_reason.as_deref(),
             Some("replace_by_request" | "replace_because_tainted" | "replace_by_triggers")
@@ -158,20 +171,21 @@ impl ResourceChange<'_> {
         // Where a grant is no object of its own, creating it first ends with it revoked, which is the worse news.
         let is_replaced =
             self.act() == Act::Replace || (self.act() == Act::ReplaceCreatingFirst && claim.assignment.is_some());
-        let after: Arguments = serde_json::from_str(self.change.after?.get()).ok()?;
+        if !is_replaced || is_asked_for || self.change.replace_paths.is_empty() {
+            return None;
+        }
+        let (r#type, after) = (resource.granting_type()?, Fields::new(self.change.after?.get()));
+        // The provider takes an inherited argument from a full name, whatever the code gives for it.
         let contradicts_the_name = |argument: &str| {
-            let value = after.get(argument).and_then(|value| serde_json::from_str::<&str>(value.get()).ok());
-            value.is_some_and(|value| !scope.as_str().split('/').any(|part| value.rsplit('/').next() == Some(part)))
+            let is_in_name = |value: &str| scope.as_str().split('/').any(|part| value.rsplit('/').next() == Some(part));
+            resource.provider.inherited_arguments().iter().any(|(name, _)| *name == argument)
+                && after.text(argument).is_some_and(|value| !is_in_name(value))
         };
-        let lasts = |argument: &str| match claim.assignment {
-            Some(_) => SPELLED_BY_THE_CLOUD.contains(&argument),
-            None => TAKEN_FROM_THE_NAME.contains(&argument) && contradicts_the_name(argument),
-        };
+        let lasts = |argument: &str| r#type.spelled_by_the_cloud.contains(&argument) || contradicts_the_name(argument);
         let arguments = self.change.replace_paths.iter().map(|path| match &path[..] {
             [Key::Name(name)] if lasts(name) => Some(name.clone()),
             _ => None,
         });
-        let arguments: Vec<_> = arguments.collect::<Option<_>>()?;
-        (is_replaced && !is_asked_for && !arguments.is_empty()).then_some(arguments)
+        arguments.collect()
     }
 }

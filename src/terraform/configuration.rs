@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::planned::Arguments;
-use crate::cloud::gcp::Target;
-use crate::model::Address;
+use crate::model::{Address, Defaults};
 
+pub type Arguments<'a> = BTreeMap<String, &'a RawValue>;
 pub type Variables<'a> = BTreeMap<String, Variable<'a>>;
 
 #[derive(Deserialize)]
@@ -69,14 +68,19 @@ struct Expression<'a> {
 #[derive(Default)]
 pub struct Written<'a> {
     pub arguments: Vec<&'a str>,
-    /// As in `provider = google.alias`.
+    /// As in `provider = NAME.ALIAS`.
     pub provider: &'a str,
-    /// The provider's `project`, `region` and `zone`, where the plan tells them.
-    pub defaults: Target<'a>,
+    pub defaults: Defaults<'a>,
 }
 
 impl<'a> Configuration<'a> {
-    pub fn written(&'a self, address: &Address, variables: &Variables<'a>) -> Written<'a> {
+    /// `inherited` names the arguments of the provider that are wanted. The others may be credentials.
+    pub fn written(
+        &'a self,
+        address: &Address,
+        variables: &Variables<'a>,
+        inherited: &[(&str, &'static str)],
+    ) -> Written<'a> {
         let Some(resource) = self.resource(address) else { return Written::default() };
         let provider = self.provider_config.get(&resource.provider_config_key);
         let default = |name: &str| {
@@ -91,7 +95,7 @@ impl<'a> Configuration<'a> {
             };
             serde_json::from_str(expression.constant_value.or(variable)?.get()).ok()
         };
-        let defaults = ["project", "region", "zone"].into_iter().filter_map(|name| Some((name, default(name)?)));
+        let defaults = inherited.iter().filter_map(|(_, name)| Some((*name, default(name)?)));
         Written {
             provider: resource.provider_config_key.rsplit(':').next().unwrap_or_default(),
             arguments: resource.expressions.keys().map(String::as_str).collect(),

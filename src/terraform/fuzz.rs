@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::{Syntax, parse_plan, parse_source, parse_state};
+use super::{Syntax, parse_code, parse_plan, parse_state};
 use crate::check::claims_after;
-use crate::detect::add_flaws;
-use crate::model::{Address, Grant, Member, Scope, StateName};
+use crate::cloud::{DIALECTS, azure, google};
+use crate::detect::find_flaws;
+use crate::model::{Address, Grant};
 
 const PIECES: [&str; 20] = [
     "\"",
@@ -60,7 +61,7 @@ fn fuzz(seeds: &[Vec<u8>], parse: impl Fn(&[u8])) {
 }
 
 fn recorded(name: &str) -> Vec<Vec<u8>> {
-    let files = walkdir::WalkDir::new("recordings")
+    let files = walkdir::WalkDir::new("tests/recordings")
         .sort_by_file_name()
         .into_iter()
         .flatten()
@@ -72,9 +73,9 @@ fn recorded(name: &str) -> Vec<Vec<u8>> {
 #[test]
 fn states() {
     fuzz(&recorded("terraform.tfstate"), |bytes| {
-        if let Ok(mut snapshot) = parse_state(bytes) {
-            add_flaws(&mut snapshot, &StateName::new("app"), None, Vec::new());
-            snapshot.claims.keys().for_each(|scope| drop((scope.short(), crate::cloud::reader_of(scope))));
+        if let Ok(snapshot) = parse_state(bytes, DIALECTS) {
+            find_flaws(&snapshot, None, Vec::new(), DIALECTS);
+            snapshot.claims.keys().for_each(|scope| drop((crate::cloud::short(scope), crate::cloud::reader_of(scope))));
         }
     });
 }
@@ -82,13 +83,13 @@ fn states() {
 #[test]
 fn plans() {
     fuzz(&recorded("plan.json"), |bytes| {
-        drop(parse_plan(bytes).map(|plan| claims_after(&plan, &StateName::new("app"), None)))
+        drop(parse_plan(bytes, DIALECTS).map(|plan| claims_after(&plan, None, DIALECTS)))
     });
 }
 
 #[test]
 fn sources() {
-    fuzz(&recorded("main.tf"), |bytes| drop(parse_source(bytes, Syntax::Hcl)));
+    fuzz(&recorded("main.tf"), |bytes| drop(parse_code(bytes, Syntax::Hcl, DIALECTS)));
 }
 
 #[test]
@@ -101,9 +102,15 @@ fn members_and_other_names() {
     ];
     fuzz(&seeds.map(Into::into), |bytes| {
         let text = String::from_utf8_lossy(bytes);
-        let (member, address) = (Member::new(&text), Address::new(&text));
-        assert_eq!(Member::new(member.as_str()), member);
-        drop((member.before_deletion(), member.is_agent(), member.short(), address.block(), address.unkeyed()));
-        drop((Scope::azure(&text).short(), text.parse::<Scope>(), Grant::azure(&text, &text, Some(&text))));
+        let (member, address) = (google::member(&text), Address::new(&text));
+        assert_eq!(google::member(member.as_str()), member);
+        let grant = Grant { member, ..azure::grant(&text, &text, Some(&text)) };
+        drop((
+            address.block(),
+            address.unkeyed(),
+            crate::cloud::short(&azure::scope(&text)),
+            DIALECTS.parse_scope(&text),
+        ));
+        DIALECTS.0.iter().for_each(|dialect| drop((dialect.traits(&grant), dialect.short_member(&grant.member))));
     });
 }

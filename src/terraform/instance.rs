@@ -1,15 +1,13 @@
-//! One resource instance, whichever file it came from, and the claims of many.
+//! One resource instance, whichever file it came from.
 
 use serde_json::value::RawValue;
 
 use super::address::{Key, address};
-use super::google::IamType;
-use super::object::Object;
-use super::shared::Objects;
-use super::{StateSnapshot, azure};
-use crate::cloud::gcp::Target;
-use crate::model::{Address, Claim, NotChecked, Scope};
+use crate::model::{Address, Attributes, Claim, Defaults, Dialects, GrantingType, NotChecked, Provider, Scope};
 
+pub static NO_DEFAULTS: Defaults = Defaults::new();
+
+#[derive(Clone, Copy)]
 pub struct Instance<'a> {
     /// Empty at the root.
     pub module: &'a str,
@@ -22,58 +20,54 @@ pub struct Instance<'a> {
     pub attributes: Option<&'a RawValue>,
 }
 
-impl Instance<'_> {
+/// An instance of a type that some cloud knows.
+#[derive(Clone, Copy)]
+pub struct CloudInstance<'a> {
+    pub instance: Instance<'a>,
+    pub provider: &'static dyn Provider,
+}
+
+impl<'a> Instance<'a> {
     pub fn address(&self) -> Address {
         address(self.module, self.r#type, self.name, self.key)
     }
 
-    pub fn grants_something(&self) -> bool {
-        IamType::of(self.r#type).is_some() || azure::is_assignment(self.r#type, self.attributes)
+    pub fn json(&self) -> &'a str {
+        self.attributes.map_or("", RawValue::get)
     }
 
-    /// For an instance that grants something. `defaults` has what a plan tells of its provider.
-    pub fn claim(&self, attributes: &str, defaults: &Target) -> Result<(Scope, Claim), &'static str> {
-        let (scope, mut claim) = match IamType::of(self.r#type) {
-            Some(iam) => iam.claim(self.address(), attributes, self.provider, defaults)?,
-            None => azure::claim(self.r#type, self.address(), attributes)?,
-        };
-        if self.deposed {
-            (claim.deposed, claim.territory) = (true, None);
-        }
-        Ok((scope, claim))
-    }
-
-    /// Its family, if no live reader knows it.
-    pub fn unread_family(&self) -> Option<NotChecked> {
-        let family = IamType::of(self.r#type).filter(|iam| !iam.has_live_reader())?.family;
-        Some(NotChecked::new(family, 1, "its policies are not read; only what the states show is found"))
+    pub fn in_cloud(self, dialects: Dialects) -> Option<CloudInstance<'a>> {
+        Some(CloudInstance { instance: self, provider: dialects.provider_of(self.r#type)? })
     }
 }
 
-pub fn snapshot<'a>(instances: impl Iterator<Item = Instance<'a>>) -> StateSnapshot {
-    let (mut snapshot, mut objects) = (StateSnapshot::default(), Objects::default());
-    for instance in instances {
-        if !instance.grants_something() {
-            objects.add(&instance, || Object::of(&instance)?.identity());
-            snapshot.accounts.extend(Object::account(&instance));
-            continue;
-        }
-        let attributes = instance.attributes.ok_or("has no attributes; one apply with a current Terraform rewrites it");
-        match attributes.and_then(|attributes| instance.claim(attributes.get(), &Target::new())) {
-            Ok((scope, claim)) => {
-                snapshot.claims.entry(scope).or_default().push(claim);
-                snapshot.not_checked.extend(instance.unread_family());
-            }
-            Err(fault) => {
-                snapshot.not_checked.push(NotChecked::new(
-                    instance.address().block().as_str(),
-                    1,
-                    &format!("it {fault}"),
-                ));
-                snapshot.odd.push(instance.address());
-            }
-        }
+impl<'a> CloudInstance<'a> {
+    /// None if it grants nothing.
+    pub fn granting_type(&self) -> Option<&'static GrantingType> {
+        let r#type = self.instance.r#type;
+        self.provider.granting_type(r#type).filter(|_| self.provider.grants_something(r#type, self.instance.json()))
     }
-    snapshot.claims.values_mut().for_each(|claims| claims.sort());
-    StateSnapshot { not_checked: NotChecked::sum(snapshot.not_checked), shared: objects.shared(), ..snapshot }
+
+    /// A plan has two sets of attributes for one instance, so the caller gives them.
+    pub fn with(&self, json: &'a str, defaults: &'a Defaults) -> Attributes<'a> {
+        Attributes { r#type: self.instance.r#type, json, provider: self.instance.provider, defaults }
+    }
+
+    /// For an instance that grants something.
+    pub fn claims(&self, json: &str, defaults: &Defaults) -> Result<Vec<(Scope, Claim)>, &'static str> {
+        if json.is_empty() {
+            return Err("has no attributes; one apply with a current Terraform rewrites it");
+        }
+        let mut claims = self.provider.claims(&self.instance.address(), &self.with(json, defaults))?;
+        for (_, claim) in claims.iter_mut().filter(|_| self.instance.deposed) {
+            (claim.deposed, claim.territory) = (true, None);
+        }
+        Ok(claims)
+    }
+
+    /// Its family, if the policies of that are not read.
+    pub fn unread_family(&self) -> Option<NotChecked> {
+        let family = self.provider.unread_family(self.instance.r#type)?;
+        Some(NotChecked::new(family, 1, "its policies are not read; only what the states show is found"))
+    }
 }

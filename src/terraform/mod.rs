@@ -1,30 +1,32 @@
 //! Turns what Terraform writes into claims. No I/O.
 //!
+//! This module knows the syntax of states, plans and code. What a resource means is for its cloud's provider to say.
+//!
 //! States are full of secrets, so nothing here copies a value into an error, and only IAM resources'
 //! attributes are kept. Of other resources, only what identifies them is looked at.
 
 mod address;
-mod azure;
 mod change;
+mod code;
 mod configuration;
+mod fields;
 #[cfg(test)]
 mod fuzz;
-mod google;
 mod instance;
-mod object;
 mod plan;
 mod planned;
+mod quoting;
 mod sensitive;
 mod shared;
 mod show;
-mod source;
 mod state;
 
 use std::collections::BTreeMap;
 
-pub use address::quoted;
+pub use code::{CodeFile, Syntax, parse_code};
+pub use fields::Fields;
 pub use plan::parse_plan;
-pub use source::{SourceFile, Syntax, parse_source};
+pub use quoting::{aligned, quoted, shell};
 pub use state::parse_state;
 
 use crate::model::{Account, Address, Claim, NotChecked, Scope, StateName};

@@ -7,13 +7,12 @@ use serde::de::IgnoredAny;
 
 use super::change::ResourceChange;
 use super::configuration::{Configuration, Variables};
-use super::object::Object;
+use super::instance::NO_DEFAULTS;
 use super::planned::Planned;
 use super::sensitive;
 use super::shared::Objects;
 use super::show::Values;
-use crate::cloud::gcp::Target;
-use crate::model::{Act, NotChecked, Plan, Renewal, Renewed, Step};
+use crate::model::{Act, Dialects, NotChecked, Plan, Renewal, Renewed, Scope, Step};
 
 const MAKE_IT: &str =
     "`terraform plan -out=plan.bin && terraform show -json plan.bin > plan.json` makes the right file";
@@ -60,7 +59,7 @@ struct Prior<'a> {
     values: Values<'a>,
 }
 
-pub fn parse_plan(bytes: &[u8]) -> Result<Plan, PlanError> {
+pub fn parse_plan(bytes: &[u8], dialects: Dialects) -> Result<Plan, PlanError> {
     if bytes.starts_with(b"PK") {
         return Err(PlanError::Binary);
     }
@@ -72,7 +71,7 @@ pub fn parse_plan(bytes: &[u8]) -> Result<Plan, PlanError> {
     match document {
         Document { level: Some(_), .. } => Err(PlanError::Log),
         Document { errored: true, .. } => Err(PlanError::Errored),
-        Document { planned_values: Some(_), .. } => Ok(plan(&document)),
+        Document { planned_values: Some(_), .. } => Ok(plan(&document, dialects)),
         Document { version: None, format_version: None, .. } => Err(PlanError::Other(1, 1)),
         _ => Err(PlanError::State),
     }
@@ -83,20 +82,22 @@ impl Document<'_> {
         self.resource_changes.iter().filter(|change| change.is_managed())
     }
 
-    fn planned<'s>(&'s self, change: &'s ResourceChange) -> Option<Planned<'s>> {
-        change.planned(self.configuration.written(&change.instance().address(), &self.variables))
+    fn planned<'s>(&'s self, change: &'s ResourceChange, dialects: Dialects) -> Option<Planned<'s>> {
+        let instance = change.instance();
+        let inherited = dialects.provider_of(instance.r#type)?.inherited_arguments();
+        change.planned(self.configuration.written(&instance.address(), &self.variables, inherited), inherited)
     }
 }
 
-fn plan(document: &Document) -> Plan {
+fn plan(document: &Document, dialects: Dialects) -> Plan {
     let mut plan = Plan { is_partial: document.complete == Some(false), ..Plan::default() };
     if plan.is_partial {
         let why = "it is incomplete, as with -target or deferred changes";
         plan.not_checked.push(NotChecked::new("the rest of the plan", 1, why));
     }
-    add_changed_grants(document, &mut plan);
-    add_untouched_grants(document, &mut plan);
-    add_other_objects(document, &mut plan);
+    add_changed_grants(document, dialects, &mut plan);
+    add_untouched_grants(document, dialects, &mut plan);
+    add_other_objects(document, dialects, &mut plan);
     // The prior state holds what the plan imports.
     let imported = document.changes().filter(|change| change.is_imported()).count();
     let prior = document.prior_state.iter().flat_map(|prior| prior.values.instances()).count();
@@ -104,29 +105,35 @@ fn plan(document: &Document) -> Plan {
     plan
 }
 
-fn add_changed_grants(document: &Document, plan: &mut Plan) {
-    for change in document.changes().filter(|change| change.instance().grants_something()) {
-        let step = change.step(document.planned(change));
-        if step.open_ended || (step.after.is_none() && !matches!(step.act, Act::Destroy | Act::Forget)) {
+fn add_changed_grants(document: &Document, dialects: Dialects, plan: &mut Plan) {
+    for change in document.changes() {
+        let Some(resource) = change.instance().in_cloud(dialects).filter(|resource| resource.granting_type().is_some())
+        else {
+            continue;
+        };
+        let steps = change.steps(document.planned(change, dialects).as_ref(), dialects).unwrap_or_default();
+        let is_unknown =
+            |step: &Step| step.open_ended || (step.after.is_none() && !matches!(step.act, Act::Destroy | Act::Forget));
+        if steps.first().is_some_and(is_unknown) {
             let why = "a value is not known until the apply";
-            plan.not_checked.push(NotChecked::new(step.address.block().as_str(), 1, why));
+            plan.not_checked.push(NotChecked::new(resource.instance.address().block().as_str(), 1, why));
         }
-        plan.not_checked.extend(change.instance().unread_family());
+        plan.not_checked.extend(resource.unread_family());
         plan.sensitive.extend(change.sensitive_values());
-        plan.steps.push(step);
+        plan.steps.extend(steps);
     }
 }
 
 /// What `-target` leaves out stays as it is.
-fn add_untouched_grants(document: &Document, plan: &mut Plan) {
+fn add_untouched_grants(document: &Document, dialects: Dialects, plan: &mut Plan) {
     let changed: HashSet<_> = document.changes().flat_map(ResourceChange::addresses).collect();
     for (instance, marks) in document.prior_state.iter().flat_map(|prior| prior.values.marked_instances()) {
-        if !instance.grants_something() || changed.contains(&instance.address()) {
-            continue;
-        }
-        let claim = instance.attributes.and_then(|attributes| instance.claim(attributes.get(), &Target::new()).ok());
+        let resource = instance.in_cloud(dialects).filter(|resource| resource.granting_type().is_some());
+        let Some(resource) = resource.filter(|_| !changed.contains(&instance.address())) else { continue };
         plan.sensitive.extend(sensitive::values(instance.attributes, marks));
-        plan.steps.push(Step {
+        let claims = resource.claims(instance.json(), &NO_DEFAULTS);
+        let claims = claims.map_or(vec![None], |claims| claims.into_iter().map(Some).collect());
+        plan.steps.extend(claims.into_iter().map(|claim| Step {
             address: instance.address(),
             act: Act::Keep,
             before: claim.clone(),
@@ -134,39 +141,41 @@ fn add_untouched_grants(document: &Document, plan: &mut Plan) {
             open_ended: false,
             is_imported: false,
             respelled: Vec::new(),
-        });
+        }));
     }
 }
 
 /// Resources that grant nothing still make and delete scopes and principals.
-fn add_other_objects(document: &Document, plan: &mut Plan) {
-    let others: Vec<_> = document.changes().filter(|change| !change.instance().grants_something()).collect();
+fn add_other_objects(document: &Document, dialects: Dialects, plan: &mut Plan) {
+    let grants_nothing = |change: &&ResourceChange| {
+        change.instance().in_cloud(dialects).is_none_or(|resource| resource.granting_type().is_none())
+    };
+    let others: Vec<_> = document.changes().filter(grants_nothing).collect();
     let (mut objects, mut new_places, mut new_scopes) = (Objects::default(), HashSet::new(), Vec::new());
     for change in others.iter().filter(|change| !matches!(change.act(), Act::Destroy | Act::Forget)) {
-        objects.add(&change.instance(), || document.planned(change)?.identity());
+        let instance = change.instance();
+        objects.add(&instance, dialects, || document.planned(change, dialects)?.identity());
         if !matches!(change.act(), Act::Keep | Act::Update)
-            && let Some(planned) = document.planned(change).filter(Planned::knows_its_place)
-            && let Some(object) = Object::of(&change.instance())
+            && let Some(resource) = instance.in_cloud(dialects)
+            && let Some(planned) = document.planned(change, dialects).filter(Planned::knows_its_place)
         {
-            new_places.extend(object.place(&planned.defaults()));
-            new_scopes.extend(object.scope(&planned.defaults()));
+            let object = resource.provider.object(&resource.with(instance.json(), &planned.defaults()));
+            new_places.extend(object.place);
+            new_scopes.extend(object.scope);
         }
     }
     for change in others.iter().filter(|change| !change.instance().deposed) {
-        let Some(old) = change.destroyed_object() else { continue };
+        let Some(old) = change.destroyed_object(dialects) else { continue };
         // A resource that is renamed with no `moved` block is destroyed at one address and created at another.
-        if change.act() != Act::Destroy || old.place(&Target::new()).is_some_and(|place| new_places.contains(&place)) {
+        if change.act() != Act::Destroy || old.place.is_some_and(|place| new_places.contains(&place)) {
+            // A scope that is made anew exists now, so its policy can be read.
+            new_scopes.retain(|new| old.scope.as_ref() != Some(new));
             let renewed =
-                old.deleted_scopes().into_iter().map(Renewed::Scope).chain(old.principal().map(Renewed::Principal));
-            let address = change.instance().address();
-            plan.renewals.extend(renewed.map(|object| Renewal { address: address.clone(), object }));
+                old.deleted_scopes.into_iter().map(Renewed::Scope).chain(old.principal.map(Renewed::Principal));
+            plan.renewals.extend(renewed.map(|object| Renewal { address: change.instance().address(), object }));
         }
     }
-    // A scope that is made anew exists now, so its policy can be read.
-    new_scopes.retain(|new| {
-        !plan.renewals.iter().any(|renewal| matches!(&renewal.object, Renewed::Scope(old) if old == new))
-    });
-    let scopes = plan.steps.iter().flat_map(Step::scopes);
-    plan.creates = scopes.filter(|scope| new_scopes.iter().any(|new| new.contains(scope))).cloned().collect();
+    let is_new = |scope: &&Scope| new_scopes.iter().any(|new| dialects.of(scope).contains(new, scope));
+    plan.creates = plan.steps.iter().flat_map(Step::scopes).filter(is_new).cloned().collect();
     plan.shared = objects.shared();
 }

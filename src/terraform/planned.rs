@@ -2,85 +2,88 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::configuration::Written;
-use crate::cloud::gcp::Target;
-
-pub type Arguments<'a> = BTreeMap<String, &'a RawValue>;
-
-/// An owner's territory is known without these.
-const MEMBERS: [&str; 2] = ["members", "policy_data"];
-/// These are no part of an assignment's grant.
-const INCIDENTAL: [&str; 5] =
-    ["description", "principal_type", "condition_version", "skip_service_principal_aad_check", "timeouts"];
+use super::configuration::{Arguments, Written};
+use crate::model::{Defaults, GrantingType};
 
 pub struct Planned<'a> {
     values: Arguments<'a>,
     unknown: Vec<String>,
     written: Written<'a>,
+    /// The arguments that it can take from its provider, each with the provider's name for it.
+    inherited: &'static [(&'static str, &'static str)],
 }
 
 impl<'a> Planned<'a> {
-    pub fn new(after: Option<&'a RawValue>, unknown: Option<&RawValue>, written: Written<'a>) -> Option<Self> {
+    pub fn new(
+        after: Option<&'a RawValue>,
+        unknown: Option<&RawValue>,
+        written: Written<'a>,
+        inherited: &'static [(&'static str, &'static str)],
+    ) -> Option<Self> {
         // It mirrors the values, with `true` wherever one is unknown.
         let unknown: Arguments =
             unknown.and_then(|unknown| serde_json::from_str(unknown.get()).ok()).unwrap_or_default();
         let unknown =
             unknown.into_iter().filter(|(_, marks)| marks.get().contains("true")).map(|(name, _)| name).collect();
-        Some(Self { values: serde_json::from_str(after?.get()).ok()?, unknown, written })
+        Some(Self { values: serde_json::from_str(after?.get()).ok()?, unknown, written, inherited })
     }
 
     fn unknown_in_code(&self) -> impl Iterator<Item = &str> {
         self.unknown.iter().map(String::as_str).filter(|name| self.written.arguments.contains(name))
     }
 
-    pub fn provider(&self) -> Option<String> {
-        Some(self.written.provider.to_owned()).filter(|provider| !["", "google"].contains(&provider.as_str()))
+    /// What the code writes after `provider =`, unless it is the one that a resource of this type gets anyway.
+    pub fn provider(&self, r#type: &str) -> Option<String> {
+        let is_default = self.written.provider.is_empty() || r#type.split('_').next() == Some(self.written.provider);
+        (!is_default).then(|| self.written.provider.to_owned())
     }
 
-    pub fn is_open_ended(&self) -> bool {
-        self.unknown.iter().any(|name| MEMBERS.contains(&name.as_str()))
+    /// Whether it is an owner that may declare more than the plan knows.
+    pub fn is_open_ended(&self, r#type: &GrantingType) -> bool {
+        r#type.lists.iter().any(|(list, _)| self.unknown.iter().any(|name| name == list))
     }
 
     /// The attributes of a claim, as far as they are known; None if its scope, role or one member is not.
-    pub fn known(&self, before: &Arguments) -> Option<String> {
-        let is_assignment = ["principal_id", "parent_id"].iter().any(|name| self.written.arguments.contains(name));
-        let is_harmless =
-            |name: &str| MEMBERS.contains(&name) || INCIDENTAL.contains(&name) || (is_assignment && name == "name");
-        if !self.unknown_in_code().all(is_harmless) {
+    pub fn known(&self, r#type: &GrantingType, before: &Arguments) -> Option<String> {
+        let empty_list = |name: &str| r#type.lists.iter().find(|(list, _)| *list == name).map(|(_, empty)| *empty);
+        if !self.unknown_in_code().all(|name| empty_list(name).is_some() || r#type.incidental.contains(&name)) {
             return None;
         }
-        let members: Vec<Option<String>> =
-            self.values.get("members").and_then(|own| serde_json::from_str(own.get()).ok()).unwrap_or_default();
-        let members = serde_json::value::to_raw_value(&members.iter().flatten().collect::<Vec<_>>()).ok()?;
-        let no_policy = serde_json::value::to_raw_value("{}").ok()?;
-        let quoted = |(name, value): (&&'a str, &&str)| Some((*name, serde_json::value::to_raw_value(value).ok()?));
-        let defaults: BTreeMap<_, _> = self.written.defaults.iter().filter_map(quoted).collect();
-        let mut values = self.values.clone();
+        let mut values: BTreeMap<&str, Box<RawValue>> =
+            self.values.iter().map(|(name, value)| (name.as_str(), (*value).to_owned())).collect();
         for name in self.unknown.iter().map(String::as_str) {
-            let value = match name {
-                "members" => &*members,
-                "policy_data" => &*no_policy,
-                "project" | "region" | "location" | "zone" => {
-                    let default = defaults.get(if name == "location" { "region" } else { name }).map(AsRef::as_ref);
-                    let Some(value) = before.get(name).copied().or(default) else { continue };
-                    value
-                }
-                _ => continue,
+            let value = match empty_list(name) {
+                Some(empty) => self.known_items(name).or_else(|| RawValue::from_string(empty.to_owned()).ok()),
+                None => self.inherited_value(name, before),
             };
-            values.insert(name.to_owned(), value);
+            values.extend(value.map(|value| (name, value)));
         }
         serde_json::to_string(&values).ok()
     }
 
-    pub fn defaults(&self) -> Target<'a> {
+    /// In a list that is partly known, the unknown items are null.
+    fn known_items(&self, list: &str) -> Option<Box<RawValue>> {
+        let items: Vec<Option<&RawValue>> = serde_json::from_str(self.values.get(list)?.get()).ok()?;
+        to_raw_value(&items.into_iter().flatten().collect::<Vec<_>>()).ok()
+    }
+
+    fn inherited_value(&self, argument: &str, before: &Arguments) -> Option<Box<RawValue>> {
+        let (_, from) = self.inherited.iter().find(|(name, _)| *name == argument)?;
+        before
+            .get(argument)
+            .map(|value| (*value).to_owned())
+            .or_else(|| to_raw_value(self.written.defaults.get(from)?).ok())
+    }
+
+    pub fn defaults(&self) -> Defaults<'a> {
         self.written.defaults.clone()
     }
 
-    /// Whether the code leaves its project, region and zone to the provider, or gives values that the plan knows.
+    /// Whether the code leaves the inherited arguments to the provider, or gives values that the plan knows.
     pub fn knows_its_place(&self) -> bool {
-        !self.unknown_in_code().any(|name| ["project", "region", "location", "zone"].contains(&name))
+        !self.unknown_in_code().any(|name| self.inherited.iter().any(|(argument, _)| *argument == name))
     }
 
     /// The same for two instances that stand for one object: it has a name, and the code sets nothing unknown.

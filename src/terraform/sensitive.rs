@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::planned::Arguments;
+use super::configuration::Arguments;
 use crate::model::Policy;
 
 /// Grants are shallow, so this is only a guard for the stack.

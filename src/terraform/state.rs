@@ -9,8 +9,11 @@ use serde_json::value::RawValue;
 
 use super::StateSnapshot;
 use super::address::Key;
-use super::instance::{Instance, snapshot};
+use super::fields::Fields;
+use super::instance::{Instance, NO_DEFAULTS};
+use super::shared::Objects;
 use super::show::Values;
+use crate::model::{Dialects, NotChecked};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StateError {
@@ -85,7 +88,7 @@ struct Object<'a> {
     attributes: Option<&'a RawValue>,
 }
 
-pub fn parse_state(bytes: &[u8]) -> Result<StateSnapshot, StateError> {
+pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, StateError> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if text.trim().is_empty() {
         return Err(StateError::Empty);
@@ -101,7 +104,9 @@ pub fn parse_state(bytes: &[u8]) -> Result<StateSnapshot, StateError> {
         Some(3) if state.backend.is_some() => return Err(StateError::BackendSettings),
         Some(4) => {}
         Some(other) => return Err(StateError::Format(other)),
-        None if state.format_version.is_some() => return Ok(snapshot(state.values.unwrap_or_default().instances())),
+        None if state.format_version.is_some() => {
+            return Ok(snapshot(state.values.unwrap_or_default().instances(), dialects));
+        }
         None => return Err(StateError::Lacks("version")),
     }
     let blocks = state.resources.ok_or(StateError::Lacks("resources"))?;
@@ -119,6 +124,33 @@ pub fn parse_state(bytes: &[u8]) -> Result<StateSnapshot, StateError> {
     Ok(StateSnapshot {
         lineage: state.lineage.unwrap_or_default(),
         serial: state.serial.unwrap_or_default(),
-        ..snapshot(instances)
+        ..snapshot(instances, dialects)
     })
+}
+
+fn snapshot<'a>(instances: impl Iterator<Item = Instance<'a>>, dialects: Dialects) -> StateSnapshot {
+    let (mut snapshot, mut objects) = (StateSnapshot::default(), Objects::default());
+    for instance in instances {
+        let in_cloud = instance.in_cloud(dialects);
+        let Some(granting) = in_cloud.filter(|resource| resource.granting_type().is_some()) else {
+            objects.add(&instance, dialects, || Fields::new(instance.json()).identity(instance.r#type));
+            if let Some(resource) = in_cloud.filter(|_| !instance.deposed) {
+                snapshot.accounts.extend(resource.provider.account(&resource.with(instance.json(), &NO_DEFAULTS)));
+            }
+            continue;
+        };
+        match granting.claims(instance.json(), &NO_DEFAULTS) {
+            Ok(claims) => {
+                claims.into_iter().for_each(|(scope, claim)| snapshot.claims.entry(scope).or_default().push(claim));
+                snapshot.not_checked.extend(granting.unread_family());
+            }
+            Err(fault) => {
+                let address = instance.address();
+                snapshot.not_checked.push(NotChecked::new(address.block().as_str(), 1, &format!("it {fault}")));
+                snapshot.odd.push(address);
+            }
+        }
+    }
+    snapshot.claims.values_mut().for_each(|claims| claims.sort());
+    StateSnapshot { not_checked: NotChecked::sum(snapshot.not_checked), shared: objects.shared(), ..snapshot }
 }

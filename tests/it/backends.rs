@@ -229,4 +229,5 @@ fn a_buckets_redirect_is_not_followed() {
     let mut world = World::new();
     world.states = Some(format!("[[state]]\nurl = 'gs://tfstate/a.tfstate'\nendpoint = '{}'", server.url));
     assert_eq!((world.run(&["scan"]).code, elsewhere.requests().len()), (1, 0));
+    assert_eq!(server.requests()[0].path, "/tfstate/a.tfstate");
 }

@@ -1,5 +1,6 @@
 //! None of these may lose history, invent a change or drop an alert.
 
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -50,6 +51,14 @@ fn scan_under(world: &World, shell: &str) -> Command {
 fn a_scan_killed_at_any_point() {
     let world = World::new();
     through(&world, |step| {
+        // This scan has stored the state and waits for the policy, so the kill is sure to land in the middle.
+        let reads = world.cloud.policy_reads().len();
+        world.cloud.delay_next_read(Duration::from_secs(60));
+        let mut scan = world.command(&["scan"]).stdout(Stdio::null()).spawn().unwrap();
+        eventually("the scan asks for the policy", || (world.cloud.policy_reads().len() > reads).then_some(()));
+        scan.kill().unwrap();
+        assert_eq!(scan.wait().unwrap().signal(), Some(9));
+        // These land wherever they happen to.
         for attempt in 0..6 {
             let mut scan = world.command(&["scan"]).stdout(Stdio::null()).spawn().unwrap();
             std::thread::sleep(Duration::from_millis((step * 7 + attempt * 31) as u64 % 160));

@@ -13,6 +13,7 @@ mod families;
 mod faults;
 mod fix;
 mod google;
+mod layout;
 mod plans;
 mod recordings;
 mod release;

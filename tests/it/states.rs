@@ -56,7 +56,10 @@ fn nothing_of_another_resource_is_kept() {
     let world = fighting();
     world.state("db", &[resource("google_sql_user", "root", json!({"password": "hunter2", "role": "hunter2"}))]);
     let run = world.run(&["scan", "--format", "json"]);
-    assert!(!(run.out + &run.err + &world.database_text()).contains("hunter2"));
+    assert_eq!((run.code, &run.json()["errors"]), (2, &json!([])));
+    let database = world.database_text();
+    assert!(database.contains("all/db") && database.contains(KIM));
+    assert!(!(run.out + &run.err + &database).contains("hunter2"));
 }
 
 #[test]

@@ -52,7 +52,7 @@ resource "google_project_service" "read" {
 }
 
 # roles/iam.securityReviewer has the `getIamPolicy` permission of every family but BigQuery routines and Endpoints
-# consumers. src/cloud/gcp/families.tsv names each family's permission, if you would rather make a custom role.
+# consumers. src/cloud/google/families.tsv names each family's permission, if you would rather make a custom role.
 locals {
   grants = {
     for pair in setproduct(var.parents, ["roles/iam.securityReviewer", "roles/browser"]) :

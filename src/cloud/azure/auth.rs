@@ -16,8 +16,8 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::config::{self, Credential, variable};
-use crate::net::Failure;
+use super::config::{Config, Credential};
+use crate::net::{Failure, variable};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// The CLI starts a process for each token, and a missing identity takes long to show.
@@ -30,7 +30,7 @@ const TOKEN_FILE: &[&str] = &["ARM_OIDC_TOKEN_FILE_PATH", "AZURE_FEDERATED_TOKEN
 
 pub struct Auth {
     given: Option<SecretString>,
-    config: config::Azure,
+    config: Config,
     audience: String,
     /// Built on first use, as some call out when they are.
     credential: OnceLock<Result<Arc<dyn TokenCredential>, String>>,
@@ -38,20 +38,20 @@ pub struct Auth {
 }
 
 impl Auth {
-    fn new(config: &config::Azure, audience: &str, given: Option<String>) -> Self {
+    fn new(config: &Config, audience: &str, given: Option<String>) -> Self {
         let (given, audience) = (given.map(Into::into), format!("{audience}/.default"));
         Self { given, config: config.clone(), audience, credential: OnceLock::new(), last: Mutex::default() }
     }
 
-    pub fn with_token(config: &config::Azure, token: &str) -> Self {
+    pub fn with_token(config: &Config, token: &str) -> Self {
         Self::new(config, &config.endpoint, Some(token.into()))
     }
 
-    pub fn for_assignments(config: &config::Azure) -> Self {
+    pub fn for_assignments(config: &Config) -> Self {
         Self::new(config, &config.endpoint, variable(&["AZURE_ACCESS_TOKEN"]))
     }
 
-    pub fn for_states(config: &config::Azure) -> Self {
+    pub fn for_states(config: &Config) -> Self {
         Self::new(config, "https://storage.azure.com", variable(&["AZURE_STORAGE_TOKEN", "AZURE_ACCESS_TOKEN"]))
     }
 

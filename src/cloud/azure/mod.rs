@@ -1,96 +1,77 @@
-//! Azure Resource Manager.
+//! Azure. `dialect` and `provider` are pure, and so is all that they use; the rest calls Resource Manager.
 
-mod activity;
-mod assignments;
 mod auth;
+mod claims;
+mod client;
+mod config;
+mod dialect;
+mod doctor;
+mod log;
+mod names;
+mod object;
+mod provider;
+mod read;
 mod roles;
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-use std::time::Duration;
+use std::sync::Arc;
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use url::Url;
+use futures_util::future::join_all;
 
-pub use assignments::reader_of;
 pub use auth::Auth;
+use client::Azure;
+pub use config::Config;
+pub use dialect::AzureDialect;
+use names::subscription_scope;
+#[cfg(test)]
+pub use names::{grant, scope};
 
-use super::pace::{Paces, per_minute};
-use crate::config;
-use crate::model::Role;
-use crate::net::{self, Failure, Http, MOST_PAGES};
+use super::{Access, Diagnosis, LogId, Reader, Reading, Table};
+use crate::history::LogEntry;
+use crate::model::{Dialect, Role, Scope, Time};
+use crate::net::Failure;
+use crate::net::pace::Ledger;
 
-const AUTHORIZATION: &str = "providers/Microsoft.Authorization";
-const API_VERSION: (&str, &str) = ("api-version", "2022-04-01");
-
-pub struct Azure {
-    config: config::Azure,
-    http: Http,
-    auth: Auth,
-    pub(super) paces: Paces,
-    /// None for a role that no longer resolves.
-    role_names: Mutex<HashMap<Role, Option<String>>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page<T> {
-    value: Vec<T>,
-    next_link: Option<String>,
-}
-
-impl Azure {
-    pub fn new(config: &config::Azure, http: Http, auth: Auth) -> Self {
-        Self { config: config.clone(), http, auth, paces: Paces::default(), role_names: Mutex::default() }
+#[async_trait::async_trait]
+impl Reader for Azure {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &AzureDialect
     }
 
-    fn url(&self, scope: &str, path: &str, query: &[(&str, &str)]) -> Result<Url, Failure> {
-        let mut url =
-            net::url(&self.config.endpoint, scope.split('/').filter(|part| !part.is_empty()).chain(path.split('/')))?;
-        url.query_pairs_mut().extend_pairs(query);
-        Ok(url)
+    fn table(&self) -> &dyn Table {
+        &self.config
     }
 
-    async fn get<T: DeserializeOwned>(&self, timeout: Duration, url: &Url) -> Result<T, Failure> {
-        let pace = self.paces.of("azure", per_minute(self.config.reads_per_minute));
-        net::retry(|| async {
-            let token = self.auth.token().await?;
-            pace.wait().await;
-            let response =
-                net::send(self.http.client()?.get(url.clone()).bearer_auth(token).timeout(timeout), explain).await;
-            net::json(response.inspect_err(|failure| pace.note(failure))?).await
-        })
-        .await
+    fn share_quota(&self, ledger: Arc<dyn Ledger>) {
+        self.paces.ledger.get_or_init(|| ledger);
     }
 
-    /// Every page, or a failure: never a shorter list.
-    async fn list<T: DeserializeOwned>(&self, timeout: Duration, first: Url) -> Result<Vec<T>, Failure> {
-        let (mut url, mut all) = (first.clone(), Vec::new());
-        for number in 0..MOST_PAGES {
-            // A later page that is missing does not mean that the scope is.
-            let later =
-                |failure: Failure| if number > 0 && failure.is(404) { Failure::lasting(failure) } else { failure };
-            let page: Page<T> = self.get(timeout, &url).await.map_err(later)?;
-            all.extend(page.value);
-            let Some(next) = page.next_link.filter(|link| !link.is_empty()) else { return Ok(all) };
-            url = Url::parse(&next)
-                .ok()
-                .filter(|next| next.origin() == first.origin())
-                .ok_or(Failure::lasting("the list goes on at another origin, which is not followed"))?;
+    async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
+        self.read_assignments(reader).await
+    }
+
+    /// A call searches one log, so each is a batch of its own.
+    fn log_of(&self, reader: &Scope) -> Option<LogId> {
+        let log = || LogId { cloud: AzureDialect.terms().cloud, batch: reader.to_string(), name: reader.to_string() };
+        self.config.audit.then(log)
+    }
+
+    async fn log_entries(&self, logs: &[LogId], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
+        let mut entries = Vec::new();
+        for log in logs {
+            entries.extend(self.search_log(&log.name, since).await?);
         }
-        Err(Failure::endless())
+        Ok(entries)
     }
-}
 
-fn explain(body: &[u8]) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Answer {
-        error: Error,
+    async fn role_named(&self, scope: &Scope, name: &str) -> Option<Role> {
+        self.find_role(scope, name).await
     }
-    #[derive(Deserialize)]
-    struct Error {
-        message: String,
+
+    fn remedy(&self, access: Access, failure: &Failure) -> Option<String> {
+        doctor::remedy(access, failure)
     }
-    Some(serde_json::from_slice::<Answer>(body).ok()?.error.message)
+
+    async fn diagnose(&self, _: &[&Scope], readable: &[&Scope]) -> Vec<Diagnosis> {
+        join_all(readable.iter().map(|reader| self.diagnose_activations(reader))).await
+    }
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use futures_util::future::join_all;
 use serde::Deserialize;
 
-use super::{API_VERSION, AUTHORIZATION, Azure};
-use crate::cloud::BRIEF;
+use super::client::{API_VERSION, AUTHORIZATION, Azure};
+use super::names::reader_of;
+use crate::cloud::reader::BRIEF;
 use crate::model::{Role, Scope};
 use crate::sync::lock;
 
@@ -24,17 +25,17 @@ struct Properties {
 }
 
 impl Azure {
-    pub async fn role_named(&self, scope: &Scope, name: &str) -> Option<Role> {
+    pub async fn find_role(&self, scope: &Scope, name: &str) -> Option<Role> {
         let filter = format!("roleName eq '{}'", name.replace('\'', "''"));
         let url = self
             .url(
-                super::reader_of(scope)?.as_str(),
+                reader_of(scope)?.as_str(),
                 &format!("{AUTHORIZATION}/roleDefinitions"),
                 &[API_VERSION, ("$filter", &filter)],
             )
             .ok()?;
         let definitions: Vec<Definition> = self.list(BRIEF, url).await.ok()?;
-        let found = definitions.iter().find(|own| own.properties.role_name.eq_ignore_ascii_case(name))?;
+        let found = definitions.iter().find(|definition| definition.properties.role_name.eq_ignore_ascii_case(name))?;
         Some(Role::new(&found.name.to_lowercase()))
     }
 
@@ -46,7 +47,7 @@ impl Azure {
             let url =
                 self.url(scope.as_str(), &format!("{AUTHORIZATION}/roleDefinitions/{role}"), &[API_VERSION]).ok()?;
             let name = match self.get::<Definition>(BRIEF, &url).await {
-                Err(failure) if failure.transient => return None,
+                Err(failure) if failure.may_pass() => return None,
                 definition => definition.ok().map(|definition| definition.properties.role_name),
             };
             known().insert(role.clone(), name.clone());

@@ -34,7 +34,10 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 /// One text field of each item in a JSON list.
 pub fn each(list: &serde_json::Value, field: &str) -> Vec<String> {
     let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));
-    items.iter().map(|item| item[field].as_str().unwrap_or_default().to_owned()).collect()
+    let text = |item: &serde_json::Value| {
+        item[field].as_str().unwrap_or_else(|| panic!("`{field}` is no text in {item}")).to_owned()
+    };
+    items.iter().map(text).collect()
 }
 
 /// Whether a program that a test needs is installed. Where it is not, the test is skipped aloud.

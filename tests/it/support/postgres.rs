@@ -78,3 +78,12 @@ pub fn database_for(folder: &std::path::Path) -> Option<String> {
     RUNTIME.block_on(async { sqlx::PgConnection::connect(&server).await?.execute(create).await }).unwrap();
     Some(format!("{server}/{name}"))
 }
+
+/// Every row of every table, as text.
+pub fn all_rows(url: &str) -> String {
+    let sql = "SELECT string_agg(query_to_xml(format('SELECT * FROM %I', tablename), false, false, '')::text, '')
+               FROM pg_tables WHERE schemaname = current_schema()";
+    RUNTIME
+        .block_on(async { sqlx::query_scalar(sql).fetch_one(&mut sqlx::PgConnection::connect(url).await?).await })
+        .unwrap()
+}

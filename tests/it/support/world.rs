@@ -79,7 +79,7 @@ impl World {
     }
 
     pub fn recording(case: &str) -> PathBuf {
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(case)
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings").join(case)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -171,7 +171,14 @@ impl World {
 
     /// Every byte of the database, as text.
     pub fn database_text(&self) -> String {
-        let files = ["flapwatch.db", "flapwatch.db-wal"].map(|name| std::fs::read(self.path(name)).unwrap_or_default());
-        String::from_utf8_lossy(&files.concat()).into()
+        let text = match self.env.iter().find(|(name, _)| *name == "FLAPWATCH_DATABASE") {
+            Some((_, url)) => super::postgres::all_rows(url),
+            None => {
+                let log = std::fs::read(self.path("flapwatch.db-wal")).unwrap_or_default();
+                String::from_utf8_lossy(&[std::fs::read(self.path("flapwatch.db")).unwrap(), log].concat()).into()
+            }
+        };
+        assert!(text.contains("fingerprint"), "this is not the database of a scan");
+        text
     }
 }

@@ -1,0 +1,37 @@
+//! What there is to tell.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Finding, SourceError, Time};
+use crate::net::Failure;
+use crate::store::outbox::Letter;
+
+/// A webhook's body. The outbox holds this for every kind of destination.
+#[derive(Serialize, Deserialize)]
+pub struct Message {
+    #[serde(flatten)]
+    pub news: News,
+    pub timestamp: Time,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", content = "data")]
+pub enum News {
+    #[serde(rename = "finding.opened")]
+    Opened(Finding),
+    #[serde(rename = "finding.worsened")]
+    Worsened(Finding),
+    #[serde(rename = "finding.resolved")]
+    Resolved(Finding),
+    #[serde(rename = "source.failing")]
+    Failing(SourceError),
+    #[serde(rename = "source.recovered")]
+    Recovered(SourceError),
+}
+
+impl Message {
+    pub fn news_in(letters: &[Letter]) -> Result<Vec<News>, Failure> {
+        let messages = letters.iter().map(|letter| serde_json::from_str::<Self>(&letter.body));
+        messages.map(|message| Ok(message.map_err(Failure::lasting)?.news)).collect()
+    }
+}

@@ -1,0 +1,42 @@
+//! What a kind of destination must be able to do.
+
+use std::time::Duration;
+
+use super::News;
+use crate::model::Time;
+use crate::net::Failure;
+use crate::store::outbox::Letter;
+
+/// One try at a time: the courier does the waiting and the trying again.
+#[async_trait::async_trait]
+pub trait Notifier: Send + Sync {
+    /// How many letters one message can carry.
+    fn most_at_once(&self) -> i64 {
+        5000
+    }
+
+    /// Which of the due letters, oldest first, go in the next message. With none, the courier looks again soon.
+    fn batch<'a>(&self, due: &'a [Letter], _now: Time) -> &'a [Letter] {
+        due
+    }
+
+    async fn send(&self, letters: &[Letter]) -> Result<(), Failure>;
+
+    /// The least time between two messages.
+    fn pace(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// For a destination that forgets what is not repeated: how often to repeat it.
+    fn remind_every(&self) -> Option<Duration> {
+        None
+    }
+
+    /// `standing` is all that it was told of, and that still holds.
+    async fn remind(&self, _standing: Vec<News>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Sends something that shows whether the address works, and pages nobody.
+    async fn test(&self) -> Result<(), Failure>;
+}

@@ -1,0 +1,95 @@
+//! A `[[state]]` table of the config.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::location::{Location, Options};
+use super::{Pattern, Place};
+use crate::net::{Secret, checked_endpoint};
+
+/// One `[[state]]`: a state, or a pattern that finds many.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "StateTable")]
+pub struct StateEntry {
+    name: Option<String>,
+    /// The URL as written, less any secret in it.
+    shown: String,
+    pub location: Location,
+    pub exclude: Vec<Pattern>,
+    source: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StateTable {
+    name: Option<String>,
+    url: String,
+    #[serde(default)]
+    exclude: Vec<String>,
+    source: Option<PathBuf>,
+    endpoint: Option<String>,
+    region: Option<String>,
+    username: Option<String>,
+    password_env: Option<String>,
+    password_file: Option<PathBuf>,
+}
+
+impl TryFrom<StateTable> for StateEntry {
+    type Error = String;
+
+    fn try_from(table: StateTable) -> Result<Self, String> {
+        let options = Options {
+            endpoint: table.endpoint.as_deref().map(checked_endpoint).transpose()?,
+            region: table.region,
+            username: table.username,
+            password: Secret::of("password", None, table.password_env, table.password_file)?,
+        };
+        let location = Location::parse(&table.url, options)?;
+        Ok(Self {
+            name: table.name.filter(|name| !name.is_empty()),
+            shown: location.to_string(),
+            location,
+            exclude: table.exclude.iter().map(|pattern| Pattern::new(pattern)).collect::<Result<_, _>>()?,
+            source: table.source,
+        })
+    }
+}
+
+impl StateEntry {
+    pub fn of_url(name: Option<&str>, url: &str) -> Result<Self, String> {
+        StateTable { name: name.map(str::to_owned), url: url.to_owned(), ..StateTable::default() }.try_into()
+    }
+
+    pub fn name(&self) -> &str {
+        self.name.as_ref().unwrap_or(&self.shown)
+    }
+
+    /// The name of a state that the pattern found.
+    pub fn name_of(&self, matched: &str) -> String {
+        self.name.as_ref().map_or(matched.to_owned(), |name| format!("{name}/{matched}"))
+    }
+
+    /// Whether a listing of this would find a state at that place.
+    pub fn would_find(&self, place: &Place) -> bool {
+        let (folder, place) = (self.location.place.to_string(), place.to_string());
+        let matched = || self.location.pattern.as_ref()?.matched(place.strip_prefix(&folder)?.trim_start_matches('/'));
+        matched().is_some_and(|matched| !self.exclude.iter().any(|exclude| exclude.is_match_or_above(matched)))
+    }
+
+    pub fn with_source(self, source: PathBuf) -> Self {
+        Self { source: Some(source), ..self }
+    }
+
+    /// The root module of a state that the pattern found.
+    pub fn source_of(&self, matched: &str) -> Option<PathBuf> {
+        // A key in a bucket is somebody else's text, and must not lead out of the folder.
+        let source = self.source.as_ref().filter(|_| !matched.split('/').any(|part| part == ".."))?;
+        Some(source.to_string_lossy().replace("{match}", matched).into())
+    }
+
+    pub fn settle(&mut self, folder: &Path) {
+        self.location.settle(folder);
+        self.source = self.source.take().map(|source| folder.join(source));
+    }
+}

@@ -1,0 +1,222 @@
+//! A root module on disk, and the modules that it calls. A file or a module that cannot be read costs only itself.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use serde::Deserialize;
+
+use crate::cloud::DIALECTS;
+use crate::model::{Address, Block, Code, Location};
+use crate::sync::lock;
+use crate::terraform::{CodeFile, Syntax, parse_code};
+
+const LARGEST_FILE: u64 = 16 << 20;
+const MOST_MODULES: usize = 5000;
+
+/// Keeps what it has parsed, as many states share modules and few files change.
+#[derive(Default)]
+pub struct CodeCache(Mutex<HashMap<PathBuf, (Stamp, Arc<CodeFile>)>>);
+
+type Stamp = (Option<SystemTime>, u64);
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Manifest {
+    modules: Vec<Downloaded>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Downloaded {
+    key: String,
+    dir: PathBuf,
+}
+
+#[derive(Default)]
+pub struct RootModule {
+    pub code: Code,
+    /// What was left unread, and why.
+    pub gaps: Vec<String>,
+    /// Those that could be read.
+    pub files: HashSet<String>,
+    pub unread_overrides: Vec<PathBuf>,
+}
+
+impl RootModule {
+    /// Keeps the blocks that an earlier read found in what cannot be read now.
+    pub fn fill_gaps_from(&mut self, earlier: Code) {
+        for (address, block) in earlier.blocks {
+            let folder = Path::new(&block.location.file).parent();
+            let is_overridden_unseen = self.unread_overrides.iter().any(|file| file.parent() == folder);
+            if !self.code.lacks(&address) && !self.files.contains(&block.location.file) {
+                self.code.blocks.entry(address).or_insert(block);
+            } else if let Some(now) =
+                self.code.blocks.get_mut(&address).filter(|now| is_overridden_unseen && now.ignores.is_empty())
+            {
+                now.ignores = block.ignores;
+            }
+        }
+    }
+}
+
+struct Walk<'a> {
+    cache: &'a CodeCache,
+    root: &'a Path,
+    manifest: Manifest,
+    read: RootModule,
+    /// The folders of the modules that led here.
+    callers: Vec<PathBuf>,
+    modules: usize,
+}
+
+impl CodeCache {
+    /// The error says why the root module cannot be used at all.
+    pub fn read(&self, root: &Path) -> Result<RootModule, String> {
+        let manifest = std::fs::read(root.join(".terraform/modules/modules.json")).unwrap_or_default();
+        let manifest = serde_json::from_str(&encoding_rs::UTF_8.decode(&manifest).0).unwrap_or_default();
+        let mut walk =
+            Walk { cache: self, root, manifest, read: RootModule::default(), callers: Vec::new(), modules: 0 };
+        walk.read.code.root = root.display().to_string();
+        walk.module(Path::new(""), &[])?;
+        Ok(walk.read)
+    }
+
+    fn file(&self, path: &Path) -> Result<Arc<CodeFile>, String> {
+        let parsed = || lock(&self.0);
+        let metadata = std::fs::metadata(path).map_err(|why| why.to_string())?;
+        if metadata.len() > LARGEST_FILE {
+            return Err(format!("it is larger than the limit of {} MB", LARGEST_FILE >> 20));
+        }
+        let stamp = (metadata.modified().ok(), metadata.len());
+        if let Some((_, file)) = parsed().get(path).filter(|(known, _)| *known == stamp) {
+            return Ok(file.clone());
+        }
+        let syntax = if path.extension().is_some_and(|end| end == "json") { Syntax::Json } else { Syntax::Hcl };
+        let file = Arc::new(parse_code(&std::fs::read(path).map_err(|why| why.to_string())?, syntax, DIALECTS)?);
+        parsed().insert(path.to_owned(), (stamp, file.clone()));
+        Ok(file)
+    }
+}
+
+impl Walk<'_> {
+    /// `folder` is relative to the root module, and `calls` names the calls that led to it.
+    fn module(&mut self, folder: &Path, calls: &[&str]) -> Result<(), String> {
+        let prefix: String = calls.iter().map(|name| format!("module.{name}.")).collect();
+        let real = self
+            .root
+            .join(folder)
+            .join(".")
+            .canonicalize()
+            .map_err(|why| format!("{}: {why}", self.root.join(folder).display()))?;
+        self.modules += 1;
+        if self.callers.contains(&real) {
+            return Err(format!("{} calls itself", prefix.trim_end_matches('.')));
+        } else if self.modules > MOST_MODULES {
+            return Err(format!("it calls more than {MOST_MODULES} modules"));
+        }
+        let mut files = Vec::new();
+        for name in file_names(&real)? {
+            let shown = folder.join(&name).display().to_string();
+            match self.cache.file(&real.join(&name)) {
+                Ok(file) => files.push((file, shown)),
+                Err(why) => {
+                    self.leave(prefix.clone(), format!("{shown}: {why}"));
+                    self.read.unread_overrides.extend(is_override(&name).then(|| shown.into()));
+                }
+            }
+        }
+        self.add_blocks(&files, &prefix);
+        self.callers.push(real);
+        // An override file comes last, and may give a call another source.
+        let sources: BTreeMap<_, _> = files.iter().flat_map(|(file, _)| &file.calls).cloned().collect();
+        for (name, source) in &sources {
+            if let Err(why) = self.call(folder, &[calls, &[name.as_str()]].concat(), source) {
+                self.leave(format!("{prefix}module.{name}."), why);
+            }
+        }
+        self.callers.pop();
+        Ok(())
+    }
+
+    fn call(&mut self, from: &Path, calls: &[&str], source: &str) -> Result<(), String> {
+        if source.starts_with("./") || source.starts_with("../") {
+            return self.module(&tidy(&from.join(source)), calls);
+        }
+        match self.manifest.modules.iter().find(|module| module.key == calls.join(".")) {
+            Some(downloaded) => self.module(&downloaded.dir.clone(), calls),
+            None => Err(format!("module.{} is not downloaded; `terraform get` does that", calls.join(".module."))),
+        }
+    }
+
+    fn leave(&mut self, prefix: String, why: String) {
+        self.read.code.unread.push(prefix);
+        if !self.read.gaps.contains(&why) {
+            self.read.gaps.push(why);
+        }
+    }
+
+    fn add_blocks(&mut self, files: &[(Arc<CodeFile>, String)], prefix: &str) {
+        let address = |name: &str| Address::new(&format!("{prefix}{name}"));
+        for (file, shown) in files {
+            self.read.files.insert(shown.clone());
+            for (name, block) in &file.resources {
+                let first = || Block { location: Location { file: shown.clone(), ..block.location }, ..block.clone() };
+                // A later block of the same name is an override, whose arguments take the place of the first one's.
+                let kept = self.read.code.blocks.entry(address(name)).or_insert_with(first);
+                kept.arguments.extend(block.arguments.clone());
+                kept.sets.extend(block.sets.clone());
+                if !block.ignores.is_empty() {
+                    kept.ignores.clone_from(&block.ignores);
+                }
+            }
+        }
+        for (file, shown) in files {
+            for (name, line) in &file.mentions {
+                if let Some(block) = self.read.code.blocks.get_mut(&address(name)) {
+                    block.referrers.push(Location { file: shown.clone(), line: *line });
+                }
+            }
+        }
+    }
+}
+
+fn is_override(file_name: &str) -> bool {
+    file_name.starts_with("override.") || file_name.contains("_override.")
+}
+
+/// Override files come last, and a `.tofu` file takes the place of the `.tf` of its name.
+fn file_names(folder: &Path) -> Result<Vec<String>, String> {
+    let entries = std::fs::read_dir(folder)
+        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+        .map_err(|why| format!("{}: {why}", folder.display()))?;
+    let mut files = BTreeMap::new();
+    for entry in entries.iter().filter(|entry| entry.path().is_file()) {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let plain = name.strip_suffix(".json");
+        let Some((stem, kind @ ("tf" | "tofu"))) = plain.unwrap_or(&name).rsplit_once('.') else { continue };
+        let key = (is_override(&name), stem.to_owned(), plain.is_some());
+        if !name.starts_with('.') && (kind == "tofu" || !files.contains_key(&key)) {
+            files.insert(key, name);
+        }
+    }
+    // An empty checkout must not pass for code from which every block was deleted.
+    if files.is_empty() {
+        return Err(format!("{} has no .tf file", folder.display()));
+    }
+    Ok(files.into_values().collect())
+}
+
+/// Without `.`, and without the `..` that undo a folder.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        if part == Component::ParentDir && tidy.file_name().is_some() {
+            tidy.pop();
+        } else {
+            tidy.push(part);
+        }
+    }
+    tidy
+}

@@ -1,0 +1,87 @@
+//! The real daemon, on a replay of a fight that was recorded with real Terraform.
+
+mod cloud;
+mod recording;
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::{print, serve};
+use crate::backend::StateEntry;
+use crate::cloud::Readers;
+use crate::config::{Auth, Config};
+use crate::model::Severity;
+use crate::net::{self, Http};
+use crate::pipeline::Pipeline;
+use crate::store::Database;
+use crate::{clock, query, report};
+use cloud::StandIn;
+
+const BETWEEN_APPLIES: Duration = Duration::from_millis(600);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address to listen on
+    #[arg(long, env = "FLAPWATCH_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// Not used: the demo brings its own
+    #[arg(long, value_name = "FILE", hide = true)]
+    config: Option<String>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let folder = TempDir::new()?;
+    let cloud = StandIn::start().await?;
+    let mut config = Config {
+        database: Database::Sqlite(folder.path().join("flapwatch.db")),
+        listen: args.listen,
+        // It holds nothing but the recording.
+        auth: Auth::None,
+        ..Config::default()
+    };
+    (config.clouds.gcp.audit, config.clouds.azure.audit) = (false, false);
+    config.clouds.azure.endpoint.clone_from(&cloud.url);
+    config.clouds.gcp.endpoint = format!("{}/{{service}}", cloud.url);
+    let pattern = folder.path().join("*/terraform.tfstate");
+    let entry = StateEntry::of_url(None, &pattern.to_string_lossy()).map_err(anyhow::Error::msg)?;
+    config.states.push(entry.with_source(folder.path().join("{match}")));
+    recording::show(0, &cloud, folder.path())?;
+    let http = Http::direct();
+    let readers = Readers::new(&config.clouds, &http, Some("demo"));
+    let server = serve::start(config, Some(readers), &http).await?;
+    let (pipeline, address) = (server.pipeline.clone(), net::reachable(server.address));
+    let replay = async {
+        if let Err(error) = replay(&pipeline, &cloud, folder.path(), address).await {
+            tracing::error!(error = format!("{error:#}"), "the replay failed");
+        }
+    };
+    server.run_until_stopped(replay).await;
+    Ok(())
+}
+
+async fn replay(pipeline: &Arc<Pipeline>, cloud: &StandIn, folder: &Path, address: SocketAddr) -> anyhow::Result<()> {
+    print("Replaying applies recorded with real Terraform. Every one of them succeeded.\n\n")?;
+    let mut report = query::Report::default();
+    for index in 0..recording::length() {
+        tokio::time::sleep(BETWEEN_APPLIES).await;
+        recording::show(index, cloud, folder)?;
+        pipeline.scan().await?;
+        report = query::open_findings(&mut *pipeline.store.read().await?, false, clock::now()).await?;
+        let fight = report.findings.iter().find(|finding| finding.fight);
+        let seen =
+            fight.and_then(|fight| Some(format!("{}: {}", fight.kind, report::lines::standing(fight.grants.first()?))));
+        print(&format!("  apply {}  {}\n", index + 1, seen.as_deref().unwrap_or("no fight")))?;
+    }
+    print(&format!(
+        "\n{}\nOpen http://{address}/ui/ (or /drift, for JSON)\n",
+        report::text(&report, Severity::Medium)
+    ))?;
+    if let Some(first) = report.findings.first() {
+        print(&format!("The fight, apply by apply: http://{address}/ui/findings/{}\n", first.id))?;
+    }
+    Ok(print("Ctrl-C stops the demo.\n")?)
+}

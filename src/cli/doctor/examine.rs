@@ -1,0 +1,180 @@
+//! Tries each source and destination once, and says what is missing. It stores nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::alert::Destination;
+use crate::backend::{self, Backends, CodeCache, Fetched, Found, RootModule};
+use crate::clock;
+use crate::cloud::{Access, DIALECTS, Diagnosis, Reader, Readers, reader_of};
+use crate::config::Config;
+use crate::model::{Scope, counted};
+use crate::net::{Failure, Http};
+use crate::terraform::parse_state;
+
+/// Of each service, this many scopes are tried.
+const SAMPLE: usize = 3;
+
+pub struct Check {
+    pub what: String,
+    pub outcome: Outcome,
+    /// The command or setting that would mend it.
+    pub remedy: Option<String>,
+}
+
+pub enum Outcome {
+    Ok(String),
+    /// flapwatch works without it, and sees less.
+    Warning(String),
+    Failed(String),
+}
+
+pub struct Doctor<'a> {
+    pub config: &'a Config,
+    pub readers: Option<&'a Readers>,
+    pub http: &'a Http,
+    pub send_test: bool,
+    pub tell: &'a mut dyn FnMut(Check),
+}
+
+impl Doctor<'_> {
+    pub async fn examine(&mut self) {
+        let mut scopes: BTreeSet<_> = self.config.listed_scopes().into_iter().collect();
+        self.states(&mut scopes).await;
+        for reader in self.readers.into_iter().flat_map(Readers::all) {
+            self.discovery(reader, &mut scopes).await;
+        }
+        for reader in self.readers.into_iter().flat_map(Readers::all) {
+            self.scopes(reader, &scopes).await;
+        }
+        self.destinations().await;
+    }
+
+    fn note(&mut self, what: String, result: Result<String, Failure>, remedy: impl FnOnce(&Failure) -> Option<String>) {
+        self.report(Diagnosis::new(what, result, remedy), Outcome::Failed);
+    }
+
+    /// As `note`, for what flapwatch can do without.
+    fn note_extra(
+        &mut self,
+        what: String,
+        result: Result<String, Failure>,
+        remedy: impl FnOnce(&Failure) -> Option<String>,
+    ) {
+        self.report(Diagnosis::new(what, result, remedy), Outcome::Warning);
+    }
+
+    fn report(&mut self, Diagnosis { what, result, remedy }: Diagnosis, if_failed: fn(String) -> Outcome) {
+        (self.tell)(Check {
+            what,
+            outcome: result.map_or_else(|failure| if_failed(failure.message), Outcome::Ok),
+            remedy,
+        });
+    }
+
+    async fn states(&mut self, scopes: &mut BTreeSet<Scope>) {
+        let (backends, code_cache) = (Backends::new(&self.config.backends(), self.http), CodeCache::default());
+        for entry in &self.config.states {
+            let search = backends.search(entry).await;
+            if entry.location.pattern.is_some() {
+                let found = search.as_ref().map(|search| counted(search.found.len(), "state")).map_err(Clone::clone);
+                self.note(format!("listing {}", entry.location), found, |failure| {
+                    backend::remedy(&entry.location.place, failure)
+                });
+            }
+            for found in search.map(|search| search.found).unwrap_or_default() {
+                let read = read_state(&backends, &found, scopes).await;
+                let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
+                self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
+                if let Some(root) = &found.source {
+                    let read = code_cache.read(root).and_then(|RootModule { code, gaps, .. }| {
+                        if gaps.is_empty() { Ok(counted(code.blocks.len(), "block")) } else { Err(gaps.join("; ")) }
+                    });
+                    self.note_extra(format!("source of {}", found.name), read.map_err(Failure::lasting), |_| None);
+                }
+            }
+        }
+    }
+
+    async fn discovery(&mut self, cloud: &dyn Reader, scopes: &mut BTreeSet<Scope>) {
+        for root in cloud.table().discovery_roots() {
+            let found = cloud.discover(&root).await;
+            scopes.extend(found.iter().flatten().filter_map(|found| cloud.table().discovered_scope(&found.name)));
+            let found = found.map(|projects| counted(projects.len(), "project"));
+            self.note(format!("discovery {root}"), found, |failure| cloud.remedy(Access::Discovery(&root), failure));
+        }
+    }
+
+    async fn scopes(&mut self, cloud: &dyn Reader, scopes: &BTreeSet<Scope>) {
+        let readers: BTreeSet<_> =
+            scopes.iter().filter(|scope| cloud.dialect().has_scope(scope)).filter_map(reader_of).collect();
+        let (sample, mut readable) = (sample(&readers), Vec::new());
+        for reader in &sample {
+            if self.policy(cloud, reader).await {
+                readable.push(*reader);
+            }
+        }
+        for diagnosis in cloud.diagnose(&Vec::from_iter(&readers), &readable).await {
+            self.report(diagnosis, Outcome::Warning);
+        }
+        for log in sample.iter().filter_map(|reader| cloud.log_of(reader)).collect::<BTreeSet<_>>() {
+            let entries = cloud.log_entries(std::slice::from_ref(&log), clock::now() - Duration::from_hours(1)).await;
+            let entries = entries.map(|entries| format!("{} in the last hour", counted(entries.len(), "change")));
+            self.note_extra(format!("audit log {}", log.name), entries, |failure| {
+                cloud.remedy(Access::Log(&log), failure)
+            });
+        }
+    }
+
+    /// Says whether it could be read.
+    async fn policy(&mut self, cloud: &dyn Reader, reader: &Scope) -> bool {
+        let read = cloud.read(reader).await.and_then(|reading| {
+            let policies = reading.policies.ok_or(Failure::lasting("HTTP 404: it does not exist"))?;
+            Ok(counted(policies.iter().map(|(_, policy)| policy.grants.len()).sum(), "grant"))
+        });
+        let (what, is_readable) = (format!("scope {reader}"), read.is_ok());
+        let remedy = |failure: &Failure| cloud.remedy(Access::Policy(reader), failure);
+        match cloud.dialect().optional_read(reader) {
+            Some(optional) => {
+                let advice = format!("this read needs {}", optional.needs);
+                self.note_extra(what, read.map_err(|failure| failure.advise(&advice)), remedy);
+            }
+            None => self.note(what, read, remedy),
+        }
+        is_readable
+    }
+
+    async fn destinations(&mut self) {
+        for (service, table) in self.config.destinations() {
+            let result = match Destination::new(service, table, &self.config.alerts(), self.http) {
+                Err(error) => Err(error.into()),
+                Ok(destination) if self.send_test => {
+                    destination.send_test().await.map(|()| "took a test message".into())
+                }
+                Ok(_) => Ok("set up; --send-test sends it a message".into()),
+            };
+            self.note(format!("destination {}", service.name_of(table)), result, |_| None);
+        }
+    }
+}
+
+/// A few of each service, spread over its scopes.
+fn sample(readers: &BTreeSet<Scope>) -> Vec<&Scope> {
+    let mut by_service: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for reader in readers {
+        by_service.entry(reader.host_and_path().map(|(host, _)| host)).or_default().push(reader);
+    }
+    by_service.values().flat_map(|all| all.iter().step_by(all.len().div_ceil(SAMPLE))).copied().collect()
+}
+
+async fn read_state(backends: &Backends, found: &Found, scopes: &mut BTreeSet<Scope>) -> Result<String, Failure> {
+    let bytes = match backends.fetch(&found.place, None).await? {
+        Fetched::State { bytes, .. } if !(bytes.is_empty() && found.place.is_remote()) => bytes,
+        _ => return Ok("nothing has been written to it yet".into()),
+    };
+    let snapshot = parse_state(&bytes, DIALECTS).map_err(Failure::lasting)?;
+    let claims = counted(snapshot.claims.values().map(Vec::len).sum(), "claim");
+    scopes.extend(snapshot.claims.into_keys());
+    let odd = snapshot.odd.first().map(|first| format!("; `scan` says why {first} cannot be understood"));
+    Ok(format!("{claims}, serial {}{}", snapshot.serial, odd.unwrap_or_default()))
+}

@@ -1,0 +1,90 @@
+//! The claims of `azurerm_role_assignment`, and of role assignments written as `azapi_resource`.
+
+use serde::Deserialize;
+
+use super::names::{grant, scope};
+use crate::model::{Address, Assignment, Claim, ClaimKind, Role, Scope};
+
+pub const AZURERM: &str = "azurerm_role_assignment";
+pub const AZAPI: &str = "azapi_resource";
+const AZAPI_TYPE: &str = "microsoft.authorization/roleassignments@";
+
+#[derive(Deserialize)]
+struct Azurerm {
+    name: Option<String>,
+    scope: Option<String>,
+    role_definition_id: Option<String>,
+    role_definition_name: Option<String>,
+    principal_id: Option<String>,
+    condition: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Azapi {
+    name: Option<String>,
+    parent_id: Option<String>,
+    body: Option<Body>,
+}
+
+/// A state wraps a dynamically typed value, a plan does not, and provider 1.x has JSON in a string.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Body {
+    Wrapped { value: Box<Body> },
+    Plain { properties: Properties },
+    Text(String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Properties {
+    role_definition_id: Option<String>,
+    principal_id: Option<String>,
+    condition: Option<String>,
+}
+
+pub fn is_assignment(r#type: &str, attributes: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Typed {
+        r#type: String,
+    }
+    let typed = || serde_json::from_str::<Typed>(attributes).ok();
+    r#type == AZURERM
+        || (r#type == AZAPI && typed().is_some_and(|typed| typed.r#type.to_lowercase().starts_with(AZAPI_TYPE)))
+}
+
+/// The error says which attribute is at fault, and never what it holds.
+pub fn claim(r#type: &str, address: Address, attributes: &str) -> Result<(Scope, Claim), &'static str> {
+    const WRONG: &str = "has an attribute of the wrong type";
+    let assignment = match r#type {
+        AZURERM => serde_json::from_str(attributes).or(Err(WRONG))?,
+        _ => {
+            let Azapi { name, parent_id, body } = serde_json::from_str(attributes).or(Err(WRONG))?;
+            let Properties { role_definition_id, principal_id, condition } =
+                body.and_then(Body::properties).ok_or("has no body")?;
+            Azurerm { name, scope: parent_id, role_definition_id, role_definition_name: None, principal_id, condition }
+        }
+    };
+    let some = |text: Option<String>| text.filter(|text| !text.is_empty());
+    let role_name = some(assignment.role_definition_name);
+    // A plan may know only the role's name, which stands in until the cloud is asked.
+    let role = some(assignment.role_definition_id)
+        .or(role_name.as_deref().map(|name| Role::standing_in_for(name).to_string()))
+        .ok_or("has no role")?;
+    let grant =
+        grant(&role, &some(assignment.principal_id).ok_or("has no principal")?, assignment.condition.as_deref());
+    let details = Assignment { name: some(assignment.name).map(|name| name.to_lowercase()), role_name };
+    let claim =
+        Claim { assignment: Some(Box::new(details)), ..Claim::new(address, ClaimKind::Member, vec![grant], None) };
+    Ok((scope(&some(assignment.scope).ok_or("has no scope")?), claim))
+}
+
+impl Body {
+    fn properties(self) -> Option<Properties> {
+        match self {
+            Self::Wrapped { value } => value.properties(),
+            Self::Plain { properties } => Some(properties),
+            Self::Text(json) => serde_json::from_str::<Self>(&json).ok()?.properties(),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Azure's ids. None has a stable letter case, so scopes, roles and principals are all kept in lower case.
+
+use std::sync::Arc;
+
+use crate::model::{Condition, Grant, Member, Role, Scope};
+
+/// From a resource id, with any doubled or trailing slash.
+pub fn scope(id: &str) -> Scope {
+    let parts: Vec<_> = id.split('/').filter(|part| !part.is_empty()).collect();
+    Scope::from_canonical(&format!("/{}", parts.join("/").to_lowercase()))
+}
+
+pub fn subscription_scope(id: &str) -> Scope {
+    scope(&format!("/subscriptions/{}", id.rsplit('/').next().unwrap_or_default()))
+}
+
+pub fn subscription_of(scope: &Scope) -> Option<&str> {
+    scope.as_str().strip_prefix("/subscriptions/")?.split('/').next()
+}
+
+/// One listing reads a subscription and all that is under it. A management group is read by itself.
+pub fn reader_of(scope: &Scope) -> Option<Scope> {
+    match subscription_of(scope) {
+        Some(id) => Some(subscription_scope(id)),
+        None => scope.as_str().starts_with("/providers/").then(|| scope.clone()),
+    }
+}
+
+pub fn member(principal_id: &str) -> Member {
+    Member::from_canonical(&principal_id.to_lowercase())
+}
+
+/// A role's id comes with or without a subscription before it.
+pub fn grant(role_id: &str, principal_id: &str, condition: Option<&str>) -> Grant {
+    let expression = condition.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+    Grant {
+        role: Role::new(&role_id.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_lowercase()),
+        condition: (!expression.is_empty()).then(|| Arc::new(Condition { expression, ..Condition::default() })),
+        member: member(principal_id),
+    }
+}

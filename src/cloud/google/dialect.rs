@@ -1,0 +1,118 @@
+//! Google Cloud's names and habits, as the rules ask about them.
+
+use super::family::Family;
+use super::provider::GoogleProvider;
+use super::route::Route;
+use super::scope::{project_number, project_of, project_scope, scope, with_project};
+use super::{made_up, member};
+use crate::model::{
+    Actor, ActorType, Condition, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Scope, Terms, Time,
+};
+
+pub struct GoogleDialect;
+
+impl Dialect for GoogleDialect {
+    fn has_scope(&self, scope: &Scope) -> bool {
+        scope.host_and_path().is_some_and(|(host, _)| host.ends_with(".googleapis.com") || host.starts_with("google_"))
+    }
+
+    fn parse_scope(&self, text: &str) -> Option<Scope> {
+        match text.split('/').collect::<Vec<_>>()[..] {
+            ["projects" | "folders" | "organizations", _] => Some(scope("cloudresourcemanager", text)),
+            _ => Some(scope("storage", text.strip_prefix("gs://")?)),
+        }
+    }
+
+    fn label(&self, scope: &Scope) -> Label {
+        let short = match scope.host_and_path().unwrap_or_default() {
+            ("storage.googleapis.com", bucket) => format!("gs://{bucket}"),
+            (_, path) => path.to_owned(),
+        };
+        Label { short, project: project_of(scope).map(str::to_owned) }
+    }
+
+    fn former_names(&self, scope: &Scope) -> Vec<Scope> {
+        made_up::former_names(scope)
+    }
+
+    fn contains(&self, outer: &Scope, inner: &Scope) -> bool {
+        inner.is_at_or_below(outer) || project_of(inner).is_some_and(|project| *outer == project_scope(project))
+    }
+
+    fn alias_in<'a>(&self, scope: &'a Scope) -> Option<&'a str> {
+        project_number(scope)
+    }
+
+    fn without_alias(&self, scope: &Scope, project_id: &str) -> Scope {
+        with_project(scope, project_id)
+    }
+
+    fn reader_of(&self, scope: &Scope) -> Option<Scope> {
+        Route::of(scope).map(|_| scope.clone())
+    }
+
+    fn optional_read(&self, reader: &Scope) -> Option<OptionalRead> {
+        let family: &Family = Route::of(reader)?.family;
+        family.is_optional.then(|| OptionalRead {
+            what: family.resource_prefix(),
+            needs: format!("the permission {} and the API {}.googleapis.com", family.permission, family.service),
+        })
+    }
+
+    fn short_member<'a>(&self, member: &'a Member) -> &'a str {
+        match member.as_str().split_once(':') {
+            Some(("user" | "group" | "serviceAccount", address)) => address,
+            _ => member.as_str(),
+        }
+    }
+
+    fn traits(&self, grant: &Grant) -> GrantTraits {
+        let r#type = grant.member.as_str().split_once(':').map(|(r#type, _)| r#type);
+        GrantTraits {
+            is_agent: member::is_agent(&grant.member),
+            is_default: member::is_bucket_default(&grant.member),
+            is_public: matches!(grant.member.as_str(), "allUsers" | "allAuthenticatedUsers"),
+            is_admin: grant.role.as_str() == "roles/owner",
+            deleted: member::deleted(&grant.member),
+            temporary_until: grant.condition.as_deref().and_then(just_in_time_until),
+            alias_type: ["user", "group"].into_iter().find(|with_aliases| r#type == Some(with_aliases)),
+        }
+    }
+
+    fn actor_type(&self, actor: &Actor) -> ActorType {
+        match actor.principal.as_str() {
+            name if name.ends_with("@gcp-sa-pam.iam.gserviceaccount.com") => ActorType::AccessManager,
+            name if name.ends_with(".gserviceaccount.com") || name.contains("/workloadIdentityPools/") => {
+                ActorType::Machine
+            }
+            name if name.contains('@') || name.contains("/workforcePools/") => ActorType::Person,
+            _ => ActorType::Machine,
+        }
+    }
+
+    fn terms(&self) -> &'static Terms {
+        &Terms {
+            cloud: "Google",
+            member_resource: "`_iam_member`",
+            exists_error: "ALREADY_EXISTS",
+            role_id_argument: None,
+        }
+    }
+
+    fn provider(&self) -> Option<&'static dyn Provider> {
+        Some(&GoogleProvider)
+    }
+}
+
+/// When a grant in the form that Privileged Access Manager writes runs out.
+fn just_in_time_until(condition: &Condition) -> Option<Time> {
+    // An alternative would keep the grant alive past the time.
+    if !condition.title.starts_with("Created by: PAM") || condition.expression.contains("||") {
+        return None;
+    }
+    condition.expression.split("&&").find_map(|term| {
+        let term: String = term.split_whitespace().collect();
+        let time = term.trim_start_matches('(').strip_prefix("request.time<timestamp(")?;
+        time.trim_matches(['"', '\'', ')']).parse().ok()
+    })
+}

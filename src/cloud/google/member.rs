@@ -1,0 +1,116 @@
+//! Google's members: their letter case, the tombstones of deleted ones, and which are Google's own.
+
+use crate::model::{Deleted, Member};
+
+/// Projects of Google's own whose names do not start with `gcp-sa-`.
+const AGENT_HOMES: [&str; 29] = [
+    "bigquery-encryption",
+    "cloud-filer",
+    "cloud-memcache-sa",
+    "cloud-ml",
+    "cloud-ml.google.com",
+    "cloud-redis",
+    "cloud-tpu",
+    "cloudcomposer-accounts",
+    "compute-system",
+    "container-analysis",
+    "container-engine-robot",
+    "containerregistry",
+    "dataflow-service-producer-prod",
+    "dataproc-accounts",
+    "dlp-api",
+    "firebase-rules",
+    "gae-api-prod",
+    "gae-api-prod.google.com",
+    "gcf-admin-robot",
+    "gcp-gae-service",
+    "gcp-ri-aiplatform",
+    "gcp-ri-contactcenterinsights",
+    "gcp-ri-identitypool",
+    "gs-project-accounts",
+    "remotebuildexecution",
+    "serverless-robot-prod",
+    "service-consumer-management",
+    "service-networking",
+    "storage-transfer-service",
+];
+const AGENT_NAMES: [&str; 6] = ["service-", "service-p", "service-org-", "service-folder-", "project-", "bq-"];
+
+/// In the letter case by which the Terraform provider compares members.
+pub fn member(spelling: &str) -> Member {
+    let rest = ["deleted:", "iamMember:"].iter().find_map(|prefix| spelling.strip_prefix(prefix)).unwrap_or(spelling);
+    let is_public = rest.contains("allUsers") || rest.contains("allAuthenticatedUsers");
+    match rest.split_once(':') {
+        None | Some(("principal" | "principalSet" | "principalHierarchy", _)) => Member::from_canonical(spelling),
+        Some(_) if is_public => Member::from_canonical(spelling),
+        Some((_, name)) => {
+            let prefix = &spelling[..spelling.len() - name.len()];
+            Member::from_canonical(&format!("{prefix}{}", name.to_lowercase()))
+        }
+    }
+}
+
+/// For the tombstone of a deleted principal: `deleted:user:kim@example.com?uid=123`.
+pub fn deleted(member: &Member) -> Option<Deleted> {
+    let rest = member.as_str().strip_prefix("deleted:")?;
+    let (former, unique_id) =
+        rest.rsplit_once("?uid=").map_or((rest, None), |(former, id)| (former, Some(id.to_owned())));
+    Some(Deleted { member: Member::from_canonical(former), unique_id })
+}
+
+/// One of the members that Cloud Storage puts on every new bucket.
+pub fn is_bucket_default(member: &Member) -> bool {
+    ["projectOwner:", "projectEditor:", "projectViewer:"].iter().any(|prefix| member.as_str().starts_with(prefix))
+}
+
+/// One of Google's service agents. Anyone can name an account `service-123`, so its home decides.
+pub fn is_agent(member: &Member) -> bool {
+    let number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+    let account = member.as_str().strip_prefix("serviceAccount:");
+    let Some((name, domain)) = account.and_then(|email| email.split_once('@')) else {
+        return false;
+    };
+    let Some(home) = domain.strip_suffix(".iam.gserviceaccount.com") else {
+        return number(name)
+            && matches!(domain, "cloudservices.gserviceaccount.com" | "cloudbuild.gserviceaccount.com");
+    };
+    // A dot would make it a project under somebody's own domain.
+    let googles = (home.starts_with("gcp-sa-") && !home.contains('.')) || AGENT_HOMES.contains(&home);
+    googles && AGENT_NAMES.iter().any(|start| name.strip_prefix(start).is_some_and(number))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{is_agent, member};
+
+    #[test]
+    fn only_case_insensitive_members_are_lowered() {
+        for (spelling, canonical) in [
+            ("serviceAccount:API@P.iam.gserviceaccount.com", "serviceAccount:api@p.iam.gserviceaccount.com"),
+            ("deleted:user:Kim@Example.com?uid=1", "deleted:user:kim@example.com?uid=1"),
+            ("principal://iam.googleapis.com/x/subject/Kim", "principal://iam.googleapis.com/x/subject/Kim"),
+            ("deleted:principal://x/Kim", "deleted:principal://x/Kim"),
+            ("iamMember:allUsers", "iamMember:allUsers"),
+            ("allAuthenticatedUsers", "allAuthenticatedUsers"),
+        ] {
+            assert_eq!(member(spelling).as_str(), canonical);
+        }
+    }
+
+    #[test]
+    fn an_agent_is_known_by_its_home() {
+        for (email, agent) in [
+            ("service-1@gcp-sa-pubsub.iam.gserviceaccount.com", true),
+            ("service-org-1@gcp-sa-pam.iam.gserviceaccount.com", true),
+            ("service-1@cloud-ml.google.com.iam.gserviceaccount.com", true),
+            ("1@cloudservices.gserviceaccount.com", true),
+            ("service-1@stranger.iam.gserviceaccount.com", false),
+            ("service-1@gcp-sa-x.example.com.iam.gserviceaccount.com", false),
+            ("1-compute@developer.gserviceaccount.com", false),
+            ("myproject@appspot.gserviceaccount.com", false),
+        ] {
+            let account = member(&format!("serviceAccount:{email}"));
+            assert_eq!(is_agent(&account), agent, "{email}");
+        }
+    }
+}

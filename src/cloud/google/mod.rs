@@ -1,0 +1,85 @@
+//! Google Cloud. `dialect` and `provider` are pure, and so is all that they use; the rest calls Google's JSON APIs.
+
+mod auth;
+mod binding;
+mod claims;
+mod client;
+mod config;
+mod dialect;
+mod doctor;
+mod family;
+mod hcl;
+mod log;
+mod made_up;
+mod member;
+mod names;
+mod object;
+mod pattern;
+mod project;
+mod provider;
+mod read;
+mod route;
+mod scope;
+
+use std::sync::Arc;
+
+pub use auth::Auth;
+use client::Google;
+pub use config::Config;
+pub use dialect::GoogleDialect;
+pub use member::member;
+pub use scope::project_scope;
+
+use super::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
+use crate::history::LogEntry;
+use crate::model::{Dialect, Scope, Time};
+use crate::net::Failure;
+use crate::net::pace::Ledger;
+
+#[async_trait::async_trait]
+impl Reader for Google {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &GoogleDialect
+    }
+
+    fn table(&self) -> &dyn Table {
+        &self.config
+    }
+
+    fn share_quota(&self, ledger: Arc<dyn Ledger>) {
+        self.paces.ledger.get_or_init(|| ledger);
+    }
+
+    async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
+        self.read_policy(reader).await
+    }
+
+    /// One call can search the logs of many projects, so all are of one batch.
+    fn log_of(&self, reader: &Scope) -> Option<LogId> {
+        let name = log::log_of(reader).filter(|_| self.config.audit)?;
+        Some(LogId { cloud: GoogleDialect.terms().cloud, batch: String::new(), name })
+    }
+
+    async fn log_entries(&self, logs: &[LogId], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
+        self.search_logs(&logs.iter().map(|log| log.name.as_str()).collect::<Vec<_>>(), since).await
+    }
+
+    async fn discover(&self, root: &str) -> Result<Vec<DiscoveredScope>, Failure> {
+        let projects = self.projects_under(root, |folder| self.config.excludes(folder)).await?.into_iter();
+        Ok(projects
+            .map(|project| DiscoveredScope { alias: project.number().map(str::to_owned), name: project.project_id })
+            .collect())
+    }
+
+    async fn resolve_alias(&self, number: &str) -> Result<String, Failure> {
+        self.project_id(number).await
+    }
+
+    fn remedy(&self, access: Access, failure: &Failure) -> Option<String> {
+        doctor::remedy(access, failure)
+    }
+
+    async fn diagnose(&self, readers: &[&Scope], _: &[&Scope]) -> Vec<Diagnosis> {
+        self.diagnose_project_numbers(readers).await
+    }
+}

@@ -1,0 +1,73 @@
+//! The `google` and `google-beta` providers of Terraform.
+
+use std::collections::BTreeSet;
+
+use super::claims::IamType;
+use super::{hcl, object};
+use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
+use crate::model::{Account, Address, Attributes, Block, Claim, Grant, GrantingType, Object, Provider, Scope};
+
+const PROJECT_BY_NUMBER: &str = "A `project` given by id never equals the number in a full name, nor the other way \
+                                 round: leave `project` out, or spell both alike.";
+
+static IAM: GrantingType = GrantingType {
+    identity: &["member", "role", "project", "folder", "org_id", "bucket", "service_account_id"],
+    lists: &[("members", "[]"), ("policy_data", r#""{}""#)],
+    incidental: &["timeouts"],
+    spelled_by_the_cloud: &[],
+    quoted_in_advice: &["members", "policy_data"],
+    is_generic: false,
+};
+
+pub struct GoogleProvider;
+
+impl Provider for GoogleProvider {
+    fn has_type(&self, r#type: &str) -> bool {
+        r#type.starts_with("google_")
+    }
+
+    fn granting_type(&self, r#type: &str) -> Option<&'static GrantingType> {
+        IamType::of(r#type).map(|_| &IAM)
+    }
+
+    fn claims(&self, address: &Address, resource: &Attributes) -> Result<Vec<(Scope, Claim)>, &'static str> {
+        let r#type = IamType::of(resource.r#type).ok_or("grants nothing")?;
+        Ok(vec![r#type.claim(address.clone(), resource.json, resource.provider, resource.defaults)?])
+    }
+
+    fn unread_family<'a>(&self, r#type: &'a str) -> Option<&'a str> {
+        IamType::of(r#type).filter(|iam| !iam.has_live_reader()).map(|iam| iam.family)
+    }
+
+    fn inherited_arguments(&self) -> &'static [(&'static str, &'static str)] {
+        &[("project", "project"), ("region", "region"), ("location", "region"), ("zone", "zone")]
+    }
+
+    fn object(&self, resource: &Attributes) -> Object {
+        object::object(resource)
+    }
+
+    fn account(&self, resource: &Attributes) -> Option<Account> {
+        object::account(resource)
+    }
+
+    fn must_not_be_shared(&self, r#type: &str) -> bool {
+        // Two copies of these are a duplicate grant at worst, and dropping one deletes no object.
+        let harmless = ["google_project_service", "google_project_service_identity", "google_bigquery_dataset_access"];
+        !r#type.contains("_iam_") && !harmless.contains(&r#type)
+    }
+
+    fn member_type(&self, owner_type: &str) -> Option<String> {
+        Some(format!("{}_member", IamType::of(owner_type)?.family))
+    }
+
+    fn write(&self, address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Option<String> {
+        hcl::write(address, like, grants)
+    }
+
+    fn replacement_advice(&self, _: Option<&Block>, respelled: &BTreeSet<&str>) -> String {
+        respelling(respelled, |argument| (argument == "project").then_some(PROJECT_BY_NUMBER)).unwrap_or_else(|| {
+            format!("Look for `forces replacement` in a plan. There are two usual causes. {PROJECT_BY_NUMBER} {UNKNOWN_DATA_SOURCES}")
+        })
+    }
+}

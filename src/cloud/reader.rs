@@ -1,0 +1,132 @@
+//! What the pipeline asks of a cloud.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::history::LogEntry;
+use crate::model::{Dialect, Policy, Role, Scope, Time};
+use crate::net::pace::Ledger;
+use crate::net::{Failure, Http};
+
+/// How long a call may take. A log's search is slow.
+pub(super) const BRIEF: Duration = Duration::from_secs(15);
+pub(super) const SEARCH: Duration = Duration::from_secs(90);
+
+/// A cloud's table of the config. It tells what to watch, even when no cloud is read.
+pub trait Table {
+    /// `token` takes the place of whatever credentials the environment holds.
+    fn reader(&self, http: Http, token: Option<&str>) -> Box<dyn Reader>;
+
+    /// The scopes to watch whether or not a state names them.
+    fn listed_scopes(&self) -> Vec<Scope>;
+
+    /// Where discovery starts.
+    fn discovery_roots(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The scope behind a name that discovery found, unless the table excludes it.
+    fn discovered_scope(&self, _name: &str) -> Option<Scope> {
+        None
+    }
+
+    /// How many reads at once use up about two seconds of its quota, if that is a concern.
+    fn reads_at_once(&self) -> Option<usize> {
+        None
+    }
+}
+
+/// Reads one cloud. Every answer is whole or a failure: never a part of a policy or a list.
+#[async_trait::async_trait]
+pub trait Reader: Send + Sync {
+    fn dialect(&self) -> &'static dyn Dialect;
+
+    fn table(&self) -> &dyn Table;
+
+    /// Has its calls booked with the other replicas'. This comes before the first call.
+    fn share_quota(&self, ledger: Arc<dyn Ledger>);
+
+    /// `reader` is what [`Dialect::reader_of`] gave.
+    async fn read(&self, reader: &Scope) -> Result<Reading, Failure>;
+
+    /// The audit log that holds a reader's changes, if it is known and wanted.
+    fn log_of(&self, reader: &Scope) -> Option<LogId>;
+
+    /// For logs of one batch.
+    async fn log_entries(&self, logs: &[LogId], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure>;
+
+    /// For one of [`Table::discovery_roots`].
+    async fn discover(&self, _root: &str) -> Result<Vec<DiscoveredScope>, Failure> {
+        Err(Failure::lasting("this cloud has no discovery"))
+    }
+
+    /// The canonical name for what [`Dialect::alias_in`] gave.
+    async fn resolve_alias(&self, _alias: &str) -> Result<String, Failure> {
+        Err(Failure::lasting("this cloud has no aliases"))
+    }
+
+    /// Where roles are ids, the one that people call by this name.
+    async fn role_named(&self, _scope: &Scope, _name: &str) -> Option<Role> {
+        None
+    }
+
+    /// The command that grants what a failure shows to be missing. `$FLAPWATCH` stands for flapwatch's identity.
+    fn remedy(&self, access: Access, failure: &Failure) -> Option<String>;
+
+    /// Tries the calls that flapwatch can do without. `readable` has the readers that `doctor` has just read.
+    async fn diagnose(&self, readers: &[&Scope], readable: &[&Scope]) -> Vec<Diagnosis>;
+}
+
+/// The answer about one reader: a scope whose read may cover others.
+pub struct Reading {
+    /// When the attempt that succeeded began.
+    pub at: Time,
+    /// None when the scope no longer exists. A covered scope that is left out has no grants.
+    pub policies: Option<Vec<(Scope, Policy)>>,
+    pub role_names: Vec<(Role, String)>,
+}
+
+impl Reading {
+    pub(super) fn gone(at: Time) -> Self {
+        Self { at, policies: None, role_names: Vec::new() }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LogId {
+    /// As [`crate::model::Terms`] has it.
+    pub cloud: &'static str,
+    /// Logs of one cloud and one batch can be asked for in one call.
+    pub batch: String,
+    /// Its health is kept under this.
+    pub name: String,
+}
+
+pub struct DiscoveredScope {
+    /// What [`Table::discovered_scope`] takes.
+    pub name: String,
+    /// Another name by which states may know it.
+    pub alias: Option<String>,
+}
+
+/// Something that flapwatch tried to read.
+#[derive(Clone, Copy)]
+pub enum Access<'a> {
+    Policy(&'a Scope),
+    Log(&'a LogId),
+    Discovery(&'a str),
+}
+
+/// One try by `doctor`.
+pub struct Diagnosis {
+    pub what: String,
+    /// What was found.
+    pub result: Result<String, Failure>,
+    pub remedy: Option<String>,
+}
+
+impl Diagnosis {
+    pub fn new(what: String, result: Result<String, Failure>, remedy: impl FnOnce(&Failure) -> Option<String>) -> Self {
+        Self { what, remedy: result.as_ref().err().and_then(remedy), result }
+    }
+}

@@ -1,0 +1,39 @@
+//! Every cloud's reader, and which one answers for a scope or a log.
+
+use super::{LogId, Reader, Reading, Tables};
+use crate::model::Scope;
+use crate::net::{Failure, Http};
+
+pub struct Readers(Vec<Box<dyn Reader>>);
+
+impl Readers {
+    /// `token` takes the place of whatever credentials the environment holds.
+    pub fn new(tables: &Tables, http: &Http, token: Option<&str>) -> Self {
+        let http = http.patient();
+        Self(tables.all().into_iter().map(|table| table.reader(http.clone(), token)).collect())
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &dyn Reader> {
+        self.0.iter().map(AsRef::as_ref)
+    }
+
+    pub fn of(&self, scope: &Scope) -> Result<&dyn Reader, Failure> {
+        self.find(|reader| reader.dialect().has_scope(scope))
+    }
+
+    pub fn of_log(&self, log: &LogId) -> Result<&dyn Reader, Failure> {
+        self.find(|reader| reader.dialect().terms().cloud == log.cloud)
+    }
+
+    pub async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
+        self.of(reader)?.read(reader).await
+    }
+
+    pub fn log_of(&self, reader: &Scope) -> Option<LogId> {
+        self.of(reader).ok()?.log_of(reader)
+    }
+
+    fn find(&self, is_it: impl Fn(&dyn Reader) -> bool) -> Result<&dyn Reader, Failure> {
+        self.all().find(|reader| is_it(*reader)).ok_or_else(|| Failure::lasting("no cloud has it"))
+    }
+}

@@ -1,0 +1,79 @@
+//! The sentences of advice that several rules, or several clouds, share.
+
+use std::collections::BTreeSet;
+
+use super::evidence::alias::suspects;
+use super::{Draft, Sign, View, phrase};
+use crate::model::{Cause, Grant, Side};
+
+/// `removed` can name neither one instance nor a block that stays.
+pub(super) const HOW_TO_FORGET: &str = "with a `removed` block (`destroy = false`) if the whole block goes, and otherwise \
+                                 with `terraform state rm` before the apply";
+
+pub const UNKNOWN_DATA_SOURCES: &str =
+    "`depends_on` on a module makes its data sources unknown on every plan: pass the values in instead.";
+
+pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
+    let owners = phrase::resources(draft, Side::Removes);
+    if draft.cause() == Some(Cause::MemberVsRemove) {
+        let declarers = phrase::resources(draft, Side::Declares);
+        return format!(
+            "The two sides want opposite things, so their owners must decide: delete either {owners} or the grant in \
+             {declarers}."
+        );
+    }
+    let member_resource = view.dialect.terms().member_resource;
+    format!(
+        "Let one kind of resource manage these grants. Either forget {owners} with a `removed` block (`destroy = \
+         false`) and declare each grant as an {member_resource}, or list every member in one owner and forget the other \
+         resources the same way. Do not just delete a block: destroying it revokes its grants, for the other side too."
+    )
+}
+
+/// For a resource that every apply replaces. It names the likely cause where the source or the plan shows it.
+pub(super) fn for_replacement(view: &View, draft: &Draft) -> String {
+    let resources = draft.on(Side::Declares);
+    let block =
+        resources.first().and_then(|resource| view.state(&resource.state)?.code.as_ref()?.block(&resource.address));
+    let respelled = draft.foreseen(view).flat_map(|foreseen| match &foreseen.sign {
+        Sign::Respelled(arguments) => &arguments[..],
+        _ => &[],
+    });
+    let respelled = respelled.map(String::as_str).collect();
+    view.dialect.provider().map(|provider| provider.replacement_advice(block, &respelled)).unwrap_or_default()
+}
+
+/// Names each argument that forces a replacement, with what the cloud advises for it. None if there is no argument.
+pub fn respelling(arguments: &BTreeSet<&str>, advice: impl Fn(&str) -> Option<&'static str>) -> Option<String> {
+    let sentences = arguments.iter().map(|argument| {
+        let how = advice(argument).unwrap_or("Write the value that the plan shows on the left of the arrow.");
+        format!("`{argument}` forces the replacement, as the code spells it another way than the cloud answers. {how}")
+    });
+    (!arguments.is_empty()).then(|| sentences.collect::<Vec<_>>().join(" "))
+}
+
+/// For grants that are declared and not live, if they may be live under another address.
+pub(super) fn for_missing_alias(view: &View, draft: &Draft) -> Option<String> {
+    for_alias(view, draft.grants().into_iter().flat_map(|declared| suspects(view, declared)))
+}
+
+/// For grants that are live and not declared, if they may be declared under another address.
+pub(super) fn for_unexpected_alias(view: &View, draft: &Draft) -> Option<String> {
+    let live = draft.grants();
+    let same_role = view.declarers.keys().filter(|declared| live.iter().any(|other| other.role == declared.role));
+    for_alias(view, same_role.flat_map(|declared| suspects(view, declared)).filter(|(_, other)| live.contains(other)))
+}
+
+fn for_alias<'a>(view: &View, pairs: impl Iterator<Item = (&'a Grant, &'a Grant)>) -> Option<String> {
+    let short = |grant: &'a Grant| view.dialect.short_member(&grant.member);
+    let (declared, live): (Vec<_>, Vec<_>) = pairs.map(|(declared, live)| (short(declared), short(live))).unzip();
+    (!declared.is_empty()).then(|| {
+        format!(
+            "An apply has not changed this. {} may be an alias of {}, as {} lists a grant under the primary address: if \
+             so, write that address in the code. If not, apply again and see what removes the grant.",
+            phrase::list(declared, "members"),
+            phrase::list(live, "members"),
+            view.dialect.terms().cloud,
+        )
+    })
+}

@@ -1,0 +1,6 @@
+//! The questions that several rules ask of the facts.
+
+pub mod alias;
+pub mod removal;
+pub mod sides;
+pub mod view;

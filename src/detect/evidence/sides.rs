@@ -1,0 +1,51 @@
+//! Who fights over a grant.
+
+use serde::{Deserialize, Serialize};
+
+use super::view::{Claimant, View};
+use crate::history::StateHistory;
+use crate::model::{Cause, ClaimKind, Grant, Resource, Side, Territory};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sides {
+    pub cause: Cause,
+    /// The finding is one for all the grants that are fought over in this.
+    pub territory: Territory,
+    pub resources: Vec<(Resource, Side)>,
+}
+
+impl Sides {
+    pub fn new(grant: &Grant, cause: Cause, claimants: &[Claimant], mut resources: Vec<(Resource, Side)>) -> Self {
+        let territories = claimants.iter().filter_map(|claimant| claimant.claim.territory.as_ref());
+        let leading = territories.min_by_key(|territory| territory.precedence());
+        resources.sort();
+        Self { cause, territory: leading.cloned().unwrap_or_else(|| Territory::role_of(grant)), resources }
+    }
+
+    pub fn states<'a>(&self, view: &View<'a>) -> impl Iterator<Item = &'a StateHistory> {
+        self.resources.iter().filter_map(|(resource, _)| view.state(&resource.state))
+    }
+
+    /// The resources that are on this side, alone or as well as on the other.
+    pub fn on(&self, wanted: Side) -> impl Iterator<Item = &Resource> {
+        self.resources.iter().filter(move |(_, side)| [wanted, Side::Both].contains(side)).map(|(resource, _)| resource)
+    }
+}
+
+/// The cause that names the two leading kinds among some claims.
+pub fn leading_pair(claimants: &[Claimant]) -> Cause {
+    use ClaimKind::{Binding, Exclusive, Member, Policy, Remove};
+    let mut kinds: Vec<_> = claimants.iter().map(|claimant| claimant.claim.kind).collect();
+    kinds.sort_by_key(|kind| kind.precedence());
+    match (kinds.first().unwrap_or(&Member), kinds.get(1).unwrap_or(&Member)) {
+        (Policy, Policy) => Cause::PolicyVsPolicy,
+        (Policy, Binding | Exclusive) => Cause::PolicyVsBinding,
+        (Policy, Member | Remove) => Cause::PolicyVsMember,
+        (Binding, Policy | Binding) => Cause::BindingVsBinding,
+        (Binding, Exclusive) => Cause::ExclusiveVsBinding,
+        (Binding, Member | Remove) => Cause::BindingVsMember,
+        (Exclusive, Policy | Binding | Exclusive) => Cause::ExclusiveVsExclusive,
+        (Exclusive, Member | Remove) => Cause::ExclusiveVsMember,
+        (Member | Remove, Policy | Binding | Exclusive | Member | Remove) => Cause::MemberVsRemove,
+    }
+}

@@ -1,0 +1,184 @@
+//! A scope's facts, indexed by grant, and the questions that several rules ask.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use crate::detect::{Facts, Live, Settings};
+use crate::history::StateHistory;
+use crate::model::{
+    Action, ActorType, Change, Claim, Dialect, Grant, GrantObject, GrantTraits, Resource, StateName, Territory, Time,
+};
+
+const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
+
+/// A claim, with the state that makes it.
+#[derive(Clone, Copy)]
+pub struct Claimant<'a> {
+    pub state: &'a StateHistory,
+    pub claim: &'a Claim,
+}
+
+impl Claimant<'_> {
+    pub fn resource(&self) -> Resource {
+        Resource { state: self.state.name.clone(), address: self.claim.address.clone() }
+    }
+}
+
+pub struct View<'a> {
+    pub facts: &'a Facts,
+    pub dialect: &'static dyn Dialect,
+    pub settings: Settings,
+    pub now: Time,
+    pub declarers: BTreeMap<&'a Grant, Vec<Claimant<'a>>>,
+    pub owners: BTreeMap<&'a Territory, Vec<Claimant<'a>>>,
+    pub changes: BTreeMap<&'a Grant, Vec<&'a Change>>,
+    deposed: HashSet<&'a Grant>,
+    states: HashMap<&'a StateName, &'a StateHistory>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(facts: &'a Facts, settings: Settings, now: Time) -> Self {
+        let mut view = Self {
+            facts,
+            dialect: facts.dialects.of(&facts.scope),
+            settings,
+            now,
+            declarers: BTreeMap::new(),
+            owners: BTreeMap::new(),
+            changes: BTreeMap::new(),
+            deposed: HashSet::new(),
+            states: facts.states.iter().map(|state| (&state.name, state)).collect(),
+        };
+        for state in &facts.states {
+            for claim in state.claims() {
+                if claim.deposed {
+                    view.deposed.extend(&claim.declares);
+                    continue;
+                }
+                for grant in &claim.declares {
+                    view.declarers.entry(grant).or_default().push(Claimant { state, claim });
+                }
+                if let Some(territory) = &claim.territory {
+                    view.owners.entry(territory).or_default().push(Claimant { state, claim });
+                }
+            }
+        }
+        for change in &facts.changes {
+            view.changes.entry(&change.grant).or_default().push(change);
+        }
+        view
+    }
+
+    pub fn state(&self, name: &StateName) -> Option<&'a StateHistory> {
+        self.states.get(name).copied()
+    }
+
+    pub fn traits(&self, grant: &Grant) -> GrantTraits {
+        self.dialect.traits(grant)
+    }
+
+    /// For a grant to a deleted principal, the grant that it was.
+    pub fn before_deletion(&self, grant: &Grant) -> Option<Grant> {
+        Some(Grant { member: self.traits(grant).deleted?.member, ..grant.clone() })
+    }
+
+    /// The scope's name in a sentence.
+    pub fn short_scope(&self) -> String {
+        self.dialect.label(&self.facts.scope).short
+    }
+
+    pub fn declarers(&self, grant: &Grant) -> &[Claimant<'a>] {
+        self.declarers.get(grant).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where a role is an id, what people call it.
+    pub fn role_name(&self, grant: &Grant) -> Option<&'a str> {
+        let known = self.facts.role_names.get(&grant.role).map(String::as_str);
+        known.or_else(|| self.declarers(grant).iter().find_map(|declarer| declarer.claim.role_name()))
+    }
+
+    pub fn object(&self, grant: &Grant) -> Option<&'a GrantObject> {
+        self.live()?.policy.records.get(grant)
+    }
+
+    pub fn is_declared(&self, grant: &Grant) -> bool {
+        self.declarers.contains_key(grant) || self.deposed.contains(grant)
+    }
+
+    /// The claims whose territory covers the grant.
+    pub fn owners(&self, grant: &Grant) -> Vec<Claimant<'a>> {
+        if self.owners.is_empty() {
+            return Vec::new();
+        }
+        Territory::over(grant).iter().filter_map(|territory| self.owners.get(territory)).flatten().copied().collect()
+    }
+
+    pub fn removers(&self, grant: &Grant) -> Vec<Claimant<'a>> {
+        let mut owners = self.owners(grant);
+        owners.retain(|owner| !owner.claim.declares(grant));
+        owners
+    }
+
+    pub fn changes(&self, grant: &Grant) -> &[&'a Change] {
+        self.changes.get(grant).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn in_window(&self, grant: &Grant) -> impl Iterator<Item = &'a Change> {
+        let start = self.now - self.settings.window;
+        self.changes(grant).iter().copied().filter(move |change| change.at > start)
+    }
+
+    pub fn count(&self, grant: &Grant, action: Action) -> usize {
+        self.in_window(grant).filter(|change| change.action == action).count()
+    }
+
+    pub fn last_add(&self, grant: &Grant) -> Option<&'a Change> {
+        self.changes(grant).iter().copied().rfind(|change| change.action == Action::Added)
+    }
+
+    /// The last good read, unless the scope has gone since.
+    pub fn live(&self) -> Option<&'a Live> {
+        self.facts.live.as_ref().filter(|live| !live.gone)
+    }
+
+    pub fn live_grants(&self) -> impl Iterator<Item = &'a Grant> + use<'a> {
+        self.live().into_iter().flat_map(|live| &live.policy.grants)
+    }
+
+    /// None for a scope never read.
+    pub fn present(&self, grant: &Grant) -> Option<bool> {
+        self.facts.live.as_ref().map(|live| !live.gone && live.policy.grants.contains(grant))
+    }
+
+    /// Whether these facts are what a plan would leave.
+    pub fn is_plan(&self) -> bool {
+        self.facts.states.iter().any(|state| state.is_planned)
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.facts.live.as_ref().is_some_and(|live| live.current)
+    }
+
+    /// Whether "no claim declares it" can be trusted.
+    pub fn all_states_readable(&self) -> bool {
+        !self.facts.states.iter().any(|state| state.failing && !state.claims().is_empty())
+    }
+
+    /// Up to when "nothing changed" is known. Time spent blind ends no finding.
+    pub fn known_until(&self) -> Time {
+        self.facts.live.as_ref().map_or(self.now, |live| live.read_at)
+    }
+
+    /// Anyone can copy the title of a just-in-time grant, so its length and its maker count too.
+    pub fn is_just_in_time(&self, grant: &Grant) -> bool {
+        let Some(until) = self.traits(grant).temporary_until else {
+            return self.object(grant).is_some_and(|object| object.just_in_time);
+        };
+        let add = self.last_add(grant);
+        let since = add.map(|add| add.at).or(self.facts.live.as_ref().map(|live| live.baseline));
+        until <= since.unwrap_or(self.now) + LONGEST_JUST_IN_TIME
+            && add
+                .and_then(|add| add.actor.as_ref())
+                .is_none_or(|actor| self.dialect.actor_type(actor) == ActorType::AccessManager)
+    }
+}

@@ -1,0 +1,95 @@
+//! A draft as people see it: with its ignores applied, and in words.
+
+use std::collections::BTreeSet;
+
+use super::{Draft, View, rules};
+use crate::model::{
+    Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Matcher, Status,
+};
+
+impl Draft {
+    /// What the ignores leave; or, as the error, the whole draft when they leave nothing.
+    ///
+    /// They go grant by grant: excusing one member must not hide another in the same finding.
+    pub fn ignoring(self, view: &View, id: &FindingId, ignores: &[Matcher]) -> Result<Self, Self> {
+        if ignores.is_empty() {
+            return Ok(self);
+        }
+        let (scope, kind, cause) = (&view.facts.scope, self.kind(), self.cause());
+        let (kept, ignored): (Vec<_>, _) = self.marks.into_iter().partition(|mark| {
+            let candidate = Candidate {
+                dialects: view.facts.dialects,
+                id,
+                kind,
+                cause: if kind.is_fight() { cause } else { mark.cause },
+                severity: mark.severity,
+                scope,
+                grants: mark
+                    .grant
+                    .iter()
+                    .map(|grant| (scope, grant))
+                    .chain(mark.elsewhere.iter().map(|(scope, grant)| (scope, grant)))
+                    .map(|(scope, grant)| (scope, grant, view.role_name(grant)))
+                    .collect(),
+                resources: mark.resources.iter().map(|(resource, _)| resource).collect(),
+                actors: &actors(view, &mark.grant),
+            };
+            !ignores.iter().any(|ignore| ignore.matches(&candidate))
+        });
+        if kept.is_empty() {
+            Err(Self { key: self.key, marks: ignored })
+        } else {
+            Ok(Self { key: self.key, marks: kept })
+        }
+    }
+
+    pub fn finding(&self, view: &View, id: FindingId) -> Finding {
+        let (scope, words) = (&view.facts.scope, rules::words(view, self));
+        let here = self.grants().into_iter().map(|grant| (scope, grant));
+        let grants =
+            here.chain(self.marks.iter().flat_map(|mark| &mark.elsewhere).map(|(scope, grant)| (scope, grant)));
+        let grants: Vec<_> = grants
+            .map(|(scope, grant)| FindingGrant {
+                scope: scope.clone(),
+                grant: grant.clone(),
+                role_name: view.role_name(grant).map(str::to_owned),
+                present: view.present(grant),
+                adds: view.count(grant, Action::Added),
+                removes: view.count(grant, Action::Removed),
+            })
+            .collect();
+        let resources = self.resources().into_iter().map(|(resource, side)| {
+            let code = view.state(&resource.state).and_then(|state| state.code.as_ref());
+            let location = code.and_then(|code| code.block(&resource.address)).map(|block| block.location.clone());
+            let source = code.and_then(|code| Excerpt::of(code, &resource.address));
+            FindingResource { resource: resource.clone(), side, location, source }
+        });
+        Finding {
+            id,
+            kind: self.kind(),
+            cause: self.cause(),
+            fight: self.kind().is_fight(),
+            severity: self.severity(),
+            status: Status::Open,
+            summary: words.because.iter().fold(words.summary, |harm, because| format!("{harm}: {because}")),
+            because: words.because,
+            scope: grants.first().map_or(scope, |first| &first.scope).clone(),
+            grants,
+            resources: resources.collect(),
+            actors: actors(view, self.grants()),
+            fix: Fix { summary: words.fix, options: Vec::new() },
+            caveat: words.caveat,
+            first_seen: view.now,
+            last_seen: view.now,
+            mute: None,
+            url: None,
+            effect: None,
+        }
+    }
+}
+
+fn actors<'a>(view: &View, grants: impl IntoIterator<Item = &'a Grant>) -> Vec<Actor> {
+    let changes = grants.into_iter().flat_map(|grant| view.in_window(grant));
+    let actors: BTreeSet<_> = changes.filter_map(|change| change.actor.as_ref()).collect();
+    actors.into_iter().cloned().collect()
+}

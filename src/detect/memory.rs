@@ -1,0 +1,67 @@
+//! What the rules must remember about a scope, because its states no longer show it. Its JSON is stored.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::View;
+use super::evidence::sides::Sides;
+use crate::model::{Grant, Kind, Resource, StateName, Time};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub(super) contests: Vec<Contest>,
+    /// When a grant's fight ended. Changes up to then count toward no new one.
+    pub(super) settled: Vec<(Grant, Time)>,
+    /// Unmanaged grants that were added after the baseline, however long ago.
+    pub(super) appeared: BTreeSet<Grant>,
+    /// When someone closed a finding about a grant's past.
+    dismissed: Vec<(Grant, Time)>,
+}
+
+/// An open fight over one grant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Contest {
+    pub grant: Grant,
+    pub kind: Kind,
+    pub sides: Sides,
+    pub since: Time,
+    /// When the states stopped showing the conflict.
+    pub hidden_since: Option<Time>,
+}
+
+impl Memory {
+    /// What a new verdict starts from: only the dismissals of changes that the rules still look at.
+    pub(super) fn still_dismissed(&self, view: &View) -> Self {
+        let recent = self.dismissed.iter().filter(|(_, at)| *at > view.now - view.settings.horizon());
+        Self { dismissed: recent.cloned().collect(), ..Self::default() }
+    }
+
+    pub fn dismiss<'a>(&mut self, grants: impl Iterator<Item = &'a Grant>, now: Time) {
+        self.dismissed.extend(grants.map(|grant| (grant.clone(), now)));
+    }
+
+    pub fn rename_state(&mut self, old: &StateName, new: &StateName) {
+        let resources = self.contests.iter_mut().flat_map(|contest| &mut contest.sides.resources);
+        resources.for_each(|(resource, _)| resource.rename_state(old, new));
+    }
+
+    /// Takes out the fights in which such a resource has a part, and gives them.
+    pub fn take_fights_of(&mut self, is_it: impl Fn(&Resource) -> bool) -> Self {
+        let taken =
+            self.contests.extract_if(.., |contest| contest.sides.resources.iter().any(|(resource, _)| is_it(resource)));
+        Self { contests: taken.collect(), ..Self::default() }
+    }
+
+    pub fn add_fights_of(&mut self, other: Self) {
+        self.contests.extend(other.contests);
+    }
+
+    /// Until the grant changes again.
+    pub(super) fn is_dismissed(&self, view: &View, grant: &Grant) -> bool {
+        self.dismissed.iter().any(|(dismissed, at)| {
+            dismissed == grant && view.changes(grant).last().is_none_or(|change| change.at <= *at)
+        })
+    }
+}

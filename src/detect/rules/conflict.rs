@@ -1,0 +1,115 @@
+//! The `conflict` rule.
+
+use super::Explanation;
+use crate::detect::Claimant;
+use crate::detect::draft::{Words, side};
+use crate::detect::evidence::sides::{Sides, leading_pair};
+use crate::detect::{Draft, View, advice, phrase};
+use crate::model::{Action, Cause, ClaimKind, Grant, Resource, Side};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "One resource declares a grant that another removes.",
+    why: "Each apply undoes the last, and each plan is clean right after its own apply. It shows in the states \
+          before anyone has lost access.",
+    example: "One team's `google_project_iam_binding` owns `roles/viewer`, and another's \
+              `google_project_iam_member` grants it too.",
+    action: "Use members only, or one owner only: `flapwatch fix ID` has the edits. Never just delete the binding, \
+             which empties the role.",
+    bad: r#"
+resource "google_project_iam_binding" "viewers" {
+  project = "shop"
+  role    = "roles/viewer"
+  members = ["group:ops@example.com"]
+}
+
+resource "google_project_iam_member" "kim" {
+  project = "shop"
+  role    = "roles/viewer"
+  member  = "user:kim@example.com"
+}
+"#,
+    good: r#"
+removed {
+  from = google_project_iam_binding.viewers
+  lifecycle {
+    destroy = false
+  }
+}
+
+resource "google_project_iam_member" "ops" {
+  project = "shop"
+  role    = "roles/viewer"
+  member  = "group:ops@example.com"
+}
+
+resource "google_project_iam_member" "kim" {
+  project = "shop"
+  role    = "roles/viewer"
+  member  = "user:kim@example.com"
+}
+"#,
+};
+
+pub fn sides(view: &View, grant: &Grant) -> Option<Sides> {
+    let declarers = view.declarers(grant);
+    if declarers.is_empty() {
+        return None;
+    }
+    let removers = view.removers(grant);
+    if removers.is_empty() {
+        return None;
+    }
+    let all = [declarers, &removers].concat();
+    let on_principle = removers.iter().all(|remover| remover.claim.kind == ClaimKind::Remove);
+    let cause = if on_principle { Cause::MemberVsRemove } else { leading_pair(&all) };
+    Some(Sides::new(grant, cause, &all, [side(declarers, Side::Declares), side(&removers, Side::Removes)].concat()))
+}
+
+pub fn words(view: &View, draft: &Draft) -> Words {
+    let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
+    let (removers, declarers) = (phrase::resources(draft, Side::Removes), phrase::resources(draft, Side::Declares));
+    if draft.cause() == Some(Cause::PerpetualReplace) {
+        let summary = format!(
+            "every apply replaces {declarers}, so {} {access} for a moment each time",
+            members.does("loses", "lose")
+        );
+        return Words::new(summary, advice::for_replacement(view, draft));
+    }
+    let lost = !view.is_plan() && draft.grants().iter().all(|grant| is_lost(view, grant));
+    let loses = if lost { members.does("has lost", "have lost") } else { format!("{members} will lose") };
+    let why = if draft.on(Side::Removes) == draft.on(Side::Declares) {
+        format!("{removers} each remove what the other grants")
+    } else {
+        format!("{} what {}", removers.does("removes", "remove"), declarers.does("grants", "grant"))
+    };
+    let seen = draft.grants().iter().any(|grant| view.count(grant, Action::Removed) > 0);
+    let has_source = |owner: &&Resource| {
+        view.state(&owner.state).and_then(|state| state.code.as_ref()?.block(&owner.address)).is_some()
+    };
+    let excusable =
+        !seen && !draft.on(Side::Removes).iter().all(has_source) && draft.cause() != Some(Cause::MemberVsRemove);
+    let is_source_set = |owner: &&Resource| view.state(&owner.state).is_some_and(|state| state.code.is_some());
+    let how = match draft.on(Side::Removes).iter().all(is_source_set) {
+        true => "its block was not found in `source`, and `not_checked` lists what could not be read there",
+        false => "set `source` to have that checked",
+    };
+    let caveat = format!(
+        "No removal has been seen yet. `ignore_changes` on the owner's members or `policy_data` would excuse this, and a \
+         state does not show it: {how}."
+    );
+    Words {
+        summary: format!("{loses} {access}"),
+        because: Some(why),
+        fix: advice::for_conflict(view, draft),
+        caveat: excusable.then_some(caveat),
+    }
+}
+
+/// A read from before the grant was declared does not show that it was lost.
+fn is_lost(view: &View, grant: &Grant) -> bool {
+    let is_read_since = |declarer: &Claimant| {
+        declarer.state.editions.last().is_none_or(|edition| edition.apply.at <= view.known_until())
+    };
+    view.present(grant) == Some(false)
+        && (view.count(grant, Action::Removed) > 0 || view.declarers(grant).iter().all(is_read_since))
+}

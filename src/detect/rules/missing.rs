@@ -1,0 +1,138 @@
+//! The `missing` rule.
+
+use super::Explanation;
+use crate::detect::advice::HOW_TO_FORGET;
+use crate::detect::draft::{Mark, Words, side};
+use crate::detect::{Draft, Sign, View, advice, phrase};
+use crate::model::{Cause, GrantObject, Kind, Severity, Side};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A grant is declared and not live, or a plan would leave it so.",
+    why: "Someone lacks access that Terraform believes they have.",
+    example: "Two states declare one member, and one of them destroys its resource. Or a member is renamed with no \
+              `moved` block, and the destroy runs after the create. Or a plan replaces a service, \
+              and its policy goes with it.",
+    action: "Apply the state that declares it. In a plan, use `moved` or `removed` so that nothing is destroyed.",
+    bad: r#"
+# This block was called "kim".
+resource "google_project_iam_member" "auditor" {
+  project = "shop"
+  role    = "roles/viewer"
+  member  = "user:kim@example.com"
+}
+"#,
+    good: r#"
+moved {
+  from = google_project_iam_member.kim
+  to   = google_project_iam_member.auditor
+}
+
+resource "google_project_iam_member" "auditor" {
+  project = "shop"
+  role    = "roles/viewer"
+  member  = "user:kim@example.com"
+}
+"#,
+};
+
+pub fn marks(view: &View) -> Vec<Mark> {
+    let Some(live) = &view.facts.live else { return Vec::new() };
+    let marks = view.declarers.iter().filter_map(|(grant, declarers)| {
+        let is_ours = |object: &GrantObject| {
+            declarers.iter().any(|declarer| declarer.claim.assignment_name().is_none_or(|name| object.is_named(name)))
+        };
+        let cause = match (view.present(grant)?, view.object(grant)) {
+            (false, _) => live.gone.then_some(Cause::ScopeGone),
+            (true, Some(object)) if !is_ours(object) && !object.just_in_time => Some(Cause::RecreatedOutside),
+            (true, _) => return None,
+        };
+        Some(Mark {
+            cause,
+            resources: side(declarers, Side::Declares),
+            sure: live.current && declarers.iter().any(|declarer| !declarer.state.failing),
+            ..Mark::new(Kind::Missing, Severity::Medium, grant)
+        })
+    });
+    marks.collect()
+}
+
+pub fn words(view: &View, draft: &Draft) -> Words {
+    let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
+    let declarers = phrase::resources(draft, Side::Declares);
+    let destroyers = phrase::resources(draft, Side::Removes);
+    let states = phrase::list(draft.on(Side::Declares).iter().map(|resource| &resource.state), "states");
+    let scope = view.short_scope();
+    let (summary, fix) = match draft.cause() {
+        Some(Cause::ScopeGone) => (
+            format!("the cloud answers 404 for {scope}, where {} {members} access", declarers.does("gives", "give")),
+            format!(
+                "Check that {scope} was deleted. If so, create it again and apply {states}, or delete {declarers}."
+            ),
+        ),
+        Some(Cause::RecreatedOutside) => (
+            format!(
+                "{access} for {members} was deleted and made again by hand, so the next apply of {declarers} fails with {}",
+                view.dialect.terms().exists_error
+            ),
+            format!("Import the new assignment into {declarers}."),
+        ),
+        Some(Cause::DestroyRacesCreate) if is_replacement(view, draft) => (
+            format!("{members} would lose {access}: replacing {destroyers} grants it first, and revokes it last"),
+            format!(
+                "Take `create_before_destroy` off {destroyers}, and off any resource that passes it on by a dependency."
+            ),
+        ),
+        Some(Cause::DestroyRacesCreate) => (
+            format!(
+                "{members} can lose {access}: destroying {destroyers} may come after creating {declarers}, and undo it"
+            ),
+            format!("For a rename, add a `moved` block. Or forget the old resource: {HOW_TO_FORGET}."),
+        ),
+        Some(Cause::ParentReplaced) => (
+            format!(
+                "{members} would lose {access}: {destroyers} is made anew without its grants, and this plan does not \
+                 write {declarers} again"
+            ),
+            format!(
+                "Apply {states} right after this apply. Or, where the grant is in the same module, have one apply do \
+                 both: add `replace_triggered_by` to its `lifecycle`, with the `id` of {destroyers}. If nothing was \
+                 meant to be deleted, undo what forces that, or add a `moved` block for a rename."
+            ),
+        ),
+        Some(Cause::PrincipalReplaced) => (
+            format!(
+                "{members} would lose {access}: {destroyers} is made anew as another principal, and {} it only to the old one",
+                declarers.does("grants", "grant")
+            ),
+            format!(
+                "Apply {states} right after this apply, with the new principal's id wherever the code has the old one's. If \
+                 nothing was meant to be deleted, undo what forces that, or add a `moved` block for a rename."
+            ),
+        ),
+        _ if let Some(destroyed) = phrase::planned(view, draft, &Sign::Destroyed) => (
+            format!(
+                "destroying {destroyed} takes {access} from {members}, though {} it",
+                declarers.does("still grants", "still grant")
+            ),
+            format!("Forget {destroyed} instead: {HOW_TO_FORGET}."),
+        ),
+        _ if view.is_plan() => (
+            format!("{members} would be without {access}, which {} still", declarers.does("grants", "grant")),
+            format!("Apply {states} to restore the grant."),
+        ),
+        _ => (
+            format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),
+            advice::for_missing_alias(view, draft).unwrap_or_else(|| {
+                format!(
+                    "Apply {states} to restore the grant. If it was removed on purpose, take it out of {declarers}."
+                )
+            }),
+        ),
+    };
+    Words::new(summary, fix)
+}
+
+/// Whether each race is between a resource and its own replacement, so that there is nothing to move.
+fn is_replacement(view: &View, draft: &Draft) -> bool {
+    !draft.foreseen(view).any(|write| matches!(&write.sign, Sign::Race(destroyed) if *destroyed != write.resource))
+}

@@ -1,0 +1,54 @@
+//! The `unexpected` rule.
+
+use super::Explanation;
+use crate::detect::draft::{Mark, Words, side};
+use crate::detect::{Draft, View, advice, phrase};
+use crate::model::{Kind, Severity, Side};
+
+pub const EXPLANATION: Explanation = Explanation {
+    what: "A grant is live inside a binding's or a policy's territory, and nothing declares it.",
+    why: "The next apply removes it, perhaps long after its holder has come to rely on it.",
+    example: "Someone is given `roles/viewer` in the console, in a project where a binding owns that role.",
+    action: "Declare it in the owner if it is wanted. Otherwise apply now.",
+    bad: r#"
+# Kim was given this role in the console.
+resource "google_project_iam_binding" "viewers" {
+  project = "shop"
+  role    = "roles/viewer"
+  members = ["group:ops@example.com"]
+}
+"#,
+    good: r#"
+resource "google_project_iam_binding" "viewers" {
+  project = "shop"
+  role    = "roles/viewer"
+  members = ["group:ops@example.com", "user:kim@example.com"]
+}
+"#,
+};
+
+pub fn marks(view: &View) -> Vec<Mark> {
+    let sure = view.is_current() && view.all_states_readable();
+    let marks = view.live_grants().filter(|grant| !view.is_declared(grant)).filter_map(|grant| {
+        let resources = side(&view.removers(grant), Side::Removes);
+        (!resources.is_empty()).then(|| Mark {
+            resources,
+            sure,
+            ..Mark::new(Kind::Unexpected, Severity::Medium, grant)
+        })
+    });
+    marks.collect()
+}
+
+pub fn words(view: &View, draft: &Draft) -> Words {
+    let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
+    let owners = phrase::resources(draft, Side::Removes);
+    Words {
+        summary: format!("{} {access}, and the next apply of {owners} removes it", members.does("holds", "hold")),
+        because: None,
+        fix: advice::for_unexpected_alias(view, draft).unwrap_or_else(|| {
+            format!("If the access is wanted, declare it in {owners} before the next apply. If not, apply now.")
+        }),
+        caveat: phrase::blind_caveat(view),
+    }
+}

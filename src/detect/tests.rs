@@ -1,0 +1,147 @@
+//! Each rule on the smallest story that it is about.
+
+use insta::assert_snapshot;
+use serde_json::json;
+use strum::VariantNames;
+
+use super::explanation;
+use crate::cloud::DIALECTS;
+use crate::model::{Behaviour, Block, Cause, Code, InForce, Kind, Location};
+use crate::terraform::{Syntax, parse_code};
+use crate::testing::*;
+
+#[test]
+fn conflict() {
+    let story = Story::new(&[(VIEWER, LEE)]).with_state("base", &[binding("viewers", VIEWER, &[LEE])]);
+    assert_snapshot!(described(&story.with_state("app", &[member("kim", VIEWER, KIM)]).judge()));
+}
+
+#[test]
+fn oscillation() {
+    let claims = [member("kim", VIEWER, KIM)];
+    let mut story = Story::new(&[(VIEWER, KIM)]).with_state("app", &claims);
+    story.then_live(&[]).then_live(&[(VIEWER, KIM)]).applied("app", &claims);
+    assert_eq!(story.judge(), []);
+    story.then_live(&[]).then_live(&[(VIEWER, KIM)]).applied("app", &claims);
+    assert_snapshot!(described(&story.judge()));
+}
+
+#[test]
+fn deleted_principal() {
+    let story = Story::new(&[(VIEWER, "deleted:user:kim@example.com?uid=1")]);
+    assert_snapshot!(described(&story.with_state("app", &[member("kim", VIEWER, KIM)]).judge()));
+}
+
+#[test]
+fn missing() {
+    assert_snapshot!(described(&Story::new(&[]).with_state("app", &[member("kim", VIEWER, KIM)]).judge()));
+}
+
+#[test]
+fn unexpected() {
+    let story = Story::new(&[(VIEWER, KIM), (VIEWER, LEE)]);
+    assert_snapshot!(described(&story.with_state("base", &[binding("viewers", VIEWER, &[LEE])]).judge()));
+}
+
+#[test]
+fn revoked() {
+    let mut story = Story::new(&[(EDITOR, KIM)]).with_state("base", &[]);
+    story.then_live(&[(EDITOR, LEE)]).applied("base", &[binding("editors", EDITOR, &[LEE])]);
+    assert_snapshot!(described(&story.judge()));
+}
+
+#[test]
+fn duplicate() {
+    let story = Story::new(&[(VIEWER, KIM)]).with_state("blue", &[member("kim", VIEWER, KIM)]);
+    assert_snapshot!(described(&story.with_state("green", &[member("kim", VIEWER, KIM)]).judge()));
+}
+
+#[test]
+fn unmanaged() {
+    let agent = ("roles/pubsub.serviceAgent", "serviceAccount:service-1@gcp-sa-pubsub.iam.gserviceaccount.com");
+    let mut story = Story::new(&[(VIEWER, LEE), agent]);
+    assert_snapshot!(described(&story.then_live(&[(VIEWER, LEE), agent, ("roles/owner", KIM)]).judge()));
+}
+
+#[test]
+fn unstable_key() {
+    let mut keyed = resource("google_project_iam_member", "team", json!(null));
+    let instance =
+        |role, who| json!({"index_key": who, "attributes": {"project": "shop", "role": role, "member": who}});
+    keyed["instances"] = json!([instance(VIEWER, KIM), instance(EDITOR, LEE)]);
+    assert_snapshot!(described(&Story::of_code(&[keyed]).judge()));
+}
+
+#[test]
+fn module_fanout() {
+    let resources = [("kim", KIM), ("lee", LEE)].into_iter().flat_map(|(key, who)| {
+        let bucket = resource("google_storage_bucket", "data", json!({"id": "data", "name": "data"}));
+        let read = resource(
+            "google_storage_bucket_iam_member",
+            "read",
+            json!({"bucket": "data", "role": VIEWER, "member": who}),
+        );
+        [bucket, read].map(|mut resource| {
+            resource["module"] = format!("module.team[\"{key}\"]").into();
+            resource
+        })
+    });
+    assert_snapshot!(described(&Story::of_code(&resources.collect::<Vec<_>>()).judge()));
+}
+
+#[test]
+fn every_explanation_has_a_bad_and_a_good_piece_of_hcl() {
+    for kind in Kind::VARIANTS {
+        let rule = explanation(kind.parse().unwrap());
+        assert_ne!(rule.bad, rule.good);
+        for text in [rule.bad, rule.good] {
+            let file = parse_code(text.as_bytes(), Syntax::Hcl, DIALECTS).unwrap();
+            assert!(file.resources.len() + file.calls.len() > 0, "{kind}");
+        }
+    }
+}
+
+#[test]
+fn a_chain_of_crossing_owners_is_a_fight_for_each_role() {
+    let by_role = [binding("viewers", VIEWER, &[KIM, LEE]), binding("editors", EDITOR, &[KIM, LEE])];
+    let story = Story::new(&[]).with_state("base", &by_role);
+    let findings = story.with_state("app", &[exclusive("kim", KIM, &[]), exclusive("lee", LEE, &[])]).judge();
+    let shown: Vec<_> = findings.iter().map(|finding| (finding.cause, finding.grants.len())).collect();
+    assert_eq!(shown, [(Some(Cause::ExclusiveVsBinding), 2); 2]);
+}
+
+#[test]
+fn a_principals_owner_fights_a_member_and_is_no_duplicate_of_one_that_it_lists() {
+    let story = Story::new(&[(VIEWER, KIM)]).with_state("base", &[exclusive("kim", KIM, &[VIEWER])]);
+    let findings = story.with_state("app", &[member("view", VIEWER, KIM), member("edit", EDITOR, KIM)]).judge();
+    assert_eq!(findings.iter().map(|finding| finding.cause).collect::<Vec<_>>(), [Some(Cause::ExclusiveVsMember)]);
+}
+
+#[test]
+fn a_list_that_may_only_mirror_the_cloud_is_a_claim_only_where_the_code_writes_it() {
+    for (sets, ignores, kinds) in [
+        (None, None, &[][..]),
+        (Some("name"), None, &[]),
+        (Some("roles"), Some("roles"), &[]),
+        (Some("roles"), None, &[Kind::Conflict]),
+    ] {
+        let mut owner = exclusive("kim", KIM, &[]);
+        owner.unusual_behaviour =
+            Some(Box::new(Behaviour { in_force: InForce::IfWritten("roles".into()), ..owner.behaviour().clone() }));
+        let code = sets.map(|argument| {
+            let block = Block {
+                location: Location { file: "main.tf".into(), line: 1 },
+                end_line: 1,
+                text: String::new(),
+                arguments: Default::default(),
+                sets: [argument.to_owned()].into(),
+                ignores: Vec::from_iter(ignores.map(str::to_owned)),
+                referrers: Vec::new(),
+            };
+            Code { blocks: [(owner.address.clone(), block)].into(), ..Code::default() }.into()
+        });
+        let mut story = Story::new(&[(VIEWER, KIM)]).with_state("app", &[owner, member("view", VIEWER, KIM)]);
+        story.facts.states[0].read_with(code);
+        assert_eq!(story.judge().iter().map(|finding| finding.kind).collect::<Vec<_>>(), kinds, "{sets:?} {ignores:?}");
+    }
+}

@@ -1,0 +1,115 @@
+//! The routes under `/drift`.
+
+use axum::Json;
+use axum::extract::State;
+use axum::extract::rejection::JsonRejection;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::openapi::DriftParams;
+use crate::clock;
+use crate::http::{App, Id, Params, Problem};
+use crate::model::{Matcher, Mute, Status, Time};
+use crate::pipeline::Refusal;
+use crate::query::{self, Detail, Report};
+
+const LONGEST_MUTE: std::time::Duration = std::time::Duration::from_hours(366 * 24);
+
+/// Findings, worst first
+#[utoipa::path(
+    get,
+    path = "/drift",
+    params(DriftParams),
+    responses((status = 200, description = "A page", body = Report))
+)]
+pub async fn list(State(app): App, mut params: Params) -> Result<Json<Report>, Problem> {
+    let status = params.take("status")?.unwrap_or(Status::Open);
+    let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
+    let filter = params.matcher(Matcher::KEYS)?;
+    Ok(Json(query::drift(&mut *app.store.answer().await?, status, &filter, after, limit, clock::now()).await?))
+}
+
+/// A finding, with its changes and applies
+#[utoipa::path(
+    get,
+    path = "/drift/{id}",
+    params(("id" = String, Path)),
+    responses((status = 200, description = "The finding", body = Detail))
+)]
+pub async fn one(State(app): App, Id(id): Id) -> Result<Json<Detail>, Problem> {
+    let detail = query::detail(&mut *app.store.answer().await?, &id, app.config.detect.window).await?;
+    Ok(Json(detail.ok_or(Refusal::Unknown(id))?))
+}
+
+/// Give either `until` or `for`.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MuteRequest {
+    reason: String,
+    until: Option<Time>,
+    /// A duration, such as `7d`.
+    r#for: Option<String>,
+}
+
+impl MuteRequest {
+    pub fn into_mute(self) -> Result<Mute, Problem> {
+        let (now, reason) = (clock::now(), self.reason.trim().to_owned());
+        let until = match (self.until, self.r#for) {
+            (Some(until), None) => until,
+            (None, Some(text)) => {
+                now + humantime::parse_duration(&text)
+                    .or(Err(Problem::bad_request("`for`: expected a duration such as 7d")))?
+            }
+            _ => return Err(Problem::bad_request("a mute needs an end: give either `until` or `for`")),
+        };
+        if reason.is_empty() || reason.len() > 1000 || reason.contains(char::is_control) {
+            return Err(Problem::bad_request("`reason`: expected one line of up to 1,000 characters"));
+        } else if until <= now || until > now + LONGEST_MUTE {
+            return Err(Problem::bad_request("a mute's end (`until` or `for`) must be within the next year"));
+        }
+        Ok(Mute { reason, until })
+    }
+}
+
+/// Silence a finding's alerts
+#[utoipa::path(
+    put,
+    path = "/drift/{id}/mute",
+    params(("id" = String, Path)),
+    request_body = MuteRequest,
+    responses((status = 200, description = "Muted", body = Mute))
+)]
+pub async fn mute(
+    State(app): App,
+    Id(id): Id,
+    request: Result<Json<MuteRequest>, JsonRejection>,
+) -> Result<Json<Mute>, Problem> {
+    let mute = request.map_err(|why| Problem::new(why.status(), why.body_text()))?.0.into_mute()?;
+    app.mute(&id, Some(mute.clone())).await?;
+    Ok(Json(mute))
+}
+
+/// Lift a mute
+#[utoipa::path(
+    delete,
+    path = "/drift/{id}/mute",
+    params(("id" = String, Path)),
+    responses((status = 204, description = "Not muted"))
+)]
+pub async fn unmute(State(app): App, Id(id): Id) -> Result<StatusCode, Problem> {
+    app.mute(&id, None).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Close a finding about the past; a new change reopens it
+#[utoipa::path(
+    post,
+    path = "/drift/{id}/resolve",
+    params(("id" = String, Path)),
+    responses((status = 204, description = "Closed"))
+)]
+pub async fn resolve(State(app): App, Id(id): Id) -> Result<StatusCode, Problem> {
+    app.resolve(&id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

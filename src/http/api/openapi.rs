@@ -1,0 +1,82 @@
+//! What the routes' own annotations leave out of the OpenAPI document.
+
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{Content, ObjectBuilder, Ref, Required, ResponseBuilder, Type};
+use utoipa::{IntoParams, OpenApi};
+
+use crate::http::Problem;
+use crate::model::Matcher;
+
+#[derive(OpenApi)]
+#[openapi(components(schemas(Problem)), security((), ("token" = [])))]
+struct Document;
+
+pub fn start() -> utoipa::openapi::OpenApi {
+    Document::openapi()
+}
+
+/// Any route can answer with a problem.
+pub fn finish(mut document: utoipa::openapi::OpenApi) -> utoipa::openapi::OpenApi {
+    let content = Content::new(Some(Ref::from_schema_name("Problem")));
+    let problem =
+        ResponseBuilder::new().description("What is wrong").content("application/problem+json", content).build();
+    let operations = document
+        .paths
+        .paths
+        .values_mut()
+        .flat_map(|path| [&mut path.get, &mut path.put, &mut path.post, &mut path.delete]);
+    for operation in operations.flatten() {
+        operation.responses.responses.extend(["4XX", "503"].map(|status| (status.to_owned(), problem.clone().into())));
+    }
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    document
+}
+
+fn parameters(keys: &[&str]) -> Vec<Parameter> {
+    let parameter = |key: &&str| {
+        let (text, words) = (ObjectBuilder::new().schema_type(Type::String), |words: &'static [&'static str]| {
+            Some(words.iter().copied())
+        });
+        let (schema, meaning) = match *key {
+            "limit" => {
+                (ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(1)).maximum(Some(1000)), "100 by default")
+            }
+            "after" => (text, "The last page's `next`"),
+            "fight" => (ObjectBuilder::new().schema_type(Type::Boolean), "Conflicts and oscillations"),
+            "status" => {
+                (text.enum_values(words(<crate::model::Status as strum::VariantNames>::VARIANTS)), "`open` by default")
+            }
+            "severity" | "min_severity" => {
+                (text.enum_values(words(<crate::model::Severity as strum::VariantNames>::VARIANTS)), "How severe")
+            }
+            _ => (text.min_length(Some(1)), "Text with * and ?, in any letter case"),
+        };
+        ParameterBuilder::new()
+            .name(*key)
+            .parameter_in(ParameterIn::Query)
+            .required(Required::False)
+            .description(Some(meaning))
+            .schema(Some(schema))
+            .build()
+    };
+    keys.iter().chain(&["limit", "after"]).map(parameter).collect()
+}
+
+pub struct DriftParams;
+pub struct ChangeParams;
+
+impl IntoParams for DriftParams {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        parameters(&[Matcher::KEYS, &["status"]].concat())
+    }
+}
+
+impl IntoParams for ChangeParams {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        parameters(Matcher::CHANGE_KEYS)
+    }
+}

@@ -1,0 +1,58 @@
+//! Errors as `application/problem+json`.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+
+use crate::pipeline::Refusal;
+
+#[derive(Debug, Serialize, utoipa::ToSchema)]
+pub struct Problem {
+    pub title: &'static str,
+    pub status: u16,
+    pub detail: String,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl ToString) -> Self {
+        Self {
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            detail: detail.to_string(),
+        }
+    }
+
+    pub fn bad_request(detail: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub fn unavailable(error: &impl std::fmt::Display) -> Self {
+        tracing::error!(%error, "cannot use the database");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable; the daemon's log says why")
+    }
+}
+
+impl From<sqlx::Error> for Problem {
+    fn from(error: sqlx::Error) -> Self {
+        Self::unavailable(&error)
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Unknown(_) => Self::new(StatusCode::NOT_FOUND, refusal),
+            Refusal::StillTrue(_) => Self::new(StatusCode::CONFLICT, refusal),
+            Refusal::Database(error) => error.into(),
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        (status, [(CONTENT_TYPE, "application/problem+json")], Json(self)).into_response()
+    }
+}

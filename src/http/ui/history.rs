@@ -1,0 +1,37 @@
+//! The page of grants and changes.
+
+use askama::Template;
+use axum::extract::State;
+
+use super::{Page, render};
+use crate::clock;
+use crate::http::{App, Params, Problem, ScopeName};
+use crate::model::{Action, Matcher};
+use crate::query::{self, Changes, HeldGrant};
+use crate::report::lines;
+
+const MOST: usize = 200;
+
+#[derive(Template)]
+#[template(path = "history.html")]
+struct History {
+    scope: String,
+    member: String,
+    held: Option<Vec<HeldGrant>>,
+    changes: Changes,
+}
+
+pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
+    let mut params = params?.without_blanks();
+    let value = |key: &str| params.pairs().iter().find(|(given, _)| given == key).map(|(_, value)| value.clone());
+    let (scope, member) = (value("scope"), value("member"));
+    let exact = params.clone().take("scope")?.map(|ScopeName(scope)| scope);
+    let after = params.take("after")?.unwrap_or_default();
+    let (filter, mut db) = (params.matcher(Matcher::CHANGE_KEYS)?, app.store.answer().await?);
+    let held = match (exact, member.as_deref()) {
+        (None, None) => None,
+        (scope, member) => Some(query::grants(&mut db, scope, member, clock::now()).await?.grants),
+    };
+    let changes = query::changes(&mut db, &filter, after, 100).await?;
+    render(&History { scope: scope.unwrap_or_default(), member: member.unwrap_or_default(), held, changes })
+}

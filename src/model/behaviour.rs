@@ -1,0 +1,80 @@
+//! What Terraform does with a claim's resource. Rules ask this, and never work it out from the claim's kind.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::ClaimKind;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Behaviour {
+    pub in_force: InForce,
+    pub on_refresh: OnRefresh,
+    pub on_destroy: OnDestroy,
+}
+
+/// When a claim means what its state says.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InForce {
+    Always,
+    /// It owns nothing if `ignore_changes` names one of these arguments, which list its members.
+    UnlessIgnored(Vec<String>),
+    /// The state holds the live list whether or not the code sets this argument. It is a claim only where the code does.
+    IfWritten(String),
+}
+
+/// What a refresh does to the resource in its state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnRefresh {
+    /// It takes in whatever is live in its territory, so it may declare what the code does not.
+    CopiesLive,
+    DropsIfAbsent,
+    DropsIfPresent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnDestroy {
+    /// Others' grants go too.
+    EmptiesTerritory,
+    RevokesDeclared,
+    Nothing,
+}
+
+impl Behaviour {
+    /// Stored claims leave their behaviour out where it is this one, so these must never change.
+    pub fn usual_for(kind: ClaimKind) -> &'static Self {
+        static OWNER: LazyLock<Behaviour> = LazyLock::new(|| Behaviour {
+            in_force: InForce::UnlessIgnored(vec!["members".into(), "policy_data".into()]),
+            on_refresh: OnRefresh::CopiesLive,
+            on_destroy: OnDestroy::EmptiesTerritory,
+        });
+        match kind {
+            ClaimKind::Policy | ClaimKind::Binding => &OWNER,
+            ClaimKind::Exclusive => {
+                &Self { in_force: InForce::Always, on_refresh: OnRefresh::CopiesLive, on_destroy: OnDestroy::Nothing }
+            }
+            ClaimKind::Member => &Self {
+                in_force: InForce::Always,
+                on_refresh: OnRefresh::DropsIfAbsent,
+                on_destroy: OnDestroy::RevokesDeclared,
+            },
+            ClaimKind::Remove => &Self {
+                in_force: InForce::Always,
+                on_refresh: OnRefresh::DropsIfPresent,
+                on_destroy: OnDestroy::Nothing,
+            },
+        }
+    }
+
+    /// The arguments that list an owner's members.
+    pub fn lists(&self) -> &[String] {
+        match &self.in_force {
+            InForce::Always => &[],
+            InForce::UnlessIgnored(arguments) => arguments,
+            InForce::IfWritten(argument) => std::slice::from_ref(argument),
+        }
+    }
+}

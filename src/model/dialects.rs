@@ -1,0 +1,67 @@
+//! Which dialect speaks for a scope or a resource type.
+
+use std::fmt;
+
+use super::{Actor, ActorType, Dialect, Grant, GrantTraits, Label, Provider, Scope, Terms};
+
+/// Every cloud that the program knows. The pure modules are handed this, and so need not name any.
+#[derive(Clone, Copy)]
+pub struct Dialects(pub &'static [&'static dyn Dialect]);
+
+impl Dialects {
+    /// A scope that no cloud takes gets a dialect that knows nothing and reads nothing.
+    pub fn of(self, scope: &Scope) -> &'static dyn Dialect {
+        self.0.iter().copied().find(|dialect| dialect.has_scope(scope)).unwrap_or(&NoCloud)
+    }
+
+    pub fn provider_of(self, r#type: &str) -> Option<&'static dyn Provider> {
+        self.0.iter().filter_map(|dialect| dialect.provider()).find(|provider| provider.has_type(r#type))
+    }
+
+    /// From people, who may use a cloud's short forms.
+    pub fn parse_scope(self, text: &str) -> Option<Scope> {
+        self.0.iter().find_map(|dialect| dialect.parse_scope(text)).or_else(|| NoCloud.parse_scope(text))
+    }
+}
+
+impl fmt::Debug for Dialects {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|dialect| dialect.terms().cloud)).finish()
+    }
+}
+
+struct NoCloud;
+
+impl Dialect for NoCloud {
+    fn has_scope(&self, _: &Scope) -> bool {
+        false
+    }
+
+    fn parse_scope(&self, text: &str) -> Option<Scope> {
+        Some(Scope::from_canonical(text)).filter(|scope| scope.host_and_path().is_some())
+    }
+
+    fn label(&self, scope: &Scope) -> Label {
+        Label { short: scope.host_and_path().map_or(scope.as_str(), |(_, path)| path).to_owned(), project: None }
+    }
+
+    fn reader_of(&self, _: &Scope) -> Option<Scope> {
+        None
+    }
+
+    fn traits(&self, _: &Grant) -> GrantTraits {
+        GrantTraits::default()
+    }
+
+    fn actor_type(&self, _: &Actor) -> ActorType {
+        ActorType::Person
+    }
+
+    fn terms(&self) -> &'static Terms {
+        &Terms { cloud: "the cloud", member_resource: "single grant", exists_error: "an error", role_id_argument: None }
+    }
+
+    fn provider(&self) -> Option<&'static dyn Provider> {
+        None
+    }
+}

@@ -1,0 +1,69 @@
+//! Secrets, and the environment variables and files that hold them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use secrecy::SecretString;
+
+/// Where a secret is. It is fetched only by the command that uses it.
+#[derive(Clone, Debug)]
+pub enum Secret {
+    Inline(SecretString),
+    Env(String),
+    File(PathBuf),
+}
+
+impl Secret {
+    /// From the keys `KEY`, `KEY_env` and `KEY_file`.
+    pub fn of(
+        key: &str,
+        inline: Option<SecretString>,
+        env: Option<String>,
+        file: Option<PathBuf>,
+    ) -> Result<Option<Self>, String> {
+        // The message about an unset variable or a missing file would print it.
+        if env.as_ref().is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')) {
+            return Err(format!("`{key}_env` takes the name of an environment variable, not the value"));
+        } else if file.as_ref().is_some_and(|path| path.to_string_lossy().contains("://")) {
+            return Err(format!("`{key}_file` takes a path, not the value"));
+        }
+        let mut given = [inline.map(Self::Inline), env.map(Self::Env), file.map(Self::File)].into_iter().flatten();
+        match (given.next(), given.next()) {
+            (_, Some(_)) => Err(format!("give `{key}` in one way only")),
+            (only, None) => Ok(only),
+        }
+    }
+
+    /// From the variable `NAME`, or the file that `NAME_FILE` names.
+    pub fn from_env(name: &str) -> anyhow::Result<Option<SecretString>> {
+        let file = || variable(&[&format!("{name}_FILE")]).map(|path| Self::File(path.into()));
+        variable(&[name]).map(|value| Self::Inline(value.into())).or_else(file).map(|secret| secret.fetch()).transpose()
+    }
+
+    pub fn settle(&mut self, folder: &Path) {
+        if let Self::File(path) = self {
+            *path = folder.join(&path);
+        }
+    }
+
+    pub fn fetch(&self) -> anyhow::Result<SecretString> {
+        match self {
+            Self::Inline(secret) => Ok(secret.clone()),
+            Self::Env(name) => {
+                variable(&[name]).map(Into::into).with_context(|| format!("the variable {name} is not set"))
+            }
+            Self::File(path) => {
+                let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+                let text = encoding_rs::UTF_8.decode(&bytes).0;
+                anyhow::ensure!(!text.trim().is_empty(), "{} is empty", path.display());
+                Ok(text.trim().into())
+            }
+        }
+    }
+}
+
+/// The first of these that is set. An empty one counts as unset, as Compose and CI systems pass unset ones that way.
+pub fn variable(names: &[&str]) -> Option<String> {
+    let values = names.iter().filter_map(std::env::var_os).map(|value| value.to_string_lossy().trim().to_owned());
+    values.into_iter().find(|value| !value.is_empty())
+}

@@ -1,0 +1,87 @@
+//! Gathers a scope's facts from the database.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::cloud::{DIALECTS, dialect_of, reader_of};
+use crate::detect::{Facts, Live};
+use crate::history::{self, LogEntry, Logged};
+use crate::model::{Code, Role, Scope, Time};
+use crate::store::{Db, Result, account, apply, claim_span, content, log_entry, role_name, snapshot, state};
+
+/// A change just after `start` is matched with reads and applies from just before it.
+const MARGIN: Duration = Duration::from_hours(24);
+
+/// Keeps what many scopes share, for one batch of them.
+pub struct Loader {
+    start: Time,
+    blind: bool,
+    role_names: Arc<HashMap<Role, String>>,
+    /// Each with whether it serves several states.
+    codes: HashMap<String, (Arc<Code>, bool)>,
+}
+
+impl Loader {
+    /// For changes from `start` on.
+    pub async fn new(db: &mut Db, start: Time, blind: bool) -> Result<Self> {
+        Ok(Self {
+            start: start - MARGIN,
+            blind,
+            role_names: Arc::new(role_name::all(db).await?),
+            codes: HashMap::new(),
+        })
+    }
+
+    pub async fn load(&mut self, db: &mut Db, scope: &Scope, live: Option<Live>) -> Result<Facts> {
+        let mut states = Vec::new();
+        for (mut state, code) in claim_span::histories(db, scope, self.start).await? {
+            if let Some(hash) = &code {
+                if !self.codes.contains_key(hash) {
+                    self.codes.insert(
+                        hash.clone(),
+                        (content::get(db, hash).await?, state::count_with_code(db, hash).await? > 1),
+                    );
+                }
+                state.shares_source = self.codes[hash].1;
+            }
+            state.read_with(code.map(|hash| self.codes[&hash].0.clone()));
+            states.push(state);
+        }
+        let reads = snapshot::reads_since(db, scope, self.start).await?;
+        let entries = log_entry::since(db, scope, self.start).await?;
+        let before = match entries.iter().min_by_key(|entry| entry.at) {
+            Some(LogEntry { at, effect: Logged::Policy(_), .. }) => {
+                snapshot::at(db, scope, *at).await?.map(|(_, policy)| policy)
+            }
+            _ => None,
+        };
+        let mut changes = history::changes(&reads, &entries, before.as_ref());
+        if let Some(earliest) = changes.iter().map(|change| change.bounds().0).min() {
+            for state in &mut states {
+                state.applies = apply::since(db, &state.name, earliest).await?;
+            }
+            history::attribute(&mut changes, &states);
+        }
+        let has_reader =
+            reader_of(scope).is_some_and(|reader| live.is_some() || dialect_of(scope).optional_read(&reader).is_none());
+        let mut accounts = Vec::new();
+        for grant in live.iter().flat_map(|live| &live.policy.grants) {
+            if let Some(deleted) = dialect_of(scope).traits(grant).deleted {
+                accounts.extend(account::named(db, &deleted.member).await?);
+            }
+        }
+        Ok(Facts {
+            scope: scope.clone(),
+            dialects: DIALECTS,
+            live,
+            has_reader,
+            states,
+            changes,
+            blind: self.blind,
+            role_names: self.role_names.clone(),
+            accounts,
+            foreseen: Vec::new(),
+        })
+    }
+}

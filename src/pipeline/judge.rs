@@ -1,0 +1,223 @@
+//! Runs the rules on dirty scopes, and commits each batch whole: findings, changes and the letters about them.
+
+use std::sync::Arc;
+
+use super::facts::Loader;
+use super::{Mode, Parts};
+use crate::alert::Route;
+use crate::config::Config;
+use crate::detect::{self, Memory, RULES_VERSION, Settings, View};
+use crate::history::StateHistory;
+use crate::lifecycle::{self, Tracked};
+use crate::model::{Kind, Matcher, Scope, SourceId, Status, Time, digest};
+use crate::store::setting::Setting;
+use crate::store::{Db, Result, Store, change, finding, mute, read_queue, scope, setting, source};
+use crate::sync::WakeUp;
+use crate::{alert, clock};
+
+const BATCH: i64 = 50;
+const CLOCK_SLACK: std::time::Duration = std::time::Duration::from_mins(5);
+
+/// All that a verdict depends on, besides the scope's own facts.
+#[derive(Debug)]
+pub struct Rules {
+    pub settings: Settings,
+    pub ignores: Vec<Matcher>,
+    pub blind: bool,
+}
+
+impl Rules {
+    pub async fn at(db: &mut Db, config: &Config, now: Time) -> Result<Self> {
+        let ignores = config.ignores.iter().filter(|ignore| ignore.holds_at(now)).map(|ignore| ignore.matcher.clone());
+        let blind = source::is_blind(db).await? || setting::get(db, Setting::FirstPass).await?.is_some();
+        Ok(Self { settings: config.detect.settings(), ignores: ignores.collect(), blind })
+    }
+
+    pub async fn loader(&self, db: &mut Db, now: Time) -> Result<Loader> {
+        Loader::new(db, now - self.settings.horizon(), self.blind).await
+    }
+
+    fn fingerprint(&self) -> String {
+        digest(&format!("{} {RULES_VERSION} {self:?}", env!("CARGO_PKG_VERSION")))
+    }
+
+    /// A verdict from the future, made before the clock was set back, is as stale as one under other rules.
+    async fn are_new(&self, db: &mut Db, now: Time) -> Result<bool> {
+        Ok(setting::get(db, Setting::Fingerprint).await? != Some(self.fingerprint())
+            || setting::time(db, Setting::Judged).await? > Some(now + CLOCK_SLACK))
+    }
+}
+
+pub struct Judge {
+    config: Arc<Config>,
+    store: Store,
+    mode: Mode,
+    pub routes: Vec<Route>,
+    letters: WakeUp,
+    work: WakeUp,
+}
+
+impl Judge {
+    pub(in crate::pipeline) fn new(parts: &Parts, routes: Vec<Route>) -> Self {
+        Self {
+            config: parts.config.clone(),
+            store: parts.store.clone(),
+            mode: parts.mode,
+            routes,
+            letters: parts.wake_ups.letters.clone(),
+            work: parts.wake_ups.work.clone(),
+        }
+    }
+
+    /// Tells of sources that have failed for long enough, or work again.
+    pub async fn tell_of_sources(&self) -> Result<()> {
+        let mut db = self.store.write().await?;
+        alert::tell_of_sources(&mut db, &self.config.alerts(), &self.routes, clock::now()).await?;
+        db.commit().await
+    }
+
+    /// Until no scope is dirty.
+    pub async fn judge(&self) -> anyhow::Result<()> {
+        let mut may_adopt = true;
+        while self.has_judging_to_do(may_adopt).await? {
+            let (mut db, now) = (self.store.write().await?, clock::now());
+            let rules = Rules::at(&mut db, &self.config, now).await?;
+            if may_adopt {
+                adopt_rules(&mut db, &rules, now).await?;
+            }
+            // A scan and a daemon with other rules would otherwise start each other over for ever.
+            may_adopt = self.mode == Mode::Daemon;
+            judge_batch(&mut db, &rules, now).await?;
+            if self.mode == Mode::Daemon {
+                alert::fill_outbox(&mut db, &self.config.alerts(), &self.routes, now).await?;
+            }
+            #[cfg(debug_assertions)]
+            panic_once_if_a_test_asks();
+            db.commit().await?;
+            self.work.wake();
+            self.letters.wake();
+        }
+        if self.mode == Mode::Daemon { Ok(()) } else { Ok(self.disown_mixed_verdicts().await?) }
+    }
+
+    /// If a daemon took up its rules while this scan judged, some verdicts under its name are not its own.
+    async fn disown_mixed_verdicts(&self) -> Result<()> {
+        let mut db = self.store.write().await?;
+        if self.has_new_rules(&mut db).await? {
+            setting::clear(&mut db, Setting::Fingerprint).await?;
+        }
+        db.commit().await
+    }
+
+    async fn has_new_rules(&self, db: &mut Db) -> Result<bool> {
+        let now = clock::now();
+        Rules::at(db, &self.config, now).await?.are_new(db, now).await
+    }
+
+    async fn has_judging_to_do(&self, may_adopt: bool) -> Result<bool> {
+        let mut db = self.store.read().await?;
+        Ok(!scope::dirty(&mut db, 1).await?.is_empty()
+            || (may_adopt && self.has_new_rules(&mut db).await?)
+            || (self.mode == Mode::Daemon
+                && (finding::any_untold(&mut db).await? || !mute::ended(&mut db, clock::now()).await?.is_empty())))
+    }
+}
+
+#[cfg(debug_assertions)]
+fn panic_once_if_a_test_asks() {
+    static DONE: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+    assert!(
+        std::env::var_os("FLAPWATCH_TEST_PANIC").is_none() || DONE.swap(true, std::sync::atomic::Ordering::Relaxed)
+    );
+}
+
+/// Under new rules, every scope is judged again.
+pub async fn adopt_rules(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
+    if rules.are_new(db, now).await? {
+        setting::set(db, Setting::Fingerprint, &rules.fingerprint()).await?;
+        scope::mark_all_dirty(db).await?;
+    }
+    Ok(())
+}
+
+pub async fn judge_batch(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
+    setting::set_time(db, Setting::Judged, now).await?;
+    let mut loader = rules.loader(db, now).await?;
+    for scope in scope::dirty(db, BATCH).await? {
+        judge_scope(db, &mut loader, &scope, rules, now).await?;
+    }
+    Ok(())
+}
+
+pub async fn judge_now(db: &mut Db, config: &Config, scope: &Scope, now: Time) -> Result<()> {
+    let rules = Rules::at(db, config, now).await?;
+    let mut loader = rules.loader(db, now).await?;
+    judge_scope(db, &mut loader, scope, &rules, now).await
+}
+
+async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Rules, now: Time) -> Result<()> {
+    let Some(row) = scope::get(db, scope).await? else { return Ok(()) };
+    let start = now - rules.settings.horizon();
+    let facts = loader.load(db, scope, row.live).await?;
+    let open = finding::standing_about(db, scope.as_str()).await?;
+    if !facts.changes.is_empty() {
+        change::replace(db, scope, start, &facts.changes).await?;
+    }
+    // A refresh can drop a scope's last claim in mid-fight, and destroying it can revoke others' grants. So a scope
+    // that nothing names is watched a little longer, for those two things alone.
+    let is_named = row.listed || facts.states.iter().any(StateHistory::takes_part);
+    let lingers = |kind: Kind| kind.is_fight() || kind == Kind::Revoked;
+    let can_linger = !row.failing && facts.states.iter().any(|state| state.watched);
+    let (records, memory, due_at, is_current) = {
+        let view = View::new(&facts, rules.settings, now);
+        let mut verdict = detect::judge(&view, &row.memory);
+        let watched = |kind| is_named || (can_linger && lingers(kind));
+        verdict.drafts.retain(|draft| watched(draft.kind()));
+        let mut records = lifecycle::advance(&view, verdict.drafts, &open, &rules.ignores);
+        for record in records.iter_mut().filter(|record| !watched(record.finding.kind)) {
+            // What was about a claim has ended with it. What was about the policy is only out of sight.
+            let is_over = can_linger && !record.finding.resources.is_empty();
+            *record = lifecycle::ended(record, if is_over { Status::Resolved } else { Status::Unwatched });
+        }
+        let due_at = lifecycle::due_at(&view, &records, verdict.due_at, row.arranged);
+        (records, verdict.memory, due_at, view.is_current() || facts.live.is_none())
+    };
+    let is_quiet = is_current && records.iter().all(|record| record.finding.status != Status::Open);
+    save(db, scope.as_str(), records, &open, now).await?;
+    if !is_named && (is_quiet || !can_linger) {
+        return unwatch(db, scope, row.reader.as_ref()).await;
+    }
+    scope::judged(db, scope, &memory, due_at).await
+}
+
+async fn unwatch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
+    scope::unwatch(db, scope).await?;
+    scope::judged(db, scope, &Memory::default(), None).await?;
+    if let Some(reader) = reader
+        && !scope::is_read_through(db, reader).await?
+    {
+        read_queue::cancel(db, reader).await?;
+        source::forget(db, &SourceId::scope(reader)).await?;
+    }
+    Ok(())
+}
+
+async fn save(db: &mut Db, subject: &str, records: Vec<Tracked>, open: &[Tracked], now: Time) -> Result<()> {
+    for mut record in records {
+        let earlier = open.binary_search_by_key(&&record.finding.id, |open| &open.finding.id).ok().map(|i| &open[i]);
+        record.finding.last_seen = earlier.map_or(now, |earlier| earlier.finding.last_seen);
+        if earlier == Some(&record) {
+            continue;
+        }
+        record.finding.last_seen = now;
+        let finding = &record.finding;
+        if earlier
+            .is_none_or(|earlier| (earlier.finding.kind, earlier.finding.status) != (finding.kind, finding.status))
+        {
+            tracing::info!(id = %finding.id, kind = %finding.kind, status = %finding.status, scope = ?subject,
+                "finding");
+        }
+        finding::save(db, subject, &record).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! Brings a plan's names into the form that the stored claims have.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::cloud::{Readers, dialect_of};
+use crate::model::{NotChecked, Plan, Renewed, Role};
+use crate::store::{Result, Store, alias, role_name};
+
+pub async fn resolve_aliases(plan: &mut Plan, store: &Store, readers: Option<&Readers>) -> Result<()> {
+    let (mut aliases, mut asked) = (alias::all(&mut *store.read().await?).await?, BTreeSet::new());
+    let claims = plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after));
+    let parents = plan.renewals.iter_mut().filter_map(|renewal| match &mut renewal.object {
+        Renewed::Scope(scope) => Some(scope),
+        Renewed::Principal(_) => None,
+    });
+    let scopes: Vec<_> = claims.map(|(scope, _)| scope).chain(parents).chain(&mut plan.creates).collect();
+    for scope in scopes {
+        if let Some(alias) = dialect_of(scope).alias_in(&aliases.canonical(scope))
+            && let Some(Ok(reader)) = readers.map(|readers| readers.of(scope))
+            && asked.insert(alias.to_owned())
+            && let Ok(name) = reader.resolve_alias(alias).await
+        {
+            aliases.learn(alias, name);
+        }
+        *scope = aliases.canonical(scope);
+    }
+    Ok(())
+}
+
+/// Where a role is an id, a plan may know it only by name.
+pub async fn resolve_role_names(plan: &mut Plan, store: &Store, readers: Option<&Readers>) -> Result<()> {
+    let known = role_name::all(&mut *store.read().await?).await?;
+    let mut roles: HashMap<_, _> = known.into_iter().map(|(role, name)| (name.to_lowercase(), Some(role))).collect();
+    let claims: Vec<_> = plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after)).collect();
+    for (scope, claim) in claims {
+        let Some(name) = claim.role_name().map(str::to_lowercase) else { continue };
+        let Some(grant) = claim.declares.first_mut().filter(|grant| grant.role == Role::standing_in_for(&name)) else {
+            continue;
+        };
+        if !roles.contains_key(&name)
+            && let Some(Ok(reader)) = readers.map(|readers| readers.of(scope))
+        {
+            roles.insert(name.clone(), reader.role_named(scope, &name).await);
+        }
+        match roles.get(&name).cloned().flatten() {
+            Some(role) => grant.role = role,
+            None => {
+                let why = "its id is not known, so it is compared with nothing";
+                plan.not_checked.push(NotChecked::new(&format!("role {name}"), 1, why));
+            }
+        }
+    }
+    Ok(())
+}

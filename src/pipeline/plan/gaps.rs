@@ -1,0 +1,89 @@
+//! What a check could not see. A source that cannot be read is an error only where the plan touches it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::cloud::untried_read;
+use crate::detect::Facts;
+use crate::model::{Act, Address, NotChecked, OptionalRead, Plan, Scope, SourceError, SourceId, SourceType, StateName};
+use crate::net::Failure;
+use crate::query::Report;
+use crate::store::{Db, Result, source, state};
+
+pub struct Gaps<'a> {
+    plan: &'a Plan,
+    state: &'a StateName,
+    /// The scopes that the plan changes.
+    changed: &'a BTreeSet<Scope>,
+    /// Those scopes, and the states that have claims on them.
+    touched: BTreeSet<SourceId>,
+    /// The resources that the plan's state is known to have.
+    watched: BTreeSet<Address>,
+    unreadable: Vec<(SourceId, String)>,
+    optional: BTreeMap<OptionalRead, Vec<String>>,
+}
+
+impl<'a> Gaps<'a> {
+    pub fn new(plan: &'a Plan, state: &'a StateName, changed: &'a BTreeSet<Scope>) -> Self {
+        let touched =
+            changed.iter().map(SourceId::scope).chain((!plan.from_nothing).then(|| SourceId::state(state))).collect();
+        Self {
+            plan,
+            state,
+            changed,
+            touched,
+            watched: BTreeSet::new(),
+            unreadable: Vec::new(),
+            optional: BTreeMap::new(),
+        }
+    }
+
+    pub async fn note_failure(&mut self, db: &mut Db, scope: &Scope, failure: &Failure) -> Result<()> {
+        let id = SourceId::scope(scope);
+        match untried_read(&id, &source::health(db, &id).await?) {
+            Some(read) => self.optional.entry(read).or_default().push(failure.message.clone()),
+            None => self.unreadable.push((id, failure.message.clone())),
+        }
+        Ok(())
+    }
+
+    pub fn note_states(&mut self, facts: &Facts) {
+        for state in &facts.states {
+            if state.name == *self.state {
+                self.watched.extend(state.claims().iter().map(|claim| claim.address.clone()));
+            }
+            if self.changed.contains(&facts.scope) {
+                self.touched.insert(SourceId::state(&state.name));
+            }
+        }
+    }
+
+    pub async fn add_to(mut self, db: &mut Db, report: &mut Report) -> Result<()> {
+        let failing = source::failing(db).await?.into_iter();
+        let states = failing.filter(|(id, _)| matches!(id.r#type, SourceType::State | SourceType::Listing));
+        self.unreadable.extend(states.map(|(id, health)| (id, health.last_error.unwrap_or_default())));
+        let notes = &mut report.not_checked;
+        for (id, message) in self.unreadable {
+            if self.touched.contains(&id) {
+                report.errors.push(SourceError { source: id.to_string(), message, last_success: None });
+            } else {
+                notes.push(NotChecked::new(&id.to_string(), 1, &message));
+            }
+        }
+        notes.extend(self.optional.iter().map(|(read, failures)| read.gap(failures.len(), &failures[0])));
+        for locked in state::locked(db).await? {
+            if locked != *self.state && self.touched.contains(&SourceId::state(&locked)) {
+                let why = "an apply holds its lock, so it counts as it was last read";
+                notes.push(NotChecked::new(&format!("state {locked}"), 1, why));
+            }
+        }
+        let mut earlier = self.plan.steps.iter().filter(|step| step.act != Act::Create && !step.is_imported).peekable();
+        if !self.watched.is_empty()
+            && earlier.peek().is_some()
+            && earlier.all(|step| !self.watched.contains(&step.address))
+        {
+            let why = "the plan has none of its IAM resources; unless they all move, --as names the wrong state";
+            notes.push(NotChecked::new(&format!("state {}", self.state), 1, why));
+        }
+        Ok(())
+    }
+}

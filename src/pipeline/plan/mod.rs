@@ -1,0 +1,183 @@
+//! Gathers what a plan is checked against, and has `check` judge each scope. It stores nothing of the plan.
+
+mod canonical;
+mod gaps;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use gaps::Gaps;
+
+use super::judge::Rules;
+use super::read::StateReader;
+use super::record::renames::rename_former_scopes;
+use super::{Mode, Parts};
+use crate::check::{Check, claims_after};
+use crate::clock;
+use crate::cloud::{DIALECTS, Readers, Reading, dialect_of, reader_of};
+use crate::config::Config;
+use crate::detect::Live;
+use crate::model::{Act, Code, NotChecked, Plan, Renewed, Scope, SourceType, StateName, Step, Time, at_most};
+use crate::net::Failure;
+use crate::query::Report;
+use crate::store::{Db, Result, Store, claim_span, content, finding, scope, source, state};
+
+#[derive(Debug, thiserror::Error)]
+#[error("no watched state is named `{0}`, and the plan does not start from nothing; the names are: {1}")]
+pub struct UnknownState(StateName, String);
+
+/// The answer about each reader.
+type Readings = HashMap<Scope, std::result::Result<Reading, Failure>>;
+
+pub struct PlanChecker {
+    config: Arc<Config>,
+    store: Store,
+    /// None when offline.
+    readers: Option<Arc<Readers>>,
+    mode: Mode,
+    states: Arc<StateReader>,
+}
+
+impl PlanChecker {
+    pub(in crate::pipeline) fn new(parts: &Parts, states: Arc<StateReader>) -> Self {
+        Self {
+            config: parts.config.clone(),
+            store: parts.store.clone(),
+            readers: parts.readers.clone(),
+            mode: parts.mode,
+            states,
+        }
+    }
+
+    /// `name` is the watched state that the plan is for.
+    pub async fn check(&self, mut plan: Plan, name: &StateName) -> anyhow::Result<Report> {
+        self.refuse_an_unknown_state(&plan, name).await?;
+        canonical::resolve_aliases(&mut plan, &self.store, self.readers.as_deref()).await?;
+        canonical::resolve_role_names(&mut plan, &self.store, self.readers.as_deref()).await?;
+        rename_former_scopes(&mut *self.store.read().await?, &mut plan, name).await?;
+
+        let mut changed = self.scopes_of_renewals(&plan).await?;
+        changed.extend(plan.steps.iter().filter(|step| step.act != Act::Keep).flat_map(Step::scopes).cloned());
+        let mut scopes = changed.clone();
+        scopes.extend(plan.steps.iter().flat_map(Step::scopes).cloned().chain([Scope::code_of(name)]));
+        let readings = match self.mode {
+            Mode::Once => self.read_now(&scopes).await,
+            // A daemon knows the rest already.
+            Mode::Daemon => {
+                self.states.read_those_on(&changed).await?;
+                self.read_now(&changed).await
+            }
+        };
+        let mut db = self.store.read().await?;
+        scopes.extend(claim_span::current(&mut db, name).await?.into_iter().map(|span| span.scope));
+
+        let mut report = self.judge(&mut db, &plan, name, &Scopes { all: scopes, changed, readings }).await?;
+        report.findings.sort_by_key(|finding| (finding.effect, finding.rank(), finding.id.clone()));
+        Ok(Report { not_checked: NotChecked::sum(report.not_checked), ..report })
+    }
+
+    async fn refuse_an_unknown_state(&self, plan: &Plan, name: &StateName) -> anyhow::Result<()> {
+        let mut names = source::names(&mut *self.store.read().await?, SourceType::State).await?;
+        if plan.from_nothing || names.iter().any(|known| known == name.as_str()) {
+            return Ok(());
+        }
+        names.sort();
+        Err(UnknownState(name.clone(), at_most(20, names).join(", ")).into())
+    }
+
+    /// The scopes on which some state claims a grant that may go with an object that the plan makes anew.
+    async fn scopes_of_renewals(&self, plan: &Plan) -> anyhow::Result<BTreeSet<Scope>> {
+        if plan.renewals.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let mut db = self.store.read().await?;
+        let (claimed, mut scopes) = (claim_span::claimed_scopes(&mut db).await?, BTreeSet::new());
+        let mut principals = HashSet::new();
+        for renewal in &plan.renewals {
+            match &renewal.object {
+                Renewed::Scope(parent) => {
+                    scopes.extend(claimed.iter().filter(|scope| dialect_of(parent).contains(parent, scope)).cloned())
+                }
+                Renewed::Principal(member) => drop(principals.insert(member)),
+            }
+        }
+        if !principals.is_empty() {
+            scopes.extend(claim_span::scopes_naming(&mut db, &principals).await?);
+        }
+        Ok(scopes)
+    }
+
+    async fn read_now(&self, scopes: &BTreeSet<Scope>) -> Readings {
+        let Some(readers) = &self.readers else { return Readings::new() };
+        let wanted: BTreeSet<_> = scopes.iter().filter_map(reader_of).collect();
+        let reads = wanted.into_iter().map(|reader| async move { (reader.clone(), readers.read(&reader).await) });
+        join_all(reads).await.into_iter().collect()
+    }
+
+    async fn judge(&self, db: &mut Db, plan: &Plan, name: &StateName, scopes: &Scopes) -> Result<Report> {
+        let now = clock::now();
+        let stored: Option<Code> = match state::get(db, name).await?.and_then(|row| row.code) {
+            Some(hash) => Some(content::get(db, &hash).await?),
+            None => None,
+        };
+        let rules = Rules::at(db, &self.config, now).await?;
+        let after = claims_after(plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
+        let check = Check { plan, state: name, after, settings: rules.settings, ignores: &rules.ignores, now };
+        let (mut loader, mut gaps) = (rules.loader(db, now).await?, Gaps::new(plan, name, &scopes.changed));
+        let mut report = Report { fixed: Some(Vec::new()), not_checked: plan.not_checked.clone(), ..Report::default() };
+        for scope in &scopes.all {
+            let (last_read, memory) =
+                scope::get(db, scope).await?.map(|row| (row.live, row.memory)).unwrap_or_default();
+            let live = match scopes.live(scope, plan, last_read, now) {
+                Ok(live) => live,
+                Err(failure) => {
+                    gaps.note_failure(db, scope, failure).await?;
+                    None
+                }
+            };
+            let facts = loader.load(db, scope, live).await?;
+            gaps.note_states(&facts);
+            let difference = check.on(facts, &memory, &finding::standing_about(db, scope.as_str()).await?);
+            report.findings.extend(difference.findings);
+            report.fixed.get_or_insert_default().extend(difference.fixed);
+        }
+        gaps.add_to(db, &mut report).await?;
+        if self.readers.is_none() && !scopes.changed.is_empty() {
+            let why = "--offline; grants that no state declares are not seen";
+            report.not_checked.push(NotChecked::new("live policies", scopes.changed.len(), why));
+        }
+        Ok(report)
+    }
+}
+
+/// The scopes that a plan is judged on.
+struct Scopes {
+    all: BTreeSet<Scope>,
+    changed: BTreeSet<Scope>,
+    readings: Readings,
+}
+
+impl Scopes {
+    /// A scope's policy: as it has just been read, or else as it was last read if the plan leaves it alone.
+    fn live(
+        &self,
+        scope: &Scope,
+        plan: &Plan,
+        last_read: Option<Live>,
+        now: Time,
+    ) -> std::result::Result<Option<Live>, &Failure> {
+        let baseline = last_read.as_ref().map_or(now, |live| live.baseline);
+        let fresh = |policy, gone| Some(Live { policy, gone, baseline, read_at: now, current: true });
+        Ok(match reader_of(scope).and_then(|reader| self.readings.get(&reader)) {
+            Some(Ok(Reading { policies: Some(policies), .. })) => {
+                let policy = policies.iter().find(|(read, _)| read == scope).map(|(_, policy)| policy.clone());
+                fresh(policy.unwrap_or_default(), false)
+            }
+            Some(_) if plan.creates.contains(scope) => fresh(Default::default(), false),
+            Some(Ok(_)) => fresh(Default::default(), true),
+            Some(Err(failure)) => return Err(failure),
+            None => last_read.filter(|live| live.current && !self.changed.contains(scope)),
+        })
+    }
+}

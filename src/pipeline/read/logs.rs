@@ -1,0 +1,133 @@
+//! Reading audit logs. A log that cannot be read is a warning: polling goes on without it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::StateReader;
+use crate::clock;
+use crate::cloud::{LogId, Readers, reader_of};
+use crate::history::LogEntry;
+use crate::model::{Scope, SourceId, SourceType, Time, digest};
+use crate::pipeline::{Mode, Parts, Progress};
+use crate::store::{Store, alias, log_entry, read_queue, scope, source};
+use crate::sync::WakeUp;
+
+/// An entry can become searchable 20 minutes late, and the clocks can differ by 5.
+const OVERLAP: Duration = Duration::from_mins(25);
+/// One refused log fails a whole call. This many calls a pass go to finding which.
+const SPLITS: usize = 20;
+const LOGS_IN_A_CALL: usize = 100;
+
+pub struct LogReader {
+    store: Store,
+    /// None when offline.
+    readers: Option<Arc<Readers>>,
+    mode: Mode,
+    progress: Progress,
+    states: Arc<StateReader>,
+    window: Duration,
+    work: WakeUp,
+}
+
+impl LogReader {
+    pub(in crate::pipeline) fn new(parts: &Parts, states: Arc<StateReader>) -> Self {
+        Self {
+            store: parts.store.clone(),
+            readers: parts.readers.clone(),
+            mode: parts.mode,
+            progress: parts.progress.clone(),
+            states,
+            window: parts.config.detect.window,
+            work: parts.wake_ups.work.clone(),
+        }
+    }
+
+    pub async fn read_all(&self) -> anyhow::Result<()> {
+        let Some(readers) = &self.readers else { return Ok(()) };
+        let (mut batches, mut splits) = (self.log_batches(readers).await?, 0);
+        self.progress.begin("audit logs", batches.len());
+        while let Some((logs, since)) = batches.pop() {
+            let at = clock::now();
+            match readers.of_log(&logs[0])?.log_entries(&logs, since).await {
+                Ok(entries) => self.record_entries(&logs, entries, at).await?,
+                Err(failure) if failure.is_final_answer() && logs.len() > 1 && splits < SPLITS => {
+                    splits += 2;
+                    batches.extend(logs.chunks(logs.len().div_ceil(2)).map(|half| (half.to_vec(), since)));
+                }
+                Err(failure) => {
+                    let mut db = self.store.write().await?;
+                    for log in &logs {
+                        source::failed(&mut db, &SourceId::new(SourceType::Log, &log.name), &failure, at).await?;
+                    }
+                    db.commit().await?;
+                }
+            }
+            self.progress.step();
+        }
+        Ok(())
+    }
+
+    /// Logs to ask for in one call, each batch with the time to ask from. The last is to be asked first.
+    async fn log_batches(&self, readers: &Readers) -> anyhow::Result<Vec<(Vec<LogId>, Time)>> {
+        let (mut db, now) = (self.store.write().await?, clock::now());
+        let logs: BTreeSet<_> =
+            scope::readers(&mut db).await?.iter().filter_map(|reader| readers.log_of(reader)).collect();
+        let names: BTreeSet<_> = logs.iter().map(|log| log.name.as_str()).collect();
+        source::retain(&mut db, SourceType::Log, |name| names.contains(name)).await?;
+        let health: HashMap<_, _> = source::of_type(&mut db, SourceType::Log).await?.into_iter().collect();
+        db.commit().await?;
+        let earliest = now - self.window;
+        let mut queue = Vec::new();
+        for log in logs {
+            let health = health.get(&log.name).cloned().unwrap_or_default();
+            let since = health.last_success.map_or(earliest, |last| (last.min(now) - OVERLAP).max(earliest));
+            // Refused logs are shuffled, so that one refused only for its neighbour's sake gets free in time.
+            let shuffle = health.last_error.map(|_| digest(&format!("{}{}", log.name, now.micros())));
+            let group = (shuffle.is_some(), since == earliest, log.batch.clone(), log.cloud);
+            queue.push((group, shuffle, since, log));
+        }
+        queue.sort();
+        let groups = queue.chunk_by(|a, b| a.0 == b.0).flat_map(|group| group.chunks(LOGS_IN_A_CALL));
+        let batches = groups.map(|batch| {
+            let since = batch.iter().map(|row| row.2).min().unwrap_or(earliest);
+            (batch.iter().map(|row| row.3.clone()).collect(), since)
+        });
+        Ok(batches.collect::<Vec<_>>().into_iter().rev().collect())
+    }
+
+    async fn record_entries(&self, logs: &[LogId], entries: Vec<(Scope, LogEntry)>, at: Time) -> anyhow::Result<()> {
+        let mut db = self.store.read().await?;
+        let (aliases, mut new) =
+            (alias::for_scopes(&mut db, entries.iter().map(|(scope, _)| scope).collect::<Vec<_>>()).await?, Vec::new());
+        for (scope, entry) in entries {
+            if !log_entry::has(&mut db, &entry.id).await? {
+                new.push((aliases.canonical(&scope), entry));
+            }
+        }
+        drop(db);
+        // An apply's state is read before its change is judged.
+        let recent: BTreeSet<_> =
+            new.iter().filter(|(_, entry)| entry.at > at - OVERLAP).map(|(scope, _)| scope.clone()).collect();
+        if self.mode == Mode::Daemon {
+            self.states.read_those_on(&recent).await?;
+        }
+        let mut db = self.store.write().await?;
+        for (scope, entry) in &new {
+            log_entry::add(&mut db, scope, entry).await?;
+        }
+        for scope in new.iter().map(|(scope, _)| scope).collect::<BTreeSet<_>>() {
+            if scope::mark_dirty_if_watched(&mut db, scope).await?
+                && let Some(reader) = reader_of(scope).filter(|_| recent.contains(scope))
+            {
+                read_queue::due(&mut db, &reader).await?;
+            }
+        }
+        for log in logs {
+            source::succeeded(&mut db, &SourceId::new(SourceType::Log, &log.name), at).await?;
+        }
+        db.commit().await?;
+        self.work.wake();
+        Ok(())
+    }
+}

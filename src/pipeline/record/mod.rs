@@ -1,0 +1,7 @@
+//! Storing what a read showed. Each function runs in its caller's transaction, and marks dirty the scopes whose verdict
+//! may change.
+
+pub mod lock;
+pub mod policy;
+pub mod renames;
+pub mod state;

@@ -1,0 +1,219 @@
+//! Storing what a read of a state showed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use super::renames::{NewScope, rename_state, take_over_former_names};
+use crate::cloud::reader_of;
+use crate::model::{
+    Account, Address, Apply, FlawedBlock, Kind, NotChecked, Role, Scope, SourceId, StateName, Time, digest,
+};
+use crate::net::Failure;
+use crate::store::claim_span::Span;
+use crate::store::content::Content;
+use crate::store::state::StateRow;
+use crate::store::{
+    Db, Result, account, alias, apply, claim_span, content, read_queue, role_name, scope, source, state,
+};
+use crate::terraform::StateSnapshot;
+
+pub enum StateRead {
+    Unchanged,
+    /// An apply is under way, so the last read stands.
+    Held,
+    Read(Parsed),
+    Failed(Failure),
+}
+
+/// A snapshot with its hashing done, so that the write lock is held for writing alone.
+pub struct Parsed {
+    lineage: String,
+    serial: u64,
+    stamp: Option<String>,
+    claims: BTreeMap<Scope, Claims>,
+    accounts: Vec<Account>,
+    code: Option<Content>,
+    role_names: BTreeMap<Role, String>,
+    notes: Vec<NotChecked>,
+    /// How long before the last read the apply may have been under way, with its state not yet written.
+    lag: Duration,
+}
+
+/// What a state claims on one scope.
+struct Claims {
+    content: Content,
+    addresses: Vec<Address>,
+}
+
+impl Parsed {
+    /// Its flaws are stored beside its claims, under the name of its code.
+    pub fn with_flaws(mut self, state: &StateName, flaws: &[FlawedBlock]) -> Self {
+        if !flaws.is_empty() {
+            self.claims.insert(Scope::code_of(state), Claims { content: Content::of(&flaws), addresses: Vec::new() });
+        }
+        self
+    }
+
+    pub fn new(snapshot: StateSnapshot, code: Option<Content>, stamp: Option<String>, lag: Duration) -> Self {
+        let named =
+            snapshot.claims.values().flatten().filter_map(|claim| Some((claim.role_name()?, claim.declares.first()?)));
+        let role_names = named.map(|(name, grant)| (grant.role.clone(), name.to_owned())).collect();
+        let claims = snapshot.claims.into_iter().map(|(scope, claims)| {
+            let addresses = claims.iter().map(|claim| claim.address.clone()).collect();
+            (scope, Claims { content: Content::of(&claims), addresses })
+        });
+        Self {
+            // Whatever a state holds there, this fits an index.
+            lineage: if snapshot.lineage.is_empty() { snapshot.lineage } else { digest(&snapshot.lineage) },
+            serial: snapshot.serial,
+            stamp,
+            claims: claims.collect(),
+            accounts: snapshot.accounts,
+            code,
+            role_names,
+            notes: snapshot.not_checked,
+            lag,
+        }
+    }
+}
+
+pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: StateRead, at: Time) -> Result<()> {
+    if let StateRead::Read(parsed) = &read
+        && state::get(db, name).await?.is_none()
+        && let Some(old) = state::moved(db, &parsed.lineage).await?
+    {
+        rename_state(db, &old, name).await?;
+        mark_scopes_dirty(db, name).await?;
+    }
+    let id = SourceId::state(name);
+    let health = source::health(db, &id).await?;
+    if health.has_newer_than(at) || matches!(read, StateRead::Held) {
+        return Ok(());
+    }
+    if health.last_error.is_some() != matches!(read, StateRead::Failed(_)) {
+        mark_scopes_dirty(db, name).await?;
+    }
+    match read {
+        StateRead::Failed(failure) => {
+            if health.last_error.as_ref() != Some(&failure.message) {
+                tracing::warn!(source = %id, error = failure.message, "cannot read");
+            }
+            return source::failed(db, &id, &failure, at).await;
+        }
+        StateRead::Unchanged | StateRead::Held => {}
+        StateRead::Read(parsed) => {
+            let row = StateRow {
+                name: name.clone(),
+                origin: origin.to_owned(),
+                lineage: parsed.lineage,
+                serial: parsed.serial,
+                stamp: parsed.stamp,
+                watched: true,
+                absences: 0,
+                locked: None,
+                code: parsed.code.as_ref().map(|code| code.hash.clone()),
+            };
+            let earlier = state::get(db, name).await?;
+            if earlier.as_ref().and_then(|earlier| earlier.code.as_ref()) != row.code.as_ref() {
+                mark_scopes_dirty(db, name).await?;
+                if let Some(code) = &parsed.code {
+                    content::put(db, code).await?;
+                }
+            }
+            for (role, name) in &parsed.role_names {
+                role_name::set(db, role, name).await?;
+            }
+            let written = earlier.is_none_or(|earlier| {
+                (earlier.watched, &earlier.lineage, earlier.serial) != (true, &row.lineage, row.serial)
+            });
+            let apply = Apply { serial: row.serial, after: health.read_before(at).map(|last| last - parsed.lag), at };
+            record_claims(db, name, parsed.claims, apply, written).await?;
+            record_accounts(db, name, &parsed.accounts).await?;
+            state::save(db, &row, &parsed.notes, at).await?;
+        }
+    }
+    source::succeeded(db, &id, at).await
+}
+
+pub async fn mark_scopes_dirty(db: &mut Db, name: &StateName) -> Result<()> {
+    for span in claim_span::current(db, name).await?.iter().filter(|span| span.content.is_some()) {
+        scope::mark_dirty(db, &span.scope).await?;
+    }
+    Ok(())
+}
+
+/// Drops a state's claims, and keeps its history.
+pub async fn retire(db: &mut Db, name: &StateName, at: Time) -> Result<()> {
+    let Some(row) = state::get(db, name).await? else { return Ok(()) };
+    // It overlaps no change: nobody applied anything.
+    let apply = Apply { serial: row.serial, after: Some(at), at };
+    record_claims(db, name, BTreeMap::new(), apply, false).await?;
+    record_accounts(db, name, &[]).await?;
+    state::save(db, &StateRow { watched: false, stamp: None, ..row }, &[], at).await?;
+    source::forget(db, &SourceId::state(name)).await
+}
+
+async fn record_accounts(db: &mut Db, name: &StateName, accounts: &[Account]) -> Result<()> {
+    if account::replace(db, name, accounts).await? {
+        scope::mark_dirty_with_open(db, Kind::DeletedPrincipal).await?;
+    }
+    Ok(())
+}
+
+async fn record_claims(
+    db: &mut Db,
+    name: &StateName,
+    mut claims: BTreeMap<Scope, Claims>,
+    apply: Apply,
+    mut written: bool,
+) -> Result<()> {
+    let mut current = claim_span::current(db, name).await?;
+    let aliases = alias::for_scopes(db, claims.keys()).await?;
+    if current.iter().any(|span| span.content.is_some() && !claims.contains_key(&span.spelled)) {
+        let known: HashSet<_> = current.iter().map(|span| &span.spelled).collect();
+        let all_addresses = &claims.values().flat_map(|claims| &claims.addresses).collect();
+        for (spelled, Claims { addresses, .. }) in claims.iter().filter(|(spelled, _)| !known.contains(spelled)) {
+            let new = NewScope { state: name, spelled, scope: &aliases.canonical(spelled), addresses, all_addresses };
+            take_over_former_names(db, new, &current).await?;
+        }
+        current = claim_span::current(db, name).await?;
+    }
+    let mut spans = Vec::new();
+    for span in current {
+        let content = claims.remove(&span.spelled).map(|claims| claims.content);
+        spans.push((span, content));
+    }
+    for (spelled, Claims { content, .. }) in claims {
+        spans.push((Span { scope: aliases.canonical(&spelled), spelled, seq: 0, content: None }, Some(content)));
+    }
+    let mut touched = Vec::new();
+    for (span, content) in spans.into_iter().filter(|(span, content)| span.content.is_some() || content.is_some()) {
+        let hash = content.as_ref().map(|content| content.hash.clone());
+        // The newest read goes first, so a scope whose claims changed goes before the state's others.
+        touched.push((span.scope.clone(), apply.at + Duration::from_micros(u64::from(hash != span.content))));
+        if hash != span.content {
+            written = true;
+            if let Some(content) = &content {
+                content::put(db, content).await?;
+            }
+            claim_span::start(db, name, &Span { seq: span.seq + 1, content: hash, ..span }, apply).await?;
+        }
+    }
+    // Both phases of a fight leave the same claims in state, so any write has the scopes read.
+    if written {
+        apply::add(db, name, apply).await?;
+        for (scope, at) in &touched {
+            read_at_once(db, scope, *at).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn read_at_once(db: &mut Db, scope: &Scope, now: Time) -> Result<()> {
+    let reader = reader_of(scope);
+    scope::watch(db, scope, reader.as_ref()).await?;
+    match reader {
+        Some(reader) => read_queue::urgent(db, &reader, now).await,
+        None => Ok(()),
+    }
+}
