@@ -37,6 +37,7 @@ impl Courier {
     pub async fn run(mut self, stop: CancellationToken) {
         let (store, job) = (self.store.clone(), self.destination.route.destination.clone());
         while !stop.is_cancelled() {
+            // A stop ends the wait for the lease at once. With the lease in hand, the rounds end by themselves.
             let has_job = AtomicBool::new(false);
             let rounds = async {
                 has_job.store(true, Ordering::Relaxed);

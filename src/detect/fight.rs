@@ -22,8 +22,10 @@ enum Phase {
     Shown(Kind, Sides),
     /// The states showed a conflict, and have stopped without proof that it is over.
     Hidden(Kind, Sides),
-    /// The grant comes and goes, or has done so, with no conflict between watched resources.
-    Cycling(Kind, Sides),
+    /// The grant comes and goes, with no conflict between watched resources.
+    Cycling(Sides),
+    /// It did so, and those cycles have left the window.
+    Quiet(Kind, Sides),
     /// There is proof that its fight is over. The changes so far count toward no new one.
     Settled,
     /// There is no fight.
@@ -82,10 +84,10 @@ fn phase(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<Ti
         };
     }
     match (cycles, known) {
-        (Some(sides), _) => Phase::Cycling(Kind::Oscillation, sides),
-        // Its cycles have left the window. A young fight with no cycles was a mistake, which late evidence has shown.
+        (Some(sides), _) => Phase::Cycling(sides),
+        // A young fight with no cycles was a mistake, which late evidence has shown.
         (None, Some(known)) if known.since + LATE_EVIDENCE < view.now => {
-            Phase::Cycling(known.kind, known.sides.clone())
+            Phase::Quiet(known.kind, known.sides.clone())
         }
         (None, _) => Phase::Calm,
     }
@@ -104,7 +106,8 @@ fn open_contest(view: &View, grant: &Grant, known: Option<&Contest>, phase: Phas
         Phase::Hidden(kind, sides) => {
             contest(kind, sides, known.and_then(|known| known.hidden_since).or(Some(view.now)))
         }
-        Phase::Cycling(kind, sides) => contest(kind, sides, None),
+        Phase::Cycling(sides) => contest(Kind::Oscillation, sides, None),
+Phase::Quiet(kind, sides) => contest(kind, sides, None),
         Phase::Settled | Phase::Calm => return None,
     };
     let last_change = view.changes(grant).last().map(|change| change.at);
@@ -134,6 +137,7 @@ fn is_settled(view: &View, contest: &Contest) -> bool {
     if may_have_refreshed_away_a_remover(view, contest) {
         return false;
     }
+    // With no owner left, nothing removes the grant. With one declarer, a live grant is no copy made by a refresh.
     let is_live = !view.facts.has_reader || (view.is_current() && view.present(grant) == Some(true));
     view.owners(grant).is_empty() || (is_live && view.declarers(grant).len() == 1)
 }

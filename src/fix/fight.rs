@@ -99,6 +99,12 @@ impl Edits {
     }
 }
 
+/// Whether nothing would declare the grant once these resources are forgotten. A deleted principal needs nothing.
+fn needs_a_new_resource(view: &View, grant: &Grant, forgotten: &BTreeSet<Resource>) -> bool {
+    view.traits(grant).deleted.is_none()
+        && view.declarers(grant).iter().all(|declarer| forgotten.contains(&declarer.resource()))
+}
+
 /// None where the cloud has no resource for one of the grants alone.
 fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant]) -> Option<FixOption> {
     let (owners, members): (Vec<Claimant>, Vec<_>) =
@@ -108,9 +114,8 @@ fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant]) -> Opti
     declared.extend(members.iter().flat_map(|member| &member.claim.declares));
     for owner in owners {
         edits.forget(owner);
-        for grant in owner.claim.declares.iter().filter(|grant| view.traits(grant).deleted.is_none()) {
-            if view.declarers(grant).iter().all(|other| forgotten.contains(&other.resource())) && declared.insert(grant)
-            {
+        for grant in &owner.claim.declares {
+            if needs_a_new_resource(view, grant, &forgotten) && declared.insert(grant) {
                 edits.add(owner, &single_grant(view, provider, owner, grant, &mut names)?);
             }
         }
@@ -170,31 +175,40 @@ fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[C
         edits.of(owner).delete.push(address.clone());
         edits.add(owner, &block);
     } else {
-        let block = owner.state.code.as_ref().and_then(|code| code.block(address));
-        let input =
-            block.and_then(|block| owner.claim.behaviour().lists().iter().find_map(|list| block.arguments.get(list)));
-        let place = match input {
-            Some(input) if address.is_in_module() => format!("the module's input behind `{input}` in {address}"),
-            None if address.is_in_module() => format!("the module's input that lists the members of {address}"),
-            _ => address.to_string(),
-        };
-        let mut by_role: BTreeMap<_, Vec<&Grant>> = BTreeMap::new();
-        // Even what its state has: a refresh may have copied that in.
-        for (_, grant) in inside {
-            by_role.entry((&grant.role, &grant.condition)).or_default().push(grant);
-        }
-        edits.of(owner).steps.extend(by_role.into_values().map(|same| {
-            let members: Vec<_> = same.iter().map(|grant| grant.member.as_str()).collect();
-            format!("Make sure that {place} has {} for {}.", members.join(", "), same[0].role_label(None))
-        }));
+        edits.of(owner).steps.extend(steps_to_add(owner, inside.into_iter().map(|(_, grant)| grant)));
     }
     others.iter().for_each(|other| edits.forget(*other));
-    let mut names = BTreeSet::new();
+    let forgotten = others.iter().map(Claimant::resource).collect();
+    let (mut declared, mut names) = (BTreeSet::new(), BTreeSet::new());
     for (other, grant) in outside {
-        edits.add(other, &single_grant(view, provider, other, grant, &mut names)?);
+        if needs_a_new_resource(view, grant, &forgotten) && declared.insert(grant) {
+            edits.add(other, &single_grant(view, provider, other, grant, &mut names)?);
+        }
     }
     let summary = format!(
         "Add the members to {address}, and forget the other resources. Their teams must then ask its team for each change."
     );
     Some(edits.option("keep_owner", &summary))
+}
+
+/// For an owner whose block cannot be rewritten. It names even what the owner's state has, as a refresh may have copied
+/// that in.
+fn steps_to_add<'a>(owner: Claimant, grants: impl Iterator<Item = &'a Grant>) -> Vec<String> {
+    let address = &owner.claim.address;
+    let block = owner.state.code.as_ref().and_then(|code| code.block(address));
+    let input = block.and_then(|block| owner.claim.behaviour().lists().iter().find_map(|list| block.arguments.get(list)));
+    let place = match input {
+        Some(input) if address.is_in_module() => format!("the module's input behind `{input}` in {address}"),
+        None if address.is_in_module() => format!("the module's input that lists the members of {address}"),
+        _ => address.to_string(),
+    };
+    let mut by_role: BTreeMap<_, Vec<&Grant>> = BTreeMap::new();
+    for grant in grants {
+        by_role.entry((&grant.role, &grant.condition)).or_default().push(grant);
+    }
+    let step = |same: Vec<&Grant>| {
+        let members: Vec<_> = same.iter().map(|grant| grant.member.as_str()).collect();
+        format!("Make sure that {place} has {} for {}.", members.join(", "), same[0].role_label(None))
+    };
+    by_role.into_values().map(step).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Account, Actor, Address, Block, Claim, Grant, Member, NotChecked, Scope, Time};
+use super::{Role, Account, Actor, Address, Block, Claim, Grant, Member, NotChecked, Scope, Time};
 
 /// How one cloud names things, and how Terraform manages its grants. Every method is pure.
 pub trait Dialect: Sync {
@@ -45,6 +45,17 @@ pub trait Dialect: Sync {
     /// A member's name in a sentence.
     fn short_member<'a>(&self, member: &'a Member) -> &'a str {
         member.as_str()
+    }
+
+    /// The parts of a role, a member or a scope that a report can show alone, if the value is in one of this cloud's
+    /// forms. They are masked wherever a plan marks the whole as sensitive.
+    fn telling_parts<'a>(&self, _value: &'a str) -> Option<Vec<&'a str>> {
+        None
+    }
+
+    /// A role as people may write it in a key, without what every role starts with.
+    fn short_role<'a>(&self, role: &'a Role) -> &'a str {
+        role.as_str()
     }
 
     fn traits(&self, grant: &Grant) -> GrantTraits;

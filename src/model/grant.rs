@@ -19,9 +19,10 @@ impl Role {
         Self::new(&name.replace('/', " ").to_lowercase())
     }
 
-    /// The word that it starts with. Where a principal has several kinds of role, this tells them apart.
+    /// What stands before its first colon, or nothing. Where a principal has several kinds of role, its cloud's dialect
+    /// writes each kind with a prefix of its own, as in `inline:NAME`.
     pub fn class(&self) -> &str {
-        self.0.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default()
+        self.0.split_once(':').map_or("", |(class, _)| class)
     }
 }
 

@@ -92,7 +92,15 @@ word_type! {
 impl Kind {
     /// It shows in the states alone, with no live read.
     pub fn is_from_states(self) -> bool {
-        matches!(self, Self::Conflict | Self::Duplicate) || self.is_about_code()
+        match self {
+            Self::Conflict | Self::Duplicate | Self::UnstableKey | Self::ModuleFanout => true,
+            Self::Oscillation
+            | Self::DeletedPrincipal
+            | Self::Missing
+            | Self::Unexpected
+            | Self::Revoked
+            | Self::Unmanaged => false,
+        }
     }
 
     pub fn is_about_code(self) -> bool {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, BuildError};
 
+use crate::cloud::DIALECTS;
 use crate::model::{Address, Condition, Finding, Member, Role, Scope};
 use crate::query::Report;
 
@@ -26,17 +27,12 @@ pub fn withhold(report: &mut Report, values: &[String]) -> Result<(), BuildError
 /// A report shows a member without its type too, and the names in a scope's path without the rest.
 fn spellings(value: &str) -> Vec<String> {
     let mut all = vec![value.to_owned(), value.split_whitespace().collect::<Vec<_>>().join(" ")];
-    match value.split_once(':') {
-        Some((_, name)) => all.push(name.to_owned()),
-        None if value.starts_with("roles/") => {}
-        None => {
-            let segments: Vec<_> = value.trim_start_matches('/').split('/').map(str::to_owned).collect();
-            // In a full name, every other segment only says what the next one is.
-            let is_full =
-                matches!(segments[0].as_str(), "projects" | "folders" | "organizations" | "subscriptions" | "b");
-            all.extend(segments.into_iter().skip(usize::from(is_full)).step_by(if is_full { 2 } else { 1 }));
-        }
-    }
+    let by_dialect = DIALECTS.0.iter().find_map(|dialect| dialect.telling_parts(value));
+    let parts = by_dialect.unwrap_or_else(|| match value.split_once(':') {
+        Some((_, name)) => vec![name],
+        None => value.trim_start_matches('/').split('/').collect(),
+    });
+    all.extend(parts.into_iter().map(str::to_owned));
     all
 }
 

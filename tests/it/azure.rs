@@ -121,13 +121,15 @@ fn fixes_get_there_without_destroying_anything() {
             })
             .collect();
         let fix = &scans.last().unwrap()["findings"][0]["fix"];
-        let option = &fix["options"][0];
-        let commands: Vec<String> = serde_json::from_value(option["commands"].clone()).unwrap_or_default();
+        let Some(option) = fix["options"].as_array().unwrap().first() else {
+            return format!("{}\n\n\n", fix["summary"]);
+        };
+        let commands: Vec<String> = serde_json::from_value(option["commands"].clone()).unwrap();
         format!(
             "{}\n{}\n{}\n",
             fix["summary"],
             commands.join("\n"),
-            option["edits"][0]["hcl"].as_str().unwrap_or_default()
+            option["edits"][0]["hcl"].as_str().unwrap()
         )
     };
     insta::assert_snapshot!(

@@ -15,7 +15,8 @@ fn source() -> PathBuf {
 fn files() -> Vec<(String, String)> {
     let entries = walkdir::WalkDir::new(source()).into_iter().flatten();
     let paths = entries.map(|entry| entry.path().strip_prefix(source()).unwrap().to_str().unwrap().to_owned());
-    let paths = paths.filter(|path| path.ends_with(".rs") && !path.contains("test") && !path.ends_with("fuzz.rs"));
+    let is_test = |path: &str| path.split(['/', '.']).any(|part| matches!(part, "tests" | "testing" | "fuzz"));
+    let paths = paths.filter(|path| path.ends_with(".rs") && !is_test(path));
     let files: Vec<_> = paths
         .map(|path| {
             let text = std::fs::read_to_string(source().join(&path)).unwrap();

@@ -28,6 +28,11 @@ impl Dialect for AzureDialect {
         reader_of(scope)
     }
 
+    /// In an id, every other segment only says what the next one is.
+    fn telling_parts<'a>(&self, value: &'a str) -> Option<Vec<&'a str>> {
+        Some(value.trim_start_matches('/').strip_prefix("subscriptions/")?.split('/').step_by(2).collect())
+    }
+
     fn traits(&self, grant: &Grant) -> GrantTraits {
         GrantTraits { is_admin: grant.role.as_str() == OWNER, ..GrantTraits::default() }
     }

@@ -87,8 +87,12 @@ fn explain(body: &[u8]) -> Option<ServiceError> {
     }
     let Status { message, details } = serde_json::from_slice::<Answer>(body).ok()?.error;
     let reason = details.into_iter().find_map(|detail| detail.reason);
-    // Some services refuse with a 403 where others answer 429, and only their words tell.
-    let kind = message.contains("Quota exceeded for quota metric").then_some(FailureKind::Throttled);
+    // Some services refuse with a 403 where others answer 429. The older ones give no reason, so only their words tell.
+    let is_quota = match &reason {
+        Some(reason) => reason == "RATE_LIMIT_EXCEEDED",
+        None => message.contains("Quota exceeded for quota metric"),
+    };
+    let kind = is_quota.then_some(FailureKind::Throttled);
     let words = reason.as_ref().map_or(message.clone(), |reason| format!("{message} ({reason})"));
     Some(ServiceError { words, code: reason, kind })
 }

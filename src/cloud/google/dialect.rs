@@ -6,7 +6,7 @@ use super::route::Route;
 use super::scope::{project_number, project_of, project_scope, scope, with_project};
 use super::{made_up, member};
 use crate::model::{
-    Actor, ActorType, Condition, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Scope, Terms, Time,
+    Actor, ActorType, Condition, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Role, Scope, Terms, Time,
 };
 
 pub struct GoogleDialect;
@@ -64,6 +64,20 @@ impl Dialect for GoogleDialect {
             Some(("user" | "group" | "serviceAccount", address)) => address,
             _ => member.as_str(),
         }
+    }
+
+    /// In a full name, every other segment only says what the next one is. A predefined role's name is no secret.
+    fn telling_parts<'a>(&self, value: &'a str) -> Option<Vec<&'a str>> {
+        let (first, rest) = value.trim_start_matches('/').split_once('/').filter(|_| !value.contains(':'))?;
+        match first {
+            "roles" => Some(Vec::new()),
+            "projects" | "folders" | "organizations" | "b" => Some(rest.split('/').step_by(2).collect()),
+            _ => None,
+        }
+    }
+
+    fn short_role<'a>(&self, role: &'a Role) -> &'a str {
+        role.as_str().strip_prefix("roles/").unwrap_or(role.as_str())
     }
 
     fn traits(&self, grant: &Grant) -> GrantTraits {

@@ -152,6 +152,7 @@ impl<'a> Removal<'_, 'a> {
             owner.claim.behaviour().on_refresh == OnRefresh::DropsIfPresent
                 || owner.state.apply_during(self.change).is_some()
         };
+        // Without the log, only an apply at that time points to an owner. With it, such an apply narrows them down.
         if by_terraform.is_none() || owners.iter().any(applied) {
             owners.retain(applied);
         }

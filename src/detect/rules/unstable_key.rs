@@ -87,8 +87,8 @@ fn has_partial_keys(instances: &[&Granting], dialects: Dialects) -> bool {
     };
     let by_role = || {
         keyed_by(&|instance, grant| {
-            let role = grant.role.as_str();
-            [Some(role), role.strip_prefix("roles/"), instance.role_name.as_deref()]
+            let short = instance.grant.as_ref().map(|(scope, _)| dialects.of(scope).short_role(&grant.role));
+            [Some(grant.role.as_str()), short, instance.role_name.as_deref()]
                 .into_iter()
                 .flatten()
                 .map(Into::into)
