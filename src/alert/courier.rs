@@ -119,7 +119,11 @@ impl Courier {
                     outbox::postpone(&mut db, &letter.id, now + backoff(attempts, &failure)).await?;
                 }
                 source::failed(&mut db, &id, &failure, now).await?;
-                failure.retry_after.unwrap_or(POLL).clamp(pace, LONGEST_BACKOFF)
+                // Another address takes a restart, and the letters wait for that.
+                match self.destination.notifier.is_closed_by(&failure) {
+                    true => Duration::MAX,
+                    false => failure.retry_after.unwrap_or(POLL).clamp(pace, LONGEST_BACKOFF),
+                }
             }
         };
         db.commit().await?;

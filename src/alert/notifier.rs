@@ -22,6 +22,11 @@ pub trait Notifier: Send + Sync {
 
     async fn send(&self, letters: &[Letter]) -> Result<(), Failure>;
 
+    /// Whether this answer means that nothing more must be sent to the address.
+    fn is_closed_by(&self, _failure: &Failure) -> bool {
+        false
+    }
+
     /// The least time between two messages.
     fn pace(&self) -> Duration {
         Duration::ZERO

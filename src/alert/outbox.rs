@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Message, News, Settings};
 use crate::cloud::{DIALECTS, untried_read};
 use crate::lifecycle::{Event, news};
-use crate::model::{Candidate, FindingId, Matcher, SourceError, SourceId, SourceType, Status, Time};
+use crate::model::{Candidate, FindingId, Matcher, SourceError, SourceId, Status, Time};
 use crate::store::{Db, Result, finding, mute, outbox, source, told};
 
 const BATCH: i64 = 1000;
@@ -58,8 +58,7 @@ pub async fn tell_of_sources(db: &mut Db, settings: &Settings, routes: &[Route],
     let mut recovered: HashSet<_> = told::of_sources(db).await?.into_iter().collect();
     for (id, health) in source::failing(db).await? {
         let subject = id.to_string();
-        let is_blinding =
-            !matches!(id.r#type, SourceType::Log | SourceType::Destination) && untried_read(&id, &health).is_none();
+        let is_blinding = id.r#type.is_needed() && untried_read(&id, &health).is_none();
         let is_due = is_blinding && health.failing_since.is_some_and(|since| since + settings.failing_after <= now);
         // If no route is for this source, every destination hears.
         let is_anyones = routes.iter().any(|route| route.matcher.matches_source(&id, DIALECTS));

@@ -10,6 +10,7 @@ use url::Url;
 
 use super::notifier::Notifier;
 use crate::clock;
+use crate::model::FailureKind;
 use crate::net::{self, Failure, Http};
 use crate::store::outbox::Letter;
 
@@ -54,6 +55,10 @@ impl Notifier for Webhook {
         Ok(())
     }
 
+    fn is_closed_by(&self, failure: &Failure) -> bool {
+        failure.kind == FailureKind::Gone
+    }
+
     async fn test(&self) -> Result<(), Failure> {
         let now = clock::now();
         self.post(
@@ -73,7 +78,13 @@ impl Webhook {
             request = request.header("webhook-signature", signer.sign(id, timestamp, body)?);
         }
         // An error page may echo the URL, so its body is not kept.
-        net::send(request.header(CONTENT_TYPE, "application/json").body(body.to_owned()), |_| None).await.map(drop)
+        match net::send(request.header(CONTENT_TYPE, "application/json").body(body.to_owned()), |_| None).await {
+            Err(failure) if failure.has_status(410) => {
+                let advice = "the receiver asks for no more, so its messages wait until flapwatch is restarted";
+                Err(Failure { kind: FailureKind::Gone, ..failure.advise(advice) })
+            }
+            answer => answer.map(drop),
+        }
     }
 }
 

@@ -8,10 +8,27 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::{Fetched, Listed, Lock, Place, http};
-use crate::net::variable;
-use crate::net::{self, Failure, Http};
+use crate::net::pace::{Paces, per_second};
+use crate::net::{self, Failure, Http, variable};
 
 const NEVER_WRITTEN: &str = "none";
+/// The statuses of a run that is changing the cloud, or will be within moments.
+const APPLYING: [&str; 4] = ["confirmed", "queuing_apply", "apply_queued", "applying"];
+/// With local execution, Terraform takes the lock in its user's name, and gives this reason.
+const LOCKED_BY_THE_CLI: &str = "Locked by Terraform";
+/// The limit is 30 for each user, and that user's runs need some too.
+const CALLS_PER_SECOND: u32 = 24;
+
+pub struct Client {
+    http: Http,
+    paces: Paces,
+}
+
+impl Client {
+    pub fn new(http: &Http) -> Self {
+        Self { http: http.clone(), paces: Paces::default() }
+    }
+}
 
 /// With an empty name, the organization.
 #[derive(Clone)]
@@ -41,21 +58,35 @@ struct WorkspaceData {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
 struct WorkspaceAttributes {
     name: String,
     #[serde(default)]
     locked: bool,
+    locked_reason: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Relationships {
     current_state_version: Option<Document<Option<Reference>>>,
+    locked_by: Option<Document<Option<Reference>>>,
 }
 
 #[derive(Deserialize)]
 struct Reference {
     id: String,
+    r#type: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Run {
+    attributes: RunAttributes,
+}
+
+#[derive(Deserialize)]
+struct RunAttributes {
+    status: String,
 }
 
 #[derive(Deserialize)]
@@ -91,13 +122,16 @@ impl Workspace {
         format!("TF_TOKEN_{}", host.replace('-', "__").replace('.', "_"))
     }
 
-    async fn get(&self, http: &Http, url: &Url) -> Result<Response, Failure> {
+    async fn get(&self, client: &Client, url: &Url) -> Result<Response, Failure> {
         let (home, name) = (self.url(&[])?, self.token_variable());
-        let token = variable(&[&name, &name.replace("__", "-")]).or_else(|| token_from_login(home.authority()));
+        let token = variable_in_any_case(&name).or_else(|| token_from_login(home.authority()));
         // TFE_TOKEN names no host, so it goes only to the default one.
         let token = token.or_else(|| variable(&["TFE_TOKEN"]).filter(|_| home.authority() == default_host()));
         let token = token.ok_or_else(|| Failure::lasting(format!("no token: set {name}, or run `terraform login`")))?;
-        match http::get(http, url.clone(), &home, None, &|request| request.bearer_auth(&token)).await {
+        let pace = client.paces.of(home.authority(), per_second(CALLS_PER_SECOND));
+        pace.wait().await;
+        match pace.note(http::get(&client.http, url.clone(), &home, None, &|request| request.bearer_auth(&token)).await)
+        {
             Err(failure) if failure.has_status(404) => {
                 Err(failure.advise("it does not exist, or the token may not read it"))
             }
@@ -105,13 +139,20 @@ impl Workspace {
         }
     }
 
-    async fn json<T: DeserializeOwned>(&self, http: &Http, url: Url) -> Result<Document<T>, Failure> {
-        net::retry(|| async { net::json(self.get(http, &url).await?).await }).await
+    async fn json<T: DeserializeOwned>(&self, client: &Client, url: Url) -> Result<Document<T>, Failure> {
+        net::retry(|| async { net::json(self.get(client, &url).await?).await }).await
     }
 
-    async fn describe(&self, http: &Http) -> Result<WorkspaceData, Failure> {
-        Ok(self.json(http, self.url(&["organizations", &self.organization, "workspaces", &self.name])?).await?.data)
+    async fn describe(&self, client: &Client) -> Result<WorkspaceData, Failure> {
+        Ok(self.json(client, self.url(&["organizations", &self.organization, "workspaces", &self.name])?).await?.data)
     }
+}
+
+/// A host's name has no letter case, and Terraform takes a hyphen in it as it is or as two underscores.
+fn variable_in_any_case(wanted: &str) -> Option<String> {
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    let same: Vec<_> = names.filter(|name| name.replace('-', "__").eq_ignore_ascii_case(wanted)).collect();
+    variable(&[wanted]).or_else(|| same.iter().find_map(|name| variable(&[name])))
 }
 
 fn default_host() -> String {
@@ -131,11 +172,11 @@ fn token_from_login(host: &str) -> Option<String> {
     Some(serde_json::from_slice::<Logins>(&file).ok()?.credentials.remove(host)?.token)
 }
 
-pub async fn list(http: &Http, organization: &Workspace) -> Result<Vec<Listed>, Failure> {
+pub async fn list(client: &Client, organization: &Workspace) -> Result<Vec<Listed>, Failure> {
     let page = |number: usize| async move {
         let mut url = organization.url(&["organizations", &organization.organization, "workspaces"])?;
         url.query_pairs_mut().append_pair("page[size]", "100").append_pair("page[number]", &number.to_string());
-        let page: Document<Vec<WorkspaceData>> = organization.json(http, url).await?;
+        let page: Document<Vec<WorkspaceData>> = organization.json(client, url).await?;
         let listed = page.data.into_iter().map(|workspace| Listed {
             path: workspace.attributes.name.clone(),
             workspace: None,
@@ -143,16 +184,16 @@ pub async fn list(http: &Http, organization: &Workspace) -> Result<Vec<Listed>, 
         });
         Ok((listed.collect(), page.links.and_then(|links| links.next).map(|_| number + 1)))
     };
-    net::all_pages(1, page).await
+    net::pages(1, page).await.whole()
 }
 
 pub async fn fetch(
-    http: &Http,
+    client: &Client,
     workspace: &Workspace,
     stamp: Option<String>,
     largest: u64,
 ) -> Result<Fetched, Failure> {
-    let described = workspace.describe(http).await?;
+    let described = workspace.describe(client).await?;
     match described.relationships.current_state_version.map(|current| current.data) {
         Some(None) if stamp.as_deref() == Some(NEVER_WRITTEN) => return Ok(Fetched::Unchanged),
         Some(None) => return Ok(Fetched::State { bytes: Vec::new(), stamp: Some(NEVER_WRITTEN.into()) }),
@@ -160,7 +201,7 @@ pub async fn fetch(
         _ => {}
     }
     let url = workspace.url(&["workspaces", &described.id, "current-state-version"])?;
-    let Version { id, attributes } = workspace.json(http, url.clone()).await?.data;
+    let Version { id, attributes } = workspace.json(client, url.clone()).await?.data;
     if Some(&id) == stamp.as_ref() {
         return Ok(Fetched::Unchanged);
     }
@@ -169,10 +210,21 @@ pub async fn fetch(
         attributes.hosted_state_download_url.filter(|link| !link.is_empty()).and_then(|link| url.join(&link).ok());
     let download =
         download.ok_or(Failure::lasting("its state cannot be downloaded; the token needs to read state versions"))?;
-    let bytes = net::retry(|| async { net::body(workspace.get(http, &download).await?, largest).await }).await?;
+    let bytes = net::retry(|| async { net::body(workspace.get(client, &download).await?, largest).await }).await?;
     Ok(Fetched::State { bytes, stamp: Some(id) })
 }
 
-pub async fn lock(http: &Http, workspace: &Workspace) -> Option<Lock> {
-    workspace.describe(http).await.ok()?.attributes.locked.then(Lock::default)
+/// A workspace is locked too while a person has frozen it, and while a run plans or waits to be confirmed.
+pub async fn lock(client: &Client, workspace: &Workspace) -> Result<Option<Lock>, Failure> {
+    let WorkspaceData { attributes, relationships, .. } = workspace.describe(client).await?;
+    let is_apply = match relationships.locked_by.and_then(|holder| holder.data) {
+        _ if !attributes.locked => false,
+        Some(holder) if holder.r#type.as_deref() == Some("runs") => {
+            let run: Document<Run> = workspace.json(client, workspace.url(&["runs", &holder.id])?).await?;
+            APPLYING.contains(&run.data.attributes.status.as_str())
+        }
+        Some(_) => attributes.locked_reason.as_deref() == Some(LOCKED_BY_THE_CLI),
+        None => true,
+    };
+    Ok(is_apply.then(Lock::default))
 }

@@ -2,6 +2,7 @@
 //!
 //! A listing or a fetch is whole or a failure. No message holds a password, a signed URL or a part of a state.
 
+mod aws;
 mod entry;
 mod file;
 mod hcp;
@@ -9,12 +10,13 @@ mod http;
 mod location;
 mod object;
 mod object_client;
+mod object_http;
 mod pattern;
 mod remedy;
 mod root_module;
 mod search;
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
 use serde::Deserialize;
 use tokio::sync::OnceCell;
@@ -28,7 +30,7 @@ pub use root_module::{CodeCache, RootModule, tidy};
 pub use search::{Found, Search};
 
 use crate::cloud::Tables;
-use crate::model::Time;
+use crate::model::{FailureKind, Time};
 use crate::net::{Failure, Http};
 use object_client::Clients;
 
@@ -74,6 +76,7 @@ pub struct Settings<'a> {
 
 pub struct Backends {
     http: Http,
+    hcp: hcp::Client,
     clients: Clients,
     /// In bytes.
     largest: u64,
@@ -83,7 +86,13 @@ pub struct Backends {
 impl Backends {
     pub fn new(settings: &Settings, http: &Http) -> Self {
         let largest = u64::from(settings.max_state_mb) << 20;
-        Self { http: http.clone(), clients: Clients::new(settings.clouds), largest, stdin: OnceCell::new() }
+        Self {
+            http: http.clone(),
+            hcp: hcp::Client::new(http),
+            clients: Clients::new(settings.clouds),
+            largest,
+            stdin: OnceCell::new(),
+        }
     }
 
     async fn list(&self, place: &Place, pattern: &Pattern) -> Result<Vec<Listed>, Failure> {
@@ -92,8 +101,8 @@ impl Backends {
                 let (folder, pattern) = (folder.clone(), pattern.clone());
                 blocking(move || file::list(&folder, &pattern)).await
             }
-            Place::Object(bucket, folder) => object::list(&*self.clients.of(bucket)?, bucket, folder).await,
-            Place::Hcp(workspace) => hcp::list(&self.http, workspace).await,
+            Place::Object(bucket, folder) => object::list(&*self.clients.of(bucket).await?, bucket, folder).await,
+            Place::Hcp(workspace) => hcp::list(&self.hcp, workspace).await,
             Place::Http(_) | Place::Stdin => Err(Failure::lasting("this backend cannot list")),
         }
     }
@@ -110,19 +119,29 @@ impl Backends {
                 let bytes = Some(bytes.clone()?).filter(|bytes| !bytes.is_empty());
                 Ok(Fetched::State { bytes: bytes.ok_or(Failure::lasting("nothing was piped in"))?, stamp: None })
             }
-            Place::Object(bucket, key) => object::fetch(&*self.clients.of(bucket)?, key, stamp, largest).await,
+            Place::Object(bucket, key) => object::fetch(&*self.clients.of(bucket).await?, key, stamp, largest).await,
             Place::Http(address) => http::fetch(&self.http, address, stamp, largest).await,
-            Place::Hcp(workspace) => hcp::fetch(&self.http, workspace, stamp, largest).await,
+            Place::Hcp(workspace) => hcp::fetch(&self.hcp, workspace, stamp, largest).await,
         }
     }
 
-    /// None too where the lock cannot be seen.
-    pub async fn lock(&self, place: &Place) -> Option<Lock> {
+    /// None too for a backend whose locks cannot be seen.
+    pub async fn lock(&self, place: &Place) -> Result<Option<Lock>, Failure> {
         match place {
-            Place::File(path) => Lock::parse(&tokio::fs::read(file::lock_of(path)?).await.ok()?),
-            Place::Object(bucket, key) => object::lock(&*self.clients.of(bucket).ok()?, bucket, key).await,
-            Place::Hcp(workspace) => hcp::lock(&self.http, workspace).await,
-            Place::Http(_) | Place::Stdin => None,
+            Place::File(path) => {
+                let Some(lock) = file::lock_of(path) else { return Ok(None) };
+                match tokio::fs::read(lock).await {
+                    Ok(json) => Ok(Lock::parse(&json)),
+                    Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+                    Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                        Err(Failure::new(FailureKind::Refused, error))
+                    }
+                    Err(error) => Err(Failure::lasting(error)),
+                }
+            }
+            Place::Object(bucket, key) => object::lock(&*self.clients.of(bucket).await?, bucket, key).await,
+            Place::Hcp(workspace) => hcp::lock(&self.hcp, workspace).await,
+            Place::Http(_) | Place::Stdin => Ok(None),
         }
     }
 }

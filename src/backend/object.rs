@@ -2,10 +2,12 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::TryStreamExt;
+use object_store::client::HttpError;
 use object_store::path::Path;
 use object_store::{Attribute, Error, GetOptions, ObjectStore};
 use reqwest::StatusCode;
 
+use super::object_http::{NotLeased, decoded_key};
 use super::{Bucket, Fetched, Listed, Lock, Place, Service};
 use crate::model::FailureKind;
 use crate::net::{Failure, ServiceError};
@@ -44,7 +46,9 @@ pub async fn list(store: &dyn ObjectStore, bucket: &Bucket, folder: &str) -> Res
 }
 
 async fn keys_under(store: &dyn ObjectStore, folder: &str) -> Result<Vec<String>, Failure> {
-    store.list(Some(&path(folder)?)).map_ok(|object| object.location.to_string()).try_collect().await.map_err(failure)
+    let keys = store.list(Some(&path(folder.trim_end_matches('/'))?)).map_ok(|object| decoded_key(&object.location));
+    // A console shows a folder by making an empty object of that name.
+    keys.try_filter(|key| std::future::ready(!key.ends_with('/'))).try_collect().await.map_err(failure)
 }
 
 pub async fn fetch(
@@ -62,33 +66,51 @@ pub async fn fetch(
     Ok(Fetched::State { bytes: object.bytes().await.map_err(failure)?.into(), stamp })
 }
 
-pub async fn lock(store: &dyn ObjectStore, bucket: &Bucket, key: &str) -> Option<Lock> {
+pub async fn lock(store: &dyn ObjectStore, bucket: &Bucket, key: &str) -> Result<Option<Lock>, Failure> {
     let lock = match bucket.service {
-        Service::Gcs => format!("{}.tflock", key.strip_suffix(".tfstate")?),
+        Service::Gcs => format!("{}.tflock", key.trim_end_matches(".tfstate")),
         Service::S3 { .. } => format!("{key}.tflock"),
-        Service::Azure { .. } => {
-            let blob =
-                store.get_opts(&path(key).ok()?, GetOptions { head: true, ..GetOptions::default() }).await.ok()?;
-            let lock =
-                blob.attributes.get(&Attribute::Metadata("terraformlockid".into())).filter(|lock| !lock.is_empty())?;
-            return Lock::parse(&BASE64_STANDARD.decode(lock.as_ref()).ok()?);
-        }
+        Service::Azure { .. } => return lease(store, key).await,
     };
-    match fetch(store, &lock, None, LARGEST_LOCK).await.ok()? {
-        Fetched::State { bytes, .. } => Lock::parse(&bytes),
-        Fetched::Unchanged => None,
+    match fetch(store, &lock, None, LARGEST_LOCK).await {
+        Ok(Fetched::State { bytes, .. }) => Ok(Lock::parse(&bytes)),
+        Err(failure) if !failure.has_status(404) => Err(failure),
+        Ok(Fetched::Unchanged) | Err(_) => Ok(None),
     }
 }
 
+/// The lease is the lock. The metadata only describes it, and stays behind when someone breaks the lease.
+async fn lease(store: &dyn ObjectStore, key: &str) -> Result<Option<Lock>, Failure> {
+    let blob =
+        store.get_opts(&path(key)?, GetOptions { head: true, ..GetOptions::default() }).await.map_err(failure)?;
+    let description =
+        blob.attributes.get(&Attribute::Metadata("terraformlockid".into())).filter(|text| !text.is_empty());
+    let description = description.filter(|_| blob.extensions.get::<NotLeased>().is_none());
+    Ok(description.and_then(|text| Lock::parse(&BASE64_STANDARD.decode(text.as_ref()).unwrap_or_default())))
+}
+
+/// The library would drop a slash at either end, and so name another object.
 fn path(key: &str) -> Result<Path, Failure> {
-    Path::parse(key).map_err(Failure::lasting)
+    Path::parse(key).ok().filter(|path| path.as_ref() == key).ok_or_else(|| {
+        Failure::lasting(
+            "a key with an empty, `.` or `..` part cannot be put in a URL; give the state another key, pipe it in, or \
+             `exclude` it",
+        )
+    })
 }
 
 /// The library gives an answer's status and code only within its message. That message is not kept, as it quotes the
 /// answer, and S3's answer can quote the session token.
 fn failure(error: Error) -> Failure {
     let error = anyhow::Error::from(error);
+    // It is about the credentials.
+    if let Some(failure) = error.chain().find_map(|cause| cause.downcast_ref::<Failure>()) {
+        return failure.clone();
+    }
     let text = error.root_cause().to_string();
+    if error.chain().any(|cause| cause.is::<HttpError>()) {
+        return Failure::passing(text);
+    }
     let between = |start, end| Some(text.split_once(start)?.1.split_once(end)?.0);
     let status = text.split_once("status code: ").and_then(|(_, rest)| rest.get(..3)?.parse::<StatusCode>().ok());
     match status {

@@ -55,7 +55,11 @@ impl Args {
         let fails = threshold.is_some_and(|least| {
             report.findings.iter().any(|finding| finding.severity >= least && finding.effect != Some(Effect::Existing))
         });
-        Ok(ExitCode::from(if report.errors.is_empty() { 2 * u8::from(fails) } else { 1 }))
+        Ok(ExitCode::from(match fails {
+            _ if !report.errors.is_empty() => 1,
+            true => 2,
+            false => u8::from(!report.withheld.is_empty()),
+        }))
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::history::LogEntry;
 use crate::model::{Dialect, Policy, Role, Scope, Time};
 use crate::net::pace::Ledger;
-use crate::net::{Failure, Http};
+use crate::net::{Failure, Http, Pages};
 
 /// How long a call may take. A log's search is slow.
 pub(super) const BRIEF: Duration = Duration::from_secs(15);
@@ -36,7 +36,7 @@ pub trait Table {
     }
 }
 
-/// Reads one cloud. Every answer is whole or a failure: never a part of a policy or a list.
+/// Reads one cloud. A policy or a list of scopes is whole or a failure, and never a part.
 #[async_trait::async_trait]
 pub trait Reader: Send + Sync {
     fn dialect(&self) -> &'static dyn Dialect;
@@ -46,14 +46,16 @@ pub trait Reader: Send + Sync {
     /// Has its calls booked with the other replicas'. This comes before the first call.
     fn share_quota(&self, ledger: Arc<dyn Ledger>);
 
-    /// `reader` is what [`Dialect::reader_of`] gave.
+    /// `reader` is what [`Dialect::reader_of`] gave. A failure of the kind `Gone` is a cloud's "not found" that it also
+    /// gives for a scope out of this identity's sight. That means deleted only for a scope that was read before.
     async fn read(&self, reader: &Scope) -> Result<Reading, Failure>;
 
-    /// The audit log that holds a reader's changes, if it is known and wanted.
-    fn log_of(&self, reader: &Scope) -> Option<LogId>;
+    /// The audit log that holds a reader's changes, if there is one and it is wanted. It fails if the cloud must be
+    /// asked which that is, and does not tell.
+    async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure>;
 
-    /// For logs of one batch.
-    async fn log_entries(&self, logs: &[LogId], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure>;
+    /// For logs of one batch. Each entry stands alone, so those before a failure are kept.
+    async fn log_entries(&self, logs: &[LogId], since: Time) -> Pages<(Scope, LogEntry)>;
 
     /// For one of [`Table::discovery_roots`].
     async fn discover(&self, _root: &str) -> Result<Vec<DiscoveredScope>, Failure> {
@@ -84,11 +86,13 @@ pub struct Reading {
     /// None when the scope no longer exists. A covered scope that is left out has no grants.
     pub policies: Option<Vec<(Scope, Policy)>>,
     pub role_names: Vec<(Role, String)>,
+    /// Where just-in-time grants are listed apart from the policy: whether that list could be read.
+    pub just_in_time: Option<Result<(), Failure>>,
 }
 
 impl Reading {
-    pub(super) fn gone(at: Time) -> Self {
-        Self { at, policies: None, role_names: Vec::new() }
+    pub fn new(at: Time, policies: Option<Vec<(Scope, Policy)>>) -> Self {
+        Self { at, policies, role_names: Vec::new(), just_in_time: None }
     }
 }
 

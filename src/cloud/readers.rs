@@ -29,8 +29,8 @@ impl Readers {
         self.of(reader)?.read(reader).await
     }
 
-    pub fn log_of(&self, reader: &Scope) -> Option<LogId> {
-        self.of(reader).ok()?.log_of(reader)
+    pub async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure> {
+        self.of(reader)?.log_of(reader).await
     }
 
     fn find(&self, is_it: impl Fn(&dyn Reader) -> bool) -> Result<&dyn Reader, Failure> {

@@ -42,10 +42,12 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     }
     let mut marks = Vec::new();
     for grant in grants {
-        if earlier.is_dismissed(view, grant) && conflict::sides(view, grant).is_none() {
+        let known = known.get(grant).copied();
+        let is_still_true =
+            || conflict::sides(view, grant).is_some() || known.is_some_and(|known| stands_in_the_code(view, known));
+        if earlier.is_dismissed(view, grant) && !is_still_true() {
             continue;
         }
-        let known = known.get(grant).copied();
         let phase = phase(view, grant, known, settled.get(grant).copied());
         if matches!(phase, Phase::Settled) {
             settled.insert(grant.clone(), view.now);
@@ -86,9 +88,7 @@ fn phase(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<Ti
     match (cycles, known) {
         (Some(sides), _) => Phase::Cycling(sides),
         // A young fight with no cycles was a mistake, which late evidence has shown.
-        (None, Some(known)) if known.since + LATE_EVIDENCE < view.now => {
-            Phase::Quiet(known.kind, known.sides.clone())
-        }
+        (None, Some(known)) if known.since + LATE_EVIDENCE < view.now => Phase::Quiet(known.kind, known.sides.clone()),
         (None, _) => Phase::Calm,
     }
 }
@@ -107,13 +107,29 @@ fn open_contest(view: &View, grant: &Grant, known: Option<&Contest>, phase: Phas
             contest(kind, sides, known.and_then(|known| known.hidden_since).or(Some(view.now)))
         }
         Phase::Cycling(sides) => contest(Kind::Oscillation, sides, None),
-Phase::Quiet(kind, sides) => contest(kind, sides, None),
+        Phase::Quiet(kind, sides) => contest(kind, sides, None),
         Phase::Settled | Phase::Calm => return None,
     };
     let last_change = view.changes(grant).last().map(|change| change.at);
     let expires = last_change.max(contest.hidden_since).unwrap_or_default() + view.settings.resolve_after;
     let is_unreadable = known.is_some() && contest.sides.states(view).any(|state| state.failing);
     (expires > view.known_until() || is_unreadable).then_some((contest, Some(expires)))
+}
+
+/// Whether a conflict that the states have stopped showing is known to go on, or cannot be seen to have ended.
+fn stands_in_the_code(view: &View, contest: &Contest) -> bool {
+    // The source cannot show whether one instance of a block is still wanted.
+    let was_only_refreshed_away = |declarer: &Resource| {
+        view.state(&declarer.state).is_some_and(|state| {
+            declarer.address == declarer.address.block()
+                && state.code.as_ref().is_some_and(|code| code.block(&declarer.address).is_some())
+                && state.claims().iter().all(|claim| claim.address != declarer.address)
+        })
+    };
+    contest.sides.cause.is_between_resources()
+        && !view.removers(&contest.grant).is_empty()
+        && (contest.sides.on(Side::Declares).any(was_only_refreshed_away)
+            || contest.sides.states(view).any(|state| state.failing))
 }
 
 /// Whether the states prove that a fight between resources is over.

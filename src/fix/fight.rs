@@ -196,7 +196,8 @@ fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[C
 fn steps_to_add<'a>(owner: Claimant, grants: impl Iterator<Item = &'a Grant>) -> Vec<String> {
     let address = &owner.claim.address;
     let block = owner.state.code.as_ref().and_then(|code| code.block(address));
-    let input = block.and_then(|block| owner.claim.behaviour().lists().iter().find_map(|list| block.arguments.get(list)));
+    let input =
+        block.and_then(|block| owner.claim.behaviour().lists().iter().find_map(|list| block.arguments.get(list)));
     let place = match input {
         Some(input) if address.is_in_module() => format!("the module's input behind `{input}` in {address}"),
         None if address.is_in_module() => format!("the module's input that lists the members of {address}"),

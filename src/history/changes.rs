@@ -1,6 +1,6 @@
 //! Reads and log entries are stored apart. This joins them, so that each change counts once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -75,6 +75,25 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
         last.insert(change.grant.clone(), change.action) != Some(change.action) || change.between.is_some()
     });
     changes
+}
+
+/// Drops each logged add of a grant that was there already, which is how a log shows an object that is written again.
+/// `live` is the last read, and `baseline` is when the first one was.
+pub fn drop_rewrites(changes: &mut Vec<Change>, live: &Policy, baseline: Time) {
+    let mut first_read: BTreeMap<Grant, Action> = BTreeMap::new();
+    for change in changes.iter().filter(|change| change.between.is_some()) {
+        first_read.entry(change.grant.clone()).or_insert(change.action);
+    }
+    let was_there = |grant| first_read.get(grant).map_or(live.grants.contains(grant), |read| *read == Action::Removed);
+    let mut seen = BTreeSet::new();
+    let is_rewrite = changes.iter().map(|change| {
+        // Any later add that repeats what is so has been dropped already.
+        let is_first = seen.insert(&change.grant);
+        let is_logged_add = change.action == Action::Added && change.between.is_none();
+        is_first && is_logged_add && change.at > baseline && was_there(&change.grant)
+    });
+    let mut is_rewrite = is_rewrite.collect::<Vec<_>>().into_iter();
+    changes.retain(|_| is_rewrite.next() != Some(true));
 }
 
 fn join(read: Vec<Change>, mut logged: Vec<Change>, vague: &[&LogEntry]) -> Vec<Change> {

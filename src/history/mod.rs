@@ -6,5 +6,5 @@ mod changes;
 mod editions;
 mod matching;
 
-pub use changes::{LogEntry, Logged, Read, changes};
+pub use changes::{LogEntry, Logged, Read, SKEW, changes, drop_rewrites};
 pub use editions::{Edition, StateHistory, attribute};

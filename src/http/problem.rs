@@ -44,7 +44,7 @@ impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Unknown(_) => Self::new(StatusCode::NOT_FOUND, refusal),
-            Refusal::StillTrue(_) => Self::new(StatusCode::CONFLICT, refusal),
+            Refusal::StillTrue { .. } | Refusal::Unreadable { .. } => Self::new(StatusCode::CONFLICT, refusal),
             Refusal::Database(error) => error.into(),
         }
     }

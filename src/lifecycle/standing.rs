@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Harm;
 use crate::detect::View;
-use crate::model::{Finding, Kind, Severity, StateName, Time};
+use crate::model::{Finding, FindingGrant, Kind, Severity, StateName, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
@@ -44,8 +44,10 @@ impl Standing {
     fn look(&self, view: &View, finding: &Finding) -> Look {
         let wait = view.settings.confirm_after;
         let is_undeclared = matches!(finding.kind, Kind::Unmanaged | Kind::Unexpected);
+        let may_be_just_in_time = |shown: &FindingGrant| view.undecided_until(&shown.grant).is_some();
         match &self.pending {
             _ if view.facts.blind && is_undeclared && finding.severity < Severity::High => Look::Blind,
+            _ if is_undeclared && finding.grants.iter().any(may_be_just_in_time) => Look::TooSoon,
             _ if wait.is_zero() => Look::Enough,
             Some((first, since)) if is_read_since(view, finding, *since + wait) => Look::Second(first.clone()),
             _ => Look::TooSoon,
@@ -61,7 +63,7 @@ enum Look {
     Enough,
     /// Every source has been read again since the first look, which showed this.
     Second(Harm),
-    /// It is the first look, or comes too soon after that.
+    /// It is the first look, or comes too soon after that, or before the cloud has listed its just-in-time grants.
     TooSoon,
 }
 

@@ -96,6 +96,9 @@ pub struct Assignment {
     /// None in a plan that creates it.
     pub name: Option<String>,
     pub role_name: Option<String>,
+    /// A digest of it. Editing it replaces the assignment, and changes no grant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
 }
 
 /// How an owner is written, so that a fix can write its members the same way.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Role, Account, Actor, Address, Block, Claim, Grant, Member, NotChecked, Scope, Time};
+use super::{Account, Actor, Address, Block, Claim, Grant, Member, NotChecked, Role, Scope, Time};
 
 /// How one cloud names things, and how Terraform manages its grants. Every method is pure.
 pub trait Dialect: Sync {

@@ -27,7 +27,7 @@ impl Role {
 }
 
 text_type! {
-    /// Who holds a grant, in the one spelling that its cloud's dialect gives it.
+    /// Who holds a grant, such as `user:kim@example.com` or a principal's id. Each has one spelling.
     Member
 }
 

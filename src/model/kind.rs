@@ -48,6 +48,7 @@ word_type! {
         OutsideOnly,
         ScopeGone,
         RecreatedOutside,
+        EditedOutside,
         DestroyRacesCreate,
         ParentReplaced,
         PrincipalReplaced,
@@ -62,7 +63,7 @@ word_type! {
 }
 
 word_type! {
-    /// These compare as their words do: `Low < High`.
+    /// How bad a finding is, from the least to the worst.
     Severity { Low, Medium, High }
 }
 
@@ -131,6 +132,7 @@ impl Cause {
             | Self::OutsideOnly
             | Self::ScopeGone
             | Self::RecreatedOutside
+            | Self::EditedOutside
             | Self::DestroyRacesCreate
             | Self::ParentReplaced
             | Self::PrincipalReplaced
@@ -152,7 +154,7 @@ impl Cause {
             Self::PolicyVsMember | Self::DestroyRacesCreate | Self::Agent | Self::CountIndex => 2,
             Self::BindingVsBinding | Self::ParentReplaced => 3,
             Self::ExclusiveVsBinding | Self::PrincipalReplaced => 4,
-            Self::BindingVsMember => 5,
+            Self::BindingVsMember | Self::EditedOutside => 5,
             Self::ExclusiveVsExclusive => 6,
             Self::ExclusiveVsMember => 7,
             Self::MemberVsRemove => 8,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Condition, Grant, Member, Role};
+use super::{Action, Condition, Grant, Member, Role, Time};
 
 /// The members of one role under one condition, as a stored policy has them.
 #[derive(Serialize, Deserialize)]
@@ -30,6 +30,9 @@ pub struct GrantObject {
     pub id: String,
     pub created: Option<String>,
     pub just_in_time: bool,
+    /// For one so new that the cloud may not have marked it as just-in-time yet: when it will have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undecided_until: Option<Time>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -86,6 +89,15 @@ impl Policy {
             self.records.insert(grant.clone(), record);
         }
         self.grants.insert(grant);
+    }
+
+    /// An object that was once just-in-time is so for good, even if the list that said so is behind or unreadable.
+    pub fn keep_just_in_time_marks_of(&mut self, earlier: &Self) {
+        for (grant, then) in earlier.records.iter().filter(|(_, then)| then.just_in_time) {
+            if let Some(now) = self.records.get_mut(grant).filter(|now| now.is_same_object(then)) {
+                now.clone_from(then);
+            }
+        }
     }
 
     /// A grant that is another object now was removed and added.

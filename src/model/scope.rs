@@ -3,7 +3,7 @@
 use super::StateName;
 
 text_type! {
-    /// What a policy is attached to, in the one spelling that its cloud's dialect gives it.
+    /// What a policy is attached to, such as `//SERVICE/PATH` or a resource id in lower case. Each has one spelling.
     Scope
 }
 

@@ -35,6 +35,8 @@ pub enum SourceType {
     Scope,
     /// The audit log of a project, folder, organization or subscription.
     Log,
+    /// The list of a scope's just-in-time grants, where that is apart from its policy.
+    JustInTime,
     Destination,
 }
 
@@ -43,6 +45,16 @@ pub enum SourceType {
 pub struct SourceId {
     pub r#type: SourceType,
     pub name: String,
+}
+
+impl SourceType {
+    /// Whether drift goes unseen while such a source fails.
+    pub fn is_needed(self) -> bool {
+        match self {
+            Self::State | Self::Listing | Self::Discovery | Self::Scope => true,
+            Self::Log | Self::JustInTime | Self::Destination => false,
+        }
+    }
 }
 
 impl SourceId {

@@ -13,13 +13,18 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response};
 use serde::{Deserialize, Deserializer};
+use tokio::time::Instant;
 use url::Url;
 
+use crate::model::FailureKind;
+
 pub use failure::{Failure, ServiceError};
-pub use secret::{Secret, variable};
+pub use secret::{Secret, content_or_file, flag, variable};
 
 /// For a connection, and for each stretch of silence on it.
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// Quotas are by the minute, so throttling that lasts longer than this will not end by waiting.
+const LONGEST_THROTTLING: Duration = Duration::from_secs(70);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(2);
 /// A policy holds 1,500 members at most, and a page of a list a few megabytes.
 const LARGEST_ANSWER: u64 = 64 << 20;
@@ -109,28 +114,58 @@ pub async fn json<T: serde::de::DeserializeOwned>(response: Response) -> Result<
     })
 }
 
-/// Up to four attempts, with backoff, at whatever may pass.
+/// Tries again at whatever may pass: three more times, or while it is throttled, until a quota's minute is over.
 pub async fn retry<T, F: Future<Output = Result<T, Failure>>>(attempt: impl FnMut() -> F) -> Result<T, Failure> {
-    let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(3).with_jitter();
-    let wait = |failure: &Failure, delay: Option<Duration>| {
-        delay.map(|delay| failure.retry_after.map_or(delay, |asked| asked.min(LONGEST_RETRY_AFTER)))
+    let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_jitter();
+    let backoff = backoff.with_max_delay(Duration::from_secs(5)).without_max_times();
+    let (start, mut faults) = (Instant::now(), 0);
+    let wait = move |failure: &Failure, delay: Option<Duration>| {
+        let is_worth_a_try = if failure.kind == FailureKind::Throttled {
+            start.elapsed() < LONGEST_THROTTLING
+        } else {
+            faults += 1;
+            faults <= 3
+        };
+        let asked = failure.retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
+        delay.filter(|_| is_worth_a_try).map(|delay| delay.max(asked))
     };
     attempt.retry(backoff).when(Failure::may_pass).adjust(wait).await
 }
 
-/// Every item of a list, or a failure: never a shorter list. `page` gives one page's items, and where the next one is.
-pub async fn all_pages<T, C, F>(first: C, mut page: impl FnMut(C) -> F) -> Result<Vec<T>, Failure>
+/// As much of a list as could be read.
+pub struct Pages<T> {
+    pub items: Vec<T>,
+    /// Why the rest could not.
+    pub failure: Option<Failure>,
+}
+
+impl<T> Pages<T> {
+    pub fn failed(failure: Failure) -> Self {
+        Self { items: Vec::new(), failure: Some(failure) }
+    }
+
+    /// Every item, or the failure: never a shorter list.
+    pub fn whole(self) -> Result<Vec<T>, Failure> {
+        self.failure.map_or(Ok(self.items), Err)
+    }
+}
+
+/// `page` gives one page's items, and where the next one is.
+pub async fn pages<T, C, F>(first: C, mut page: impl FnMut(C) -> F) -> Pages<T>
 where
     F: Future<Output = Result<(Vec<T>, Option<C>), Failure>>,
 {
-    let (mut cursor, mut all) = (first, Vec::new());
+    let (mut cursor, mut items) = (first, Vec::new());
     for _ in 0..MOST_PAGES {
-        let (items, next) = page(cursor).await?;
-        all.extend(items);
-        let Some(next) = next else { return Ok(all) };
+        let (more, next) = match page(cursor).await {
+            Ok(page) => page,
+            Err(failure) => return Pages { items, failure: Some(failure) },
+        };
+        items.extend(more);
+        let Some(next) = next else { return Pages { items, failure: None } };
         cursor = next;
     }
-    Err(Failure::lasting(format!("the list does not end after {MOST_PAGES} pages")))
+    Pages { items, failure: Some(Failure::lasting(format!("the list does not end after {MOST_PAGES} pages"))) }
 }
 
 /// For an `endpoint` key of the config.

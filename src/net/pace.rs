@@ -8,7 +8,7 @@ use std::time::Duration;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::time::Instant;
 
-use super::Failure;
+use super::{Failure, LONGEST_THROTTLING};
 use crate::model::FailureKind;
 use crate::sync::lock;
 
@@ -33,6 +33,8 @@ pub struct Pace {
     /// Waiters queue here, so that none is overtaken for ever.
     queue: tokio::sync::Mutex<()>,
     paused_until: Mutex<Instant>,
+    /// When the run of throttled calls began, if the last call was one.
+    throttled_since: Mutex<Option<Instant>>,
 }
 
 /// On average. Ten seconds' worth may go at once.
@@ -43,6 +45,11 @@ pub fn per_minute(reads: NonZeroU32) -> Quota {
 /// In any minute, bursts included.
 pub fn within_a_minute(reads: NonZeroU32) -> Quota {
     quota(reads.get() - reads.get() / 3, reads.get() / 3)
+}
+
+/// Evenly spread, for a service that counts by the second.
+pub fn per_second(reads: u32) -> Quota {
+    quota(reads * 60, 1)
 }
 
 fn quota(per_minute: u32, burst: u32) -> Quota {
@@ -58,6 +65,7 @@ impl Paces {
             limiter: RateLimiter::direct(quota),
             queue: Default::default(),
             paused_until: Mutex::new(Instant::now()),
+            throttled_since: Mutex::default(),
         };
         lock(&self.each).entry(service.to_owned()).or_insert_with(|| Arc::new(new())).clone()
     }
@@ -77,12 +85,19 @@ impl Pace {
         }
     }
 
-    /// One throttled call slows all the others.
-    pub fn note(&self, failure: &Failure) {
-        if failure.kind != FailureKind::Throttled {
-            return;
-        }
+    /// Takes note of a call's answer. One throttled call slows all the others.
+    pub fn note<T>(&self, answer: Result<T, Failure>) -> Result<T, Failure> {
+        let failure = match answer {
+            Err(failure) if failure.kind == FailureKind::Throttled => failure,
+            other => {
+                *lock(&self.throttled_since) = None;
+                return other;
+            }
+        };
         let pause = failure.retry_after.unwrap_or(Duration::from_secs(2)).min(Duration::from_mins(2));
         *lock(&self.paused_until) = Instant::now() + pause;
+        // When a quota is used up for the day, each of ten thousand reads must not wait out a minute of its own.
+        let is_lasting = lock(&self.throttled_since).get_or_insert_with(Instant::now).elapsed() > LONGEST_THROTTLING;
+        Err(if is_lasting { Failure { kind: FailureKind::Unavailable, ..failure } } else { failure })
     }
 }

@@ -67,3 +67,15 @@ pub fn variable(names: &[&str]) -> Option<String> {
     let values = names.iter().filter_map(std::env::var_os).map(|value| value.to_string_lossy().trim().to_owned());
     values.into_iter().find(|value| !value.is_empty())
 }
+
+/// A variable that says yes or no, as Terraform reads it. None if it is not set.
+pub fn flag(name: &str) -> Option<bool> {
+    variable(&[name]).map(|value| matches!(value.to_lowercase().as_str(), "1" | "t" | "true"))
+}
+
+/// For a variable that Terraform takes as a file's path, or else as the content itself.
+pub fn content_or_file(value: &str) -> anyhow::Result<SecretString> {
+    let in_home = value.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let path = in_home.unwrap_or_else(|| value.into());
+    if path.is_file() { Secret::File(path).fetch() } else { Ok(value.into()) }
+}

@@ -3,16 +3,19 @@
 use super::Pipeline;
 use super::judge::judge_now;
 use crate::clock;
-use crate::model::{FindingId, Mute, Status};
+use crate::cloud::reader_of;
+use crate::model::{Finding, FindingId, Mute, SourceId, Status};
 use crate::store::setting::{self, Setting};
-use crate::store::{finding, mute, scope};
+use crate::store::{Db, finding, mute, scope, source};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error("no finding has the id `{0}`")]
     Unknown(FindingId),
-    #[error("{0} is still true, so it cannot be resolved by hand; fix it, mute it, or add an [[ignore]]")]
-    StillTrue(FindingId),
+    #[error("{id} is still true, so it cannot be resolved by hand: {summary}. Fix it, mute it, or add an [[ignore]]")]
+    StillTrue { id: FindingId, summary: String },
+    #[error("{id} cannot be seen to be over while {unreadable} cannot be read: {why}")]
+    Unreadable { id: FindingId, unreadable: SourceId, why: String },
     #[error(transparent)]
     Database(#[from] sqlx::Error),
 }
@@ -47,11 +50,23 @@ impl Pipeline {
             scope::judged(&mut db, &finding.scope, &row.memory, None).await?;
             judge_now(&mut db, &self.config, &finding.scope, now).await?;
         }
-        if finding::get(&mut db, id).await?.is_some_and(|finding| finding.status == Status::Open) {
-            return Err(Refusal::StillTrue(id.clone()));
+        if let Some(open) = finding::get(&mut db, id).await?.filter(|finding| finding.status == Status::Open) {
+            return Err(why_still_open(&mut db, open).await?);
         }
         db.commit().await?;
         self.wake_ups.work.wake();
         Ok(())
     }
+}
+
+async fn why_still_open(db: &mut Db, finding: Finding) -> sqlx::Result<Refusal> {
+    let states = finding.resources.iter().map(|involved| SourceId::state(&involved.resource.state));
+    let policy =
+        reader_of(&finding.scope).filter(|_| !finding.kind.is_from_states()).map(|reader| SourceId::scope(&reader));
+    for source in states.chain(policy).collect::<Vec<_>>() {
+        if let Some(why) = source::health(db, &source).await?.last_error {
+            return Ok(Refusal::Unreadable { id: finding.id, unreadable: source, why });
+        }
+    }
+    Ok(Refusal::StillTrue { id: finding.id, summary: finding.summary })
 }

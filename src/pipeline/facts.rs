@@ -33,6 +33,11 @@ impl Loader {
         })
     }
 
+    /// For the names that a read has just given, and that are not stored.
+    pub fn learn_role_names<'a>(&mut self, names: impl Iterator<Item = &'a (Role, String)>) {
+        Arc::make_mut(&mut self.role_names).extend(names.cloned());
+    }
+
     pub async fn load(&mut self, db: &mut Db, scope: &Scope, live: Option<Live>) -> Result<Facts> {
         let mut states = Vec::new();
         for (mut state, code) in claim_span::histories(db, scope, self.start).await? {
@@ -57,6 +62,9 @@ impl Loader {
             _ => None,
         };
         let mut changes = history::changes(&reads, &entries, before.as_ref());
+        if let Some(live) = &live {
+            history::drop_rewrites(&mut changes, &live.policy, live.baseline);
+        }
         if let Some(earliest) = changes.iter().map(|change| change.bounds().0).min() {
             for state in &mut states {
                 state.applies = apply::since(db, &state.name, earliest).await?;

@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::detect::{self, Memory, RULES_VERSION, Settings, View};
 use crate::history::StateHistory;
 use crate::lifecycle::{self, Tracked};
-use crate::model::{Kind, Matcher, Scope, SourceId, Status, Time, digest};
+use crate::model::{Kind, Matcher, Scope, SourceId, SourceType, Status, Time, digest};
 use crate::store::setting::Setting;
 use crate::store::{Db, Result, Store, change, finding, mute, read_queue, scope, setting, source};
 use crate::sync::WakeUp;
@@ -198,6 +198,7 @@ async fn unwatch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<(
     {
         read_queue::cancel(db, reader).await?;
         source::forget(db, &SourceId::scope(reader)).await?;
+        source::forget(db, &SourceId::new(SourceType::JustInTime, reader.as_str())).await?;
     }
     Ok(())
 }
@@ -216,6 +217,10 @@ async fn save(db: &mut Db, subject: &str, records: Vec<Tracked>, open: &[Tracked
         {
             tracing::info!(id = %finding.id, kind = %finding.kind, status = %finding.status, scope = ?subject,
                 "finding");
+        }
+        // An id can come back with other victims, so a mute ends with its finding. Older releases left theirs behind.
+        if earlier.is_none() || !matches!(finding.status, Status::Open | Status::Ignored) {
+            mute::forget(db, &finding.id).await?;
         }
         finding::save(db, subject, &record).await?;
     }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::gaps::{LIVE_POLICIES, gaps};
 use crate::cloud::DIALECTS;
 use crate::model::{
-    Candidate, Finding, FindingId, Matcher, NotChecked, SourceError, SourceId, SourceType, Status, Time,
+    Candidate, Finding, FindingId, Matcher, NotChecked, SourceError, SourceId, SourceType, StateName, Status, Time,
 };
-use crate::store::{Db, Result, finding, scope};
+use crate::store::{Db, Result, finding, scope, state};
 
 /// What `GET /drift`, `scan` and `check` print.
 #[derive(Default, Serialize, Deserialize, utoipa::ToSchema)]
@@ -20,6 +20,9 @@ pub struct Report {
     pub fixed: Option<Vec<Finding>>,
     pub errors: Vec<SourceError>,
     pub not_checked: Vec<NotChecked>,
+    /// The states whose verdict waits, as an apply holds their lock. While there are any, no findings is not a clean bill.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<StateName>,
     pub next: Option<String>,
 }
 
@@ -65,7 +68,7 @@ pub async fn drift(
     findings.truncate(limit);
     let next = findings.last().filter(|_| more).map(DriftCursor::at).map(|at| format!("{}-{}", at.0, at.1));
     let (errors, not_checked) = gaps(db, now).await?;
-    Ok(Report { findings, fixed: None, errors, not_checked, next })
+    Ok(Report { findings, fixed: None, errors, not_checked, withheld: state::locked(db).await?, next })
 }
 
 /// Every open finding, for a command to print.

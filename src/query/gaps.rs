@@ -26,6 +26,10 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
                 let why = format!("actors, and changes between reads, are not seen: {message}");
                 notes.push(NotChecked::new("audit logs", 1, &why));
             }
+            SourceType::JustInTime => {
+                let why = format!("a new one is taken for drift: {message}");
+                notes.push(NotChecked::new("just-in-time grants", 1, &why));
+            }
             _ if let Some(read) = untried_read(&id, &health) => optional.entry(read).or_default().push(message),
             SourceType::Scope if is_standing(&health) => {
                 notes.push(NotChecked::new(&id.name, 1, &format!("refused for over a day: {message}")));

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::cloud::short_member;
 use crate::model::{Action, Glob, Grant, Member, NotChecked, Resource, Scope, Time};
+use crate::store::scope::{self, ScopeRow};
 use crate::store::{Db, Result, change, claim_span, role_name, snapshot};
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -37,6 +38,14 @@ pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at:
             answer.not_checked.push(NotChecked::new(scope.as_str(), 1, "no read from that time or before is kept"));
             continue;
         };
+        let is_last_read = snapshot::last_at(db, &scope).await? == Some(read_at);
+        if let Some(row) = scope::get(db, &scope).await?.filter(|_| is_last_read) {
+            let doubt = doubt(&row, at, read_at);
+            answer.not_checked.extend(doubt.map(|why| NotChecked::new(scope.as_str(), 1, &why)));
+            if row.live.is_some_and(|live| live.gone && live.read_at <= at) {
+                continue;
+            }
+        }
         // The log tells of changes between reads.
         for change in change::since(db, &scope, read_at).await?.into_iter().filter(|change| change.at <= at) {
             match change.action {
@@ -64,4 +73,16 @@ pub async fn grants(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at:
         }
     }
     Ok(answer)
+}
+
+/// Why a scope's last policy, first read at `since`, may not have held at `at`.
+fn doubt(row: &ScopeRow, at: Time, since: Time) -> Option<String> {
+    match &row.live {
+        _ if !row.watched => Some(format!("it is no longer watched; its grants are those read at {since}")),
+        Some(live) if live.gone => Some(format!("it was deleted some time after {since}, and its grants with it")),
+        Some(live) if row.failing && live.read_at < at => {
+            Some(format!("it cannot be read; its grants are those read at {}", live.read_at))
+        }
+        _ => None,
+    }
 }

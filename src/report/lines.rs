@@ -53,12 +53,17 @@ pub fn tally(report: &Report, least: Severity) -> String {
         (count > 0).then(|| format!("{count} {severity}{folded}"))
     });
     let findings = match report.findings.len() {
+        0 if !report.withheld.is_empty() => "no verdict yet".to_owned(),
         0 if !report.errors.is_empty() => "no findings in what was read".to_owned(),
         0 => "no findings".to_owned(),
         count => format!("{}: {}", counted(count, "finding"), counts.collect::<Vec<_>>().join(", ")),
     };
     let old = report.findings.iter().filter(|finding| finding.effect == Some(Effect::Existing)).count();
     let findings = if old > 0 { format!("{findings}; {old} not from this plan") } else { findings };
+    let findings = match report.withheld.len() {
+        0 => findings,
+        count => format!("{findings}; an apply is under way on {}, so scan again after it", counted(count, "state")),
+    };
     match report.errors.len() {
         0 => findings,
         count => format!("{findings}; {} could not be read", counted(count, "source")),

@@ -20,6 +20,10 @@ pub async fn set(db: &mut Db, id: &FindingId, mute: &Mute) -> Result<()> {
 /// What was held back is told.
 pub async fn lift(db: &mut Db, id: &FindingId) -> Result<()> {
     query("UPDATE finding SET untold = 1 WHERE id = $1").bind(id).execute(&mut *db).await?;
+    forget(db, id).await
+}
+
+pub async fn forget(db: &mut Db, id: &FindingId) -> Result<()> {
     query("DELETE FROM mute WHERE finding = $1").bind(id).execute(db).await.map(drop)
 }
 

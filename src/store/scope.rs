@@ -141,6 +141,7 @@ pub async fn count_dirty(db: &mut Db) -> Result<i64> {
 pub struct ScopeRow {
     pub reader: Option<Scope>,
     pub listed: bool,
+    pub watched: bool,
     pub failing: bool,
     pub arranged: Arranged,
     pub live: Option<Live>,
@@ -151,6 +152,7 @@ pub struct ScopeRow {
 struct Row {
     reader: Option<Scope>,
     listed: Flag,
+    watched: Flag,
     gone: Flag,
     baseline: Option<Time>,
     due_at: Option<Time>,
@@ -163,7 +165,7 @@ struct Row {
 
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
     let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.due_at,
-                      s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority
+                      s.watched, s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority
                FROM scope s
                LEFT JOIN scope r ON r.name = s.reader
                LEFT JOIN content ON content.hash = s.content
@@ -182,6 +184,7 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
         ScopeRow {
             reader: row.reader,
             listed: row.listed.0,
+            watched: row.watched.0,
             failing: row.last_error.is_some(),
             arranged: Arranged {
                 due_at: row.due_at,

@@ -30,6 +30,14 @@ pub async fn at(db: &mut Db, scope: &Scope, time: Time) -> Result<Option<(Time, 
     Ok(row.map(|(at, policy)| (at, policy.0)))
 }
 
+/// When the scope's policy was first read as it last stood.
+pub async fn last_at(db: &mut Db, scope: &Scope) -> Result<Option<Time>> {
+    query_scalar("SELECT at FROM snapshot WHERE scope = $1 ORDER BY seq DESC LIMIT 1")
+        .bind(scope)
+        .fetch_optional(db)
+        .await
+}
+
 /// Every scope whose history holds this text, and perhaps a few more.
 pub async fn scopes_mentioning(db: &mut Db, text: &str) -> Result<Vec<Scope>> {
     let sql = "SELECT scope FROM snapshot JOIN content ON hash = content WHERE LOWER(body) LIKE $1

@@ -130,3 +130,29 @@ fn health_finds_the_daemon_through_the_default_config() {
     world.config = format!("listen = '{}'", &daemon.url["http://".len()..]);
     assert_eq!(world.run(&["health"]).code, 0);
 }
+
+#[test]
+fn grants_says_when_a_scopes_last_policy_may_not_hold() {
+    let world = World::for_daemon();
+    let kim = "user:kim@example.com";
+    world.state("app", &[member("view", "roles/viewer", kim)]);
+    world.cloud.set(PROJECT, &[("roles/viewer", kim)]);
+    let daemon = Daemon::start(&world);
+    let answers = |held: usize, warning: &[&str]| {
+        eventually("the answer fits", || {
+            let answer = daemon.get("/grants?member=kim@example.com");
+            let warnings = each(&answer["not_checked"], "why");
+            let fits = warnings.len() == warning.len()
+                && warnings.iter().zip(warning).all(|(why, start)| why.starts_with(start));
+            (fits && answer["grants"].as_array().unwrap().len() == held).then_some(())
+        })
+    };
+    answers(1, &[]);
+    world.cloud.fail(403, "denied");
+    answers(1, &["it cannot be read"]);
+    world.cloud.fail(404, "not found");
+    answers(0, &["it was deleted"]);
+    world.cloud.mend();
+    world.state("app", &[]);
+    answers(1, &["it is no longer watched"]);
+}

@@ -1,18 +1,16 @@
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::{Value, json};
 
 use crate::support::{Cloud, Reply, World, each, resource};
 
-const SUBSCRIPTION: &str = "/subscriptions/11111111-2222-4333-8444-555555555555";
+pub const SUBSCRIPTION: &str = "/subscriptions/11111111-2222-4333-8444-555555555555";
 const READER: &str = "/providers/Microsoft.Authorization/roleDefinitions/ACDD72A7-3385-48ef-bd42-f606fba81ae7";
 
-fn assignment(scope: &str, name: &str, principal: &str) -> Value {
+pub fn assignment(scope: &str, name: &str, principal: &str) -> Value {
     let id = format!("{scope}/providers/Microsoft.Authorization/roleAssignments/{name}");
     json!({"id": id, "properties": {"scope": scope, "roleDefinitionId": READER, "principalId": principal}})
 }
 
-fn hold(world: &World, assignments: &[Value]) {
+pub fn hold(world: &World, assignments: &[Value]) {
     let by_id: serde_json::Map<_, _> = assignments.iter().map(|own| (own["id"].to_string(), own.clone())).collect();
     world.cloud.load(json!({"azure": {"assignments": by_id}}));
 }
@@ -78,30 +76,6 @@ fn a_half_finished_listing_is_a_failed_read() {
 }
 
 #[test]
-fn a_missing_variable_of_the_chosen_credential_is_named() {
-    let mut world = World::new();
-    world.show("azure-calm", 2);
-    world.azure = "credential = 'secret'".into();
-    world.env[1] = ("ARM_TENANT_ID", "tenant".into());
-    assert!(each(&world.scan()["errors"], "message")[0].contains("ARM_CLIENT_ID is not set"));
-}
-
-#[test]
-fn the_cli_gives_the_token() {
-    let mut world = World::new();
-    world.show("azure-calm", 2);
-    world.azure = "credential = 'cli'".into();
-    let token = json!({"accessToken": "from-az", "expires_on": 4_000_000_000_u64, "tokenType": "Bearer"});
-    world.write("az", format!("#!/bin/sh\necho \"$@\" >> \"$HOME/asked\"\necho '{token}'"));
-    std::fs::set_permissions(world.path("az"), PermissionsExt::from_mode(0o755)).unwrap();
-    world.env[1] = ("PATH", world.path("").display().to_string());
-    assert_eq!(world.scan()["errors"], json!([]));
-    assert!(world.cloud.server.requests().iter().all(|request| request.header("authorization") == "Bearer from-az"));
-    let asked = std::fs::read_to_string(world.path("asked")).unwrap();
-    assert!(asked.lines().count() == 1 && asked.contains(&format!("{}/.default", world.cloud.server.url)), "{asked}");
-}
-
-#[test]
 fn the_fix_for_an_ignored_change_starts_with_the_ignore() {
     let world = World::new();
     world.show("azure-ignored-principal", 2);
@@ -125,12 +99,7 @@ fn fixes_get_there_without_destroying_anything() {
             return format!("{}\n\n\n", fix["summary"]);
         };
         let commands: Vec<String> = serde_json::from_value(option["commands"].clone()).unwrap();
-        format!(
-            "{}\n{}\n{}\n",
-            fix["summary"],
-            commands.join("\n"),
-            option["edits"][0]["hcl"].as_str().unwrap()
-        )
+        format!("{}\n{}\n{}\n", fix["summary"], commands.join("\n"), option["edits"][0]["hcl"].as_str().unwrap())
     };
     insta::assert_snapshot!(
         [

@@ -231,3 +231,20 @@ fn a_buckets_redirect_is_not_followed() {
     assert_eq!((world.run(&["scan"]).code, elsewhere.requests().len()), (1, 0));
     assert_eq!(server.requests()[0].path, "/tfstate/a.tfstate");
 }
+
+#[test]
+fn an_odd_key_costs_only_itself() {
+    for url in ["gs://tfstate/", "az://account/tfstate/", "s3://tfstate/"] {
+        let mut world = World::new();
+        let [first, second] = rivals(&world);
+        let odd = ["./terraform.tfstate", "logs//x.txt", "old.tfstate/"].map(|key| (key.to_owned(), String::new()));
+        let objects = odd.into_iter().chain([("a 100%.tfstate".into(), first), ("b.tfstate".into(), second)]);
+        let server = bucket(Arc::new(Mutex::new(objects.collect())));
+        world.states = Some(format!("[[state]]\nname = 'app'\nurl = '{url}'\nendpoint = '{}'", server.url));
+        world.env.extend([("AWS_ACCESS_KEY_ID", "id".into()), ("AWS_SECRET_ACCESS_KEY", "key".into())]);
+        let report = world.scan();
+        assert_eq!(each(&report["findings"][0]["resources"], "state"), ["app/a 100%", "app/b"], "{url}");
+        let errors = each(&report["errors"], "message");
+        assert!(errors.len() == 1 && errors[0].contains("/./terraform.tfstate: a key with"), "{errors:?}");
+    }
+}

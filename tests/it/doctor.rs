@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use crate::alerts::world_with;
 use crate::support::{Cloud, Reply, Server, World, member};
 
@@ -40,4 +42,20 @@ fn it_warns_when_pim_activations_cannot_be_told_from_drift() {
     assert!(warns());
     world.cloud.intercept(|request| request.path.ends_with("Instances").then(|| Reply::new(200, r#"{"value": []}"#)));
     assert!(!warns());
+}
+
+#[test]
+fn a_403_that_no_role_would_mend_is_not_answered_with_one() {
+    let mut world = World::new();
+    world.gcp = "projects = ['myproject']".into();
+    for (reason, advice) in [
+        ("ACCESS_TOKEN_SCOPE_INSUFFICIENT", "--scopes=cloud-platform"),
+        ("SECURITY_POLICY_VIOLATED", "ingress rule"),
+        ("USER_PROJECT_DENIED", "serviceUsageConsumer"),
+    ] {
+        let error = json!({"error": {"message": "denied", "details": [{"reason": reason}]}});
+        world.cloud.intercept(move |_| Some(Reply::new(403, &error)));
+        let run = world.run(&["doctor"]);
+        assert!(run.out.contains(advice) && !run.out.contains("securityReviewer"), "{run:?}");
+    }
 }

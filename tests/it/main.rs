@@ -2,6 +2,7 @@
 
 mod alerts;
 mod api;
+mod assignments;
 mod audit;
 mod azure;
 mod backends;
@@ -14,7 +15,10 @@ mod faults;
 mod fix;
 mod google;
 mod layout;
+mod locks;
+mod logins;
 mod plans;
+mod quotas;
 mod recordings;
 mod release;
 mod replicas;

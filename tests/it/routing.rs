@@ -202,3 +202,60 @@ fn promtool_accepts_the_metrics_and_the_rules() {
         assert!(checked.status.success(), "{checked:?}");
     }
 }
+
+#[test]
+fn a_fight_that_a_refresh_hid_cannot_be_resolved_while_both_blocks_stand() {
+    let mut world = World::for_daemon();
+    world.states = None;
+    world.write("app/main.tf", "resource \"google_project_iam_member\" \"view\" {}");
+    world.state("app", &[member("view", "roles/viewer", KIM)]);
+    world.state("base", &[binding("viewers", "roles/viewer", &[])]);
+    let daemon = Daemon::start(&world);
+    let id = each(&daemon.shows(&["conflict"])["findings"], "id").remove(0);
+    let resolve = || daemon.call("POST", &format!("/drift/{id}/resolve"), &[], "");
+    world.state("app", &[]);
+    daemon.catch_up();
+    let refusal = resolve();
+    assert!(
+        refusal.status == 409 && refusal.body.contains("is still true") && refusal.body.contains("kim@"),
+        "{refusal:?}"
+    );
+    world.write("base/terraform.tfstate", "{");
+    eventually("the refusal names the state", || {
+        let refusal = resolve();
+        assert_eq!(refusal.status, 409);
+        refusal.body.contains("while state:base cannot be read").then_some(())
+    });
+}
+
+#[test]
+fn a_mute_ends_with_its_finding() {
+    let (slack, hook) = (Server::receiver(), Server::receiver());
+    let world = world_with(&slack, &hook);
+    let conflict = |victim| [member("view", "roles/viewer", victim), binding("viewers", "roles/viewer", &[])];
+    world.state("app", &conflict(KIM));
+    let daemon = Daemon::start(&world);
+    let id = heard(&hook, 1)[0]["data"]["id"].as_str().unwrap().to_owned();
+    let mute = json!({"reason": "known", "for": "7d"}).to_string();
+    assert!(
+        daemon.call("PUT", &format!("/drift/{id}/mute"), &[("content-type", "application/json")], &mute).status < 300
+    );
+    world.state("app", &[]);
+    daemon.shows(&[]);
+    world.state("app", &conflict("user:lee@example.com"));
+    let told = heard(&hook, 3);
+    assert_eq!(each(&told, "type"), ["finding.opened", "finding.resolved", "finding.opened"]);
+    assert_eq!(told[2]["data"]["id"], id);
+}
+
+#[test]
+fn a_webhook_that_answers_410_gets_no_more() {
+    let (slack, hook) = (Server::receiver(), Server::start(|_| Reply::new(410, "")));
+    let world = world_with(&slack, &hook);
+    world.state("app", &missing(2));
+    let daemon = Daemon::start(&world);
+    eventually("it shows", || daemon.get("/sources").to_string().contains("asks for no more").then_some(()));
+    world.state("app", &missing(3));
+    heard(&slack, 2);
+    assert_eq!(hook.requests().len(), 1);
+}

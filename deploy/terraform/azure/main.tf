@@ -22,10 +22,12 @@ variable "state_containers" {
   default     = {}
 }
 
+# One for each scope, as a custom role can be assignable in only one management group. Its name is unique in the tenant.
 resource "azurerm_role_definition" "watcher" {
-  name              = "flapwatch"
-  scope             = var.scopes[0]
-  assignable_scopes = var.scopes
+  for_each          = toset(var.scopes)
+  name              = "flapwatch-${basename(each.value)}"
+  scope             = each.value
+  assignable_scopes = [each.value]
   permissions {
     actions = [
       "Microsoft.Authorization/roleAssignments/read",
@@ -40,7 +42,7 @@ resource "azurerm_role_definition" "watcher" {
 resource "azurerm_role_assignment" "read" {
   for_each             = toset(var.scopes)
   scope                = each.value
-  role_definition_name = azurerm_role_definition.watcher.name
+  role_definition_name = azurerm_role_definition.watcher[each.key].name
   principal_id         = var.principal_id
 }
 

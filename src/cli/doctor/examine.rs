@@ -117,9 +117,17 @@ impl Doctor<'_> {
         for diagnosis in cloud.diagnose(&Vec::from_iter(&readers), &readable).await {
             self.report(diagnosis, Outcome::Warning);
         }
-        for log in sample.iter().filter_map(|reader| cloud.log_of(reader)).collect::<BTreeSet<_>>() {
+        let mut logs = BTreeSet::new();
+        for reader in &sample {
+            match cloud.log_of(reader).await {
+                Ok(log) => logs.extend(log),
+                Err(failure) => self.note_extra(format!("audit log of {reader}"), Err(failure), |_| None),
+            }
+        }
+        for log in logs {
             let entries = cloud.log_entries(std::slice::from_ref(&log), clock::now() - Duration::from_hours(1)).await;
-            let entries = entries.map(|entries| format!("{} in the last hour", counted(entries.len(), "change")));
+            let entries =
+                entries.whole().map(|entries| format!("{} in the last hour", counted(entries.len(), "change")));
             self.note_extra(format!("audit log {}", log.name), entries, |failure| {
                 cloud.remedy(Access::Log(&log), failure)
             });

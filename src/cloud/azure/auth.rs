@@ -1,58 +1,57 @@
-//! A token from the environment, or else the credential that the config or the `ARM_*` variables choose.
+//! A token from the environment, or else from the credential that the config or the `ARM_*` variables choose.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Context;
-use azure_core::cloud::CloudConfiguration;
 use azure_core::credentials::TokenCredential;
-use azure_core::http::ClientOptions;
-use azure_identity::{
-    AzureCliCredential, AzureCliCredentialOptions, ClientAssertionCredentialOptions, ClientSecretCredential,
-    ClientSecretCredentialOptions, ManagedIdentityCredential, ManagedIdentityCredentialOptions, UserAssignedId,
-    WorkloadIdentityCredential, WorkloadIdentityCredentialOptions,
-};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use super::Environment;
 use super::config::{Config, Credential};
 use crate::net::{Failure, variable};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// The CLI starts a process for each token, and a missing identity takes long to show.
 const REUSE: Duration = Duration::from_secs(30);
-
-const CLIENT: &[&str] = &["ARM_CLIENT_ID", "AZURE_CLIENT_ID"];
-const TENANT: &[&str] = &["ARM_TENANT_ID", "AZURE_TENANT_ID"];
-const SECRET: &[&str] = &["ARM_CLIENT_SECRET", "AZURE_CLIENT_SECRET"];
-const TOKEN_FILE: &[&str] = &["ARM_OIDC_TOKEN_FILE_PATH", "AZURE_FEDERATED_TOKEN_FILE"];
+const FOR_ASSIGNMENTS: &str = "AZURE_ACCESS_TOKEN";
 
 pub struct Auth {
     given: Option<SecretString>,
+    /// The variable that gives a token for this audience.
+    variable: &'static str,
     config: Config,
     audience: String,
-    /// Built on first use, as some call out when they are.
-    credential: OnceLock<Result<Arc<dyn TokenCredential>, String>>,
+    /// The first that gave a token.
+    credential: OnceLock<(Credential, Arc<dyn TokenCredential>)>,
     last: Mutex<Option<(Instant, Result<SecretString, Failure>)>>,
 }
 
 impl Auth {
-    fn new(config: &Config, audience: &str, given: Option<String>) -> Self {
-        let (given, audience) = (given.map(Into::into), format!("{audience}/.default"));
-        Self { given, config: config.clone(), audience, credential: OnceLock::new(), last: Mutex::default() }
+    fn new(config: &Config, audience: &str, name: &'static str) -> Self {
+        Self {
+            given: variable(&[name]).map(Into::into),
+            variable: name,
+            config: config.clone(),
+            audience: format!("{audience}/.default"),
+            credential: OnceLock::new(),
+            last: Mutex::default(),
+        }
     }
 
     pub fn with_token(config: &Config, token: &str) -> Self {
-        Self::new(config, &config.endpoint, Some(token.into()))
+        Self { given: Some(token.into()), ..Self::for_assignments(config) }
     }
 
     pub fn for_assignments(config: &Config) -> Self {
-        Self::new(config, &config.endpoint, variable(&["AZURE_ACCESS_TOKEN"]))
+        Self::new(config, &config.endpoint, FOR_ASSIGNMENTS)
     }
 
+    /// A token is for one service, so Resource Manager's is of no use here.
     pub fn for_states(config: &Config) -> Self {
-        Self::new(config, "https://storage.azure.com", variable(&["AZURE_STORAGE_TOKEN", "AZURE_ACCESS_TOKEN"]))
+        Self::new(config, "https://storage.azure.com", "AZURE_STORAGE_TOKEN")
     }
 
     pub async fn token(&self) -> Result<String, Failure> {
@@ -72,58 +71,41 @@ impl Auth {
     }
 
     async fn fetch(&self) -> Result<SecretString, Failure> {
-        let kind = self.config.credential.unwrap_or_else(credential_of_environment);
-        let fetch = async {
-            let credential =
-                self.credential.get_or_init(|| self.build(kind).map_err(|error| error.to_string())).clone()?;
-            let token = tokio::time::timeout(TIMEOUT, credential.get_token(&[&self.audience], None)).await;
-            Ok(token.or(Err("no token came in time"))?.map_err(|error| error.to_string())?.token.secret().into())
-        };
-        fetch.await.map_err(|why: String| {
-            let advice = "set `[azure] credential` (\"cli\" uses `az login`) or AZURE_ACCESS_TOKEN, or pass --offline";
-            Failure::lasting(format!("no Azure credentials of the kind \"{kind}\" ({why}); {advice}"))
-        })
-    }
-
-    fn build(&self, kind: Credential) -> anyhow::Result<Arc<dyn TokenCredential>> {
-        let needed = |names: &[&str]| variable(names).with_context(|| format!("{} is not set", names[0]));
-        let cloud = match self.config.endpoint.as_str() {
-            endpoint if endpoint.ends_with(".usgovcloudapi.net") => Some(CloudConfiguration::AzureGovernment),
-            endpoint if endpoint.ends_with(".chinacloudapi.cn") => Some(CloudConfiguration::AzureChina),
-            _ => None,
-        };
-        let client_options = ClientOptions { cloud: cloud.map(Arc::new), ..ClientOptions::default() };
-        Ok(match kind {
-            Credential::Secret => {
-                let options = Some(ClientSecretCredentialOptions { client_options });
-                ClientSecretCredential::new(&needed(TENANT)?, needed(CLIENT)?, needed(SECRET)?.into(), options)?
+        let (environment, mut reasons) = (Environment::of_endpoint(&self.config.endpoint)?, Vec::new());
+        for kind in self.kinds() {
+            match self.fetch_with(kind, environment).await {
+                Ok(token) => return Ok(token),
+                Err(why) => reasons.push(format!("\"{kind}\" ({why})")),
             }
-            Credential::Workload => WorkloadIdentityCredential::new(Some(WorkloadIdentityCredentialOptions {
-                credential_options: ClientAssertionCredentialOptions { client_options },
-                client_id: Some(needed(CLIENT)?),
-                tenant_id: Some(needed(TENANT)?),
-                token_file_path: Some(needed(TOKEN_FILE)?.into()),
-            }))?,
-            Credential::Managed => ManagedIdentityCredential::new(Some(ManagedIdentityCredentialOptions {
-                user_assigned_id: variable(CLIENT).map(UserAssignedId::ClientId),
-                client_options,
-            }))?,
-            Credential::Cli => AzureCliCredential::new(Some(AzureCliCredentialOptions {
-                tenant_id: variable(TENANT),
-                ..Default::default()
-            }))?,
-        })
+        }
+        Err(Failure::lasting(format!(
+            "no Azure credentials of the kind {}; run `az login`, set `[azure] credential` or {}, or pass --offline",
+            reasons.join(" or "),
+            self.variable
+        )))
     }
-}
 
-fn credential_of_environment() -> Credential {
-    if variable(SECRET).is_some() {
-        Credential::Secret
-    } else if variable(TOKEN_FILE).is_some() {
-        Credential::Workload
-    } else if variable(&["ARM_USE_CLI"]).is_some_and(|flag| flag == "true") {
-        Credential::Cli
-    } else {
-        Credential::Managed
+    /// What to try, in order. Terraform falls back on the CLI, and a container has none but may have an identity.
+    fn kinds(&self) -> Vec<Credential> {
+        let known = self.credential.get().map(|(kind, _)| *kind);
+        match known.or(self.config.credential).or_else(Credential::of_variables) {
+            Some(chosen) => vec![chosen],
+            // The platform has given this process an identity of its own.
+            None if variable(&["IDENTITY_ENDPOINT"]).is_some() => vec![Credential::Managed],
+            // Whoever passes a token does not mean the machine's identity.
+            None if variable(&[FOR_ASSIGNMENTS]).is_some() => vec![Credential::Cli],
+            None => vec![Credential::Cli, Credential::Managed],
+        }
+    }
+
+    async fn fetch_with(&self, kind: Credential, environment: Environment) -> anyhow::Result<SecretString> {
+        let credential = match self.credential.get() {
+            Some((_, known)) => known.clone(),
+            None => kind.build(environment)?,
+        };
+        let token = tokio::time::timeout(TIMEOUT, credential.get_token(&[&self.audience], None)).await;
+        let token = token.context("no token came in time")??;
+        self.credential.get_or_init(|| (kind, credential));
+        Ok(token.token.secret().into())
     }
 }

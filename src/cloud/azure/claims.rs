@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::names::{grant, scope};
-use crate::model::{Address, Assignment, Claim, ClaimKind, Role, Scope};
+use crate::model::{Address, Assignment, Claim, ClaimKind, Role, Scope, digest};
 
 pub const AZURERM: &str = "azurerm_role_assignment";
 pub const AZAPI: &str = "azapi_resource";
@@ -17,6 +17,7 @@ struct Azurerm {
     role_definition_name: Option<String>,
     principal_id: Option<String>,
     condition: Option<String>,
+    description: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -41,6 +42,7 @@ struct Properties {
     role_definition_id: Option<String>,
     principal_id: Option<String>,
     condition: Option<String>,
+    description: Option<String>,
 }
 
 pub fn is_assignment(r#type: &str, attributes: &str) -> bool {
@@ -60,9 +62,17 @@ pub fn claim(r#type: &str, address: Address, attributes: &str) -> Result<(Scope,
         AZURERM => serde_json::from_str(attributes).or(Err(WRONG))?,
         _ => {
             let Azapi { name, parent_id, body } = serde_json::from_str(attributes).or(Err(WRONG))?;
-            let Properties { role_definition_id, principal_id, condition } =
+            let Properties { role_definition_id, principal_id, condition, description } =
                 body.and_then(Body::properties).ok_or("has no body")?;
-            Azurerm { name, scope: parent_id, role_definition_id, role_definition_name: None, principal_id, condition }
+            Azurerm {
+                name,
+                scope: parent_id,
+                role_definition_id,
+                role_definition_name: None,
+                principal_id,
+                condition,
+                description,
+            }
         }
     };
     let some = |text: Option<String>| text.filter(|text| !text.is_empty());
@@ -73,7 +83,11 @@ pub fn claim(r#type: &str, address: Address, attributes: &str) -> Result<(Scope,
         .ok_or("has no role")?;
     let grant =
         grant(&role, &some(assignment.principal_id).ok_or("has no principal")?, assignment.condition.as_deref());
-    let details = Assignment { name: some(assignment.name).map(|name| name.to_lowercase()), role_name };
+    let details = Assignment {
+        name: some(assignment.name).map(|name| name.to_lowercase()),
+        role_name,
+        description: some(assignment.description).map(|text| digest(&text)),
+    };
     let claim =
         Claim { assignment: Some(Box::new(details)), ..Claim::new(address, ClaimKind::Member, vec![grant], None) };
     Ok((scope(&some(assignment.scope).ok_or("has no scope")?), claim))

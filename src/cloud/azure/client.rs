@@ -1,7 +1,8 @@
 //! One call to Resource Manager: signed, paced, and tried again where that may help.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -9,12 +10,17 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
 
 use super::{Auth, Config};
-use crate::model::Role;
-use crate::net::pace::{Paces, per_minute};
-use crate::net::{self, Failure, Http, ServiceError};
+use crate::model::{FailureKind, Role};
+use crate::net::pace::{Pace, Paces, per_minute, within_a_minute};
+use crate::net::{self, Failure, Http, Pages, ServiceError};
 
 pub const AUTHORIZATION: &str = "providers/Microsoft.Authorization";
 pub const API_VERSION: (&str, &str) = ("api-version", "2022-04-01");
+
+/// Management groups have a limit of their own, far below a subscription's.
+const GROUP_READS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).unwrap();
+/// The errors that say that the scope itself was not found. Any other 404 is about the route or the version.
+const NO_SUCH_SCOPE: [&str; 2] = ["SubscriptionNotFound", "ManagementGroupNotFound"];
 
 pub struct Azure {
     pub(super) config: Config,
@@ -44,25 +50,40 @@ impl Azure {
         Ok(url)
     }
 
+    fn pace(&self, url: &Url) -> Arc<Pace> {
+        let (path, reads) = (url.path().to_lowercase(), self.config.reads_per_minute);
+        if path.contains("/providers/microsoft.management/") {
+            self.paces.of("azure groups", within_a_minute(GROUP_READS_PER_MINUTE.min(reads)))
+        } else if path.ends_with("/roleassignmentscheduleinstances") {
+            // PIM throttles by itself, and that must not pause the reads of assignments.
+            self.paces.of("azure PIM", per_minute(reads))
+        } else {
+            self.paces.of("azure", per_minute(reads))
+        }
+    }
+
     pub(super) async fn get<T: DeserializeOwned>(&self, timeout: Duration, url: &Url) -> Result<T, Failure> {
-        let pace = self.paces.of("azure", per_minute(self.config.reads_per_minute));
+        let pace = self.pace(url);
         net::retry(|| async {
             let token = self.auth.token().await?;
             pace.wait().await;
-            let response =
-                net::send(self.http.client()?.get(url.clone()).bearer_auth(token).timeout(timeout), explain).await;
-            net::json(response.inspect_err(|failure| pace.note(failure))?).await
+            let request = self.http.client()?.get(url.clone()).bearer_auth(token).timeout(timeout);
+            net::json(pace.note(net::send(request, explain).await)?).await
         })
         .await
     }
 
-    /// Every page, or a failure: never a shorter list.
-    pub(super) async fn list<T: DeserializeOwned>(&self, timeout: Duration, first: Url) -> Result<Vec<T>, Failure> {
+    pub(super) async fn list<T: DeserializeOwned>(&self, timeout: Duration, first: Url) -> Pages<T> {
         let first = &first;
         let page = |url: Url| async move {
             // A later page that is missing does not mean that the scope is.
             let later = |failure: Failure| {
-                if url != *first && failure.has_status(404) { Failure::lasting(failure) } else { failure }
+                let is_scope = url == *first && NO_SUCH_SCOPE.iter().any(|code| failure.has_code(code));
+                if failure.kind == FailureKind::Gone && !is_scope {
+                    Failure { kind: FailureKind::Invalid, ..failure }
+                } else {
+                    failure
+                }
             };
             let page: Page<T> = self.get(timeout, &url).await.map_err(later)?;
             let next = page.next_link.filter(|link| !link.is_empty()).map(|link| {
@@ -71,7 +92,7 @@ impl Azure {
             });
             Ok((page.value, next.transpose()?))
         };
-        net::all_pages(first.clone(), page).await
+        net::pages(first.clone(), page).await
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 
-use super::{Auth, Azure, subscription_scope};
+use super::{Auth, Azure, Environment, subscription_scope};
 use crate::cloud::{Reader, Table};
 use crate::model::Scope;
 use crate::net::Http;
@@ -25,7 +25,7 @@ impl Default for Config {
         Self {
             subscriptions: Vec::new(),
             credential: None,
-            endpoint: "https://management.azure.com".into(),
+            endpoint: Environment::of_variable().unwrap_or(Environment::Public).endpoint().into(),
             reads_per_minute: const { NonZeroU32::new(750).unwrap() },
             audit: true,
         }
@@ -37,7 +37,9 @@ impl Default for Config {
 #[strum(serialize_all = "snake_case")]
 pub enum Credential {
     Managed,
+    Certificate,
     Secret,
+    /// A token from another issuer, by OpenID Connect.
     Workload,
     Cli,
 }

@@ -1,8 +1,8 @@
 //! Azure's names and habits, as the rules ask about them.
 
-use super::names::{reader_of, scope, subscription_of};
+use super::names::{is_root, reader_of, scope, subscription_of};
 use super::provider::AzureProvider;
-use crate::model::{Actor, ActorType, Dialect, Grant, GrantTraits, Label, Provider, Scope, Terms};
+use crate::model::{Actor, ActorType, Dialect, Grant, GrantTraits, Label, OptionalRead, Provider, Scope, Terms};
 
 const OWNER: &str = "8e3af657-a8ff-443c-a75c-2fe8c4bcb635";
 
@@ -14,7 +14,7 @@ impl Dialect for AzureDialect {
     }
 
     fn parse_scope(&self, text: &str) -> Option<Scope> {
-        (text.starts_with("/subscriptions/") || text.starts_with("/providers/")).then(|| scope(text))
+        (text == "/" || text.starts_with("/subscriptions/") || text.starts_with("/providers/")).then(|| scope(text))
     }
 
     /// The short name is the id's last two segments: the type and the name.
@@ -26,6 +26,11 @@ impl Dialect for AzureDialect {
 
     fn reader_of(&self, scope: &Scope) -> Option<Scope> {
         reader_of(scope)
+    }
+
+    /// Few tenants let anything read their root, so that cannot be an error.
+    fn optional_read(&self, reader: &Scope) -> Option<OptionalRead> {
+        is_root(reader).then(|| OptionalRead { what: "the root scope, /".into(), needs: "the Reader role at /".into() })
     }
 
     /// In an id, every other segment only says what the next one is.

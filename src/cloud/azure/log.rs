@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::client::Azure;
 use super::names::scope;
@@ -12,7 +13,7 @@ use crate::clock;
 use crate::cloud::reader::SEARCH;
 use crate::history::{LogEntry, Logged};
 use crate::model::{Actor, Delta, Scope, Time, digest};
-use crate::net::Failure;
+use crate::net::Pages;
 
 /// A query that reaches further back is refused.
 const KEPT: Duration = Duration::from_hours(89 * 24);
@@ -89,7 +90,7 @@ impl Event {
 }
 
 impl Azure {
-    pub async fn search_log(&self, log: &str, since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
+    pub async fn search_log(&self, log: &str, since: Time) -> Pages<(Scope, LogEntry)> {
         let (now, version) =
             (clock::now(), if log.starts_with("/subscriptions/") { "2015-04-01" } else { "2017-03-01-preview" });
         let filter =
@@ -98,10 +99,16 @@ impl Azure {
             log,
             "providers/Microsoft.Insights/eventtypes/management/values",
             &[("api-version", version), ("$filter", &filter)],
-        )?;
-        let events: Vec<Event> = self.list(SEARCH, url).await?;
+        );
+        let Pages { items, failure } = match url {
+            Ok(url) => self.list::<Box<RawValue>>(SEARCH, url).await,
+            Err(failure) => Pages::failed(failure),
+        };
+        // Each is parsed alone, so that an odd one costs only itself.
+        let events: Vec<Event> = items.iter().filter_map(|event| serde_json::from_str(event.get()).ok()).collect();
         let started: HashMap<_, _> =
             events.iter().filter(|event| event.status.is("Started")).map(|event| (event.operation(), event)).collect();
-        Ok(events.iter().filter_map(|event| event.change(started.get(&event.operation()).copied())).collect())
+        let changes = events.iter().filter_map(|event| event.change(started.get(&event.operation()).copied()));
+        Pages { items: changes.collect(), failure }
     }
 }

@@ -1,14 +1,19 @@
 //! Azure. `dialect` and `provider` are pure, and so is all that they use; the rest calls Resource Manager.
 
 mod auth;
+mod certificate;
 mod claims;
 mod client;
 mod config;
+mod credential;
 mod dialect;
 mod doctor;
+mod environment;
 mod log;
 mod names;
 mod object;
+mod oidc;
+mod pim;
 mod provider;
 mod read;
 mod roles;
@@ -21,15 +26,16 @@ pub use auth::Auth;
 use client::Azure;
 pub use config::Config;
 pub use dialect::AzureDialect;
-use names::subscription_scope;
+pub use environment::Environment;
 #[cfg(test)]
 pub use names::{grant, scope};
+use names::{is_root, subscription_scope};
 
 use super::{Access, Diagnosis, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
 use crate::model::{Dialect, Role, Scope, Time};
-use crate::net::Failure;
 use crate::net::pace::Ledger;
+use crate::net::{Failure, Pages};
 
 #[async_trait::async_trait]
 impl Reader for Azure {
@@ -50,17 +56,16 @@ impl Reader for Azure {
     }
 
     /// A call searches one log, so each is a batch of its own.
-    fn log_of(&self, reader: &Scope) -> Option<LogId> {
+    async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure> {
         let log = || LogId { cloud: AzureDialect.terms().cloud, batch: reader.to_string(), name: reader.to_string() };
-        self.config.audit.then(log)
+        Ok((self.config.audit && !is_root(reader)).then(log))
     }
 
-    async fn log_entries(&self, logs: &[LogId], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
-        let mut entries = Vec::new();
-        for log in logs {
-            entries.extend(self.search_log(&log.name, since).await?);
+    async fn log_entries(&self, logs: &[LogId], since: Time) -> Pages<(Scope, LogEntry)> {
+        match logs {
+            [log] => self.search_log(&log.name, since).await,
+            _ => Pages::failed(Failure::lasting("an Activity Log is searched alone")),
         }
-        Ok(entries)
     }
 
     async fn role_named(&self, scope: &Scope, name: &str) -> Option<Role> {

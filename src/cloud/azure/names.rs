@@ -18,11 +18,16 @@ pub fn subscription_of(scope: &Scope) -> Option<&str> {
     scope.as_str().strip_prefix("/subscriptions/")?.split('/').next()
 }
 
+/// The scope above every management group.
+pub fn is_root(scope: &Scope) -> bool {
+    scope.as_str() == "/"
+}
+
 /// One listing reads a subscription and all that is under it. A management group is read by itself.
 pub fn reader_of(scope: &Scope) -> Option<Scope> {
     match subscription_of(scope) {
         Some(id) => Some(subscription_scope(id)),
-        None => scope.as_str().starts_with("/providers/").then(|| scope.clone()),
+        None => (is_root(scope) || scope.as_str().starts_with("/providers/")).then(|| scope.clone()),
     }
 }
 

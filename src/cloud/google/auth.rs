@@ -3,20 +3,23 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use axum::http::Extensions;
 use google_cloud_auth::credentials::{
-    Builder, CacheableResource, Credentials, external_account, impersonated, service_account, user_account,
+    Builder, CacheableResource, Credentials, CredentialsProvider, EntityTag, external_account,
+    external_account_authorized_user, impersonated, service_account, user_account,
 };
+use google_cloud_auth::errors::CredentialsError;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::net::Failure;
-use crate::net::variable;
+use crate::net::{Failure, content_or_file, flag, variable};
 
 const TOKEN: &str = "GOOGLE_OAUTH_ACCESS_TOKEN";
 /// A bucket's policy cannot be read with any narrower scope. The identity's roles make it read-only.
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
+pub const QUOTA_PROJECT: &str = "x-goog-user-project";
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// Ten thousand scopes should not each wait to learn that there are no credentials.
 const RETRY_AFTER: Duration = Duration::from_secs(30);
@@ -27,6 +30,8 @@ pub struct Auth {
     /// A credentials file's path, or its content.
     key: Option<SecretString>,
     impersonate: Option<String>,
+    /// The project that pays for the calls, and whose quota they use.
+    quota_project: Option<HeaderValue>,
     /// Built on first use, because building them already calls out.
     built: Mutex<Option<Result<Credentials, (Instant, Failure)>>>,
 }
@@ -46,14 +51,35 @@ impl Auth {
 
     fn from_variables(prefix: &str) -> Self {
         let either = |name: &str| variable(&[&format!("{prefix}_{name}"), &format!("GOOGLE_{name}")]);
-        let (given, key) = (variable(&[TOKEN]).map(Into::into), either("CREDENTIALS").map(Into::into));
-        Self { given, key, impersonate: either("IMPERSONATE_SERVICE_ACCOUNT"), built: Mutex::default() }
+        let key = either("CREDENTIALS").or_else(|| variable(&["GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON"]));
+        let billing_project =
+            variable(&["GOOGLE_BILLING_PROJECT"]).filter(|_| flag("USER_PROJECT_OVERRIDE") == Some(true));
+        let quota_project = billing_project.or_else(|| variable(&["GOOGLE_CLOUD_QUOTA_PROJECT"]));
+        Self {
+            given: variable(&[TOKEN]).map(Into::into),
+            key: key.map(Into::into),
+            impersonate: either("IMPERSONATE_SERVICE_ACCOUNT"),
+            quota_project: quota_project.and_then(|project| project.try_into().ok()),
+            built: Mutex::default(),
+        }
+    }
+
+    pub fn quota_project(&self) -> Option<&HeaderValue> {
+        self.quota_project.as_ref()
     }
 
     pub async fn headers(&self) -> Result<HeaderMap, Failure> {
-        if let Some(token) = &self.given {
-            return bearer(token);
+        let mut headers = match (&self.given, &self.impersonate) {
+            (Some(token), None) => bearer(token)?,
+            _ => self.headers_of_credentials().await?,
+        };
+        if let Some(project) = &self.quota_project {
+            headers.insert(QUOTA_PROJECT, project.clone());
         }
+        Ok(headers)
+    }
+
+    async fn headers_of_credentials(&self) -> Result<HeaderMap, Failure> {
         let mut built = self.built.lock().await;
         let credentials = match built.as_ref() {
             Some(Ok(credentials)) => Ok(credentials.clone()),
@@ -67,7 +93,10 @@ impl Auth {
             Ok((headers, credentials)) => (Ok(headers), Ok(credentials)),
             // After a lasting error the library gives up for good, so the next try builds anew.
             Err(why) => {
-                let advice = format!("run `gcloud auth application-default login`, set {TOKEN}, or pass --offline");
+                let advice = match &self.impersonate {
+                    Some(account) => format!("acting as {account} needs roles/iam.serviceAccountTokenCreator on it"),
+                    None => format!("run `gcloud auth application-default login`, set {TOKEN}, or pass --offline"),
+                };
                 let failure = Failure::lasting(format!("no Google credentials ({why}); {advice}"));
                 (Err(failure.clone()), Err((Instant::now(), failure)))
             }
@@ -85,13 +114,14 @@ impl Auth {
     /// Drops a token that was refused. Says whether another can be had.
     pub async fn renew(&self) -> bool {
         self.built.lock().await.take_if(|built| built.is_ok());
-        self.given.is_none()
+        self.given.is_none() || self.impersonate.is_some()
     }
 
     fn build(&self) -> anyhow::Result<Credentials> {
-        let source = match &self.key {
-            Some(key) => of_key(key.expose_secret())?,
-            None => Builder::default().with_scopes([SCOPE]).build()?,
+        let source = match (&self.given, &self.key) {
+            (Some(token), _) => GivenToken(bearer(token)?).into(),
+            (None, Some(key)) => of_key(key.expose_secret())?,
+            (None, None) => Builder::default().with_scopes([SCOPE]).build()?,
         };
         Ok(match &self.impersonate {
             Some(account) => {
@@ -102,15 +132,29 @@ impl Auth {
     }
 }
 
+/// A token from the environment, as the library takes it for the source of an impersonation.
+#[derive(Debug)]
+struct GivenToken(HeaderMap);
+
+impl CredentialsProvider for GivenToken {
+    async fn headers(&self, _: Extensions) -> Result<CacheableResource<HeaderMap>, CredentialsError> {
+        Ok(CacheableResource::New { entity_tag: EntityTag::new(), data: self.0.clone() })
+    }
+
+    async fn universe_domain(&self) -> Option<String> {
+        None
+    }
+}
+
 /// The library takes the file as untyped JSON.
 fn of_key(key: &str) -> anyhow::Result<Credentials> {
-    let text = if key.starts_with('{') { Ok(key.to_owned()) } else { std::fs::read_to_string(key) };
-    let json: serde_json::Value =
-        serde_json::from_str(&text.context("GOOGLE_CREDENTIALS is neither JSON nor a file")?)?;
+    let json: serde_json::Value = serde_json::from_str(content_or_file(key)?.expose_secret())
+        .context("GOOGLE_CREDENTIALS is neither JSON nor a file of JSON")?;
     Ok(match json["type"].as_str() {
         Some("service_account") => service_account::Builder::new(json).build()?,
         Some("authorized_user") => user_account::Builder::new(json).build()?,
         Some("external_account") => external_account::Builder::new(json).with_scopes([SCOPE]).build()?,
+        Some("external_account_authorized_user") => external_account_authorized_user::Builder::new(json).build()?,
         Some("impersonated_service_account") => impersonated::Builder::new(json).build()?,
         _ => bail!("GOOGLE_CREDENTIALS is of an unknown type"),
     })

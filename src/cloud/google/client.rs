@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use super::bucket::BucketProjects;
 use super::{Auth, Config};
 use crate::clock;
 use crate::model::{FailureKind, Time};
@@ -21,11 +22,12 @@ pub struct Google {
     http: Http,
     auth: Auth,
     pub(super) paces: Paces,
+    pub(super) bucket_projects: BucketProjects,
 }
 
 impl Google {
     pub fn new(config: &Config, http: Http, auth: Auth) -> Self {
-        Self { config: config.clone(), http, auth, paces: Paces::default() }
+        Self { config: config.clone(), http, auth, paces: Paces::default(), bucket_projects: BucketProjects::default() }
     }
 
     fn pace(&self, service: &str) -> Arc<Pace> {
@@ -50,8 +52,8 @@ impl Google {
             let headers = self.auth.headers().await?;
             pace.wait().await;
             let at = clock::now();
-            match net::send(request(self.http.client()?, url.clone()).headers(headers).timeout(timeout), explain).await
-            {
+            let request = request(self.http.client()?, url.clone()).headers(headers).timeout(timeout);
+            match pace.note(net::send(request, explain).await) {
                 Ok(response) => Ok((net::json(response).await?, at)),
                 Err(failure) if failure.kind == FailureKind::Unauthenticated => {
                     let failure = failure.advise("the token has expired or is wrong");
@@ -60,10 +62,7 @@ impl Google {
                     Err(Failure { kind, ..failure })
                 }
                 Err(failure) if failure.status.is_none() => Err(failure.advise(&format!("at {}", url.authority()))),
-                Err(failure) => {
-                    pace.note(&failure);
-                    Err(failure)
-                }
+                Err(failure) => Err(failure),
             }
         })
         .await

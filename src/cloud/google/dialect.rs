@@ -6,7 +6,8 @@ use super::route::Route;
 use super::scope::{project_number, project_of, project_scope, scope, with_project};
 use super::{made_up, member};
 use crate::model::{
-    Actor, ActorType, Condition, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Role, Scope, Terms, Time,
+    Actor, ActorType, Condition, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Role, Scope,
+    Terms, Time,
 };
 
 pub struct GoogleDialect;
@@ -86,7 +87,7 @@ impl Dialect for GoogleDialect {
             is_agent: member::is_agent(&grant.member),
             is_default: member::is_bucket_default(&grant.member),
             is_public: matches!(grant.member.as_str(), "allUsers" | "allAuthenticatedUsers"),
-            is_admin: grant.role.as_str() == "roles/owner",
+            is_admin: matches!(grant.role.as_str(), "roles/owner" | "roles/admin"),
             deleted: member::deleted(&grant.member),
             temporary_until: grant.condition.as_deref().and_then(just_in_time_until),
             alias_type: ["user", "group"].into_iter().find(|with_aliases| r#type == Some(with_aliases)),

@@ -38,9 +38,31 @@ pub fn remedy(access: Access, failure: &Failure) -> Option<String> {
     }
 }
 
+/// Whether a role on the scope would mend it. Google answers 403 for other reasons too.
+pub fn lacks_a_role(failure: &Failure) -> bool {
+    failure.kind == FailureKind::Refused && remedy_beside_a_role("", failure).is_none()
+}
+
+fn remedy_beside_a_role(api: &str, failure: &Failure) -> Option<String> {
+    Some(match failure.code.as_deref()? {
+        "SERVICE_DISABLED" => format!("gcloud services enable {} --project=PROJECT_NAMED_ABOVE", shell(api)),
+        "ACCESS_TOKEN_SCOPE_INSUFFICIENT" => {
+            "no role will help, as the token's scopes are too narrow: give the VM or node pool `--scopes=cloud-platform`".into()
+        }
+        "SECURITY_POLICY_VIOLATED" => format!(
+            "no role will help, as a VPC Service Controls perimeter refuses the call: add an ingress rule for $FLAPWATCH \
+             and {api}"
+        ),
+        "USER_PROJECT_DENIED" => "gcloud projects add-iam-policy-binding QUOTA_PROJECT_NAMED_ABOVE --member=\"$FLAPWATCH\" \
+                                  --role=roles/serviceusage.serviceUsageConsumer"
+            .into(),
+        _ => return None,
+    })
+}
+
 fn command(api: &str, target: &str, role: &str, failure: &Failure) -> Option<String> {
-    if failure.has_code("SERVICE_DISABLED") {
-        return Some(format!("gcloud services enable {} --project=PROJECT_NAMED_ABOVE", shell(api)));
+    if let Some(remedy) = remedy_beside_a_role(api, failure) {
+        return Some(remedy);
     }
     let mut parts = target.split('/');
     let (group, name) = match (parts.next()?, parts.next().filter(|_| failure.kind == FailureKind::Refused)?) {

@@ -3,8 +3,9 @@
 use crate::model::{Deleted, Member};
 
 /// Projects of Google's own whose names do not start with `gcp-sa-`.
-const AGENT_HOMES: [&str; 29] = [
+const AGENT_HOMES: [&str; 31] = [
     "bigquery-encryption",
+    "cloud-cdn-fill",
     "cloud-filer",
     "cloud-memcache-sa",
     "cloud-ml",
@@ -29,12 +30,32 @@ const AGENT_HOMES: [&str; 29] = [
     "gcp-ri-identitypool",
     "gs-project-accounts",
     "remotebuildexecution",
+    "security-center-api",
     "serverless-robot-prod",
     "service-consumer-management",
     "service-networking",
     "storage-transfer-service",
 ];
-const AGENT_NAMES: [&str; 6] = ["service-", "service-p", "service-org-", "service-folder-", "project-", "bq-"];
+/// What comes before the number of the project, folder or organization that an agent serves. The account of one Cloud
+/// SQL instance or BigQuery connection has another form, and is no agent: a customer grants to it by hand.
+const AGENT_NAMES: [&str; 11] = [
+    "service-",
+    "service-p",
+    "service-f",
+    "service-o",
+    "service-project-",
+    "service-folder-",
+    "service-org-",
+    "project-",
+    "folders-",
+    "organizations-",
+    "bq-",
+];
+/// Agents that serve every customer under one name.
+const SHARED_AGENTS: [&str; 2] = [
+    "firebase-service-account@firebase-sa-management.iam.gserviceaccount.com",
+    "cloud-logs@system.gserviceaccount.com",
+];
 
 /// In the letter case by which the Terraform provider compares members.
 pub fn member(spelling: &str) -> Member {
@@ -67,6 +88,9 @@ pub fn is_bucket_default(member: &Member) -> bool {
 pub fn is_agent(member: &Member) -> bool {
     let number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
     let account = member.as_str().strip_prefix("serviceAccount:");
+    if account.is_some_and(|email| SHARED_AGENTS.contains(&email)) {
+        return true;
+    }
     let Some((name, domain)) = account.and_then(|email| email.split_once('@')) else {
         return false;
     };
@@ -104,6 +128,11 @@ mod tests {
             ("service-org-1@gcp-sa-pam.iam.gserviceaccount.com", true),
             ("service-1@cloud-ml.google.com.iam.gserviceaccount.com", true),
             ("1@cloudservices.gserviceaccount.com", true),
+            ("service-project-1@security-center-api.iam.gserviceaccount.com", true),
+            ("organizations-1@gcp-sa-riskmanager.iam.gserviceaccount.com", true),
+            ("firebase-service-account@firebase-sa-management.iam.gserviceaccount.com", true),
+            ("firebase-service-account@stranger.iam.gserviceaccount.com", false),
+            ("p1-abc@gcp-sa-cloud-sql.iam.gserviceaccount.com", false),
             ("service-1@stranger.iam.gserviceaccount.com", false),
             ("service-1@gcp-sa-x.example.com.iam.gserviceaccount.com", false),
             ("1-compute@developer.gserviceaccount.com", false),

@@ -2,6 +2,7 @@
 
 mod auth;
 mod binding;
+mod bucket;
 mod claims;
 mod client;
 mod config;
@@ -10,6 +11,7 @@ mod doctor;
 mod family;
 mod hcl;
 mod log;
+mod log_entry;
 mod made_up;
 mod member;
 mod names;
@@ -23,7 +25,7 @@ mod scope;
 
 use std::sync::Arc;
 
-pub use auth::Auth;
+pub use auth::{Auth, QUOTA_PROJECT};
 use client::Google;
 pub use config::Config;
 pub use dialect::GoogleDialect;
@@ -33,8 +35,8 @@ pub use scope::project_scope;
 use super::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
 use crate::model::{Dialect, Scope, Time};
-use crate::net::Failure;
 use crate::net::pace::Ledger;
+use crate::net::{Failure, Pages};
 
 #[async_trait::async_trait]
 impl Reader for Google {
@@ -55,12 +57,16 @@ impl Reader for Google {
     }
 
     /// One call can search the logs of many projects, so all are of one batch.
-    fn log_of(&self, reader: &Scope) -> Option<LogId> {
-        let name = log::log_of(reader).filter(|_| self.config.audit)?;
-        Some(LogId { cloud: GoogleDialect.terms().cloud, batch: String::new(), name })
+    async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure> {
+        let name = match bucket::bucket_of(reader) {
+            _ if !self.config.audit => None,
+            Some(bucket) => Some(format!("projects/{}", self.project_of_bucket(bucket).await?)),
+            None => log::log_of(reader),
+        };
+        Ok(name.map(|name| LogId { cloud: GoogleDialect.terms().cloud, batch: String::new(), name }))
     }
 
-    async fn log_entries(&self, logs: &[LogId], since: Time) -> Result<Vec<(Scope, LogEntry)>, Failure> {
+    async fn log_entries(&self, logs: &[LogId], since: Time) -> Pages<(Scope, LogEntry)> {
         self.search_logs(&logs.iter().map(|log| log.name.as_str()).collect::<Vec<_>>(), since).await
     }
 

@@ -79,6 +79,6 @@ impl Google {
             let next = Some(page.next_page_token.clone()).filter(|token| !token.is_empty());
             Ok((items(page), next))
         };
-        net::all_pages(String::new(), page).await
+        net::pages(String::new(), page).await.whole()
     }
 }

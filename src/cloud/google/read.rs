@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::binding::Binding;
 use super::client::Google;
+use super::doctor::lacks_a_role;
 use super::family::Ask;
 use super::route::Route;
 use crate::clock;
@@ -33,11 +34,9 @@ impl Google {
             Ask::Compute | Ask::Storage => client.get(url).query(&[("optionsRequestedPolicyVersion", 3)]),
         });
         match answer.await {
-            Ok((answer, at)) => {
-                Ok(Reading { at, policies: Some(vec![(scope.clone(), policy(answer)?)]), role_names: Vec::new() })
-            }
-            Err(failure) if failure.kind == FailureKind::Gone => Ok(Reading::gone(clock::now())),
-            Err(failure) if failure.kind == FailureKind::Refused && !failure.has_code("SERVICE_DISABLED") => {
+            Ok((answer, at)) => Ok(Reading::new(at, Some(vec![(scope.clone(), policy(answer)?)]))),
+            Err(failure) if failure.kind == FailureKind::Gone => Ok(Reading::new(clock::now(), None)),
+            Err(failure) if lacks_a_role(&failure) => {
                 Err(failure.advise("roles/iam.securityReviewer can read policies"))
             }
             Err(failure) => Err(failure),

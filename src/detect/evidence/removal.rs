@@ -118,6 +118,16 @@ impl<'a> Removal<'_, 'a> {
         at_once && (declarers.iter().any(follows) || self.is_replacement_in_the_log(back, declarers))
     }
 
+    /// Its resource was replaced because someone edited it, so the next apply will leave it alone.
+    pub fn is_edit_by(&self, declarers: &[Claimant]) -> bool {
+        let Some(back) = self.back else { return false };
+        let description = |claim: &Claim| claim.assignment.as_ref().and_then(|own| own.description.clone());
+        declarers.iter().any(|declarer| {
+            let mut later = declarer.state.during(back).flat_map(|edition| &edition.claims);
+            later.any(|claim| claim.declares(self.grant()) && description(claim) != description(declarer.claim))
+        })
+    }
+
     /// Where a grant is no object of its own, only the log shows that it was replaced: Terraform put it back at once,
     /// and no other resource had a reason to take it.
     fn is_replacement_in_the_log(&self, back: &Change, declarers: &[Claimant]) -> bool {

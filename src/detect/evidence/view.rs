@@ -101,6 +101,23 @@ impl<'a> View<'a> {
         self.live()?.policy.records.get(grant)
     }
 
+    /// For a declared grant that is not live: the live one that its own object has been edited into.
+    pub fn edited_into(&self, declared: &Grant) -> Option<&'a Grant> {
+        let policy = &self.live().filter(|live| !live.policy.grants.contains(declared))?.policy;
+        let mut alike =
+            policy.records.iter().filter(|(live, _)| (&live.role, &live.member) == (&declared.role, &declared.member));
+        let is_its_own = |object: &GrantObject| {
+            let mut names = self.declarers(declared).iter().filter_map(|declarer| declarer.claim.assignment_name());
+            names.any(|name| object.is_named(name))
+        };
+        alike.find(|(_, object)| is_its_own(object)).map(|(live, _)| live)
+    }
+
+    /// For a grant that may yet turn out to be just-in-time: when that will be known.
+    pub fn undecided_until(&self, grant: &Grant) -> Option<Time> {
+        self.object(grant)?.undecided_until
+    }
+
     pub fn is_declared(&self, grant: &Grant) -> bool {
         self.declarers.contains_key(grant) || self.deposed.contains(grant)
     }

@@ -4,7 +4,7 @@ use super::Explanation;
 use crate::detect::advice::HOW_TO_FORGET;
 use crate::detect::draft::{Mark, Words, side};
 use crate::detect::{Draft, Sign, View, advice, phrase};
-use crate::model::{Cause, GrantObject, Kind, Severity, Side};
+use crate::model::{Cause, Grant, GrantObject, Kind, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "A grant is declared and not live, or a plan would leave it so.",
@@ -42,15 +42,19 @@ pub fn marks(view: &View) -> Vec<Mark> {
             declarers.iter().any(|declarer| declarer.claim.assignment_name().is_none_or(|name| object.is_named(name)))
         };
         let cause = match (view.present(grant)?, view.object(grant)) {
+            (false, _) if view.edited_into(grant).is_some() => Some(Cause::EditedOutside),
             (false, _) => live.gone.then_some(Cause::ScopeGone),
             (true, Some(object)) if !is_ours(object) && !object.just_in_time => Some(Cause::RecreatedOutside),
             (true, _) => return None,
         };
+        let is_unbounded_admin = |live: &Grant| live.condition.is_none() && view.traits(live).is_admin;
+        let severity =
+            if view.edited_into(grant).is_some_and(is_unbounded_admin) { Severity::High } else { Severity::Medium };
         Some(Mark {
             cause,
             resources: side(declarers, Side::Declares),
             sure: live.current && declarers.iter().any(|declarer| !declarer.state.failing),
-            ..Mark::new(Kind::Missing, Severity::Medium, grant)
+            ..Mark::new(Kind::Missing, severity, grant)
         })
     });
     marks.collect()
@@ -75,6 +79,12 @@ pub fn words(view: &View, draft: &Draft) -> Words {
                 view.dialect.terms().exists_error
             ),
             format!("Import the new assignment into {declarers}."),
+        ),
+        Some(Cause::EditedOutside) => (
+            format!("{access} for {members} was edited outside of Terraform: {}", edit(view, draft)),
+            format!(
+                "Apply {states} to undo the edit. If it is wanted, make the same edit to `condition` in {declarers}."
+            ),
         ),
         Some(Cause::DestroyRacesCreate) if is_replacement(view, draft) => (
             format!("{members} would lose {access}: replacing {destroyers} grants it first, and revokes it last"),
@@ -130,6 +140,16 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         ),
     };
     Words::new(summary, fix)
+}
+
+fn edit(view: &View, draft: &Draft) -> &'static str {
+    let conditions =
+        |declared: &Grant| Some((declared.condition.is_some(), view.edited_into(declared)?.condition.is_some()));
+    match draft.grants().into_iter().find_map(conditions) {
+        Some((true, false)) => "its condition was removed, so it gives more than the code says",
+        Some((false, true)) => "it was given a condition, so it gives less than the code says",
+        _ => "its condition was changed",
+    }
 }
 
 /// Whether each race is between a resource and its own replacement, so that there is nothing to move.

@@ -69,7 +69,8 @@ fn cause_of_cycle<'a>(
     if !declarers.is_empty() && !removal.was_copied_into(&declarers) {
         let deliberate = removal.is_dropped_by(&declarers) && removal.change.by_terraform() != Some(false);
         let cause = if removal.is_replacement_by(&declarers) { Cause::PerpetualReplace } else { Cause::OutsideRemoves };
-        return (!deliberate).then_some((cause, declarers));
+        let is_edit = cause == Cause::PerpetualReplace && removal.is_edit_by(&declarers);
+        return (!deliberate && !is_edit).then_some((cause, declarers));
     }
     let takers = removal.takers();
     if !takers.is_empty() {

@@ -1,5 +1,7 @@
 //! The `unmanaged` rule.
 
+use std::collections::HashSet;
+
 use super::Explanation;
 use crate::detect::draft::{Mark, Words};
 use crate::detect::{Draft, Key, Memory, View, phrase};
@@ -37,8 +39,11 @@ resource "google_project_iam_member" "kim" {
 
 pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let readable = view.all_states_readable();
+    // Those objects are Terraform's own, and `missing` tells of the edit.
+    let edited: HashSet<_> = view.declarers.keys().filter_map(|declared| view.edited_into(declared)).collect();
+    let undeclared = view.live_grants().filter(|grant| !view.is_declared(grant) && !edited.contains(grant));
     let mut marks = Vec::new();
-    for grant in view.live_grants().filter(|grant| !view.is_declared(grant) && !is_left_out(view, grant)) {
+    for grant in undeclared.filter(|grant| !is_left_out(view, grant)) {
         let (key, cause, severity) = if has_appeared(view, grant, earlier) {
             memory.appeared.insert(grant.clone());
             let traits = view.traits(grant);
@@ -50,7 +55,13 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
         };
         // A new owner or a public grant is worth telling even if an unreadable state may explain it.
         let sure = view.is_current() && (readable || severity == Severity::High);
-        marks.push(Mark { key, cause, sure, ..Mark::new(Kind::Unmanaged, severity, grant) });
+        marks.push(Mark {
+            key,
+            cause,
+            sure,
+            expires: view.undecided_until(grant),
+            ..Mark::new(Kind::Unmanaged, severity, grant)
+        });
     }
     marks
 }
@@ -76,5 +87,10 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     };
     let fix = "Revoke what is not wanted. Declare the rest in Terraform, watch the state that does, or add an \
                `[[ignore]]` with the reason.";
-    Words { caveat: phrase::blind_caveat(view), ..Words::new(summary, fix) }
+    let undecided = draft.grants().into_iter().filter_map(|grant| view.undecided_until(grant)).max().map(|until| {
+        format!(
+            "It may be a just-in-time activation that the cloud has not listed yet, so no alert is sent before {until}."
+        )
+    });
+    Words { caveat: undecided.or_else(|| phrase::blind_caveat(view)), ..Words::new(summary, fix) }
 }

@@ -24,7 +24,7 @@ use crate::query::Report;
 use crate::store::{Db, Result, Store, claim_span, content, finding, scope, source, state};
 
 #[derive(Debug, thiserror::Error)]
-#[error("no watched state is named `{0}`, and the plan does not start from nothing; the names are: {1}")]
+#[error("no watched state is named `{0}`, and the plan does not start from nothing; {1}")]
 pub struct UnknownState(StateName, String);
 
 /// The answer about each reader.
@@ -83,7 +83,11 @@ impl PlanChecker {
             return Ok(());
         }
         names.sort();
-        Err(UnknownState(name.clone(), at_most(20, names).join(", ")).into())
+        let hint = match names.is_empty() {
+            true => "no state is watched at all, so pass --state or --config".to_owned(),
+            false => format!("the names are: {}", at_most(20, names).join(", ")),
+        };
+        Err(UnknownState(name.clone(), hint).into())
     }
 
     /// The scopes on which some state claims a grant that may go with an object that the plan makes anew.
@@ -125,6 +129,7 @@ impl PlanChecker {
         let after = claims_after(plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
         let check = Check { plan, state: name, after, settings: rules.settings, ignores: &rules.ignores, now };
         let (mut loader, mut gaps) = (rules.loader(db, now).await?, Gaps::new(plan, name, &scopes.changed));
+        loader.learn_role_names(scopes.readings.values().flatten().flat_map(|reading| &reading.role_names));
         let mut report = Report { fixed: Some(Vec::new()), not_checked: plan.not_checked.clone(), ..Report::default() };
         for scope in &scopes.all {
             let (last_read, memory) =
@@ -172,7 +177,9 @@ impl Scopes {
         Ok(match reader_of(scope).and_then(|reader| self.readings.get(&reader)) {
             Some(Ok(Reading { policies: Some(policies), .. })) => {
                 let policy = policies.iter().find(|(read, _)| read == scope).map(|(_, policy)| policy.clone());
-                fresh(policy.unwrap_or_default(), false)
+                let mut policy = policy.unwrap_or_default();
+                last_read.iter().for_each(|last| policy.keep_just_in_time_marks_of(&last.policy));
+                fresh(policy, false)
             }
             Some(_) if plan.creates.contains(scope) => fresh(Default::default(), false),
             Some(Ok(_)) => fresh(Default::default(), true),

@@ -4,11 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::{StreamExt, stream};
+use tokio::task::JoinSet;
+
 use super::StateReader;
 use crate::clock;
 use crate::cloud::{LogId, Readers, reader_of};
 use crate::history::LogEntry;
 use crate::model::{Scope, SourceId, SourceType, Time, digest};
+use crate::net::{Failure, Pages};
 use crate::pipeline::{Mode, Parts, Progress};
 use crate::store::{Store, alias, log_entry, read_queue, scope, source};
 use crate::sync::WakeUp;
@@ -18,6 +22,7 @@ const OVERLAP: Duration = Duration::from_mins(25);
 /// One refused log fails a whole call. This many calls a pass go to finding which.
 const SPLITS: usize = 20;
 const LOGS_IN_A_CALL: usize = 100;
+const CALLS_AT_ONCE: usize = 8;
 
 pub struct LogReader {
     store: Store,
@@ -47,36 +52,69 @@ impl LogReader {
         let Some(readers) = &self.readers else { return Ok(()) };
         let (mut batches, mut splits) = (self.log_batches(readers).await?, 0);
         self.progress.begin("audit logs", batches.len());
-        while let Some((logs, since)) = batches.pop() {
-            let at = clock::now();
-            match readers.of_log(&logs[0])?.log_entries(&logs, since).await {
-                Ok(entries) => self.record_entries(&logs, entries, at).await?,
-                Err(failure) if failure.is_final_answer() && logs.len() > 1 && splits < SPLITS => {
+        let mut calls = JoinSet::new();
+        loop {
+            while calls.len() < CALLS_AT_ONCE
+                && let Some((logs, since)) = batches.pop()
+            {
+                calls.spawn(search(readers.clone(), logs, since));
+            }
+            let Some(answer) = calls.join_next().await else { return Ok(()) };
+            let Answer { logs, since, at, entries } = answer?;
+            self.record_entries(entries.items, at).await?;
+            match entries.failure {
+                Some(failure) if failure.is_final_answer() && logs.len() > 1 && splits < SPLITS => {
                     splits += 2;
                     batches.extend(logs.chunks(logs.len().div_ceil(2)).map(|half| (half.to_vec(), since)));
                 }
-                Err(failure) => {
-                    let mut db = self.store.write().await?;
-                    for log in &logs {
-                        source::failed(&mut db, &SourceId::new(SourceType::Log, &log.name), &failure, at).await?;
-                    }
-                    db.commit().await?;
-                }
+                failure => self.record_health(&logs, failure, at).await?,
             }
             self.progress.step();
         }
-        Ok(())
+    }
+
+    async fn record_health(&self, logs: &[LogId], failure: Option<Failure>, at: Time) -> anyhow::Result<()> {
+        let mut db = self.store.write().await?;
+        for id in logs.iter().map(|log| SourceId::new(SourceType::Log, &log.name)) {
+            match &failure {
+                Some(failure) => source::failed(&mut db, &id, failure, at).await?,
+                None => source::succeeded(&mut db, &id, at).await?,
+            }
+        }
+        Ok(db.commit().await?)
+    }
+
+    /// The logs of the watched scopes. Where a scope's is not known, the failure goes under the scope's own name.
+    async fn find_logs(&self, readers: &Arc<Readers>) -> anyhow::Result<BTreeSet<LogId>> {
+        let scopes = scope::readers(&mut *self.store.read().await?).await?;
+        let readers = readers.clone();
+        let lookups = stream::iter(scopes).map(move |scope| {
+            let readers = readers.clone();
+            async move { (readers.log_of(&scope).await, scope) }
+        });
+        let found: Vec<_> = lookups.buffer_unordered(CALLS_AT_ONCE).collect().await;
+        let (mut db, mut logs, mut unknown) = (self.store.write().await?, BTreeSet::new(), Vec::new());
+        for (log, scope) in &found {
+            match log {
+                Ok(log) => logs.extend(log.clone()),
+                Err(failure) => {
+                    source::failed(&mut db, &SourceId::new(SourceType::Log, scope.as_str()), failure, clock::now())
+                        .await?;
+                    unknown.push(scope.as_str());
+                }
+            }
+        }
+        let names: BTreeSet<_> = logs.iter().map(|log| log.name.as_str()).chain(unknown).collect();
+        source::retain(&mut db, SourceType::Log, |name| names.contains(name)).await?;
+        db.commit().await?;
+        Ok(logs)
     }
 
     /// Logs to ask for in one call, each batch with the time to ask from. The last is to be asked first.
-    async fn log_batches(&self, readers: &Readers) -> anyhow::Result<Vec<(Vec<LogId>, Time)>> {
-        let (mut db, now) = (self.store.write().await?, clock::now());
-        let logs: BTreeSet<_> =
-            scope::readers(&mut db).await?.iter().filter_map(|reader| readers.log_of(reader)).collect();
-        let names: BTreeSet<_> = logs.iter().map(|log| log.name.as_str()).collect();
-        source::retain(&mut db, SourceType::Log, |name| names.contains(name)).await?;
-        let health: HashMap<_, _> = source::of_type(&mut db, SourceType::Log).await?.into_iter().collect();
-        db.commit().await?;
+    async fn log_batches(&self, readers: &Arc<Readers>) -> anyhow::Result<Vec<(Vec<LogId>, Time)>> {
+        let (logs, now) = (self.find_logs(readers).await?, clock::now());
+        let health = source::of_type(&mut *self.store.read().await?, SourceType::Log).await?;
+        let health: HashMap<_, _> = health.into_iter().collect();
         let earliest = now - self.window;
         let mut queue = Vec::new();
         for log in logs {
@@ -96,7 +134,7 @@ impl LogReader {
         Ok(batches.collect::<Vec<_>>().into_iter().rev().collect())
     }
 
-    async fn record_entries(&self, logs: &[LogId], entries: Vec<(Scope, LogEntry)>, at: Time) -> anyhow::Result<()> {
+    async fn record_entries(&self, entries: Vec<(Scope, LogEntry)>, at: Time) -> anyhow::Result<()> {
         let mut db = self.store.read().await?;
         let (aliases, mut new) =
             (alias::for_scopes(&mut db, entries.iter().map(|(scope, _)| scope).collect::<Vec<_>>()).await?, Vec::new());
@@ -106,6 +144,9 @@ impl LogReader {
             }
         }
         drop(db);
+        if new.is_empty() {
+            return Ok(());
+        }
         // An apply's state is read before its change is judged.
         let recent: BTreeSet<_> =
             new.iter().filter(|(_, entry)| entry.at > at - OVERLAP).map(|(scope, _)| scope.clone()).collect();
@@ -123,11 +164,25 @@ impl LogReader {
                 read_queue::due(&mut db, &reader).await?;
             }
         }
-        for log in logs {
-            source::succeeded(&mut db, &SourceId::new(SourceType::Log, &log.name), at).await?;
-        }
         db.commit().await?;
         self.work.wake();
         Ok(())
     }
+}
+
+struct Answer {
+    logs: Vec<LogId>,
+    since: Time,
+    /// When the call began.
+    at: Time,
+    entries: Pages<(Scope, LogEntry)>,
+}
+
+async fn search(readers: Arc<Readers>, logs: Vec<LogId>, since: Time) -> Answer {
+    let at = clock::now();
+    let entries = match readers.of_log(&logs[0]) {
+        Ok(reader) => reader.log_entries(&logs, since).await,
+        Err(failure) => Pages::failed(failure),
+    };
+    Answer { logs, since, at, entries }
 }

@@ -169,12 +169,12 @@ impl ScopeReader {
 
     async fn read_scope(self: Arc<Self>, reader: Scope) -> Outcome {
         let reading = self.readers.as_ref().ok_or_else(|| anyhow::anyhow!("offline"))?.read(&reader).await?;
-        let read = PolicyRead::new(reading.policies, reading.role_names);
+        let (at, read) = (reading.at, PolicyRead::new(reading));
         // Most changes are an apply's. Its state is read first, so that the change is not taken for drift.
         let last = scope::covered_by(&mut *self.store.read().await?, &reader).await?;
         self.states
             .read_those_on(&last.into_iter().filter(|last| read.differs_from(last)).map(|last| last.scope).collect())
             .await?;
-        Ok((read, reading.at))
+        Ok((read, at))
     }
 }

@@ -15,13 +15,13 @@ use crate::backend::{Backends, CodeCache, Fetched, Found, Place};
 use crate::clock;
 use crate::cloud::DIALECTS;
 use crate::detect::find_flaws;
-use crate::model::{Claim, Code, NotChecked, Scope};
+use crate::model::{Claim, Code, FailureKind, NotChecked, Scope, SourceId, Time};
 use crate::net::{Failure, Http};
-use crate::pipeline::record::lock::{Locked, record_lock};
+use crate::pipeline::record::lock::{Locked, STALE, record_lock};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state, retire};
 use crate::pipeline::{Mode, Parts, Progress};
 use crate::store::setting::{self, Setting};
-use crate::store::{Store, claim_span, content, state};
+use crate::store::{Store, claim_span, content, source, state};
 use crate::terraform::{READER_VERSION, StateSnapshot, parse_state};
 
 const AT_ONCE: usize = 8;
@@ -127,12 +127,15 @@ impl StateReader {
         let prefix = format!("{READER_VERSION} {} {} {} ", source.stamp(), found.origin, found.place);
         let stamp = row.as_ref().and_then(|row| Some(row.stamp.as_ref()?.strip_prefix(&prefix)?.to_owned()));
         let fetched = self.backends.fetch(&found.place, stamp).await?;
-        // While neither the state nor its cloud moves, the lock is not worth a request.
         let was_locked = row.as_ref().and_then(|row| row.locked);
-        if matches!(fetched, Fetched::Unchanged) && reason == Reason::Scheduled && was_locked.is_none() {
+        let is_unchanged = matches!(fetched, Fetched::Unchanged);
+        // While neither the state nor its cloud moves, the lock is not worth a request.
+        if is_unchanged && reason == Reason::Scheduled && was_locked.is_none() && !self.is_failing(&found).await? {
             return Ok((StateRead::Unchanged, Locked::Unknown));
         }
-        let locked = Locked::of(self.backends.lock(&found.place).await, was_locked, clock::now());
+        // A state that was written after its lock went stale has had a new apply.
+        let first_seen = was_locked.filter(|since| is_unchanged || *since != STALE);
+        let (locked, lock_note) = self.read_lock(&found, first_seen).await?;
         let (bytes, stamp) = match fetched {
             _ if matches!(locked, Locked::Since(_)) && row.is_some() => return Ok((StateRead::Held, locked)),
             Fetched::Unchanged => return Ok((StateRead::Unchanged, locked)),
@@ -153,14 +156,37 @@ impl StateReader {
             Err(error) => return Ok((failed(&found.place, error.into()), locked)),
         };
         self.keep_claims_of_odd_resources(&found, &mut snapshot).await?;
-        let hash = move || {
+        snapshot.not_checked.extend(lock_note);
+        let examine = move || {
             let (code, content) = source.code.unzip();
             note_source(&found, code.as_ref(), &mut snapshot);
             let flaws = find_flaws(&snapshot, code.as_ref(), Vec::new(), DIALECTS);
             snapshot.not_checked.extend(source.notes);
             Parsed::new(snapshot, content, stamp, lag).with_flaws(&found.name, &flaws)
         };
-        Ok((StateRead::Read(self.on_a_core(hash).await?), locked))
+        Ok((StateRead::Read(self.on_a_core(examine).await?), locked))
+    }
+
+    async fn is_failing(&self, found: &Found) -> anyhow::Result<bool> {
+        let health = source::health(&mut *self.store.read().await?, &SourceId::state(&found.name)).await?;
+        Ok(health.last_error.is_some())
+    }
+
+    /// A lock that cannot be read may be an apply's, so that fails the state's read. But an identity that may read only
+    /// the state itself is refused for good, and gets a note.
+    async fn read_lock(
+        &self,
+        found: &Found,
+        first_seen: Option<Time>,
+    ) -> Result<(Locked, Option<NotChecked>), Failure> {
+        match self.backends.lock(&found.place).await {
+            Ok(lock) => Ok((Locked::of(lock, first_seen, clock::now()), None)),
+            Err(failure) if failure.kind == FailureKind::Refused => {
+                let why = "they may not be read, so only `confirm_after` keeps an apply from being taken for drift";
+                Ok((Locked::No, Some(NotChecked::new("states' locks", 1, why))))
+            }
+            Err(failure) => Err(failure.at("its lock cannot be read")),
+        }
     }
 
     /// Unreadable is never empty: what such a resource last claimed stands.

@@ -9,6 +9,9 @@ use crate::store::{Db, Result, state};
 
 const LONGEST_APPLY: Duration = Duration::from_hours(1);
 
+/// How a stale lock is stored.
+pub const STALE: Time = Time::from_micros(0);
+
 #[derive(Clone, Copy)]
 pub enum Locked {
     No,
@@ -19,8 +22,9 @@ pub enum Locked {
 }
 
 impl Locked {
-    pub fn of(lock: Option<Lock>, known_since: Option<Time>, now: Time) -> Self {
-        match lock.map(|lock| lock.created.into_iter().chain(known_since).min().unwrap_or(now).min(now)) {
+    /// `first_seen` serves for a lock that does not say when it was taken, or says so by a clock that is ahead.
+    pub fn of(lock: Option<Lock>, first_seen: Option<Time>, now: Time) -> Self {
+        match lock.map(|lock| lock.created.filter(|at| *at <= now).or(first_seen).unwrap_or(now).min(now)) {
             None => Self::No,
             Some(since) if since + LONGEST_APPLY < now => Self::Stale,
             Some(since) => Self::Since(since),
@@ -33,7 +37,7 @@ pub async fn record_lock(db: &mut Db, name: &StateName, locked: Locked) -> Resul
         Locked::Unknown => return Ok(()),
         Locked::No => None,
         Locked::Since(since) => Some(since),
-        Locked::Stale => Some(Time::default()),
+        Locked::Stale => Some(STALE),
     };
     if state::set_locked(db, name, since).await? {
         mark_scopes_dirty(db, name).await?;

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use crate::cloud::Reading;
 use crate::history::Read;
-use crate::model::{Policy, Role, Scope, SourceId, Time};
+use crate::model::{FailureKind, Policy, Role, Scope, SourceId, SourceType, Time};
 use crate::net::Failure;
 use crate::store::content::Content;
 use crate::store::scope::LastRead;
@@ -21,21 +22,26 @@ fn hashed(policy: Policy) -> Hashed {
 }
 
 pub enum PolicyRead {
-    Read(BTreeMap<Scope, Hashed>, Vec<(Role, String)>),
+    Read {
+        policies: BTreeMap<Scope, Hashed>,
+        role_names: Vec<(Role, String)>,
+        just_in_time: Option<std::result::Result<(), Failure>>,
+    },
     Gone,
     Failed(Failure),
 }
 
 impl PolicyRead {
-    pub fn new(policies: Option<Vec<(Scope, Policy)>>, role_names: Vec<(Role, String)>) -> Self {
+    pub fn new(Reading { policies, role_names, just_in_time, .. }: Reading) -> Self {
         let Some(policies) = policies else { return Self::Gone };
-        Self::Read(policies.into_iter().map(|(scope, policy)| (scope, hashed(policy))).collect(), role_names)
+        let policies = policies.into_iter().map(|(scope, policy)| (scope, hashed(policy))).collect();
+        Self::Read { policies, role_names, just_in_time }
     }
 
     /// A first read differs from nothing.
     pub fn differs_from(&self, last: &LastRead) -> bool {
         match (self, &last.content) {
-            (Self::Read(policies, _), Some(hash)) => policies.get(&last.scope).unwrap_or(&EMPTY).1.hash != *hash,
+            (Self::Read { policies, .. }, Some(hash)) => policies.get(&last.scope).unwrap_or(&EMPTY).1.hash != *hash,
             (Self::Gone, Some(_)) => !last.gone,
             _ => false,
         }
@@ -48,6 +54,12 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
     if !covered.iter().any(|last| last.watched) {
         return Ok(());
     }
+    let read = match read {
+        PolicyRead::Failed(failure) if failure.kind == FailureKind::Gone && health.last_success.is_some() => {
+            PolicyRead::Gone
+        }
+        read => read,
+    };
     if health.last_error.is_some() != matches!(read, PolicyRead::Failed(_)) {
         scope::mark_dirty_by_reader(db, reader).await?;
     }
@@ -59,9 +71,13 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
             return source::failed(db, &id, &failure, at).await;
         }
         PolicyRead::Gone => scope::set_gone(db, reader).await?,
-        PolicyRead::Read(mut policies, role_names) => {
-            for (role, name) in &role_names {
-                role_name::set(db, role, name).await?;
+        PolicyRead::Read { mut policies, role_names, just_in_time } => {
+            record_role_names(db, &role_names).await?;
+            let list = SourceId::new(SourceType::JustInTime, reader.as_str());
+            match just_in_time {
+                Some(Ok(())) => source::forget(db, &list).await?,
+                Some(Err(failure)) => source::failed(db, &list, &failure, at).await?,
+                None => {}
             }
             for last in covered {
                 record_snapshot(
@@ -89,6 +105,17 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
     source::succeeded(db, &id, at).await
 }
 
+async fn record_role_names(db: &mut Db, names: &[(Role, String)]) -> Result<()> {
+    if names.is_empty() {
+        return Ok(());
+    }
+    let known = role_name::all(db).await?;
+    for (role, name) in names.iter().filter(|(role, name)| known.get(role) != Some(name)) {
+        role_name::set(db, role, name).await?;
+    }
+    Ok(())
+}
+
 /// `after` is the reader's last good read. With none, as after a time unwatched, this is a baseline.
 async fn record_snapshot(
     db: &mut Db,
@@ -107,13 +134,17 @@ async fn record_snapshot(
         }
     };
     if *hash != content.hash {
-        let read = Read { after, at, delta: policy.since(&content::get(db, hash).await?) };
-        content::put(db, content).await?;
-        snapshot::add(db, &last.scope, &content.hash, at, Some(&read)).await?;
-    } else if !last.gone {
-        return Ok(());
+        let (earlier, mut policy) = (content::get(db, hash).await?, policy.clone());
+        policy.keep_just_in_time_marks_of(&earlier);
+        let content = Content::of(&policy);
+        if *hash != content.hash {
+            content::put(db, &content).await?;
+            snapshot::add(db, &last.scope, &content.hash, at, Some(&Read { after, at, delta: policy.since(&earlier) }))
+                .await?;
+            return scope::set_policy(db, &last.scope, &content.hash, None).await;
+        }
     }
-    scope::set_policy(db, &last.scope, &content.hash, None).await
+    if last.gone { scope::set_policy(db, &last.scope, hash, None).await } else { Ok(()) }
 }
 
 async fn record_baseline(db: &mut Db, scope: &Scope, content: &Content, at: Time) -> Result<()> {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::alert::{Route, fill_outbox};
 use crate::cloud::DIALECTS;
+use crate::cloud::Reading;
 use crate::cloud::google::project_scope;
 use crate::config::Config;
 use crate::model::{Claim, Finding, Grant, Member, Policy, Role, StateName, Time};
@@ -181,9 +182,10 @@ impl Bench {
             let project = project_scope("p");
             let read = match self.cloud_fails {
                 true => PolicyRead::Failed(Failure::of_answer(reqwest::StatusCode::FORBIDDEN, None)),
-                false => {
-                    PolicyRead::new(Some(vec![(project.clone(), Policy::from_iter(self.cloud.clone()))]), Vec::new())
-                }
+                false => PolicyRead::new(Reading::new(
+                    self.now,
+                    Some(vec![(project.clone(), Policy::from_iter(self.cloud.clone()))]),
+                )),
             };
             record_policy(&mut db, &project, read, cloud_at).await.unwrap();
             read_queue::cancel(&mut db, &project).await.unwrap();

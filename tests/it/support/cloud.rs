@@ -104,6 +104,9 @@ fn answer(held: &Held, request: &Request) -> Reply {
         _ if !request.header("authorization").starts_with("Bearer ") => return Cloud::error(401, "no token"),
         ["subscriptions" | "providers", ..] => return azure(held, request),
         ["logging", _, "entries:list"] => return entries(held, &request.json()),
+        ["storage", ..] if !request.path.ends_with("/iam") => {
+            return Cloud::error(403, "storage.buckets.get is denied");
+        }
         ["storage", _, rest] => format!("//storage.googleapis.com/{}", rest.split('/').nth(2).unwrap()),
         ["compute", _, rest] => format!("//compute.googleapis.com{}", &rest[2..].replace("/getIamPolicy", "")),
         [service, _, name] if request.path.ends_with(":getIamPolicy") => format!("//{service}.googleapis.com/{name}"),

@@ -3,6 +3,7 @@ mod daemon;
 mod plan;
 mod postgres;
 mod server;
+mod tls;
 mod world;
 
 use std::sync::LazyLock;
@@ -14,6 +15,7 @@ pub use daemon::{Daemon, fetch};
 pub use plan::{edit_plan, write_plan};
 pub use postgres::Postgres;
 pub use server::{Reply, Request, Server};
+pub use tls::behind_tls;
 pub use world::{PROJECT, World, binding, member, resource};
 
 pub static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());

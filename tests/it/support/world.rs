@@ -51,7 +51,11 @@ pub fn binding(name: &str, role: &str, members: &[&str]) -> Value {
 impl World {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut env = vec![("GOOGLE_OAUTH_ACCESS_TOKEN", "reader".into()), ("AZURE_ACCESS_TOKEN", "reader".into())];
+        let mut env = vec![
+            ("GOOGLE_OAUTH_ACCESS_TOKEN", "reader".into()),
+            ("AZURE_ACCESS_TOKEN", "reader".into()),
+            ("AZURE_STORAGE_TOKEN", "reader".into()),
+        ];
         env.extend(super::postgres::database_for(folder.path()).map(|url| ("FLAPWATCH_DATABASE", url)));
         Self {
             cloud: Cloud::start(),
