@@ -98,7 +98,7 @@ impl Story {
 
     /// A state that was there at the first read.
     pub fn with_state(mut self, name: &str, claims: &[Claim]) -> Self {
-        let edition = Edition { apply: Apply { serial: 1, after: None, at: self.now }, claims: claims.to_vec() };
+        let edition = Edition::new(Apply { serial: 1, after: None, at: self.now }, claims.to_vec());
         self.facts
             .states
             .push(StateHistory { editions: vec![edition], ..StateHistory::new(StateName::new(name), self.now) });
@@ -131,7 +131,7 @@ impl Story {
     pub fn applied(&mut self, name: &str, claims: &[Claim]) -> &mut Self {
         let state = self.facts.states.iter_mut().find(|state| state.name.as_str() == name).unwrap();
         let apply = Apply { serial: state.editions.len() as u64 + 1, after: Some(self.now - HOUR), at: self.now };
-        state.editions.push(Edition { apply, claims: claims.to_vec() });
+        state.editions.push(Edition::new(apply, claims.to_vec()));
         state.applies.push(apply);
         state.written_at = self.now;
         self

@@ -1,9 +1,10 @@
 //! Projects of 100 grants each, in states of 10 projects each, and the cloud that holds them.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, SystemTime};
 
 use axum::http::Uri;
@@ -18,6 +19,8 @@ pub struct Cloud {
     /// How many grants each project holds that no state declares.
     pub strays: AtomicUsize,
     pub latency_ms: AtomicUsize,
+    /// Answers that take the place of the usual ones, each for the paths that end so, with how often it was given.
+    pub fixed: Mutex<HashMap<&'static str, (String, usize)>>,
 }
 
 pub struct Estate {
@@ -50,6 +53,12 @@ pub fn block(project: &str, grants: usize) -> String {
 }
 
 async fn answer(cloud: Arc<Cloud>, uri: Uri) -> String {
+    if let Some((_, (body, count))) =
+        cloud.fixed.lock().unwrap().iter_mut().find(|(end, _)| uri.path().ends_with(**end))
+    {
+        *count += 1;
+        return body.clone();
+    }
     let Some(project) = uri.path().strip_suffix(":getIamPolicy").and_then(|path| path.rsplit('/').next()) else {
         return "{}".into();
     };
@@ -133,6 +142,18 @@ impl Estate {
     pub fn first_scan(&self) -> Command {
         let _ = std::fs::remove_file(self.path("flapwatch.db"));
         self.flapwatch(&["scan"])
+    }
+
+    pub fn answer(&self, path_end: &'static str, body: String) {
+        self.cloud.fixed.lock().unwrap().insert(path_end, (body, 0));
+    }
+
+    pub fn times_answered(&self, path_end: &str) -> usize {
+        self.cloud.fixed.lock().unwrap()[path_end].1
+    }
+
+    pub fn megabytes_of(&self, name: &str) -> f64 {
+        std::fs::metadata(self.path(name)).unwrap().len() as f64 / 1e6
     }
 
     pub fn take_reads(&self) -> usize {

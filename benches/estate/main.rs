@@ -4,12 +4,19 @@ mod estate;
 mod measure;
 mod scans;
 mod serving;
+mod uneven;
 
 fn main() {
-    let all: [(&str, fn()); 7] = [
+    let all: [(&str, fn()); 13] = [
         ("terraform", scans::beside_terraform),
         ("big-state", scans::big_state),
         ("history", scans::history),
+        ("busy-state", uneven::busy_state),
+        ("hot-scope", uneven::hot_scope),
+        ("wide-apply", uneven::wide_apply),
+        ("wide-findings", uneven::wide_findings),
+        ("grants", serving::grants),
+        ("outbox", serving::outbox),
         ("idle", serving::idle),
         ("scale", scale),
         ("replicas", serving::replicas),

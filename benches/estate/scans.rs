@@ -81,20 +81,25 @@ pub fn history() {
 }
 
 pub fn big_state() {
+    [20, 200].into_iter().for_each(state_of);
+}
+
+fn state_of(megabytes: usize) {
     let estate = Estate::new(0);
     let fields: Vec<_> = (0..40)
         .map(|n| format!(r#""setting_{n}":{{"name":"value-{n}-0123456789abcdef","enabled":true,"ports":[80,443]}}"#))
         .collect();
     let other = |n| {
         format!(
-            r#"{{"mode":"managed","type":"google_compute_instance","name":"vm{n}","instances":[{{"attributes":{{{}}}}}]}}"#,
+            r#"{{"mode":"managed","type":"google_compute_instance","name":"vm{n}","instances":[{{"attributes":{{"id":"vm{n}","name":"vm{n}",{}}}}}]}}"#,
             fields.join(",")
         )
     };
-    let blocks: Vec<_> = (0..200_000_000 / other(0).len()).map(other).chain([block("project-0", GRANTS)]).collect();
+    let blocks: Vec<_> =
+        (0..megabytes * 1_000_000 / other(0).len()).map(other).chain([block("project-0", GRANTS)]).collect();
     estate.write_state(0, 1, &blocks);
     let ours = median(3, || estate.flapwatch(&["scan", "--state", "s0.tfstate", "--offline"]));
-    println!("a 200 MB state: {ours}");
+    println!("a {megabytes} MB state: {ours}");
     if estate.command("jq", &["--version"]).status().is_err() {
         return println!("  jq: skipped; it is not installed");
     }

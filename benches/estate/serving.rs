@@ -132,3 +132,47 @@ pub fn replicas() {
     }
     admin(format!("DROP DATABASE {name} WITH (FORCE)"));
 }
+
+/// Three callers ask for every grant at once.
+pub fn grants() {
+    for projects in [200, 2000] {
+        let estate = Estate::new(projects);
+        estate.configure("[schedule]\nstates = '@yearly'\npolicies = '@yearly'", LIFTED);
+        run(estate.flapwatch(&["scan"]));
+        let (daemon, start, mut slowest_probe) = (Daemon::start(&estate), Instant::now(), Duration::ZERO);
+        std::thread::scope(|threads| {
+            let callers =
+                [(); 3].map(|()| threads.spawn(|| daemon.get("/grants?member=*").matches("\"member\"").count()));
+            until(|| {
+                let asked = Instant::now();
+                assert_eq!(daemon.get("/readyz"), "ok\n");
+                slowest_probe = slowest_probe.max(asked.elapsed());
+                callers.iter().all(|caller| caller.is_finished())
+            });
+            assert_eq!(callers.map(|caller| caller.join().unwrap()), [projects * GRANTS; 3]);
+        });
+        let peak = megabytes(daemon.child.id(), "VmHWM").unwrap();
+        let (count, took) = (projects * GRANTS, start.elapsed());
+        println!(
+            "{count} grants to three callers: {took:.1?}, {peak} MB; the slowest /readyz took {slowest_probe:.0?}"
+        );
+    }
+}
+
+/// A backlog goes to a healthy webhook, beside eight that refuse every connection.
+pub fn outbox() {
+    for projects in [50, 500] {
+        let estate = Estate::new(projects);
+        for strays in [0, 10] {
+            estate.cloud.strays.store(strays, Ordering::Relaxed);
+            run(estate.flapwatch(&["scan"]));
+        }
+        let table = |name: &str, url: &str| format!("[[webhook]]\nname = '{name}'\nurl = '{url}/hook'\n");
+        let dead: String = (0..8).map(|n| table(&n.to_string(), "http://127.0.0.1:1")).collect();
+        estate.configure(&format!("[detect]\nconfirm_after = '0s'\n{dead}{}", table("ops", &estate.url)), LIFTED);
+        estate.answer("/hook", String::new());
+        let _daemon = Daemon::start(&estate);
+        let seconds = until(|| estate.times_answered("/hook") >= projects * 10);
+        println!("{} messages to one webhook beside eight dead ones: {seconds:.1} s", projects * 10);
+    }
+}

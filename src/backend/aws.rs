@@ -13,12 +13,14 @@ use tokio::sync::Mutex;
 
 use crate::clock;
 use crate::model::Time;
-use crate::net::Failure;
+use crate::net::{Failure, variable};
 
 /// Credentials are renewed this long before they run out.
 const MARGIN: Duration = Duration::from_mins(5);
 /// For those with no end, as a file may be rewritten, and for a failure, as many states should not each wait for one.
 const REUSE: Duration = Duration::from_secs(30);
+
+const LONGEST_CAUSE: usize = 400;
 
 type Fetched = Result<Arc<AwsCredential>, Failure>;
 
@@ -56,10 +58,13 @@ impl AwsAuth {
                     Ok(Arc::new(credential)),
                 )
             }
-            // The causes are left out, as they can quote what a credential process printed.
             Err(error) => {
-                let advice = "set AWS_ACCESS_KEY_ID or AWS_PROFILE, and for SSO run `aws sso login`";
-                (soon, Err(Failure::lasting(format!("no AWS credentials ({error}); {advice}"))))
+                let why: String = format!("{:#}", anyhow::Error::from(error)).chars().take(LONGEST_CAUSE).collect();
+                let advice = match variable(&["AWS_PROFILE"]) {
+                    Some(name) => format!("check the profile `{name}`, and for SSO run `aws sso login`"),
+                    None => "set AWS_ACCESS_KEY_ID or AWS_PROFILE".to_owned(),
+                };
+                (soon, Err(Failure::lasting(format!("no AWS credentials ({why}); {advice}"))))
             }
         }
     }

@@ -6,7 +6,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use walkdir::WalkDir;
 
-use super::{Fetched, Listed, Pattern, Place, read_all};
+use super::download::read_state;
+use super::{Fetched, Listed, Pattern, Place};
 use crate::net::Failure;
 
 /// A file can change twice within one tick of a coarse file system's clock.
@@ -61,11 +62,7 @@ pub fn fetch(path: &Path, known: Option<&str>, largest: u64) -> Result<Fetched, 
         return Ok(Fetched::Unchanged);
     }
     let settled = modified.elapsed().is_ok_and(|age| age > SETTLED);
-    let bytes = if metadata.is_file() {
-        std::fs::read(path).map_err(Failure::lasting)?
-    } else {
-        read_all(File::open(path).map_err(Failure::lasting)?, largest)?
-    };
+    let bytes = read_state(File::open(path).map_err(Failure::lasting)?, largest)?;
     Ok(Fetched::State { bytes, stamp: settled.then_some(stamp) })
 }
 

@@ -7,15 +7,17 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use super::download::download_answer;
 use super::{Fetched, Listed, Lock, Place, http};
+use crate::model::Time;
 use crate::net::pace::{Paces, per_second};
 use crate::net::{self, Failure, Http, variable};
 
 const NEVER_WRITTEN: &str = "none";
 /// The statuses of a run that is changing the cloud, or will be within moments.
 const APPLYING: [&str; 4] = ["confirmed", "queuing_apply", "apply_queued", "applying"];
-/// With local execution, Terraform takes the lock in its user's name, and gives this reason.
-const LOCKED_BY_THE_CLI: &str = "Locked by Terraform";
+/// With local execution, the CLI takes the lock in its user's name, and gives one of these reasons.
+const LOCKED_BY_THE_CLI: [&str; 2] = ["Locked by Terraform", "Locked by OpenTofu"];
 /// The limit is 30 for each user, and that user's runs need some too.
 const CALLS_PER_SECOND: u32 = 24;
 
@@ -85,8 +87,16 @@ struct Run {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
 struct RunAttributes {
     status: String,
+    status_timestamps: Option<RunTimes>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct RunTimes {
+    applying_at: Option<Time>,
 }
 
 #[derive(Deserialize)]
@@ -210,21 +220,25 @@ pub async fn fetch(
         attributes.hosted_state_download_url.filter(|link| !link.is_empty()).and_then(|link| url.join(&link).ok());
     let download =
         download.ok_or(Failure::lasting("its state cannot be downloaded; the token needs to read state versions"))?;
-    let bytes = net::retry(|| async { net::body(workspace.get(client, &download).await?, largest).await }).await?;
+    let bytes =
+        net::retry(|| async { download_answer(workspace.get(client, &download).await?, largest).await }).await?;
     Ok(Fetched::State { bytes, stamp: Some(id) })
 }
 
 /// A workspace is locked too while a person has frozen it, and while a run plans or waits to be confirmed.
 pub async fn lock(client: &Client, workspace: &Workspace) -> Result<Option<Lock>, Failure> {
     let WorkspaceData { attributes, relationships, .. } = workspace.describe(client).await?;
-    let is_apply = match relationships.locked_by.and_then(|holder| holder.data) {
-        _ if !attributes.locked => false,
+    Ok(match relationships.locked_by.and_then(|holder| holder.data) {
+        _ if !attributes.locked => None,
         Some(holder) if holder.r#type.as_deref() == Some("runs") => {
             let run: Document<Run> = workspace.json(client, workspace.url(&["runs", &holder.id])?).await?;
-            APPLYING.contains(&run.data.attributes.status.as_str())
+            let RunAttributes { status, status_timestamps } = run.data.attributes;
+            let created = status_timestamps.and_then(|times| times.applying_at);
+            APPLYING.contains(&status.as_str()).then(|| Lock { created, ..Lock::default() })
         }
-        Some(_) => attributes.locked_reason.as_deref() == Some(LOCKED_BY_THE_CLI),
-        None => true,
-    };
-    Ok(is_apply.then(Lock::default))
+        Some(_) => {
+            attributes.locked_reason.filter(|why| LOCKED_BY_THE_CLI.contains(&why.as_str())).map(|_| Lock::default())
+        }
+        None => Some(Lock::default()),
+    })
 }

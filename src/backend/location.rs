@@ -127,6 +127,16 @@ impl Place {
         }
     }
 
+    /// The server that answers for it. States with the same one stall together.
+    pub fn server(&self) -> String {
+        match self {
+            Self::File(_) | Self::Stdin => String::new(),
+            Self::Http(address) => address.url.authority().to_owned(),
+            Self::Object(bucket, _) => Self::Object(bucket.clone(), String::new()).identity(),
+            Self::Hcp(workspace) => workspace.endpoint.clone(),
+        }
+    }
+
     pub fn is_remote(&self) -> bool {
         !matches!(self, Self::File(_) | Self::Stdin)
     }

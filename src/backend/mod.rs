@@ -3,6 +3,7 @@
 //! A listing or a fetch is whole or a failure. No message holds a password, a signed URL or a part of a state.
 
 mod aws;
+mod download;
 mod entry;
 mod file;
 mod hcp;
@@ -38,6 +39,7 @@ pub enum Fetched {
     Unchanged,
     /// With the stamp, the next fetch can tell that nothing has changed.
     State {
+        /// Without the resources that say nothing about grants.
         bytes: Vec<u8>,
         stamp: Option<String>,
     },
@@ -115,7 +117,8 @@ impl Backends {
                 blocking(move || file::fetch(&path, stamp.as_deref(), largest)).await
             }
             Place::Stdin => {
-                let bytes = self.stdin.get_or_init(|| blocking(move || read_all(std::io::stdin(), largest))).await;
+                let bytes =
+                    self.stdin.get_or_init(|| blocking(move || download::read_state(std::io::stdin(), largest))).await;
                 let bytes = Some(bytes.clone()?).filter(|bytes| !bytes.is_empty());
                 Ok(Fetched::State { bytes: bytes.ok_or(Failure::lasting("nothing was piped in"))?, stamp: None })
             }

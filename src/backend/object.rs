@@ -7,6 +7,7 @@ use object_store::path::Path;
 use object_store::{Attribute, Error, GetOptions, ObjectStore};
 use reqwest::StatusCode;
 
+use super::download::download;
 use super::object_http::{NotLeased, decoded_key};
 use super::{Bucket, Fetched, Listed, Lock, Place, Service};
 use crate::model::FailureKind;
@@ -63,7 +64,7 @@ pub async fn fetch(
     };
     Failure::unless_within(object.meta.size, largest)?;
     let stamp = object.meta.e_tag.clone();
-    Ok(Fetched::State { bytes: object.bytes().await.map_err(failure)?.into(), stamp })
+    Ok(Fetched::State { bytes: download(object.into_stream().map_err(failure), largest).await?, stamp })
 }
 
 pub async fn lock(store: &dyn ObjectStore, bucket: &Bucket, key: &str) -> Result<Option<Lock>, Failure> {

@@ -114,7 +114,7 @@ fn s3(bucket: &Bucket, auth: AwsAuth) -> anyhow::Result<Arc<dyn ObjectStore>> {
 }
 
 fn retry() -> RetryConfig {
-    RetryConfig { max_retries: 4, retry_timeout: Duration::from_mins(1), ..RetryConfig::default() }
+    RetryConfig { max_retries: 4, retry_timeout: Duration::from_secs(20), ..RetryConfig::default() }
 }
 
 /// Gives the library the identity that the cloud's reader has.

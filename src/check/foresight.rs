@@ -68,6 +68,7 @@ fn index_shifts(plan: &Plan) -> Vec<(Address, Flaw)> {
                 grants,
                 shared: Vec::new(),
                 holds_more: false,
+                fixed_with: None,
             },
         )
     });

@@ -39,9 +39,7 @@ pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts, is_assumed: bool
         facts.states.push(StateHistory::new(check.state.clone(), check.now));
     }
     for state in facts.states.iter_mut().filter(|state| state.name == *check.state) {
-        state
-            .editions
-            .push(Edition { apply, claims: check.after.claims.get(&facts.scope).cloned().unwrap_or_default() });
+        state.editions.push(Edition::new(apply, check.after.claims.get(&facts.scope).cloned().unwrap_or_default()));
         state.flaws = if facts.scope.is_code() { check.after.flaws.clone() } else { Vec::new() };
         state.applies.push(apply);
         (state.is_planned, state.watched, state.failing) = (true, true, false);

@@ -22,7 +22,12 @@ impl Config {
         let mut config = parse(&text).map_err(|error| {
             let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
             let line = before.matches('\n').count() + 1;
-            anyhow!("{}, line {line}: {}{}", path.display(), error.message(), tables_of_clouds(&text, &error))
+            anyhow!(
+                "{}, line {line}: {}{}",
+                path.display(),
+                without_values(error.message()),
+                tables_of_clouds(&text, &error)
+            )
         })?;
         let folder = path.parent().unwrap_or(Path::new(""));
         config.database.settle(folder);
@@ -60,4 +65,17 @@ fn tables_of_clouds(text: &str, error: &Error) -> String {
     let is_at_the_top =
         DeTable::parse(text).is_ok_and(|top| top.get_ref().keys().any(|key| Some(key.span()) == error.span()));
     Tables::NAMES.iter().filter(|_| is_at_the_top).map(|name| format!(", `{name}`")).collect()
+}
+
+/// serde quotes the value that it did not expect, and a secret in the wrong place is such a value. A short word in small
+/// letters is a mistyped key or choice, and stays.
+fn without_values(message: &str) -> String {
+    let (found, expected) = message.split_at(message.rfind(", expected").unwrap_or(message.len()));
+    let is_quote = |c: char| c == '"' || c == '`';
+    let (Some(start), Some(end)) = (found.find(is_quote), found.rfind(is_quote)) else { return message.to_owned() };
+    let is_word = |text: &str| text.len() <= 24 && text.bytes().all(|b| b.is_ascii_lowercase() || b"_-".contains(&b));
+    let may_be_secret = found.starts_with("invalid type")
+        || found.starts_with("invalid value")
+        || (found.starts_with("unknown") && !found.get(start + 1..end).is_some_and(is_word));
+    if may_be_secret { format!("{}{expected}", found[..start].trim_end()) } else { message.to_owned() }
 }

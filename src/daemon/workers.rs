@@ -10,7 +10,7 @@ use crate::clock;
 use crate::config::Schedule;
 use crate::pipeline::{Pipeline, Sweep};
 use crate::store::setting::{self, Setting};
-use crate::store::{finding, read_queue};
+use crate::store::{finding, outbox, read_queue};
 
 /// Work that another process left in the database is noticed within this time.
 const POLL: Duration = Duration::from_secs(1);
@@ -106,6 +106,8 @@ async fn scopes(pipeline: Arc<Pipeline>) -> Ended {
 /// One replica judges, so that two with different configs, in the middle of an update, do not undo each other.
 async fn judging(pipeline: Arc<Pipeline>) -> Ended {
     let mut db = pipeline.store.write().await?;
+    let destinations: Vec<_> = pipeline.judge.routes.iter().map(|route| route.destination.as_str()).collect();
+    outbox::keep_only(&mut db, &destinations).await?;
     finding::retell_all(&mut db).await?;
     db.commit().await?;
     let mut wake_ups = pipeline.wake_ups.work.listen();

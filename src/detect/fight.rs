@@ -3,7 +3,7 @@
 //! A state is not intent: a refresh can hide either side of a conflict. So a fight is remembered grant by grant, and ends
 //! only on evidence, or after `resolve_after` of quiet. [`Phase`] names where a grant can stand.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use super::draft::Mark;
@@ -40,7 +40,7 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     if !view.owners.is_empty() {
         grants.extend(view.declarers.keys());
     }
-    let mut marks = Vec::new();
+    let (mut marks, mut listed) = (Vec::new(), HashSet::new());
     for grant in grants {
         let known = known.get(grant).copied();
         let is_still_true =
@@ -51,7 +51,8 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
         let phase = phase(view, grant, known, settled.get(grant).copied());
         if matches!(phase, Phase::Settled) {
             settled.insert(grant.clone(), view.now);
-        } else if let Some((contest, expires)) = open_contest(view, grant, known, phase) {
+        } else if let Some((mut contest, expires)) = open_contest(view, grant, known, phase) {
+            contest.sides.thin_out(&mut listed);
             marks.push(Mark {
                 key: Key::Fight(contest.sides.territory.clone()),
                 cause: Some(contest.sides.cause),
@@ -118,11 +119,10 @@ fn open_contest(view: &View, grant: &Grant, known: Option<&Contest>, phase: Phas
 
 /// Whether a conflict that the states have stopped showing is known to go on, or cannot be seen to have ended.
 fn stands_in_the_code(view: &View, contest: &Contest) -> bool {
-    // The source cannot show whether one instance of a block is still wanted.
+    // The source does not show which instances a block has, so one that was in a fight is taken to be still wanted.
     let was_only_refreshed_away = |declarer: &Resource| {
         view.state(&declarer.state).is_some_and(|state| {
-            declarer.address == declarer.address.block()
-                && state.code.as_ref().is_some_and(|code| code.block(&declarer.address).is_some())
+            state.code.as_ref().is_some_and(|code| code.block(&declarer.address).is_some())
                 && state.claims().iter().all(|claim| claim.address != declarer.address)
         })
     };

@@ -7,6 +7,10 @@ use crate::history::StateHistory;
 use crate::model::{Address, Edit, FixOption, Flaw};
 
 pub fn option(state: &StateHistory, flaw: &Flaw) -> FixOption {
+    if let Some(block) = &flaw.fixed_with {
+        let summary = format!("One fix covers every shared block of this module. The finding about {block} has it.");
+        return FixOption::new("one_copy", &summary, Vec::new());
+    }
     let mut edit = Edit::of(&state.name);
     edit.commands = flaw.shared.iter().flat_map(|copies| &copies[1..]).map(hcl::state_rm).collect();
     let module = Address::fanned_out(&flaw.shared[0]);

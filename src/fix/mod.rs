@@ -12,6 +12,10 @@ use crate::detect::View;
 use crate::model::{Cause, Finding, FixOption, Kind, Severity};
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
+    // Such a name is refused when it is read, but an older release may have stored one.
+    if !finding.resources.iter().all(|involved| involved.resource.address.is_well_formed()) {
+        return Vec::new();
+    }
     let flaw = || {
         let first = &finding.resources.first()?.resource;
         let state = view.state(&first.state)?;

@@ -8,7 +8,14 @@ use crate::model::{Action, Address, Apply, Change, Claim, Code, FlawedBlock, InF
 #[derive(Clone, Debug)]
 pub struct Edition {
     pub apply: Apply,
-    pub claims: Vec<Claim>,
+    /// Editions share the claims that did not change between them.
+    pub claims: Vec<Arc<Claim>>,
+}
+
+impl Edition {
+    pub fn new(apply: Apply, claims: Vec<Claim>) -> Self {
+        Self { apply, claims: claims.into_iter().map(Arc::new).collect() }
+    }
 }
 
 /// What one state has said about one scope. A state that is no longer watched ends in an empty edition.
@@ -69,11 +76,10 @@ impl StateHistory {
                     (written.is_some_and(|block| !block.ignores_any(&[list])), false)
                 }
             };
-            if !is_a_claim {
-                claim.declares.clear();
-            }
             if !is_a_claim || is_ignored {
+                let claim = Arc::make_mut(claim);
                 (claim.lenient, claim.territory) = (true, None);
+                claim.declares.retain(|_| is_a_claim);
             }
         }
         self.code = code;
@@ -92,16 +98,16 @@ impl StateHistory {
         self.code.as_ref().is_some_and(|code| code.lacks(address))
     }
 
-    pub fn claims(&self) -> &[Claim] {
+    pub fn claims(&self) -> &[Arc<Claim>] {
         self.editions.last().map_or(&[], |edition| &edition.claims)
     }
 
-    pub fn claims_at(&self, time: Time) -> &[Claim] {
+    pub fn claims_at(&self, time: Time) -> &[Arc<Claim>] {
         self.editions.iter().rfind(|edition| edition.apply.at <= time).map_or(&[], |edition| &edition.claims)
     }
 
     /// The claims that stood when the change came.
-    pub fn before(&self, change: &Change) -> &[Claim] {
+    pub fn before(&self, change: &Change) -> &[Arc<Claim>] {
         self.claims_at(change.bounds().0)
     }
 
@@ -112,7 +118,7 @@ impl StateHistory {
 
     /// The claims before the change, then those written with it.
     pub fn around<'a>(&'a self, change: &Change) -> impl Iterator<Item = &'a Claim> {
-        self.before(change).iter().chain(self.during(change).flat_map(|edition| &edition.claims))
+        self.before(change).iter().chain(self.during(change).flat_map(|edition| &edition.claims)).map(Arc::as_ref)
     }
 
     pub fn apply_during(&self, change: &Change) -> Option<&Apply> {

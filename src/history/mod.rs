@@ -5,6 +5,8 @@
 mod changes;
 mod editions;
 mod matching;
+mod undo;
 
 pub use changes::{LogEntry, Logged, Read, SKEW, changes, drop_rewrites};
 pub use editions::{Edition, StateHistory, attribute};
+pub use undo::Undo;

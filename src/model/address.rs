@@ -1,5 +1,7 @@
 //! Terraform's addresses of resources, taken apart.
 
+use super::Identifier;
+
 text_type! {
     /// A resource's address, as Terraform prints it.
     Address
@@ -51,6 +53,11 @@ impl Address {
         Self::of_steps(first.into_iter().take(same + 1))
     }
 
+    /// Whether Terraform could have written it. Only such an address may go into HCL.
+    pub fn is_well_formed(&self) -> bool {
+        self.steps().into_iter().all(|(name, key)| Identifier::parse(name).is_some() && (key.is_empty() || is_key(key)))
+    }
+
     pub fn is_in_module(&self) -> bool {
         self.0.starts_with("module.")
     }
@@ -66,6 +73,19 @@ impl Address {
             _ => ("", ""),
         }
     }
+}
+
+/// An index or one string in brackets. `[?]` stands for a key of another kind.
+fn is_key(key: &str) -> bool {
+    let Some(text) = key.strip_prefix("[\"").and_then(|rest| rest.strip_suffix("\"]")) else {
+        let index = key.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        return index.is_some_and(|index| index == "?" || index.parse::<u64>().is_ok());
+    };
+    let plain = text.replace("\\\\", " ").replace("\\\"", " ").replace("$${", " ").replace("%%{", " ");
+    !(plain.contains(|c: char| c == '"' || c.is_control())
+        || plain.contains("${")
+        || plain.contains("%{")
+        || plain.ends_with('\\'))
 }
 
 #[cfg(test)]

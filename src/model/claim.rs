@@ -72,6 +72,7 @@ pub struct Claim {
     pub address: Address,
     pub kind: ClaimKind,
     /// Sorted, without repeats.
+    #[serde(with = "super::policy::compact_grants")]
     pub declares: Vec<Grant>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub territory: Option<Territory>,

@@ -82,6 +82,9 @@ pub struct Flaw {
     pub shared: Vec<Vec<Address>>,
     /// Instances of the module hold objects of their own too, so it must keep its `for_each`.
     pub holds_more: bool,
+    /// The block whose finding has the fix for this one too. Then `shared` has only this block's copies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_with: Option<Address>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -138,3 +138,41 @@ impl From<Policy> for Bindings {
         Self { bindings: Some(bindings.collect()), records: Vec::from_iter(policy.records) }
     }
 }
+
+/// For a claim's grants. Where several have a condition, they are stored by role and condition, which then stands once.
+pub(super) mod compact_grants {
+    use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+    use serde::de::{MapAccess, SeqAccess, Visitor};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Grant, Policy};
+
+    pub fn serialize<S: Serializer>(grants: &[Grant], to: S) -> Result<S::Ok, S::Error> {
+        match grants.iter().filter(|grant| grant.condition.is_some()).count() {
+            0 | 1 => grants.serialize(to),
+            _ => grants.iter().cloned().collect::<Policy>().serialize(to),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Grant>, D::Error> {
+        from.deserialize_any(EitherForm)
+    }
+
+    struct EitherForm;
+
+    impl<'de> Visitor<'de> for EitherForm {
+        type Value = Vec<Grant>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a list of grants, or a policy")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Vec<Grant>, A::Error> {
+            Vec::deserialize(SeqAccessDeserializer::new(list))
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, policy: A) -> Result<Vec<Grant>, A::Error> {
+            Ok(Vec::from_iter(Policy::deserialize(MapAccessDeserializer::new(policy))?.grants))
+        }
+    }
+}

@@ -10,6 +10,12 @@ text_type! {
 const CODE: &str = "//terraform/states/";
 
 impl Scope {
+    /// The start of its name, which all scopes of one service share: `//SERVICE/`, or the first segment of an id.
+    pub fn service(&self) -> Option<&str> {
+        let slashes = self.0.len() - self.0.trim_start_matches('/').len();
+        Some(&self.0[..=slashes + self.0[slashes..].find('/')?])
+    }
+
     /// For text that is already canonical: from a dialect, or from [`Scope::as_str`].
     pub fn from_canonical(text: &str) -> Self {
         Self(text.into())

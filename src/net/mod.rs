@@ -94,7 +94,7 @@ pub async fn refusal(response: Response, explain: impl FnOnce(&[u8]) -> Option<S
     Failure { retry_after, ..Failure::of_answer(status, explain(&body(response, 1 << 20).await.unwrap_or_default())) }
 }
 
-pub async fn body(mut response: Response, limit: u64) -> Result<Vec<u8>, Failure> {
+async fn body(mut response: Response, limit: u64) -> Result<Vec<u8>, Failure> {
     Failure::unless_within(response.content_length().unwrap_or(0), limit)?;
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
@@ -124,7 +124,8 @@ pub async fn retry<T, F: Future<Output = Result<T, Failure>>>(attempt: impl FnMu
             start.elapsed() < LONGEST_THROTTLING
         } else {
             faults += 1;
-            faults <= 3
+            // A service that hangs has used up its time after two tries.
+            faults == 1 || (faults <= 3 && start.elapsed() < Duration::from_secs(20))
         };
         let asked = failure.retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
         delay.filter(|_| is_worth_a_try).map(|delay| delay.max(asked))

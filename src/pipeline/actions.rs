@@ -12,7 +12,10 @@ use crate::store::{Db, finding, mute, scope, source};
 pub enum Refusal {
     #[error("no finding has the id `{0}`")]
     Unknown(FindingId),
-    #[error("{id} is still true, so it cannot be resolved by hand: {summary}. Fix it, mute it, or add an [[ignore]]")]
+    #[error(
+        "{id} is still true as far as flapwatch can see, so it cannot be resolved by hand: {summary}. Fix it, mute it, or \
+         add an [[ignore]]"
+    )]
     StillTrue { id: FindingId, summary: String },
     #[error("{id} cannot be seen to be over while {unreadable} cannot be read: {why}")]
     Unreadable { id: FindingId, unreadable: SourceId, why: String },

@@ -8,7 +8,7 @@ use crate::cloud::{DIALECTS, dialect_of, reader_of};
 use crate::detect::{Facts, Live};
 use crate::history::{self, LogEntry, Logged};
 use crate::model::{Code, Role, Scope, Time};
-use crate::store::{Db, Result, account, apply, claim_span, content, log_entry, role_name, snapshot, state};
+use crate::store::{Db, Result, account, apply, content, log_entry, role_name, snapshot, state, state_history};
 
 /// A change just after `start` is matched with reads and applies from just before it.
 const MARGIN: Duration = Duration::from_hours(24);
@@ -40,7 +40,7 @@ impl Loader {
 
     pub async fn load(&mut self, db: &mut Db, scope: &Scope, live: Option<Live>) -> Result<Facts> {
         let mut states = Vec::new();
-        for (mut state, code) in claim_span::histories(db, scope, self.start).await? {
+        for (mut state, code) in state_history::on_scope(db, scope, self.start).await? {
             if let Some(hash) = &code {
                 if !self.codes.contains_key(hash) {
                     self.codes.insert(

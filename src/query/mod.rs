@@ -10,5 +10,5 @@ mod sources;
 pub use changes::{Changes, ShownChange, changes};
 pub use detail::{Detail, detail};
 pub use drift::{Report, drift, open_findings};
-pub use grants::{Grants, HeldGrant, grants};
+pub use grants::{GrantCursor, GrantSearch, Grants, HeldGrant};
 pub use sources::{Sources, freshness, sources};

@@ -110,7 +110,7 @@ pub fn sarif(report: &Report, here: &Path) -> impl Serialize + use<> {
     let run = Run {
         tool: Tool { driver: Driver { name: "flapwatch", version: env!("CARGO_PKG_VERSION"), rules: rules.collect() } },
         invocations: [Invocation {
-            execution_successful: report.errors.is_empty(),
+            execution_successful: report.errors.is_empty() && report.withheld.is_empty(),
             tool_execution_notifications: notifications,
         }],
         results: report.findings.iter().map(|finding| outcome(finding, here)).collect(),

@@ -40,6 +40,8 @@ pub struct Store {
     writes: AnyPool,
     /// The API's own, so that it does not queue behind a sweep.
     answers: AnyPool,
+    /// The readiness probe's own, so that no slow query makes the daemon look dead.
+    probes: AnyPool,
     /// The database lets its waiting writers poll, or hold a connection each. A queue is fairer.
     writer: Arc<Mutex<()>>,
     is_stuck: Arc<AtomicBool>,
@@ -93,6 +95,7 @@ impl Store {
             pool,
             writes: options(1, patience, WRITERS_CACHE).connect_lazy(&database.url())?,
             answers: options(3, 3, READERS_CACHE).connect_lazy(&database.url())?,
+            probes: options(1, 3, READERS_CACHE).connect_lazy(&database.url())?,
             writer: Arc::default(),
             is_stuck: Arc::default(),
             is_shared,
@@ -110,6 +113,10 @@ impl Store {
 
     pub async fn answer(&self) -> Result<PoolConnection<Any>> {
         self.answers.acquire().await
+    }
+
+    pub async fn probe(&self) -> Result<PoolConnection<Any>> {
+        self.probes.acquire().await
     }
 
     /// Refused to a task that has lost the lease under which it runs.
@@ -145,6 +152,7 @@ impl Store {
 
     pub async fn close(&self) {
         self.answers.close().await;
+        self.probes.close().await;
         self.writes.close().await;
         self.pool.close().await;
     }

@@ -20,6 +20,10 @@ impl Content {
         let body = serde_json::to_string(value).expect("content is plain data");
         Self { hash: digest(&body), body }
     }
+
+    pub(super) fn value<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.body).map_err(|error| sqlx::Error::Decode(error.into()))
+    }
 }
 
 pub async fn put(db: &mut Db, content: &Content) -> Result<()> {
@@ -30,4 +34,11 @@ pub async fn put(db: &mut Db, content: &Content) -> Result<()> {
 pub async fn get<T: DeserializeOwned + Send + Unpin>(db: &mut Db, hash: &str) -> Result<T> {
     let Json(value) = query_scalar("SELECT body FROM content WHERE hash = $1").bind(hash).fetch_one(db).await?;
     Ok(value)
+}
+
+/// For claims or a policy that history has just stopped pointing to. Another scope may have the same.
+pub async fn forget_if_unused(db: &mut Db, hash: &str) -> Result<()> {
+    let sql = "DELETE FROM content WHERE hash = $1 AND NOT EXISTS (SELECT 1 FROM claim_span WHERE content = $1)
+               AND NOT EXISTS (SELECT 1 FROM snapshot WHERE content = $1)";
+    query(sql).bind(hash).execute(db).await.map(drop)
 }

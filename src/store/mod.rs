@@ -26,6 +26,7 @@ pub mod setting;
 pub mod snapshot;
 pub mod source;
 pub mod state;
+pub mod state_history;
 pub mod told;
 
 pub use connection::{Store, Write};

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use sqlx::{FromRow, query, query_as, query_scalar};
 
-use super::{Db, Result};
-use crate::model::{Time, digest};
+use super::{Db, Result, source};
+use crate::model::{SourceType, Time, digest};
 
 /// No letter is put off for this long, so one that is was dated before the clock was set back.
 const TOO_FAR: Duration = Duration::from_mins(20);
@@ -29,11 +29,31 @@ pub async fn add(db: &mut Db, destination: &str, subject: &str, body: &str, now:
 
 /// Letters whose time has come, and that no earlier letter about the same subject holds back.
 pub async fn due(db: &mut Db, destination: &str, now: Time, limit: i64) -> Result<Vec<Letter>> {
-    let sql = "SELECT id, attempts, CASE WHEN next_at > $4 THEN 0 ELSE next_at END AS next_at, body FROM outbox o
-               WHERE destination = $1 AND (next_at <= $2 OR next_at > $4) AND NOT EXISTS
+    let mut letters = between(db, destination, (now + TOO_FAR, Time::from_micros(i64::MAX)), limit).await?;
+    letters.iter_mut().for_each(|letter| letter.next_at = Time::default());
+    letters.extend(between(db, destination, (Time::default(), now), limit - letters.len() as i64).await?);
+    Ok(letters)
+}
+
+/// One range of the index, so that the cost does not grow with the backlog.
+async fn between(db: &mut Db, destination: &str, (first, last): (Time, Time), limit: i64) -> Result<Vec<Letter>> {
+    let sql = "SELECT id, attempts, next_at, body FROM outbox o
+               WHERE destination = $1 AND next_at BETWEEN $2 AND $3 AND NOT EXISTS
                    (SELECT 1 FROM outbox e WHERE e.destination = $1 AND e.subject = o.subject AND e.seq < o.seq)
-               ORDER BY next_at, id LIMIT $3";
-    query_as(sql).bind(destination).bind(now).bind(limit).bind(now + TOO_FAR).fetch_all(db).await
+               ORDER BY next_at, id LIMIT $4";
+    query_as(sql).bind(destination).bind(first).bind(last).bind(limit).fetch_all(db).await
+}
+
+/// Forgets the letters of every other destination, and what each was told. One that comes back starts afresh.
+pub async fn keep_only(db: &mut Db, destinations: &[&str]) -> Result<()> {
+    let sql = "SELECT destination FROM outbox UNION SELECT destination FROM told";
+    let known: Vec<String> = query_scalar(sql).fetch_all(&mut *db).await?;
+    for gone in known.iter().filter(|name| !destinations.contains(&name.as_str())) {
+        for sql in ["DELETE FROM outbox WHERE destination = $1", "DELETE FROM told WHERE destination = $1"] {
+            query(sql).bind(gone).execute(&mut *db).await?;
+        }
+    }
+    source::retain(db, SourceType::Destination, |name| destinations.contains(&name)).await
 }
 
 pub async fn delivered(db: &mut Db, id: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sqlx::{FromRow, query, query_as, query_scalar};
+use sqlx::{AssertSqlSafe, FromRow, query, query_as, query_scalar};
 
 use super::{Db, Result, Store, Write, lease};
 use crate::model::{Scope, Time};
@@ -100,26 +100,34 @@ pub async fn any_among(db: &mut Db, (first, last): Stretch) -> Result<bool> {
         .is_some())
 }
 
-/// Renews this process's reads, and leases some more. A lease from far ahead means that the clock was set back.
-pub async fn take(db: &mut Write, store: &Store, (first, last): Stretch, count: usize) -> Result<Vec<QueuedRead>> {
+/// Renews this process's reads, and leases some more, of any service but those `closed`. A lease from far ahead means that the clock was set back.
+pub async fn take(
+    db: &mut Write,
+    store: &Store,
+    (first, last): Stretch,
+    count: usize,
+    closed: &[&str],
+) -> Result<Vec<QueuedRead>> {
     // On one machine, the only wait is that after a crash.
     let lasts = if store.is_shared { lease::LASTS } else { Duration::from_secs(3) };
     let (now, until) = (db.began, db.began + lasts);
     let sql = "UPDATE turn SET leased_until = $2 WHERE holder = $1 AND leased_until < $3";
     query(sql).bind(&*store.holder).bind(until).bind(until - lasts / 4).execute(&mut **db).await?;
-    let sql = "UPDATE turn SET holder = $1, leased_until = $2 WHERE reader IN
-                   (SELECT reader FROM turn WHERE rank BETWEEN $3 AND $4 AND (leased_until < $5 OR leased_until > $2)
-                    ORDER BY rank, reader LIMIT $6)
-               RETURNING reader, rank";
-    query_as(sql)
+    let others: String = (0..closed.len()).map(|index| format!(" AND reader NOT LIKE ${}", index + 7)).collect();
+    let sql = format!(
+        "UPDATE turn SET holder = $1, leased_until = $2 WHERE reader IN
+             (SELECT reader FROM turn WHERE rank BETWEEN $3 AND $4 AND (leased_until < $5 OR leased_until > $2){others}
+              ORDER BY rank, reader LIMIT $6)
+         RETURNING reader, rank"
+    );
+    let query = query_as(AssertSqlSafe(sql))
         .bind(&*store.holder)
         .bind(until)
         .bind(first)
         .bind(last)
         .bind(now)
-        .bind(count as i64)
-        .fetch_all(&mut **db)
-        .await
+        .bind(count as i64);
+    closed.iter().fold(query, |query, service| query.bind(format!("{service}%"))).fetch_all(&mut **db).await
 }
 
 /// Says whether the read was still this holder's. It stays queued if it became urgent during the read, or `again`.

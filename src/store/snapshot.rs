@@ -3,9 +3,9 @@
 use sqlx::{query, query_as, query_scalar};
 
 use super::column::Json;
-use super::{Db, Result};
+use super::{Db, Result, content};
 use crate::history::Read;
-use crate::model::{Policy, Scope, Time};
+use crate::model::{Delta, Policy, Scope, Time};
 
 /// `read` is None for the baseline.
 pub async fn add(db: &mut Db, scope: &Scope, content: &str, at: Time, read: Option<&Read>) -> Result<()> {
@@ -15,6 +15,14 @@ pub async fn add(db: &mut Db, scope: &Scope, content: &str, at: Time, read: Opti
     query.bind(read.map(|read| read.after)).bind(read.map(|read| Json(&read.delta))).execute(db).await.map(drop)
 }
 
+/// Keeps the last snapshot but one only as the difference from the last, if it has this content.
+pub async fn compact(db: &mut Db, scope: &Scope, earlier: &str) -> Result<()> {
+    let sql = "UPDATE snapshot SET content = '' WHERE scope = $1 AND content = $2
+               AND seq = (SELECT MAX(seq) - 1 FROM snapshot WHERE scope = $1)";
+    query(sql).bind(scope).bind(earlier).execute(&mut *db).await?;
+    content::forget_if_unused(db, earlier).await
+}
+
 pub async fn reads_since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<Read>> {
     let sql = "SELECT seq, after_at, at, delta FROM snapshot WHERE scope = $1 AND at >= $2 AND delta IS NOT NULL";
     let mut rows: Vec<(i64, _, _, Json<_>)> = query_as(sql).bind(scope).bind(start).fetch_all(db).await?;
@@ -22,12 +30,26 @@ pub async fn reads_since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<
     Ok(rows.into_iter().map(|(_, after, at, delta)| Read { after, at, delta: delta.0 }).collect())
 }
 
-/// The policy that the last read up to that time showed, and when that read was.
+/// The grants that the last read up to that time showed, and when that read was.
 pub async fn at(db: &mut Db, scope: &Scope, time: Time) -> Result<Option<(Time, Policy)>> {
-    let sql = "SELECT at, body FROM snapshot JOIN content ON hash = content WHERE scope = $1 AND at <= $2
-               ORDER BY seq DESC LIMIT 1";
-    let row: Option<(_, Json<_>)> = query_as(sql).bind(scope).bind(time).fetch_optional(db).await?;
-    Ok(row.map(|(at, policy)| (at, policy.0)))
+    let sql = "SELECT seq, at FROM snapshot WHERE scope = $1 AND at <= $2 ORDER BY seq DESC LIMIT 1";
+    let found: Option<(i64, Time)> = query_as(sql).bind(scope).bind(time).fetch_optional(&mut *db).await?;
+    let Some((wanted, at)) = found else { return Ok(None) };
+    let sql = "SELECT seq, body FROM snapshot JOIN content ON hash = content WHERE scope = $1 AND seq >= $2
+               ORDER BY seq LIMIT 1";
+    let (whole, Json::<Policy>(policy)): (i64, _) = query_as(sql).bind(scope).bind(wanted).fetch_one(&mut *db).await?;
+    let mut grants = policy.grants;
+    if whole > wanted {
+        let sql = "SELECT delta FROM snapshot WHERE scope = $1 AND seq > $2 AND seq <= $3 ORDER BY seq DESC";
+        let deltas: Vec<Json<Delta>> = query_scalar(sql).bind(scope).bind(wanted).bind(whole).fetch_all(db).await?;
+        for Json(Delta { added, removed }) in deltas {
+            for grant in &added {
+                grants.remove(grant);
+            }
+            grants.extend(removed);
+        }
+    }
+    Ok(Some((at, Policy { grants, ..Policy::default() })))
 }
 
 /// When the scope's policy was first read as it last stood.
@@ -40,7 +62,11 @@ pub async fn last_at(db: &mut Db, scope: &Scope) -> Result<Option<Time>> {
 
 /// Every scope whose history holds this text, and perhaps a few more.
 pub async fn scopes_mentioning(db: &mut Db, text: &str) -> Result<Vec<Scope>> {
+    if text.chars().all(|c| c == '*') {
+        return query_scalar("SELECT DISTINCT scope FROM snapshot ORDER BY 1").fetch_all(db).await;
+    }
     let sql = "SELECT scope FROM snapshot JOIN content ON hash = content WHERE LOWER(body) LIKE $1
+               UNION SELECT scope FROM snapshot WHERE LOWER(delta) LIKE $1
                UNION SELECT scope FROM change WHERE LOWER(body) LIKE $1 ORDER BY 1";
     // Whatever JSON or LIKE would spell differently becomes a wildcard.
     let plain = text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && !"@.-:/".contains(c), "%");

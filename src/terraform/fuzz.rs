@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::{Syntax, parse_code, parse_plan, parse_state};
+use super::{Sieve, Syntax, parse_code, parse_plan, parse_state};
 use crate::check::claims_after;
 use crate::cloud::{DIALECTS, azure, google};
 use crate::detect::find_flaws;
@@ -73,7 +73,11 @@ fn recorded(name: &str) -> Vec<Vec<u8>> {
 #[test]
 fn states() {
     fuzz(&recorded("terraform.tfstate"), |bytes| {
+        let mut sieve = Sieve::new(DIALECTS);
+        bytes.chunks(1000).for_each(|chunk| sieve.push(chunk));
+        let sifted = parse_state(&sieve.finish(), DIALECTS);
         if let Ok(snapshot) = parse_state(bytes, DIALECTS) {
+            assert_eq!(sifted.as_ref(), Ok(&snapshot));
             find_flaws(&snapshot, None, Vec::new(), DIALECTS);
             snapshot.claims.keys().for_each(|scope| drop((crate::cloud::short(scope), crate::cloud::reader_of(scope))));
         }

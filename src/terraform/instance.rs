@@ -3,7 +3,13 @@
 use serde_json::value::RawValue;
 
 use super::address::{Key, address};
-use crate::model::{Address, Attributes, Claim, Defaults, Dialects, GrantingType, NotChecked, Provider, Scope};
+use crate::model::{
+    Address, Attributes, Claim, Defaults, Dialects, GrantingType, Identifier, NotChecked, Provider, Scope,
+};
+
+/// Several times what the clouds take. A report repeats these texts for each member, so the sum has a limit too.
+const LONGEST_GRANT: usize = 64 << 10;
+const LARGEST_CLAIM: usize = 24 << 20;
 
 pub static NO_DEFAULTS: Defaults = Defaults::new();
 
@@ -58,7 +64,12 @@ impl<'a> CloudInstance<'a> {
         if json.is_empty() {
             return Err("has no attributes; one apply with a current Terraform rewrites it");
         }
-        let mut claims = self.provider.claims(&self.instance.address(), &self.with(json, defaults))?;
+        let address = self.instance.address();
+        if !address.is_well_formed() || Identifier::parse(self.instance.name).is_none() {
+            return Err("has a name that Terraform would not take");
+        }
+        let mut claims = self.provider.claims(&address, &self.with(json, defaults))?;
+        claims.iter().try_for_each(|(_, claim)| check_size(claim))?;
         for (_, claim) in claims.iter_mut().filter(|_| self.instance.deposed) {
             (claim.deposed, claim.territory) = (true, None);
         }
@@ -70,4 +81,19 @@ impl<'a> CloudInstance<'a> {
         let family = self.provider.unread_family(self.instance.r#type)?;
         Some(NotChecked::new(family, 1, "its policies are not read; only what the states show is found"))
     }
+}
+
+fn check_size(claim: &Claim) -> Result<(), &'static str> {
+    let sizes = claim.declares.iter().map(|grant| {
+        let condition =
+            grant.condition.iter().map(|own| own.title.len() + own.description.len() + own.expression.len());
+        grant.role.as_str().len() + grant.member.as_str().len() + condition.sum::<usize>()
+    });
+    if sizes.clone().any(|size| size > LONGEST_GRANT) {
+        return Err("has a grant whose role, member and condition are over the limit of 64 kB");
+    }
+    if sizes.sum::<usize>() > LARGEST_CLAIM {
+        return Err("has grants that together are over the limit of 24 MB");
+    }
+    Ok(())
 }

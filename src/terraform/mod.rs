@@ -19,6 +19,7 @@ mod quoting;
 mod sensitive;
 mod shared;
 mod show;
+mod sieve;
 mod state;
 
 use std::collections::BTreeMap;
@@ -27,6 +28,7 @@ pub use code::{CodeFile, Syntax, parse_code};
 pub use fields::Fields;
 pub use plan::parse_plan;
 pub use quoting::{aligned, quoted, shell};
+pub use sieve::Sieve;
 pub use state::parse_state;
 
 use crate::model::{Account, Address, Claim, NotChecked, Scope, StateName};

@@ -31,3 +31,49 @@ pub fn aligned(arguments: &[(&str, String)], indent: &str) -> String {
     };
     arguments.iter().map(line).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::{quoted, shell};
+    use crate::model::Address;
+
+    const AWKWARD: &str = r#"(["\\$%{}\[\].#'`;= \n\r\t\x01é]|a|\$\{|%\{|\["a"\]){0,10}"#;
+
+    /// The value of `x`, if that is all that the HCL holds.
+    fn only_value(hcl: &str) -> Option<hcl_edit::expr::Expression> {
+        let body = hcl_edit::parser::parse_body(hcl).ok().filter(|body| body.len() == 1)?;
+        Some(body.get_attribute("x")?.value.clone())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None,
+            ..Default::default() })]
+
+        #[test]
+        fn any_text_stays_one_string_and_one_word(text in AWKWARD) {
+            let value = only_value(&format!("x = {}\n", quoted(&text)));
+            prop_assert_eq!(value.as_ref().and_then(|value| value.as_str()), Some(text.as_str()));
+            prop_assert_eq!(shlex::split(&shell(&text)), Some(vec![text.clone()]));
+            let address = Address::new(&format!("t.n[{}]", quoted(&text)));
+            prop_assert!(address.is_well_formed());
+        }
+
+        #[test]
+        fn a_well_formed_address_is_one_reference_or_no_hcl_at_all(before in AWKWARD, key in AWKWARD) {
+            for address in [format!("t.n{before}"), format!("t.n[\"{key}\"]")].map(|text| Address::new(&text)) {
+                let hcl = format!("x = {address}\n");
+                if address.is_well_formed() && hcl_edit::parser::parse_body(&hcl).is_ok() {
+                    let value = only_value(&hcl).unwrap();
+                    let is_literal = |step: &hcl_edit::expr::TraversalOperator| match step {
+                        hcl_edit::expr::TraversalOperator::Index(key) => key.as_str().is_some(),
+                        other => matches!(other, hcl_edit::expr::TraversalOperator::GetAttr(_)),
+                    };
+                    prop_assert!(value.as_traversal().unwrap().operators.iter().all(|step| is_literal(step)));
+                }
+            }
+        }
+    }
+}

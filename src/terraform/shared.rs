@@ -15,6 +15,9 @@ impl Objects {
             return;
         }
         let address = instance.address();
+        if !address.is_well_formed() {
+            return;
+        }
         let provider = dialects.provider_of(instance.r#type).filter(|_| !instance.deposed);
         let must_not_be_shared = provider.is_some_and(|provider| provider.must_not_be_shared(instance.r#type));
         let identity = must_not_be_shared.then(identity).flatten().unwrap_or_else(|| address.to_string());

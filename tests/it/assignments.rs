@@ -117,9 +117,9 @@ fn a_condition_edited_in_place_is_one_finding_that_revokes_nothing() {
 
 #[test]
 fn replacements_are_perpetual_only_if_nobody_edited_the_description() {
-    for (descriptions, kinds) in [(["a", "b", "c"], &[][..]), (["a", "a", "a"], &["oscillation"])] {
+    for (descriptions, kinds) in [("abc", &[][..]), ("aaa", &["oscillation"]), ("abcde", &["oscillation"])] {
         let world = World::new();
-        for (step, description) in descriptions.iter().enumerate() {
+        for (step, description) in descriptions.chars().enumerate() {
             let live = with(assignment(SUBSCRIPTION, &step.to_string(), "app"), "description", description);
             world.state("app", &[declared(&live)]);
             hold(&world, &[live]);
@@ -169,9 +169,9 @@ fn a_role_is_named_at_its_assignments_scope_even_if_a_check_met_it_first() {
     let custom = with(assignment(&group, "web", "kim"), "roleDefinitionId", "custom");
     hold(&world, &[ours, custom.clone()]);
     write_plan(&world, &[], &[(declared(&custom), "create")]);
-    let checked = world.check("app", &["--server", &daemon.url]).json();
+    let checked = world.check("app", &["--server", &daemon.url, "--format", "json"]).json();
     assert_eq!(checked["findings"][0]["grants"][0]["role_name"], "Site Restarter", "{checked}");
     daemon.call("POST", "/scan", &[], "");
-    let held = eventually("it is read", || daemon.get(&format!("/grants?scope={group}"))["grants"].get(0).cloned());
+    let held = eventually("it is read", || daemon.get("/grants?member=kim")["grants"].get(0).cloned());
     assert_eq!(held["role_name"], "Site Restarter");
 }

@@ -16,7 +16,8 @@ fn fixture(name: &str) -> String {
 fn asked(world: &World) -> BTreeSet<String> {
     let reads = world.cloud.policy_reads().into_iter().map(|read| {
         let in_query = read.query.iter().find(|(_, value)| *value == "3").map(|(name, _)| name.as_str());
-        let in_body = (read.json()["options"]["requestedPolicyVersion"] == 3).then_some("body");
+        let in_body =
+            (!read.body.is_empty() && read.json()["options"]["requestedPolicyVersion"] == 3).then_some("body");
         format!("{} {} {}", read.method, read.path, in_query.or(in_body).unwrap())
     });
     reads.collect()

@@ -25,6 +25,7 @@ fn a_workspace_waits_only_for_an_apply() {
     for (holder, reason, status, code) in [
         ("users", "frozen for the holidays", "", 2),
         ("users", "Locked by Terraform", "", 1),
+        ("users", "Locked by OpenTofu", "", 1),
         ("runs", "", "planned", 2),
         ("runs", "", "applying", 1),
     ] {

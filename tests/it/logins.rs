@@ -174,8 +174,11 @@ fn a_google_token_goes_with_a_quota_project_and_into_an_impersonation() {
     world.states = Some(format!("[[state]]\nurl = 'gs://b/app.tfstate'\nendpoint = '{}'", server.url));
     set(&mut world, &[("GOOGLE_BILLING_PROJECT", "bill"), ("USER_PROJECT_OVERRIDE", "true")]);
     reads_with(&world, "reader");
-    let mut requests = server.requests().into_iter().chain(world.cloud.server.requests());
-    assert!(requests.all(|request| request.header("x-goog-user-project") == "bill"));
+    let payer = |server: &Server| server.requests().pop().unwrap().header("x-goog-user-project").to_owned();
+    assert_eq!([payer(&world.cloud.server), payer(&server)], ["bill", ""]);
+    set(&mut world, &[("GOOGLE_CLOUD_QUOTA_PROJECT", "quota")]);
+    world.scan();
+    assert_eq!([payer(&world.cloud.server), payer(&server)], ["bill", "quota"]);
 
     let before = server.requests().len();
     set(&mut world, &[("GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT", "states@p.iam.gserviceaccount.com")]);

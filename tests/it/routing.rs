@@ -208,7 +208,9 @@ fn a_fight_that_a_refresh_hid_cannot_be_resolved_while_both_blocks_stand() {
     let mut world = World::for_daemon();
     world.states = None;
     world.write("app/main.tf", "resource \"google_project_iam_member\" \"view\" {}");
-    world.state("app", &[member("view", "roles/viewer", KIM)]);
+    let mut view = member("view", "roles/viewer", KIM);
+    view["instances"][0]["index_key"] = "viewer".into();
+    world.state("app", &[view]);
     world.state("base", &[binding("viewers", "roles/viewer", &[])]);
     let daemon = Daemon::start(&world);
     let id = each(&daemon.shows(&["conflict"])["findings"], "id").remove(0);
@@ -226,6 +228,10 @@ fn a_fight_that_a_refresh_hid_cannot_be_resolved_while_both_blocks_stand() {
         assert_eq!(refusal.status, 409);
         refusal.body.contains("while state:base cannot be read").then_some(())
     });
+    world.state("base", &[binding("viewers", "roles/viewer", &[])]);
+    daemon.catch_up();
+    world.write("app/main.tf", "resource \"terraform_data\" \"other\" {}");
+    daemon.shows(&[]);
 }
 
 #[test]

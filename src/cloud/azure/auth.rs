@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::Environment;
 use super::config::{Config, Credential};
+use super::credential::CLIENT;
 use crate::net::{Failure, variable};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -79,7 +80,7 @@ impl Auth {
             }
         }
         Err(Failure::lasting(format!(
-            "no Azure credentials of the kind {}; run `az login`, set `[azure] credential` or {}, or pass --offline",
+            "no Azure credentials of the kind {}; mend that, choose another `[azure] credential`, set {}, or pass --offline",
             reasons.join(" or "),
             self.variable
         )))
@@ -90,10 +91,12 @@ impl Auth {
         let known = self.credential.get().map(|(kind, _)| *kind);
         match known.or(self.config.credential).or_else(Credential::of_variables) {
             Some(chosen) => vec![chosen],
-            // The platform has given this process an identity of its own.
-            None if variable(&["IDENTITY_ENDPOINT"]).is_some() => vec![Credential::Managed],
             // Whoever passes a token does not mean the machine's identity.
             None if variable(&[FOR_ASSIGNMENTS]).is_some() => vec![Credential::Cli],
+            // The platform has given this process an identity, or the variable picks one.
+            None if variable(&["IDENTITY_ENDPOINT"]).or_else(|| variable(CLIENT)).is_some() => {
+                vec![Credential::Managed, Credential::Cli]
+            }
             None => vec![Credential::Cli, Credential::Managed],
         }
     }

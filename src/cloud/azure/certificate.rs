@@ -38,7 +38,8 @@ impl Certificate {
                 .context("ARM_CLIENT_CERTIFICATE is not base64")?,
             None => std::fs::read(needed(&VARIABLES[1..])?).context("cannot read ARM_CLIENT_CERTIFICATE_PATH")?,
         };
-        let store = KeyStore::from_pkcs12(&bundle, &variable(PASSWORD).unwrap_or_default(), Pkcs12ImportPolicy::Strict)
+        let password = PASSWORD.iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default();
+        let store = KeyStore::from_pkcs12(&bundle, &password, Pkcs12ImportPolicy::Strict)
             .context("the certificate is no .pfx file, or ARM_CLIENT_CERTIFICATE_PASSWORD is wrong")?;
         let (_, chain) = store.private_key_chain().context("the .pfx file has no private key")?;
         let certificate = chain.certs().first().context("the .pfx file has no certificate")?;

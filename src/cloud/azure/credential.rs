@@ -17,7 +17,7 @@ use super::config::Credential;
 use super::{Environment, oidc};
 use crate::net::{Secret, flag, variable};
 
-const CLIENT: &[&str] = &["ARM_CLIENT_ID", "AZURE_CLIENT_ID"];
+pub const CLIENT: &[&str] = &["ARM_CLIENT_ID", "AZURE_CLIENT_ID"];
 const TENANT: &[&str] = &["ARM_TENANT_ID", "AZURE_TENANT_ID"];
 const SECRET: &[&str] = &["ARM_CLIENT_SECRET", "AZURE_CLIENT_SECRET"];
 

@@ -26,6 +26,7 @@ impl Environment {
         match endpoint {
             _ if endpoint.ends_with(".usgovcloudapi.net") => Ok(Self::UsGovernment),
             _ if endpoint.ends_with(".chinacloudapi.cn") => Ok(Self::China),
+            _ if endpoint == Self::Public.endpoint() => Self::of_variable().map(|_| Self::Public),
             _ => Self::of_variable(),
         }
     }

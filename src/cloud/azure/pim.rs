@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::client::{AUTHORIZATION, Azure};
+use super::names::subscription_of;
 use crate::cloud::reader::BRIEF;
 use crate::history::SKEW;
 use crate::model::{GrantObject, Scope, Time};
@@ -38,7 +39,9 @@ struct Properties {
 
 impl Azure {
     pub async fn activations(&self, reader: &Scope) -> Activations {
-        match tokio::time::timeout(PATIENCE, self.activated(reader)).await {
+        // The calls about management groups are few a minute, so this one may wait long for its turn.
+        let patience = if subscription_of(reader).is_some() { PATIENCE } else { PATIENCE + Duration::from_mins(1) };
+        match tokio::time::timeout(patience, self.activated(reader)).await {
             Ok(Ok(ids)) => Activations::Listed(ids),
             Ok(Err(failure)) if failure.is_final_answer() => Activations::Refused,
             Ok(Err(failure)) => Activations::Unreadable(failure),

@@ -42,18 +42,18 @@ impl Auth {
     }
 
     pub fn for_policies() -> Self {
-        Self::from_variables("GOOGLE")
+        // These two are the provider's, and its backend does not take them.
+        let billing = variable(&["GOOGLE_BILLING_PROJECT"]).filter(|_| flag("USER_PROJECT_OVERRIDE") == Some(true));
+        Self::from_variables("GOOGLE", billing)
     }
 
     pub fn for_states() -> Self {
-        Self::from_variables("GOOGLE_BACKEND")
+        Self::from_variables("GOOGLE_BACKEND", None)
     }
 
-    fn from_variables(prefix: &str) -> Self {
+    fn from_variables(prefix: &str, billing_project: Option<String>) -> Self {
         let either = |name: &str| variable(&[&format!("{prefix}_{name}"), &format!("GOOGLE_{name}")]);
         let key = either("CREDENTIALS").or_else(|| variable(&["GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON"]));
-        let billing_project =
-            variable(&["GOOGLE_BILLING_PROJECT"]).filter(|_| flag("USER_PROJECT_OVERRIDE") == Some(true));
         let quota_project = billing_project.or_else(|| variable(&["GOOGLE_CLOUD_QUOTA_PROJECT"]));
         Self {
             given: variable(&[TOKEN]).map(Into::into),

@@ -10,7 +10,7 @@ use super::binding::Binding;
 use super::family::{Ask, Family};
 use super::names::{Naming, scope_of};
 use super::pattern::Target;
-use crate::model::{Address, Claim, ClaimKind, Condition, Role, Scope, Spelling, Territory};
+use crate::model::{Address, Claim, ClaimKind, Condition, Identifier, Role, Scope, Spelling, Territory};
 
 /// A resource type, such as `google_storage_bucket_iam_binding`, taken apart.
 #[derive(Clone, Copy)]
@@ -104,19 +104,25 @@ impl<'a> IamType<'a> {
                 (Vec::new(), Some(territory))
             }
         };
-        let spelling = territory.is_some().then(|| {
-            let target =
-                attributes.target().into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-            Box::new(Spelling { target, provider: provider_argument(provider) })
-        });
+        let spelling = match territory {
+            Some(_) => {
+                let target = attributes.target().into_iter().map(|(name, value)| (name.to_owned(), value.to_owned()));
+                Some(Box::new(Spelling { target: target.collect(), provider: provider_argument(provider)? }))
+            }
+            None => None,
+        };
         Ok((scope, Claim { spelling, ..Claim::new(address, self.kind, declares, territory) }))
     }
 }
 
 /// From `provider["HOST/hashicorp/google"].alias`, what to write after `provider =`.
-fn provider_argument(spelled: &str) -> Option<String> {
-    let (source, alias) = spelled.rsplit_once("\"]")?;
-    Some(format!("{}{alias}", source.rsplit('/').next()?)).filter(|argument| argument != "google")
+fn provider_argument(spelled: &str) -> Result<Option<String>, &'static str> {
+    let Some((source, alias)) = spelled.rsplit_once("\"]") else { return Ok(None) };
+    let argument = format!("{}{alias}", source.rsplit('/').next().unwrap_or_default());
+    if !argument.split('.').all(|name| Identifier::parse(name).is_some()) {
+        return Err("has a provider that Terraform would not take");
+    }
+    Ok(Some(argument).filter(|argument| argument != "google"))
 }
 
 impl Attributes {
@@ -135,6 +141,8 @@ impl Attributes {
             Other::Text(text) if !text.is_empty() => Some((name.as_str(), text.as_str())),
             _ => None,
         });
-        texts.filter(|(name, _)| !matches!(*name, "etag" | "deletion_policy")).collect()
+        texts
+            .filter(|(name, _)| !matches!(*name, "etag" | "deletion_policy") && Identifier::parse(name).is_some())
+            .collect()
     }
 }

@@ -1,5 +1,6 @@
 //! One removal of a grant, and what the states say about it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::view::{Claimant, View};
@@ -38,10 +39,8 @@ impl<'a> Removal<'_, 'a> {
 
     /// Deleting a principal rewrites its grants; nobody removed them.
     pub fn is_tombstoning(&self) -> bool {
-        let same_read = |other: &&Change| other.action == Action::Added && other.bounds() == self.change.bounds();
-        let mut adds = self.view.facts.changes.iter().filter(same_read);
         self.view.traits(self.grant()).deleted.is_some()
-            || adds.any(|add| self.view.before_deletion(&add.grant).as_ref() == Some(self.grant()))
+            || self.view.tombstoned.contains(&(self.grant().clone(), self.change.bounds()))
     }
 
     /// From before the states were first read.
@@ -70,7 +69,7 @@ impl<'a> Removal<'_, 'a> {
 
     /// Every state that declared the grant dropped it in the same apply.
     pub fn is_dropped_by(&self, declarers: &[Claimant]) -> bool {
-        let lacks = |claims: &[Claim]| !claims.iter().any(|claim| claim.declares(self.grant()));
+        let lacks = |claims: &[Arc<Claim>]| !claims.iter().any(|claim| claim.declares(self.grant()));
         declarers.iter().all(|declarer| declarer.state.during(self.change).any(|edition| lacks(&edition.claims)))
     }
 

@@ -33,6 +33,8 @@ pub struct View<'a> {
     pub owners: BTreeMap<&'a Territory, Vec<Claimant<'a>>>,
     pub changes: BTreeMap<&'a Grant, Vec<&'a Change>>,
     deposed: HashSet<&'a Grant>,
+    /// Each grant that turned into a deleted principal's, with the bounds of that change.
+    pub(super) tombstoned: HashSet<(Grant, (Time, Time))>,
     states: HashMap<&'a StateName, &'a StateHistory>,
 }
 
@@ -47,6 +49,7 @@ impl<'a> View<'a> {
             owners: BTreeMap::new(),
             changes: BTreeMap::new(),
             deposed: HashSet::new(),
+            tombstoned: HashSet::new(),
             states: facts.states.iter().map(|state| (&state.name, state)).collect(),
         };
         for state in &facts.states {
@@ -65,6 +68,9 @@ impl<'a> View<'a> {
         }
         for change in &facts.changes {
             view.changes.entry(&change.grant).or_default().push(change);
+            if let Some(former) = view.before_deletion(&change.grant).filter(|_| change.action == Action::Added) {
+                view.tombstoned.insert((former, change.bounds()));
+            }
         }
         view
     }

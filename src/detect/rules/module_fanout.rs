@@ -30,6 +30,9 @@ module "app" {
 "#,
 };
 
+/// Of one module's blocks, this many repeat its fix. The others point to the first.
+const WITH_THE_FIX: usize = 4;
+
 /// `shared` has the copies of each object that several module instances hold.
 pub fn find(shared: &[Vec<Address>], grants: &[Granting]) -> Vec<(Address, Flaw)> {
     let mut modules: BTreeMap<Address, Vec<Vec<Address>>> = BTreeMap::new();
@@ -42,14 +45,33 @@ pub fn find(shared: &[Vec<Address>], grants: &[Granting]) -> Vec<(Address, Flaw)
         let inside =
             grants.iter().filter(|granting| granting.address.block().as_str().starts_with(&format!("{module}.")));
         let holds_more = apart.iter().copied().flatten().any(|block| block.as_str().starts_with(&format!("{module}.")));
-        let flaw =
-            Flaw { kind: Kind::ModuleFanout, cause: None, grants: inside.cloned().collect(), shared, holds_more };
-        // Each block's finding has the whole module's fix: half of it would delete the rest.
-        flaws.extend(
-            flaw.shared.iter().filter(|_| !flaw.grants.is_empty()).map(|copies| (copies[0].block(), flaw.clone())),
-        );
+        let flaw = Flaw {
+            kind: Kind::ModuleFanout,
+            cause: None,
+            grants: inside.cloned().collect(),
+            shared,
+            holds_more,
+            fixed_with: None,
+        };
+        if !flaw.grants.is_empty() {
+            flaws.extend(by_block(&flaw));
+        }
     }
     Vec::from_iter(flaws)
+}
+
+/// A block's finding has the whole module's fix or none of it, as half of it would delete the rest.
+fn by_block(whole: &Flaw) -> Vec<(Address, Flaw)> {
+    let mut blocks: BTreeMap<Address, Vec<Vec<Address>>> = BTreeMap::new();
+    for copies in &whole.shared {
+        blocks.entry(copies[0].block()).or_default().push(copies.clone());
+    }
+    let first = blocks.keys().next().cloned();
+    let flaw = |index, shared| match index {
+        ..WITH_THE_FIX => whole.clone(),
+        _ => Flaw { grants: Vec::new(), shared, fixed_with: first.clone(), ..*whole },
+    };
+    blocks.into_iter().enumerate().map(|(index, (block, shared))| (block, flaw(index, shared))).collect()
 }
 
 pub fn words(_: &View, draft: &Draft) -> Words {

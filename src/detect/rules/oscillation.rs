@@ -33,6 +33,9 @@ resource "google_project_iam_binding" "viewers" {
 "#,
 };
 
+/// A description that changes more often than this within the window holds something like `timestamp()`.
+const MOST_EDITS: usize = 3;
+
 /// The sides of the grant's last cycle, if it has had enough since `settled`.
 pub fn sides(view: &View, grant: &Grant, settled: Option<Time>, in_conflict: bool) -> Option<Sides> {
     let start = (view.now - view.settings.window).max(settled.unwrap_or_default());
@@ -69,7 +72,8 @@ fn cause_of_cycle<'a>(
     if !declarers.is_empty() && !removal.was_copied_into(&declarers) {
         let deliberate = removal.is_dropped_by(&declarers) && removal.change.by_terraform() != Some(false);
         let cause = if removal.is_replacement_by(&declarers) { Cause::PerpetualReplace } else { Cause::OutsideRemoves };
-        let is_edit = cause == Cause::PerpetualReplace && removal.is_edit_by(&declarers);
+        let is_rare = || view.count(&removal.change.grant, Action::Removed) <= MOST_EDITS;
+        let is_edit = cause == Cause::PerpetualReplace && is_rare() && removal.is_edit_by(&declarers);
         return (!deliberate && !is_edit).then_some((cause, declarers));
     }
     let takers = removal.takers();

@@ -43,15 +43,16 @@ pub fn marks(view: &View, earlier: &Memory) -> Vec<Mark> {
 fn mark(view: &View, grant: &Grant) -> Option<Mark> {
     let removal = removals(view, grant).next_back()?;
     let expires = removal.change.at + view.settings.resolve_after;
-    let mut claims = view.facts.states.iter().flat_map(|state| &state.editions).flat_map(|edition| &edition.claims);
-    if expires <= view.known_until()
-        || claims.any(|claim| claim.declares(grant))
-        || removal.is_tombstoning()
-        || view.is_just_in_time(grant)
-    {
+    if expires <= view.known_until() || removal.is_tombstoning() || view.is_just_in_time(grant) {
         return None;
     }
     let (cause, owner) = cause(view, &removal).filter(|(_, owner)| owner.is_none_or(|owner| owner.state.watched))?;
+    // This looks through all of history, so it comes last, and starts where a declaration is most likely.
+    let states = view.facts.states.iter();
+    let ever = states.clone().flat_map(|state| &state.editions).flat_map(|edition| &edition.claims);
+    if states.flat_map(|state| state.before(removal.change)).chain(ever).any(|claim| claim.declares(grant)) {
+        return None;
+    }
     let traits = view.traits(grant);
     let severity = match cause {
         _ if traits.is_agent || traits.is_admin => Severity::High,

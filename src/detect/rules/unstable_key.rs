@@ -63,6 +63,7 @@ pub fn find(instances: &[Granting], code: Option<&Code>, dialects: Dialects) -> 
                 grants: instances.into_iter().cloned().collect(),
                 shared: Vec::new(),
                 holds_more: false,
+                fixed_with: None,
             },
         ))
     });

@@ -7,7 +7,7 @@ use super::{Page, render};
 use crate::clock;
 use crate::http::{App, Params, Problem, ScopeName};
 use crate::model::{Action, Matcher};
-use crate::query::{self, Changes, HeldGrant};
+use crate::query::{self, Changes, GrantSearch, HeldGrant};
 use crate::report::lines;
 
 const MOST: usize = 200;
@@ -30,7 +30,10 @@ pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
     let (filter, mut db) = (params.matcher(Matcher::CHANGE_KEYS)?, app.store.answer().await?);
     let held = match (exact, member.as_deref()) {
         (None, None) => None,
-        (scope, member) => Some(query::grants(&mut db, scope, member, clock::now()).await?.grants),
+        (scope, member) => {
+            let mut search = GrantSearch::new(&mut db, scope, member, clock::now()).await?;
+            Some(search.next_page(&mut db, MOST + 1).await?.grants)
+        }
     };
     let changes = query::changes(&mut db, &filter, after, 100).await?;
     render(&History { scope: scope.unwrap_or_default(), member: member.unwrap_or_default(), held, changes })

@@ -20,6 +20,7 @@ use crate::config::Config;
 use crate::detect::Live;
 use crate::model::{Act, Code, NotChecked, Plan, Renewed, Scope, SourceType, StateName, Step, Time, at_most};
 use crate::net::Failure;
+use crate::pipeline::read::Patience;
 use crate::query::Report;
 use crate::store::{Db, Result, Store, claim_span, content, finding, scope, source, state};
 
@@ -65,7 +66,7 @@ impl PlanChecker {
             Mode::Once => self.read_now(&scopes).await,
             // A daemon knows the rest already.
             Mode::Daemon => {
-                self.states.read_those_on(&changed).await?;
+                self.states.read_those_on(&changed, clock::now(), Patience::Long).await?;
                 self.read_now(&changed).await
             }
         };

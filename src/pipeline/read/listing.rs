@@ -4,15 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::join_all;
 use tokio::time::Instant;
 
+use super::searches::Searches;
 use crate::backend::{Backends, Found, Search, StateEntry};
 use crate::clock;
 use crate::config::Config;
 use crate::model::{SourceId, SourceType, StateName};
 use crate::net::Failure;
-use crate::pipeline::Parts;
 use crate::pipeline::record::state::{StateRead, record_state};
+use crate::pipeline::{Mode, Parts};
 use crate::store::setting::{self, Setting};
 use crate::store::{Store, scope, source, state};
 use crate::sync::lock;
@@ -23,7 +25,9 @@ const ABSENCES: i64 = 2;
 pub struct Listing {
     config: Arc<Config>,
     store: Store,
+    mode: Mode,
     backends: Arc<Backends>,
+    searches: Searches,
     /// Where the last listing found each state.
     found: Mutex<HashMap<StateName, Found>>,
     has_listed: AtomicBool,
@@ -35,11 +39,29 @@ impl Listing {
         Self {
             config: parts.config.clone(),
             store: parts.store.clone(),
+            mode: parts.mode,
+            searches: Searches::new(backends.clone()),
             backends,
             found: Mutex::default(),
             has_listed: AtomicBool::default(),
             last_search: Default::default(),
         }
+    }
+
+    /// Whether the last listing found it.
+    pub fn has(&self, name: &StateName) -> bool {
+        lock(&self.found).contains_key(name)
+    }
+
+    /// In the order of the config. A command waits for every listing, and a daemon does not.
+    async fn search_all(&self) -> Vec<Result<Search, Failure>> {
+        let search = |entry| async move {
+            match self.mode {
+                Mode::Once => self.backends.search(entry).await,
+                Mode::Daemon => self.searches.search(entry).await,
+            }
+        };
+        join_all(self.config.states.iter().map(search)).await
     }
 
     /// Where these states are, as far as that is known.
@@ -59,9 +81,9 @@ impl Listing {
             return;
         }
         let (mut found, mut places) = (HashMap::new(), HashSet::new());
-        for entry in &self.config.states {
+        for search in self.search_all().await {
             // The scheduled pass reports whatever fails.
-            let _ = self.backends.search(entry).await.map(|search| admit(search, &mut found, &mut places));
+            let _ = search.map(|search| admit(search, &mut found, &mut places));
         }
         lock(&self.found).extend(found);
         *last = Some(Instant::now());
@@ -70,8 +92,7 @@ impl Listing {
     /// Records the listings. Gives the states to read, and those to retire after that, as one may only have moved.
     pub async fn list_states(&self) -> anyhow::Result<(Vec<Found>, Vec<StateName>)> {
         let at = clock::now();
-        let listings =
-            futures_util::future::join_all(self.config.states.iter().map(|entry| self.backends.search(entry))).await;
+        let listings = self.search_all().await;
         let mut db = self.store.write().await?;
         let mut found: HashMap<StateName, Found> = HashMap::new();
         let (mut patterns, mut places, mut failed) = (HashMap::new(), HashSet::new(), Vec::new());

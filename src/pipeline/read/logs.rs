@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use futures_util::future::join_all;
 use tokio::task::JoinSet;
 
-use super::StateReader;
+use super::{Patience, StateReader};
 use crate::clock;
 use crate::cloud::{LogId, Readers, reader_of};
 use crate::history::LogEntry;
@@ -87,12 +87,13 @@ impl LogReader {
     /// The logs of the watched scopes. Where a scope's is not known, the failure goes under the scope's own name.
     async fn find_logs(&self, readers: &Arc<Readers>) -> anyhow::Result<BTreeSet<LogId>> {
         let scopes = scope::readers(&mut *self.store.read().await?).await?;
-        let readers = readers.clone();
-        let lookups = stream::iter(scopes).map(move |scope| {
-            let readers = readers.clone();
-            async move { (readers.log_of(&scope).await, scope) }
+        // Answers are kept, so a daemon can go on with what it knows and learn the rest in later passes.
+        let patience = if self.mode == Mode::Daemon { Duration::from_secs(5) } else { Duration::MAX };
+        let lookups = scopes.iter().map(|scope| async move {
+            let log = tokio::time::timeout(patience, readers.log_of(scope)).await;
+            (log.unwrap_or_else(|_| Err(Failure::passing("which log has a scope's entries is not known yet"))), scope)
         });
-        let found: Vec<_> = lookups.buffer_unordered(CALLS_AT_ONCE).collect().await;
+        let found = join_all(lookups).await;
         let (mut db, mut logs, mut unknown) = (self.store.write().await?, BTreeSet::new(), Vec::new());
         for (log, scope) in &found {
             match log {
@@ -151,7 +152,7 @@ impl LogReader {
         let recent: BTreeSet<_> =
             new.iter().filter(|(_, entry)| entry.at > at - OVERLAP).map(|(scope, _)| scope.clone()).collect();
         if self.mode == Mode::Daemon {
-            self.states.read_those_on(&recent).await?;
+            self.states.read_those_on(&recent, at, Patience::Long).await?;
         }
         let mut db = self.store.write().await?;
         for (scope, entry) in &new {

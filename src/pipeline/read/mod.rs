@@ -2,12 +2,16 @@
 
 mod code;
 mod discovery;
+mod in_hand;
+mod lanes;
 mod listing;
 mod logs;
 mod scopes;
+mod searches;
+mod state;
 mod states;
 
 pub use discovery::Discovery;
 pub use logs::LogReader;
 pub use scopes::{ScopeReader, Sweep};
-pub use states::StateReader;
+pub use states::{Patience, StateReader};

@@ -1,20 +1,21 @@
 //! Reading policies: a pool of reads, each leased from the queue in the database.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
 
-use super::StateReader;
+use super::in_hand::{InHand, Room};
+use super::{Patience, StateReader};
 use crate::clock;
 use crate::cloud::Readers;
-use crate::model::{Scope, Time};
+use crate::model::{Scope, SourceId, Time};
 use crate::pipeline::record::policy::{PolicyRead, record_policy};
 use crate::pipeline::{Parts, Progress};
 use crate::store::read_queue::{self, QueuedRead, Stretch};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, Store, scope};
+use crate::store::{Db, Result, Store, content, scope, source, state_history};
 use crate::sync::WakeUp;
 
 /// A scan reads a scope again when a state changed under it, but does not chase a busy one for ever.
@@ -80,7 +81,9 @@ impl ScopeReader {
             return Ok(());
         }
         if read_again {
-            self.states.read_those_on(&due.iter().map(|(scope, _)| scope.clone()).collect()).await?;
+            self.states
+                .read_those_on(&due.iter().map(|(scope, _)| scope.clone()).collect(), clock::now(), Patience::Short)
+                .await?;
         }
         let mut db = self.store.write().await?;
         for (scope, reader) in &due {
@@ -109,7 +112,8 @@ impl ScopeReader {
         if self.readers.is_none() {
             return Ok(());
         }
-        let (mut reads, mut in_hand, mut wake_ups) = (JoinSet::new(), HashMap::new(), self.work.listen());
+        let (mut reads, mut in_hand, mut wake_ups) =
+            (JoinSet::new(), InHand::new(self.reads_at_once), self.work.listen());
         let mut finished: Vec<(QueuedRead, Outcome)> = Vec::new();
         loop {
             if !in_hand.is_empty()
@@ -122,16 +126,12 @@ impl ScopeReader {
                 for (queued, outcome) in finished.drain(..) {
                     self.record(&mut db, &queued, outcome, wanted).await?;
                 }
-                let taken = read_queue::take(&mut db, &self.store, stretch, self.reads_at_once - in_hand.len()).await?;
+                let Room { count, closed } = in_hand.room();
+                let taken = read_queue::take(&mut db, &self.store, stretch, count, &closed).await?;
                 db.commit().await?;
-                // A read that is taken again was lost meanwhile, so the read in hand is older than another's.
-                in_hand
-                    .retain(|_, earlier: &mut QueuedRead| taken.iter().all(|queued| queued.reader != earlier.reader));
-                in_hand.extend(
-                    taken
-                        .into_iter()
-                        .map(|queued| (reads.spawn(self.clone().read_scope(queued.reader.clone())).id(), queued)),
-                );
+                for queued in taken {
+                    in_hand.add(reads.spawn(self.clone().read_scope(queued.reader.clone())).id(), queued);
+                }
                 if is_news {
                     self.work.wake();
                 }
@@ -144,7 +144,7 @@ impl ScopeReader {
             };
             for result in [first].into_iter().chain(std::iter::from_fn(|| reads.try_join_next_with_id())) {
                 let (id, outcome) = result.unwrap_or_else(|panic| (panic.id(), Err(panic.into())));
-                finished.extend(in_hand.remove(&id).map(|queued| (queued, outcome)));
+                finished.extend(in_hand.remove(id).map(|queued| (queued, outcome)));
             }
         }
     }
@@ -171,10 +171,29 @@ impl ScopeReader {
         let reading = self.readers.as_ref().ok_or_else(|| anyhow::anyhow!("offline"))?.read(&reader).await?;
         let (at, read) = (reading.at, PolicyRead::new(reading));
         // Most changes are an apply's. Its state is read first, so that the change is not taken for drift.
-        let last = scope::covered_by(&mut *self.store.read().await?, &reader).await?;
-        self.states
-            .read_those_on(&last.into_iter().filter(|last| read.differs_from(last)).map(|last| last.scope).collect())
-            .await?;
+        let changed = unexplained(&mut *self.store.read().await?, &reader, &read).await?;
+        self.states.read_those_on(&changed, at, Patience::Long).await?;
         Ok((read, at))
     }
+}
+
+/// The scopes that have changed, less those where a state that was written since the last read accounts for all of it.
+/// So an apply over many projects does not have its state downloaded once for each.
+async fn unexplained(db: &mut Db, reader: &Scope, read: &PolicyRead) -> Result<BTreeSet<Scope>> {
+    let mut scopes = BTreeSet::new();
+    for last in scope::covered_by(db, reader).await?.into_iter().filter(|last| read.differs_from(last)) {
+        if let Some((policy, hash)) = read.policy_of(&last.scope).zip(last.content.as_ref()) {
+            let delta = policy.since(&content::get(db, hash).await?);
+            let last_read = source::health(db, &SourceId::scope(reader)).await?.last_success.unwrap_or_default();
+            let states = state_history::on_scope(db, &last.scope, last_read).await?;
+            let is_declared =
+                |grant| states.iter().flat_map(|(state, _)| state.claims()).any(|claim| claim.declares(grant));
+            let is_applied = states.iter().any(|(state, _)| state.written_at > last_read);
+            if is_applied && delta.added.iter().all(is_declared) && !delta.removed.iter().any(is_declared) {
+                continue;
+            }
+        }
+        scopes.insert(last.scope);
+    }
+    Ok(scopes)
 }

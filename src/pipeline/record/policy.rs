@@ -38,6 +38,12 @@ impl PolicyRead {
         Self::Read { policies, role_names, just_in_time }
     }
 
+    /// None unless it was read.
+    pub fn policy_of(&self, scope: &Scope) -> Option<&Policy> {
+        let Self::Read { policies, .. } = self else { return None };
+        Some(&policies.get(scope).unwrap_or(&EMPTY).0)
+    }
+
     /// A first read differs from nothing.
     pub fn differs_from(&self, last: &LastRead) -> bool {
         match (self, &last.content) {
@@ -141,6 +147,7 @@ async fn record_snapshot(
             content::put(db, &content).await?;
             snapshot::add(db, &last.scope, &content.hash, at, Some(&Read { after, at, delta: policy.since(&earlier) }))
                 .await?;
+            snapshot::compact(db, &last.scope, hash).await?;
             return scope::set_policy(db, &last.scope, &content.hash, None).await;
         }
     }

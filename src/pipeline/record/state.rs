@@ -136,8 +136,9 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
 }
 
 pub async fn mark_scopes_dirty(db: &mut Db, name: &StateName) -> Result<()> {
-    for span in claim_span::current(db, name).await?.iter().filter(|span| span.content.is_some()) {
-        scope::mark_dirty(db, &span.scope).await?;
+    // Where it claims nothing any more, it can still be a side of a fight.
+    for span in claim_span::current(db, name).await? {
+        scope::mark_dirty_if_watched(db, &span.scope).await?;
     }
     Ok(())
 }
@@ -193,10 +194,7 @@ async fn record_claims(
         touched.push((span.scope.clone(), apply.at + Duration::from_micros(u64::from(hash != span.content))));
         if hash != span.content {
             written = true;
-            if let Some(content) = &content {
-                content::put(db, content).await?;
-            }
-            claim_span::start(db, name, &Span { seq: span.seq + 1, content: hash, ..span }, apply).await?;
+            claim_span::follow(db, name, &span, content.as_ref(), apply).await?;
         }
     }
     // Both phases of a fight leave the same claims in state, so any write has the scopes read.

@@ -255,7 +255,8 @@ impl Bench {
         self.runtime.block_on(async {
             let mut db = self.store.read().await.unwrap();
             let changes = query::changes(&mut db, &Default::default(), Default::default(), 1000).await.unwrap().changes;
-            let held = query::grants(&mut db, Some(project_scope("p")), None, at).await.unwrap();
+            let held = query::GrantSearch::new(&mut db, Some(project_scope("p")), None, at).await;
+            let held = held.unwrap().next_page(&mut db, 1000).await.unwrap();
             (changes.len(), held.not_checked.is_empty().then_some(held.grants.len()))
         })
     }

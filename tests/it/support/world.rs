@@ -174,6 +174,17 @@ impl World {
     }
 
     /// Every byte of the database, as text.
+    /// The one number that a query of the database gives.
+    pub fn count(&self, sql: &'static str) -> i64 {
+        sqlx::any::install_default_drivers();
+        let shared = self.env.iter().find(|(name, _)| *name == "FLAPWATCH_DATABASE").map(|(_, url)| url.clone());
+        let url = shared.unwrap_or_else(|| format!("sqlite://{}", self.path("flapwatch.db").display()));
+        super::RUNTIME.block_on(async {
+            let mut db = <sqlx::AnyConnection as sqlx::Connection>::connect(&url).await.unwrap();
+            sqlx::query_scalar(sql).fetch_one(&mut db).await.unwrap()
+        })
+    }
+
     pub fn database_text(&self) -> String {
         let text = match self.env.iter().find(|(name, _)| *name == "FLAPWATCH_DATABASE") {
             Some((_, url)) => super::postgres::all_rows(url),

@@ -1,0 +1,195 @@
+//! Reading one state, and storing what it showed.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+
+use super::code::read_code;
+use crate::backend::{Backends, CodeCache, Fetched, Found, Place};
+use crate::clock;
+use crate::cloud::DIALECTS;
+use crate::detect::find_flaws;
+use crate::model::{Claim, Code, FailureKind, NotChecked, SourceId, Time};
+use crate::net::Failure;
+use crate::pipeline::record::lock::{Locked, STALE, record_lock};
+use crate::pipeline::record::state::{Parsed, StateRead, record_state};
+use crate::pipeline::{Mode, Parts};
+use crate::store::{Store, claim_span, content, source, state};
+use crate::terraform::{READER_VERSION, StateSnapshot, parse_state};
+
+/// For all of a read, with its retries. Silence and a slow download end one much sooner.
+const DEADLINE: Duration = Duration::from_mins(10);
+
+/// Why a state is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reason {
+    Scheduled,
+    /// Something has changed on one of its scopes.
+    CloudChanged,
+}
+
+pub struct SingleReader {
+    store: Store,
+    mode: Mode,
+    backends: Arc<Backends>,
+    code_cache: Arc<CodeCache>,
+    cores: Semaphore,
+    confirm_after: Duration,
+}
+
+impl SingleReader {
+    pub(in crate::pipeline) fn new(parts: &Parts, backends: Arc<Backends>) -> Self {
+        Self {
+            store: parts.store.clone(),
+            mode: parts.mode,
+            backends,
+            code_cache: Arc::default(),
+            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, Into::into)),
+            confirm_after: parts.config.detect.confirm_after,
+        }
+    }
+
+    /// Says whether the state could be read. Only a database that is away is an error.
+    pub async fn read(self: &Arc<Self>, found: &Found, reason: Reason) -> sqlx::Result<bool> {
+        let at = clock::now();
+        let task = tokio::spawn(tokio::time::timeout(DEADLINE, self.clone().read_state(found.clone(), reason)));
+        let outcome = async { task.await?.context("it was not read within ten minutes")? };
+        let (read, locked) = match outcome.await.map_err(anyhow::Error::downcast::<sqlx::Error>) {
+            Ok(read) => read,
+            Err(Ok(database)) => return Err(database),
+            Err(Err(error)) => (failed(&found.place, error), Locked::Unknown),
+        };
+        let is_read = !matches!(read, StateRead::Failed(_));
+        match self.record(found, read, locked, at).await {
+            // What the database will not take costs only this state.
+            Err(sqlx::Error::Database(refusal)) if is_read => {
+                let read = failed(&found.place, anyhow::anyhow!("it cannot be stored: {}", refusal.message()));
+                self.record(found, read, locked, at).await.map(|()| false)
+            }
+            recorded => recorded.map(|()| is_read),
+        }
+    }
+
+    async fn record(&self, found: &Found, read: StateRead, locked: Locked, at: Time) -> sqlx::Result<()> {
+        let mut db = self.store.write().await?;
+        record_state(&mut db, &found.name, &found.origin, read, at).await?;
+        record_lock(&mut db, &found.name, locked).await?;
+        db.commit().await
+    }
+
+    /// More parses at once than there are cores only cost memory.
+    async fn on_a_core<T: Send + 'static>(&self, parse: impl FnOnce() -> T + Send + 'static) -> anyhow::Result<T> {
+        let _core = self.cores.acquire().await?;
+        Ok(spawn_blocking(parse).await?)
+    }
+
+    async fn read_state(self: Arc<Self>, found: Found, reason: Reason) -> anyhow::Result<(StateRead, Locked)> {
+        let row = state::get(&mut *self.store.read().await?, &found.name).await?.filter(|row| row.watched);
+        let source =
+            read_code(self.code_cache.clone(), &self.store, &found, row.as_ref().and_then(|row| row.code.as_deref()))
+                .await?;
+        // A newer reader or source may find more in an unchanged state, and a stamp says nothing about another place.
+        let prefix = format!("{READER_VERSION} {} {} {} ", source.stamp(), found.origin, found.place);
+        let stamp = row.as_ref().and_then(|row| Some(row.stamp.as_ref()?.strip_prefix(&prefix)?.to_owned()));
+        let fetched = self.backends.fetch(&found.place, stamp).await?;
+        let was_locked = row.as_ref().and_then(|row| row.locked);
+        let is_unchanged = matches!(fetched, Fetched::Unchanged);
+        // While neither the state nor its cloud moves, the lock is not worth a request.
+        if is_unchanged && reason == Reason::Scheduled && was_locked.is_none() && !self.is_failing(&found).await? {
+            return Ok((StateRead::Unchanged, Locked::Unknown));
+        }
+        // A state that was written after its lock went stale has had a new apply.
+        let first_seen = was_locked.filter(|since| is_unchanged || *since != STALE);
+        let (locked, lock_note) = self.read_lock(&found, first_seen).await?;
+        let (bytes, stamp) = match fetched {
+            _ if matches!(locked, Locked::Since(_)) && row.is_some() => return Ok((StateRead::Held, locked)),
+            Fetched::Unchanged => return Ok((StateRead::Unchanged, locked)),
+            Fetched::State { bytes, stamp } => (bytes, stamp.map(|stamp| prefix + &stamp)),
+        };
+        // A scan of local files is run after an apply. Otherwise a read can fall in the middle of one.
+        let lag =
+            if self.mode == Mode::Daemon || found.place.is_remote() { self.confirm_after } else { Duration::ZERO };
+        let never_written = bytes.is_empty()
+            && found.place.is_remote()
+            && row.is_none_or(|row| row.lineage.is_empty())
+            && claim_span::current(&mut *self.store.read().await?, &found.name).await?.is_empty();
+        let name = found.name.clone();
+        let parse =
+            move || if never_written { Ok(StateSnapshot::never_written(&name)) } else { parse_state(&bytes, DIALECTS) };
+        let mut snapshot = match self.on_a_core(parse).await? {
+            Ok(snapshot) => snapshot,
+            Err(error) => return Ok((failed(&found.place, error.into()), locked)),
+        };
+        self.keep_claims_of_odd_resources(&found, &mut snapshot).await?;
+        snapshot.not_checked.extend(lock_note);
+        let examine = move || {
+            let (code, content) = source.code.unzip();
+            note_source(&found, code.as_ref(), &mut snapshot);
+            let flaws = find_flaws(&snapshot, code.as_ref(), Vec::new(), DIALECTS);
+            snapshot.not_checked.extend(source.notes);
+            Parsed::new(snapshot, content, stamp, lag).with_flaws(&found.name, &flaws)
+        };
+        Ok((StateRead::Read(self.on_a_core(examine).await?), locked))
+    }
+
+    async fn is_failing(&self, found: &Found) -> anyhow::Result<bool> {
+        let health = source::health(&mut *self.store.read().await?, &SourceId::state(&found.name)).await?;
+        Ok(health.last_error.is_some())
+    }
+
+    /// A lock that cannot be read may be an apply's, so that fails the state's read. But an identity that may read only
+    /// the state itself is refused for good, and gets a note.
+    async fn read_lock(
+        &self,
+        found: &Found,
+        first_seen: Option<Time>,
+    ) -> Result<(Locked, Option<NotChecked>), Failure> {
+        match self.backends.lock(&found.place).await {
+            Ok(lock) => Ok((Locked::of(lock, first_seen, clock::now()), None)),
+            Err(failure) if failure.kind == FailureKind::Refused => {
+                let why = "reading them is refused (S3 needs s3:ListBucket, and s3:GetObject on KEY.tflock), so only `confirm_after` keeps an apply from being taken for drift";
+                Ok((Locked::No, Some(NotChecked::new("states' locks", 1, why))))
+            }
+            Err(failure) => Err(failure.at("its lock cannot be read")),
+        }
+    }
+
+    /// Unreadable is never empty: what such a resource last claimed stands.
+    async fn keep_claims_of_odd_resources(&self, found: &Found, snapshot: &mut StateSnapshot) -> anyhow::Result<()> {
+        if snapshot.odd.is_empty() {
+            return Ok(());
+        }
+        let (mut db, odd) = (self.store.read().await?, HashSet::<_>::from_iter(&snapshot.odd));
+        for span in claim_span::current(&mut db, &found.name).await? {
+            let Some(hash) = span.content.as_ref().filter(|_| !span.scope.is_code()) else { continue };
+            let claims: Vec<Claim> = content::get(&mut db, hash).await?;
+            for claim in claims.into_iter().filter(|claim| odd.contains(&claim.address)) {
+                snapshot.claims.entry(span.spelled.clone()).or_default().push(claim);
+            }
+        }
+        snapshot.claims.values_mut().for_each(|claims| claims.sort());
+        Ok(())
+    }
+}
+
+/// Says so where the state has no source, or one that does not fit it.
+fn note_source(found: &Found, code: Option<&Code>, snapshot: &mut StateSnapshot) {
+    if snapshot.claims.is_empty() {
+        return;
+    }
+    if found.source.is_none() {
+        let why = "`ignore_changes`, and files and lines, are not seen";
+        snapshot.not_checked.push(NotChecked::new("states with no `source`", 1, why));
+    } else if code.is_some_and(|code| snapshot.claims.values().flatten().all(|claim| code.lacks(&claim.address))) {
+        let why = "it has none of the state's IAM resources; is it the right root module?";
+        snapshot.not_checked.push(NotChecked::new(&format!("source of {}", found.name), 1, why));
+    }
+}
+
+fn failed(place: &Place, error: anyhow::Error) -> StateRead {
+    StateRead::Failed(Failure::from(error).at(place))
+}

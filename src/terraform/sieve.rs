@@ -1,0 +1,245 @@
+//! Cuts a state down while it arrives, so that a large one is never in memory whole.
+//!
+//! What comes out is a state that parses to the same claims, with each fault on the same line. It lacks the resources
+//! that say nothing about grants. Whatever is not laid out as Terraform writes state format 4 passes through unchanged.
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::fields::Fields;
+use super::instance::NO_DEFAULTS;
+use crate::model::{Attributes, Dialects, digest};
+
+/// How many brackets are open inside each of these.
+const IN_RESOURCES: usize = 2;
+const IN_BLOCK: usize = 3;
+const IN_INSTANCES: usize = 4;
+const IN_INSTANCE: usize = 5;
+
+pub struct Sieve {
+    dialects: Dialects,
+    kept: Vec<u8>,
+    depth: usize,
+    in_string: bool,
+    is_escaped: bool,
+    in_resources: bool,
+    /// Whether a block of this list has been kept, so that a comma belongs before the next.
+    has_kept_a_block: bool,
+    /// Places in `kept`: just after the last block that stays, and where this block and this instance start.
+    after_last_block: usize,
+    block_start: usize,
+    instance_start: usize,
+    /// The type of the block in hand, once it is known to grant nothing.
+    other_type: Option<String>,
+    /// Whether all of that block's instances so far could be cut down.
+    is_block_plain: bool,
+}
+
+#[derive(Deserialize)]
+struct Block {
+    module: Option<String>,
+    r#type: String,
+    #[serde(rename = "instances")]
+    _instances: Vec<IgnoredAny>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Object<'a, A> {
+    #[serde(borrow)]
+    index_key: Option<&'a RawValue>,
+    deposed: Option<&'a RawValue>,
+    attributes: Option<A>,
+}
+
+/// In place of an instance's attributes: what is the same for two instances that hold one object.
+#[derive(Serialize)]
+struct Identity {
+    id: String,
+}
+
+impl Sieve {
+    pub fn new(dialects: Dialects) -> Self {
+        Self {
+            dialects,
+            kept: Vec::new(),
+            depth: 0,
+            in_string: false,
+            is_escaped: false,
+            in_resources: false,
+            has_kept_a_block: false,
+            after_last_block: 0,
+            block_start: 0,
+            instance_start: 0,
+            other_type: None,
+            is_block_plain: false,
+        }
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) {
+        let (mut next, mut copied) = (0, 0);
+        while let Some(at) = self.next_mark(chunk, next) {
+            next = at + 1;
+            let mark = chunk[at];
+            self.depth += usize::from(matches!(mark, b'{' | b'['));
+            if self.depth <= IN_INSTANCE && (mark != b',' || self.depth == IN_RESOURCES) {
+                self.kept.extend_from_slice(&chunk[copied..next]);
+                copied = next;
+                self.act_on(mark);
+            }
+            self.depth = self.depth.saturating_sub(usize::from(matches!(mark, b'}' | b']')));
+        }
+        self.kept.extend_from_slice(&chunk[copied..]);
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.kept
+    }
+
+    /// The next bracket or comma that is not inside a string.
+    fn next_mark(&mut self, chunk: &[u8], from: usize) -> Option<usize> {
+        for (at, byte) in chunk.iter().enumerate().skip(from) {
+            match byte {
+                _ if self.is_escaped => self.is_escaped = false,
+                b'"' => self.in_string = !self.in_string,
+                b'\\' => self.is_escaped = self.in_string,
+                b'{' | b'[' | b'}' | b']' | b',' if !self.in_string => return Some(at),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// The mark is the last byte kept. A bracket counts as inside what it opens or closes.
+    fn act_on(&mut self, mark: u8) {
+        let at = self.kept.len() - 1;
+        match (mark, self.depth) {
+            (b'[', IN_RESOURCES) => {
+                self.in_resources = self.is_value_of(b"\"resources\"");
+                (self.has_kept_a_block, self.after_last_block) = (false, at + 1);
+            }
+            _ if !self.in_resources => {}
+            (b']', IN_RESOURCES) => self.in_resources = false,
+            (b',', IN_RESOURCES) if !self.has_kept_a_block && self.is_block_plain => drop(self.kept.pop()),
+            (b'{', IN_BLOCK) => {
+                (self.block_start, self.other_type, self.is_block_plain) = (at, None, false);
+            }
+            (b'[', IN_INSTANCES) => self.start_instances(),
+            (b'{', IN_INSTANCE) => self.instance_start = at,
+            (b'}', IN_INSTANCE) if self.other_type.is_some() => self.end_instance(),
+            (b']', IN_INSTANCES) => self.other_type = None,
+            (b'}', IN_BLOCK) => self.end_block(),
+            _ => {}
+        }
+    }
+
+    /// Whether the bracket that was just kept follows this key.
+    fn is_value_of(&self, key: &[u8]) -> bool {
+        let before = self.kept[..self.kept.len() - 1].trim_ascii_end();
+        before.strip_suffix(b":").is_some_and(|before| before.trim_ascii_end().ends_with(key))
+    }
+
+    fn start_instances(&mut self) {
+        if !self.is_value_of(b"\"instances\"") {
+            return;
+        }
+        let block = serde_json::from_slice::<Block>(&[self.block(), b"]}"].concat()).ok();
+        let grants =
+            |r#type: &str| self.dialects.provider_of(r#type).is_some_and(|own| own.granting_type(r#type).is_some());
+        self.other_type = block.map(|block| block.r#type).filter(|r#type| !grants(r#type));
+        self.is_block_plain = self.other_type.is_some();
+    }
+
+    fn end_instance(&mut self) {
+        match self.kept.get(self.instance_start..).and_then(|instance| self.cut_down(instance)) {
+            Some(small) => self.replace_from(self.instance_start, &small),
+            None => self.is_block_plain = false,
+        }
+    }
+
+    /// None for an instance that must stay whole: an account, or one that the parser is to complain of.
+    fn cut_down(&self, instance: &[u8]) -> Option<Vec<u8>> {
+        let Object::<&RawValue> { index_key, deposed, attributes } =
+            serde_json::from_str(str::from_utf8(instance).ok()?).ok()?;
+        let (r#type, json) = (self.other_type.as_deref()?, attributes.map_or("", RawValue::get));
+        let provider = self.dialects.provider_of(r#type);
+        if provider
+            .and_then(|own| own.account(&Attributes { r#type, json, provider: "", defaults: &NO_DEFAULTS }))
+            .is_some()
+        {
+            return None;
+        }
+        let identity =
+            provider.filter(|own| own.must_not_be_shared(r#type)).and_then(|_| Fields::new(json).identity(r#type));
+        let attributes = identity.map(|identity| Identity { id: digest(&identity) });
+        serde_json::to_vec(&Object { index_key, deposed, attributes }).ok()
+    }
+
+    /// Only the instances of a module can share an object, so no other plain block is needed.
+    fn end_block(&mut self) {
+        let is_needless = |block: Block| block.module.is_none_or(|module| !module.contains('['));
+        self.is_block_plain = self.is_block_plain && serde_json::from_slice(self.block()).is_ok_and(is_needless);
+        if self.is_block_plain {
+            self.replace_from(self.after_last_block, &[]);
+        } else {
+            self.has_kept_a_block = true;
+        }
+        self.after_last_block = self.kept.len();
+    }
+
+    /// As far as it has come. In JSON whose brackets do not match, there may be none.
+    fn block(&self) -> &[u8] {
+        self.kept.get(self.block_start..).unwrap_or_default()
+    }
+
+    /// The line breaks stay.
+    fn replace_from(&mut self, start: usize, with: &[u8]) {
+        let lines = self.kept.iter().skip(start).filter(|byte| **byte == b'\n').count();
+        self.kept.truncate(start);
+        self.kept.extend_from_slice(with);
+        self.kept.resize(self.kept.len() + lines, b'\n');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Sieve;
+    use crate::cloud::DIALECTS;
+    use crate::terraform::parse_state;
+
+    fn sifted(state: &[u8], chunk: usize) -> Vec<u8> {
+        let mut sieve = Sieve::new(DIALECTS);
+        state.chunks(chunk).for_each(|chunk| sieve.push(chunk));
+        sieve.finish()
+    }
+
+    #[test]
+    fn every_recorded_state_reads_the_same_in_chunks_of_any_size() {
+        let files = walkdir::WalkDir::new("tests/recordings").into_iter().flatten();
+        for (index, file) in files.filter(|file| file.file_name() == "terraform.tfstate").enumerate() {
+            let state = std::fs::read(file.path()).unwrap();
+            let small = sifted(&state, 1 + index % 90);
+            assert_eq!(parse_state(&small, DIALECTS), parse_state(&state, DIALECTS), "{}", file.path().display());
+        }
+    }
+
+    #[test]
+    fn other_resources_go_wherever_they_stand_and_a_fault_keeps_its_line() {
+        let other =
+            r#"{"type": "vm", "name": "a", "instances": [{"attributes": {"script": "]}\"\\", "disks": [{}]}}]}"#;
+        let attributes = json!({"project": "p", "role": "roles/viewer", "member": "user:kim@example.com"});
+        let member = format!(
+            r#"{{"type": "google_project_iam_member", "name": "m", "instances": [{{"attributes": {attributes}}}]}}"#
+        );
+        for blocks in [vec![other], vec![other, other, &member, other], vec![&member, other, other, &member]] {
+            let state = format!("{{\"version\": 4, \"resources\": [\n{}\n]}}", blocks.join(",\n"));
+            let small = sifted(state.as_bytes(), 7);
+            assert!(!String::from_utf8_lossy(&small).contains("vm"));
+            assert_eq!(parse_state(&small, DIALECTS).unwrap(), parse_state(state.as_bytes(), DIALECTS).unwrap());
+            let cut = &state.as_bytes()[..state.len() - 1];
+            assert_eq!(parse_state(&sifted(cut, 7), DIALECTS), parse_state(cut, DIALECTS));
+        }
+    }
+}
