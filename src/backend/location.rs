@@ -69,6 +69,7 @@ impl Location {
         }
         let (service, rest) = match scheme.as_str() {
             "file" if rest == "-" => return Ok(Self { place: Place::Stdin, pattern: None }),
+            "file" if !url.contains("://") && is_mistyped_url(rest) => return Err(FORMS.into()),
             "file" if !rest.is_empty() => return Self::at(rest, |path| Place::File(path.into())),
             "hcp" => {
                 let (organization, name) = first_and_rest(rest).filter(|(_, name)| !name.is_empty()).ok_or(FORMS)?;
@@ -106,6 +107,13 @@ impl Location {
             _ => {}
         }
     }
+}
+
+/// Taken for a path, it would be shown whole, with its password or signature.
+fn is_mistyped_url(path: &str) -> bool {
+    let has_password = path.split_once('@').is_some_and(|(before, _)| before.contains(':'));
+    let has_query = path.split_once('?').is_some_and(|(_, after)| after.contains('='));
+    has_password || has_query
 }
 
 /// The first part names a bucket, an account or an organization, and may become part of a host.

@@ -55,7 +55,9 @@ impl GrantObject {
 /// What differs between two reads of a scope.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Delta {
+    #[serde(with = "compact_grants")]
     pub added: Vec<Grant>,
+    #[serde(with = "compact_grants")]
     pub removed: Vec<Grant>,
 }
 
@@ -139,7 +141,7 @@ impl From<Policy> for Bindings {
     }
 }
 
-/// For a claim's grants. Where several have a condition, they are stored by role and condition, which then stands once.
+/// For a list of grants. Where several have a condition, they are stored by role and condition, which then stands once.
 pub(super) mod compact_grants {
     use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
     use serde::de::{MapAccess, SeqAccess, Visitor};

@@ -49,17 +49,28 @@ impl Secret {
     pub fn fetch(&self) -> anyhow::Result<SecretString> {
         match self {
             Self::Inline(secret) => Ok(secret.clone()),
-            Self::Env(name) => {
-                variable(&[name]).map(Into::into).with_context(|| format!("the variable {name} is not set"))
-            }
+            Self::Env(name) => variable(&[name]).map(Into::into).with_context(|| match may_be_the_value(name) {
+                true => "the variable that a key ending in `_env` names is not set".to_owned(),
+                false => format!("the variable {name} is not set"),
+            }),
             Self::File(path) => {
-                let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+                let shown = match may_be_the_value(&path.file_name().unwrap_or_default().to_string_lossy()) {
+                    true => "the file that is named for a secret".to_owned(),
+                    false => path.display().to_string(),
+                };
+                let bytes = std::fs::read(path).with_context(|| format!("cannot read {shown}"))?;
                 let text = encoding_rs::UTF_8.decode(&bytes).0;
-                anyhow::ensure!(!text.trim().is_empty(), "{} is empty", path.display());
+                anyhow::ensure!(!text.trim().is_empty(), "{shown} is empty");
                 Ok(text.trim().into())
             }
         }
     }
+}
+
+/// People paste a secret where its name belongs. Names keep to one letter case, and tokens rarely do.
+fn may_be_the_value(name: &str) -> bool {
+    let is_mixed = name.contains(|c: char| c.is_ascii_lowercase()) && name.contains(|c: char| c.is_ascii_uppercase());
+    is_mixed || name.split(['_', '-', '.']).any(|word| word.len() > 20)
 }
 
 /// The first of these that is set. An empty one counts as unset, as Compose and CI systems pass unset ones that way.

@@ -29,7 +29,9 @@ pub struct Sieve {
     /// Places in `kept`: just after the last block that stays, and where this block and this instance start.
     after_last_block: usize,
     block_start: usize,
-    instance_start: usize,
+    instance_start: Option<usize>,
+    /// A block has one list of instances, so its start is parsed once.
+    has_seen_instances: bool,
     /// The type of the block in hand, once it is known to grant nothing.
     other_type: Option<String>,
     /// Whether all of that block's instances so far could be cut down.
@@ -70,7 +72,8 @@ impl Sieve {
             has_kept_a_block: false,
             after_last_block: 0,
             block_start: 0,
-            instance_start: 0,
+            instance_start: None,
+            has_seen_instances: false,
             other_type: None,
             is_block_plain: false,
         }
@@ -123,9 +126,10 @@ impl Sieve {
             (b',', IN_RESOURCES) if !self.has_kept_a_block && self.is_block_plain => drop(self.kept.pop()),
             (b'{', IN_BLOCK) => {
                 (self.block_start, self.other_type, self.is_block_plain) = (at, None, false);
+                self.has_seen_instances = false;
             }
             (b'[', IN_INSTANCES) => self.start_instances(),
-            (b'{', IN_INSTANCE) => self.instance_start = at,
+            (b'{', IN_INSTANCE) => self.instance_start = Some(at),
             (b'}', IN_INSTANCE) if self.other_type.is_some() => self.end_instance(),
             (b']', IN_INSTANCES) => self.other_type = None,
             (b'}', IN_BLOCK) => self.end_block(),
@@ -140,7 +144,7 @@ impl Sieve {
     }
 
     fn start_instances(&mut self) {
-        if !self.is_value_of(b"\"instances\"") {
+        if !self.is_value_of(b"\"instances\"") || std::mem::replace(&mut self.has_seen_instances, true) {
             return;
         }
         let block = serde_json::from_slice::<Block>(&[self.block(), b"]}"].concat()).ok();
@@ -151,8 +155,9 @@ impl Sieve {
     }
 
     fn end_instance(&mut self) {
-        match self.kept.get(self.instance_start..).and_then(|instance| self.cut_down(instance)) {
-            Some(small) => self.replace_from(self.instance_start, &small),
+        let Some(start) = self.instance_start.take() else { return };
+        match self.kept.get(start..).and_then(|instance| self.cut_down(instance)) {
+            Some(small) => self.replace_from(start, &small),
             None => self.is_block_plain = false,
         }
     }

@@ -62,6 +62,8 @@ fn no_config_error_quotes_what_may_be_a_secret() {
         format!("max_state_mb = '{url}, expected nothing'"),
         format!("[[slack]]\nname = 'a'\nurl = ['{url}']"),
         format!("[[slack]]\nname = 'a'\nurl_env = 'A'\nkind = '{url}'"),
+        "[[state]]\nurl = 'http:/kim:SEKRET@example.com/state'".to_owned(),
+        "[[state]]\nurl = 'example.com/state?sig=SEKRET'".to_owned(),
         format!("[schedule]\nstates = '{url}'"),
         format!("[detect]\nwindow = '{url}'"),
     ] {
@@ -69,5 +71,15 @@ fn no_config_error_quotes_what_may_be_a_secret() {
         world.config = config;
         let run = world.run(&["scan"]);
         assert!(run.code == 1 && run.err.contains(", line ") && !run.err.contains("SEKRET"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_secret_in_place_of_its_variable_or_file_is_not_quoted() {
+    for key in ["password_env", "password_file"] {
+        let mut world = World::new();
+        world.states = Some(format!("[[state]]\nurl = '{}/state'\n{key} = 'ghp_SEKRET'", world.cloud.server.url));
+        let report = world.scan();
+        assert!(each(&report["errors"], "source").len() == 1 && !report.to_string().contains("SEKRET"), "{report}");
     }
 }

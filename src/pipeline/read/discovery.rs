@@ -132,11 +132,17 @@ impl Discovery {
         let scopes: Vec<_> = watched.iter().chain(listed).map(|scope| aliases.canonical(scope)).collect();
         let unknown: BTreeMap<_, _> =
             scopes.iter().filter_map(|scope| Some((dialect_of(scope).alias_in(scope)?, scope))).collect();
-        for (other_name, scope) in unknown {
+        // The pass over the states waits for this, so a daemon leaves a service that hangs alone for a while.
+        let patience = if self.mode == Mode::Daemon { Duration::from_secs(5) } else { Duration::MAX };
+        for (&other_name, scope) in &unknown {
             if self.has_just_failed(other_name) {
                 continue;
             }
-            match readers.of(scope)?.resolve_alias(other_name).await {
+            let Ok(answer) = tokio::time::timeout(patience, readers.of(scope)?.resolve_alias(other_name)).await else {
+                lock(&self.failed_at).extend(unknown.keys().map(|name| ((*name).to_owned(), Instant::now())));
+                break;
+            };
+            match answer {
                 Ok(name) => {
                     let mut db = self.store.write().await?;
                     alias::add(&mut db, other_name, &name).await?;

@@ -13,9 +13,9 @@ use tokio::sync::Semaphore;
 use crate::backend::Place;
 use crate::sync::lock;
 
-pub const SLOW: Duration = Duration::from_secs(2);
+pub const SLOW: Duration = Duration::from_secs(1);
 const QUICK_AT_ONCE: usize = 8;
-const AT_ONCE: usize = 32;
+const AT_ONCE: usize = 128;
 
 #[derive(Default)]
 pub struct Lanes(Mutex<HashMap<(String, bool), Arc<Lane>>>);

@@ -27,7 +27,8 @@ pub struct Listing {
     store: Store,
     mode: Mode,
     backends: Arc<Backends>,
-    searches: Searches,
+    /// One search of all at a time, as each goes by how the last went.
+    searches: tokio::sync::Mutex<Searches>,
     /// Where the last listing found each state.
     found: Mutex<HashMap<StateName, Found>>,
     has_listed: AtomicBool,
@@ -40,7 +41,7 @@ impl Listing {
             config: parts.config.clone(),
             store: parts.store.clone(),
             mode: parts.mode,
-            searches: Searches::new(backends.clone()),
+            searches: Searches::new(backends.clone()).into(),
             backends,
             found: Mutex::default(),
             has_listed: AtomicBool::default(),
@@ -55,10 +56,11 @@ impl Listing {
 
     /// In the order of the config. A command waits for every listing, and a daemon does not.
     async fn search_all(&self) -> Vec<Result<Search, Failure>> {
+        let searches = &*self.searches.lock().await;
         let search = |entry| async move {
             match self.mode {
                 Mode::Once => self.backends.search(entry).await,
-                Mode::Daemon => self.searches.search(entry).await,
+                Mode::Daemon => searches.search(entry).await,
             }
         };
         join_all(self.config.states.iter().map(search)).await

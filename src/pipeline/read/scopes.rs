@@ -10,12 +10,12 @@ use super::in_hand::{InHand, Room};
 use super::{Patience, StateReader};
 use crate::clock;
 use crate::cloud::Readers;
-use crate::model::{Scope, SourceId, Time};
+use crate::model::{Scope, Time};
 use crate::pipeline::record::policy::{PolicyRead, record_policy};
 use crate::pipeline::{Parts, Progress};
 use crate::store::read_queue::{self, QueuedRead, Stretch};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, Store, content, scope, source, state_history};
+use crate::store::{Db, Result, Store, scope, state_history};
 use crate::sync::WakeUp;
 
 /// A scan reads a scope again when a state changed under it, but does not chase a busy one for ever.
@@ -182,9 +182,10 @@ impl ScopeReader {
 async fn unexplained(db: &mut Db, reader: &Scope, read: &PolicyRead) -> Result<BTreeSet<Scope>> {
     let mut scopes = BTreeSet::new();
     for last in scope::covered_by(db, reader).await?.into_iter().filter(|last| read.differs_from(last)) {
-        if let Some((policy, hash)) = read.policy_of(&last.scope).zip(last.content.as_ref()) {
-            let delta = policy.since(&content::get(db, hash).await?);
-            let last_read = source::health(db, &SourceId::scope(reader)).await?.last_success.unwrap_or_default();
+        if let Some((policy, live)) =
+            read.policy_of(&last.scope).zip(scope::get(db, &last.scope).await?.and_then(|row| row.live))
+        {
+            let (delta, last_read) = (policy.since(&live.policy), live.read_at);
             let states = state_history::on_scope(db, &last.scope, last_read).await?;
             let is_declared =
                 |grant| states.iter().flat_map(|(state, _)| state.claims()).any(|claim| claim.declares(grant));

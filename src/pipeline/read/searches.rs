@@ -11,8 +11,11 @@ use crate::backend::{Backends, Search, StateEntry};
 use crate::net::Failure;
 use crate::sync::lock;
 
-/// A listing is waited for this long, or three times as long as it last took.
+/// A listing is waited for three times as long as it last took, within these bounds.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
+const MOST_PATIENCE: Duration = Duration::from_secs(30);
+/// What the first one is expected to take.
+const UNKNOWN: Duration = Duration::from_secs(4);
 
 type Task = JoinHandle<(Result<Search, Failure>, Duration)>;
 
@@ -46,18 +49,18 @@ impl Searches {
     async fn follow(&self, last: Option<Last>, entry: &StateEntry) -> (Last, Result<Search, Failure>) {
         let late = || Err(Failure::passing("its listing takes much longer than usual"));
         let usual = match last {
-            None => Duration::ZERO,
+            None => UNKNOWN,
             Some(Last::Took(took)) => took,
             Some(Last::Overdue(task)) if !task.is_finished() => return (Last::Overdue(task), late()),
             Some(Last::Overdue(task)) => match task.await {
-                // That answer is old by now, but it shows how long to wait for the next.
-                Ok((Ok(_), took)) => took,
-                Ok((Err(failure), _)) => return (Last::Overdue(self.start(entry)), Err(failure)),
-                Err(_) => Duration::ZERO,
+                Ok((Ok(search), took)) if took < MOST_PATIENCE => return (Last::Took(took), Ok(search)),
+                // One that is always this slow, or hangs, runs between the passes from now on.
+                Ok((result, _)) => return (Last::Overdue(self.start(entry)), result),
+                Err(_) => UNKNOWN,
             },
         };
         let mut task = self.start(entry);
-        match tokio::time::timeout(LEAST_PATIENCE.max(3 * usual), &mut task).await {
+        match tokio::time::timeout((3 * usual).clamp(LEAST_PATIENCE, MOST_PATIENCE), &mut task).await {
             Ok(Ok((result, took))) => (Last::Took(if result.is_ok() { took } else { usual }), result),
             Ok(Err(panic)) => (Last::Took(usual), Err(Failure::lasting(panic))),
             Err(_) => (Last::Overdue(task), late()),

@@ -136,7 +136,7 @@ impl SingleReader {
         Ok((StateRead::Read(self.on_a_core(examine).await?), locked))
     }
 
-    async fn is_failing(&self, found: &Found) -> anyhow::Result<bool> {
+    pub async fn is_failing(&self, found: &Found) -> sqlx::Result<bool> {
         let health = source::health(&mut *self.store.read().await?, &SourceId::state(&found.name)).await?;
         Ok(health.last_error.is_some())
     }

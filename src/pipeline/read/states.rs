@@ -169,13 +169,16 @@ impl StateReader {
             (since..=clock::now()).contains(&began) && [reason, Reason::CloudChanged].contains(&why)
         };
         if !last.is_some_and(will_do) {
-            let has_hung = lock(&turns.status).has_hung;
+            let status = *lock(&turns.status);
+            // After a restart, only the database knows which states are in trouble.
+            let has_hung = status.has_hung || (!status.has_been_tried && self.single.is_failing(&found).await?);
             let read = async {
                 let (began, start) = (clock::now(), Instant::now());
                 lock(&turns.status).reading_since = Some(start);
                 let is_read = self.single.read(&found, reason).await;
                 let has_hung = matches!(is_read, Ok(false)) && start.elapsed() > SLOW;
-                *lock(&turns.status) = Status { reading_since: None, has_hung, has_been_tried: true };
+                *lock(&turns.status) =
+                    Status { reading_since: None, has_hung, has_been_tried: status.has_been_tried || is_read.is_ok() };
                 is_read.map(|_| began)
             };
             *last = Some((self.lanes.run(&found.place, has_hung, read).await?, reason));
