@@ -39,9 +39,10 @@ fn every_family_is_asked_its_own_way_at_version_3() {
     let missing = report["findings"].as_array().unwrap().iter().filter(|finding| finding["kind"] == "missing");
     let named: BTreeSet<_> = missing.flat_map(|finding| each(&finding["resources"], "address")).collect();
     assert_eq!(named, rows.iter().map(|row| format!("{}_member.kim", row[0])).collect());
+    // The stand-in refuses the log, and does not tell which project a bucket is in.
     assert_eq!(
         each(&report["not_checked"], "what"),
-        ["audit logs", "google_bigquery_dataset_iam", "states with no `source`"]
+        ["audit logs", "audit logs", "google_bigquery_dataset_iam", "states with no `source`"]
     );
 }
 
