@@ -135,8 +135,10 @@ impl Estate {
         command
     }
 
+    /// FLAPWATCH_BENCH_PROGRAM names another build, to compare with on the same machine.
     pub fn flapwatch(&self, args: &[&str]) -> Command {
-        self.command(env!("CARGO_BIN_EXE_flapwatch"), args)
+        let other = std::env::var_os("FLAPWATCH_BENCH_PROGRAM");
+        self.command(other.unwrap_or(env!("CARGO_BIN_EXE_flapwatch").into()), args)
     }
 
     pub fn first_scan(&self) -> Command {

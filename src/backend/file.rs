@@ -1,13 +1,15 @@
 //! States on disk.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use walkdir::WalkDir;
 
 use super::download::read_state;
-use super::{Fetched, Listed, Pattern, Place};
+use super::{Fetched, Listed, Lock, Pattern, Place};
+use crate::model::FailureKind;
 use crate::net::Failure;
 
 /// A file can change twice within one tick of a coarse file system's clock.
@@ -66,6 +68,12 @@ pub fn fetch(path: &Path, known: Option<&str>, largest: u64) -> Result<Fetched, 
     Ok(Fetched::State { bytes, stamp: settled.then_some(stamp) })
 }
 
-pub fn lock_of(state: &Path) -> Option<PathBuf> {
-    Some(state.with_file_name(format!(".{}.lock.info", state.file_name()?.to_str()?)))
+pub async fn lock(state: &Path) -> Result<Option<Lock>, Failure> {
+    let Some(name) = state.file_name().and_then(|name| name.to_str()) else { return Ok(None) };
+    match tokio::fs::read(state.with_file_name(format!(".{name}.lock.info"))).await {
+        Ok(json) => Ok(Lock::parse(&json)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(Failure::new(FailureKind::Refused, error)),
+        Err(error) => Err(Failure::lasting(error)),
+    }
 }

@@ -17,7 +17,7 @@ mod remedy;
 mod root_module;
 mod search;
 
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 
 use serde::Deserialize;
 use tokio::sync::OnceCell;
@@ -31,7 +31,7 @@ pub use root_module::{CodeCache, RootModule, tidy};
 pub use search::{Found, Search};
 
 use crate::cloud::Tables;
-use crate::model::{FailureKind, Time};
+use crate::model::Time;
 use crate::net::{Failure, Http};
 use object_client::Clients;
 
@@ -131,17 +131,7 @@ impl Backends {
     /// None too for a backend whose locks cannot be seen.
     pub async fn lock(&self, place: &Place) -> Result<Option<Lock>, Failure> {
         match place {
-            Place::File(path) => {
-                let Some(lock) = file::lock_of(path) else { return Ok(None) };
-                match tokio::fs::read(lock).await {
-                    Ok(json) => Ok(Lock::parse(&json)),
-                    Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-                    Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                        Err(Failure::new(FailureKind::Refused, error))
-                    }
-                    Err(error) => Err(Failure::lasting(error)),
-                }
-            }
+            Place::File(path) => file::lock(path).await,
             Place::Object(bucket, key) => object::lock(&*self.clients.of(bucket).await?, bucket, key).await,
             Place::Hcp(workspace) => hcp::lock(&self.hcp, workspace).await,
             Place::Http(_) | Place::Stdin => Ok(None),

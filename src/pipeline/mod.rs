@@ -16,6 +16,7 @@ mod retention;
 mod tests;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use actions::Refusal;
 use judge::Judge;
@@ -38,6 +39,13 @@ pub enum Mode {
     /// A command that reads everything once. It leaves the telling to a daemon.
     Once,
     Daemon,
+}
+
+impl Mode {
+    /// How long to wait for an answer. A command waits until it comes, as it has no later pass.
+    fn patience(self, of_a_daemon: Duration) -> Duration {
+        if self == Self::Daemon { of_a_daemon } else { Duration::MAX }
+    }
 }
 
 /// The ways in which one part of a process tells another to look at the database now.

@@ -32,8 +32,8 @@ pub struct Sieve {
     instance_start: Option<usize>,
     /// A block has one list of instances, so its start is parsed once.
     has_seen_instances: bool,
-    /// The type of the block in hand, once it is known to grant nothing.
-    other_type: Option<String>,
+    /// The block in hand, once it is known to grant nothing.
+    other: Option<Block>,
     /// Whether all of that block's instances so far could be cut down.
     is_block_plain: bool,
 }
@@ -74,7 +74,7 @@ impl Sieve {
             block_start: 0,
             instance_start: None,
             has_seen_instances: false,
-            other_type: None,
+            other: None,
             is_block_plain: false,
         }
     }
@@ -86,7 +86,12 @@ impl Sieve {
             let mark = chunk[at];
             self.depth += usize::from(matches!(mark, b'{' | b'['));
             if self.depth <= IN_INSTANCE && (mark != b',' || self.depth == IN_RESOURCES) {
-                self.kept.extend_from_slice(&chunk[copied..next]);
+                self.kept.extend_from_slice(&chunk[copied..at]);
+                if let Some(length) = self.take_whole_instance(&chunk[at..]) {
+                    (next, copied, self.depth) = (at + length, at + length, IN_INSTANCES);
+                    continue;
+                }
+                self.kept.push(mark);
                 copied = next;
                 self.act_on(mark);
             }
@@ -97,6 +102,17 @@ impl Sieve {
 
     pub fn finish(self) -> Vec<u8> {
         self.kept
+    }
+
+    /// Most instances lie within one chunk. Parsing one finds its end too, which saves a pass over it. Gives its length.
+    fn take_whole_instance(&mut self, rest: &[u8]) -> Option<usize> {
+        if self.depth != IN_INSTANCE || self.other.is_none() || !rest.starts_with(b"{") {
+            return None;
+        }
+        let (small, length) = self.cut_down(rest)?;
+        self.kept.extend(small);
+        self.kept.resize(self.kept.len() + line_breaks(&rest[..length]), b'\n');
+        Some(length)
     }
 
     /// The next bracket or comma that is not inside a string.
@@ -125,13 +141,13 @@ impl Sieve {
             (b']', IN_RESOURCES) => self.in_resources = false,
             (b',', IN_RESOURCES) if !self.has_kept_a_block && self.is_block_plain => drop(self.kept.pop()),
             (b'{', IN_BLOCK) => {
-                (self.block_start, self.other_type, self.is_block_plain) = (at, None, false);
+                (self.block_start, self.other, self.is_block_plain) = (at, None, false);
                 self.has_seen_instances = false;
             }
             (b'[', IN_INSTANCES) => self.start_instances(),
             (b'{', IN_INSTANCE) => self.instance_start = Some(at),
-            (b'}', IN_INSTANCE) if self.other_type.is_some() => self.end_instance(),
-            (b']', IN_INSTANCES) => self.other_type = None,
+            (b'}', IN_INSTANCE) if self.other.is_some() => self.end_instance(),
+            (b']', IN_INSTANCES) => self.other = None,
             (b'}', IN_BLOCK) => self.end_block(),
             _ => {}
         }
@@ -150,23 +166,26 @@ impl Sieve {
         let block = serde_json::from_slice::<Block>(&[self.block(), b"]}"].concat()).ok();
         let grants =
             |r#type: &str| self.dialects.provider_of(r#type).is_some_and(|own| own.granting_type(r#type).is_some());
-        self.other_type = block.map(|block| block.r#type).filter(|r#type| !grants(r#type));
-        self.is_block_plain = self.other_type.is_some();
+        self.other = block.filter(|block| !grants(&block.r#type));
+        self.is_block_plain = self.other.is_some();
     }
 
     fn end_instance(&mut self) {
         let Some(start) = self.instance_start.take() else { return };
         match self.kept.get(start..).and_then(|instance| self.cut_down(instance)) {
-            Some(small) => self.replace_from(start, &small),
+            Some((small, _)) => self.replace_from(start, &small),
             None => self.is_block_plain = false,
         }
     }
 
-    /// None for an instance that must stay whole: an account, or one that the parser is to complain of.
-    fn cut_down(&self, instance: &[u8]) -> Option<Vec<u8>> {
-        let Object::<&RawValue> { index_key, deposed, attributes } =
-            serde_json::from_str(str::from_utf8(instance).ok()?).ok()?;
-        let (r#type, json) = (self.other_type.as_deref()?, attributes.map_or("", RawValue::get));
+    /// The instance that these bytes start with, and its length in them. None for one that must stay whole: an account, or
+    /// one that the parser is to complain of.
+    fn cut_down(&self, bytes: &[u8]) -> Option<(Vec<u8>, usize)> {
+        let mut instances = serde_json::Deserializer::from_slice(bytes).into_iter();
+        let Object::<&RawValue> { index_key, deposed, attributes } = instances.next()?.ok()?;
+        str::from_utf8(&bytes[..instances.byte_offset()]).ok()?;
+        let block = self.other.as_ref()?;
+        let (r#type, json) = (block.r#type.as_str(), attributes.map_or("", RawValue::get));
         let provider = self.dialects.provider_of(r#type);
         if provider
             .and_then(|own| own.account(&Attributes { r#type, json, provider: "", defaults: &NO_DEFAULTS }))
@@ -174,15 +193,14 @@ impl Sieve {
         {
             return None;
         }
-        let identity =
-            provider.filter(|own| own.must_not_be_shared(r#type)).and_then(|_| Fields::new(json).identity(r#type));
+        let can_be_shared = block.is_in_module_instance() && provider.is_some_and(|own| own.must_not_be_shared(r#type));
+        let identity = can_be_shared.then(|| Fields::new(json).identity(r#type)).flatten();
         let attributes = identity.map(|identity| Identity { id: digest(&identity) });
-        serde_json::to_vec(&Object { index_key, deposed, attributes }).ok()
+        Some((serde_json::to_vec(&Object { index_key, deposed, attributes }).ok()?, instances.byte_offset()))
     }
 
-    /// Only the instances of a module can share an object, so no other plain block is needed.
     fn end_block(&mut self) {
-        let is_needless = |block: Block| block.module.is_none_or(|module| !module.contains('['));
+        let is_needless = |block: Block| !block.is_in_module_instance();
         self.is_block_plain = self.is_block_plain && serde_json::from_slice(self.block()).is_ok_and(is_needless);
         if self.is_block_plain {
             self.replace_from(self.after_last_block, &[]);
@@ -199,11 +217,22 @@ impl Sieve {
 
     /// The line breaks stay.
     fn replace_from(&mut self, start: usize, with: &[u8]) {
-        let lines = self.kept.iter().skip(start).filter(|byte| **byte == b'\n').count();
+        let lines = line_breaks(self.kept.get(start..).unwrap_or_default());
         self.kept.truncate(start);
         self.kept.extend_from_slice(with);
         self.kept.resize(self.kept.len() + lines, b'\n');
     }
+}
+
+impl Block {
+    /// Only the instances of a module can share an object.
+    fn is_in_module_instance(&self) -> bool {
+        self.module.as_ref().is_some_and(|module| module.contains('['))
+    }
+}
+
+fn line_breaks(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
 }
 
 #[cfg(test)]

@@ -133,7 +133,7 @@ impl Discovery {
         let unknown: BTreeMap<_, _> =
             scopes.iter().filter_map(|scope| Some((dialect_of(scope).alias_in(scope)?, scope))).collect();
         // The pass over the states waits for this, so a daemon leaves a service that hangs alone for a while.
-        let patience = if self.mode == Mode::Daemon { Duration::from_secs(5) } else { Duration::MAX };
+        let patience = self.mode.patience(Duration::from_secs(5));
         for (&other_name, scope) in &unknown {
             if self.has_just_failed(other_name) {
                 continue;

@@ -88,7 +88,7 @@ impl LogReader {
     async fn find_logs(&self, readers: &Arc<Readers>) -> anyhow::Result<BTreeSet<LogId>> {
         let scopes = scope::readers(&mut *self.store.read().await?).await?;
         // Answers are kept, so a daemon can go on with what it knows and learn the rest in later passes.
-        let patience = if self.mode == Mode::Daemon { Duration::from_secs(5) } else { Duration::MAX };
+        let patience = self.mode.patience(Duration::from_secs(5));
         let lookups = scopes.iter().map(|scope| async move {
             let log = tokio::time::timeout(patience, readers.log_of(scope)).await;
             (log.unwrap_or_else(|_| Err(Failure::passing("which log has a scope's entries is not known yet"))), scope)

@@ -139,6 +139,10 @@ impl StateReader {
             let status = *lock(&turns.status);
             let is_overdue = status.reading_since.is_some_and(|start| start.elapsed() > patience.duration());
             let is_stalled = self.mode == Mode::Daemon && (status.has_hung || is_overdue);
+            // Beside the map and this function, a read holds it and another waits. A third would add nothing.
+            if self.mode == Mode::Daemon && reason == Reason::Scheduled && Arc::strong_count(&turns) > 3 {
+                continue;
+            }
             if !is_stalled {
                 reads.push(tokio::spawn(self.clone().read_in_turn(found, turns, reason, since)));
             } else if turns.last.try_lock().is_ok() {
@@ -149,7 +153,7 @@ impl StateReader {
     }
 
     async fn wait_for(&self, reads: &mut Reads, patience: Patience) -> anyhow::Result<()> {
-        let patience = if self.mode == Mode::Daemon { patience.duration() } else { Duration::MAX };
+        let patience = self.mode.patience(patience.duration());
         while let Ok(Some(ended)) = tokio::time::timeout(patience, reads.next()).await {
             ended??;
         }
