@@ -45,7 +45,7 @@ pub fn binding(name: &str, role: &str, members: &[&str]) -> Claim {
     claim_of("binding", name, json!({"project": "shop", "role": role, "members": members}))
 }
 
-/// An owner of all of one principal's roles. No real type is one yet, so it borrows a binding's address.
+/// An owner of all of one principal's roles. Google has no such type, so it borrows a binding's address.
 pub fn exclusive(name: &str, member: &str, roles: &[&str]) -> Claim {
     let (address, territory) =
         (format!("google_project_iam_binding.{name}"), Territory::principal_of(&grant(VIEWER, member)));

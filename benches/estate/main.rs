@@ -1,5 +1,6 @@
 //! `cargo bench [-- NAME...]`: the release build, on a generated estate, against a cloud on loopback.
 
+mod account;
 mod estate;
 mod measure;
 mod scans;
@@ -7,7 +8,9 @@ mod serving;
 mod uneven;
 
 fn main() {
-    let all: [(&str, fn()); 13] = [
+    let all: [(&str, fn()); 15] = [
+        ("account", account::large),
+        ("account-terraform", account::beside_terraform),
         ("terraform", scans::beside_terraform),
         ("big-state", scans::big_state),
         ("history", scans::history),

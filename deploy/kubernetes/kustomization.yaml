@@ -9,5 +9,6 @@ images:
 components:
   - gke
   # - aks
+  # - eks
   # - git-sync
   # - postgres

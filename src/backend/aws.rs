@@ -1,91 +1,69 @@
-//! The identity for S3, from AWS's own chain: keys, profiles, SSO, web identity, and the task's or machine's role.
+//! What S3 states need of AWS beside the bucket: the identity, and a lock in DynamoDB.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use aws_config::default_provider::credentials::DefaultCredentialsChain;
-use aws_config::meta::region::{ProvideRegion, RegionProviderChain};
-use aws_config::{Region, environment, profile};
-use aws_credential_types::provider::ProvideCredentials;
 use object_store::CredentialProvider;
 use object_store::aws::AwsCredential;
-use tokio::sync::Mutex;
+use serde::{Deserialize, Serialize};
 
-use crate::clock;
-use crate::model::Time;
-use crate::net::{Failure, variable};
+use super::Lock;
+use crate::cloud::aws::{Call, Session};
+use crate::net::{Failure, Http};
 
-/// Credentials are renewed this long before they run out.
-const MARGIN: Duration = Duration::from_mins(5);
-/// For those with no end, as a file may be rewritten, and for a failure, as many states should not each wait for one.
-const REUSE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
-const LONGEST_CAUSE: usize = 400;
+pub struct AwsIdentity(pub Arc<Session>);
 
-type Fetched = Result<Arc<AwsCredential>, Failure>;
-
-pub struct AwsAuth {
-    pub region: String,
-    chain: DefaultCredentialsChain,
-    /// With when to ask the chain again.
-    last: Mutex<Option<(Time, Fetched)>>,
-}
-
-impl AwsAuth {
-    /// `region` is the one that a `[[state]]` sets.
-    pub async fn new(region: Option<String>) -> Self {
-        // The library's default would go on to ask the machine's metadata, which takes seconds where there is none.
-        let regions = RegionProviderChain::first_try(region.map(Region::new))
-            .or_else(environment::EnvironmentVariableRegionProvider::new())
-            .or_else(profile::ProfileFileRegionProvider::new());
-        let region = ProvideRegion::region(&regions).await.unwrap_or(Region::from_static("us-east-1"));
-        let chain = DefaultCredentialsChain::builder().region(region.clone()).build().await;
-        Self { region: region.to_string(), chain, last: Mutex::default() }
-    }
-
-    async fn fetch(&self) -> (Time, Fetched) {
-        let soon = clock::now() + REUSE;
-        match self.chain.provide_credentials().await {
-            Ok(given) => {
-                let lifetime = given.expiry().and_then(|end| end.duration_since(clock::now().utc().into()).ok());
-                let credential = AwsCredential {
-                    key_id: given.access_key_id().to_owned(),
-                    secret_key: given.secret_access_key().to_owned(),
-                    token: given.session_token().map(str::to_owned),
-                };
-                (
-                    lifetime.map_or(soon, |lifetime| clock::now() + lifetime.saturating_sub(MARGIN)),
-                    Ok(Arc::new(credential)),
-                )
-            }
-            Err(error) => {
-                let why: String = format!("{:#}", anyhow::Error::from(error)).chars().take(LONGEST_CAUSE).collect();
-                let advice = match variable(&["AWS_PROFILE"]) {
-                    Some(name) => format!("check the profile `{name}`, and for SSO run `aws sso login`"),
-                    None => "set AWS_ACCESS_KEY_ID or AWS_PROFILE".to_owned(),
-                };
-                (soon, Err(Failure::lasting(format!("no AWS credentials ({why}); {advice}"))))
-            }
-        }
-    }
-}
-
-impl std::fmt::Debug for AwsAuth {
+impl std::fmt::Debug for AwsIdentity {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("AwsAuth")
+        f.write_str("AwsIdentity")
     }
 }
 
 #[async_trait::async_trait]
-impl CredentialProvider for AwsAuth {
+impl CredentialProvider for AwsIdentity {
     type Credential = AwsCredential;
 
     async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
-        let mut last = self.last.lock().await;
-        let fresh = match last.take().filter(|(until, _)| clock::now() < *until) {
-            Some(fresh) => fresh,
-            None => self.fetch().await,
-        };
-        last.insert(fresh).1.clone().map_err(super::object_client::refused)
+        let given = self.0.identity.credentials().await.map_err(super::object_client::refused)?;
+        Ok(Arc::new(AwsCredential {
+            key_id: given.access_key_id().to_owned(),
+            secret_key: given.secret_access_key().to_owned(),
+            token: given.session_token().map(str::to_owned),
+        }))
     }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct GetItem<'a> {
+    table_name: &'a str,
+    key: Item,
+    consistent_read: bool,
+}
+
+type Item = HashMap<String, Text>;
+
+#[derive(Serialize, Deserialize)]
+struct Text {
+    #[serde(rename = "S", default)]
+    text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Answer {
+    item: Option<Item>,
+}
+
+/// Terraform keeps an item under `BUCKET/KEY` for as long as it holds the lock.
+pub async fn lock_in_table(http: &Http, session: &Session, table: &str, id: String) -> Result<Option<Lock>, Failure> {
+    let (identity, region) = (&session.identity, &session.region);
+    let call = Call { http, session, identity, service: "dynamodb", region, timeout: TIMEOUT, pace: None };
+    let request =
+        GetItem { table_name: table, key: [("LockID".into(), Text { text: id })].into(), consistent_read: true };
+    let answer: Answer = call.json("DynamoDB_20120810.GetItem", &request).await?;
+    Ok(answer.item.and_then(|item| Lock::parse(item.get("Info").map_or("", |info| &info.text).as_bytes())))
 }

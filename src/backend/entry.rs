@@ -6,6 +6,8 @@ use serde::Deserialize;
 
 use super::location::{Location, Options};
 use super::{Pattern, Place};
+use crate::cloud::aws;
+use crate::model::Home;
 use crate::net::{Secret, checked_endpoint};
 
 /// One `[[state]]`: a state, or a pattern that finds many.
@@ -18,6 +20,8 @@ pub struct StateEntry {
     pub location: Location,
     pub exclude: Vec<Pattern>,
     source: Option<PathBuf>,
+    /// The account of the resources that do not show theirs.
+    pub home: Option<Home>,
 }
 
 #[derive(Default, Deserialize)]
@@ -30,6 +34,8 @@ struct StateTable {
     source: Option<PathBuf>,
     endpoint: Option<String>,
     region: Option<String>,
+    dynamodb_table: Option<String>,
+    aws_account: Option<String>,
     username: Option<String>,
     password_env: Option<String>,
     password_file: Option<PathBuf>,
@@ -42,6 +48,7 @@ impl TryFrom<StateTable> for StateEntry {
         let options = Options {
             endpoint: table.endpoint.as_deref().map(checked_endpoint).transpose()?,
             region: table.region,
+            lock_table: table.dynamodb_table,
             username: table.username,
             password: Secret::of("password", None, table.password_env, table.password_file)?,
         };
@@ -52,6 +59,7 @@ impl TryFrom<StateTable> for StateEntry {
             location,
             exclude: table.exclude.iter().map(|pattern| Pattern::new(pattern)).collect::<Result<_, _>>()?,
             source: table.source,
+            home: table.aws_account.as_deref().map(aws::home).transpose()?,
         })
     }
 }

@@ -36,7 +36,7 @@ pub struct Bucket {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Service {
     Gcs,
-    S3 { region: Option<String> },
+    S3 { region: Option<String>, lock_table: Option<String> },
     Azure { account: String },
 }
 
@@ -45,6 +45,7 @@ pub enum Service {
 pub struct Options {
     pub endpoint: Option<String>,
     pub region: Option<String>,
+    pub lock_table: Option<String>,
     pub username: Option<String>,
     pub password: Option<Secret>,
 }
@@ -54,9 +55,15 @@ const FORMS: &str = "a state is a path, gs://BUCKET/KEY, s3://BUCKET/KEY, az://A
                      or hcp://ORG/WORKSPACE";
 
 impl Location {
-    pub fn parse(url: &str, Options { endpoint, region, username, password }: Options) -> Result<Self, String> {
+    pub fn parse(
+        url: &str,
+        Options { endpoint, region, lock_table, username, password }: Options,
+    ) -> Result<Self, String> {
         let (scheme, rest) = url.split_once("://").unwrap_or(("file", url));
         let scheme = scheme.to_lowercase();
+        if lock_table.is_some() && scheme != "s3" {
+            return Err("`dynamodb_table` is for s3:// states".into());
+        }
         if matches!(scheme.as_str(), "http" | "https") {
             let url = Url::parse(url).map_err(|why| format!("bad URL: {why}"))?;
             if url.path().contains('*') {
@@ -76,7 +83,7 @@ impl Location {
                 return Self::at(name, |name| Place::Hcp(Workspace::new(endpoint, organization, name)));
             }
             "gs" => (Service::Gcs, rest),
-            "s3" => (Service::S3 { region }, rest),
+            "s3" => (Service::S3 { region, lock_table }, rest),
             "az" => first_and_rest(rest)
                 .map(|(account, rest)| (Service::Azure { account: account.into() }, rest))
                 .ok_or(FORMS)?,

@@ -132,6 +132,10 @@ impl Backends {
     pub async fn lock(&self, place: &Place) -> Result<Option<Lock>, Failure> {
         match place {
             Place::File(path) => file::lock(path).await,
+            Place::Object(Bucket { service: Service::S3 { region, lock_table: Some(table) }, name, .. }, key) => {
+                aws::lock_in_table(&self.http, &*self.clients.aws_session(region).await, table, format!("{name}/{key}"))
+                    .await
+            }
             Place::Object(bucket, key) => object::lock(&*self.clients.of(bucket).await?, bucket, key).await,
             Place::Hcp(workspace) => hcp::lock(&self.hcp, workspace).await,
             Place::Http(_) | Place::Stdin => Ok(None),

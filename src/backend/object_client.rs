@@ -15,16 +15,19 @@ use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
 
-use super::aws::AwsAuth;
+use super::aws::AwsIdentity;
 use super::object_http::Connector;
 use super::{Bucket, Service};
 use crate::cloud::Tables;
+use crate::cloud::aws::{Session, Sources};
 use crate::cloud::azure::{Auth as AzureAuth, Environment};
 use crate::cloud::google::{Auth as GoogleAuth, QUOTA_PROJECT};
 use crate::net::{Failure, content_or_file, variable};
 
 pub struct Clients {
     built: Mutex<HashMap<Bucket, Arc<dyn ObjectStore>>>,
+    /// By the region that a `[[state]]` sets.
+    aws: Mutex<HashMap<Option<String>, Arc<Session>>>,
     google: Arc<Identity<GoogleAuth>>,
     azure: Arc<Identity<AzureAuth>>,
     google_endpoint: String,
@@ -35,6 +38,7 @@ impl Clients {
     pub fn new(config: &Tables) -> Self {
         Self {
             built: Mutex::default(),
+            aws: Mutex::default(),
             google: Arc::new(Identity(GoogleAuth::for_states())),
             azure: Arc::new(Identity(AzureAuth::for_states(&config.azure))),
             google_endpoint: config.gcp.endpoint.replace("{service}", "storage"),
@@ -49,10 +53,19 @@ impl Clients {
         }
         let client = match &bucket.service {
             Service::Gcs => self.gcs(bucket),
-            Service::S3 { region } => s3(bucket, AwsAuth::new(region.clone()).await),
+            Service::S3 { region, .. } => s3(bucket, self.aws_session(region).await),
             Service::Azure { account } => self.blobs(bucket, account),
         };
         Ok(built.entry(bucket.clone()).or_insert(client.map_err(Failure::lasting)?).clone())
+    }
+
+    pub async fn aws_session(&self, region: &Option<String>) -> Arc<Session> {
+        let mut sessions = self.aws.lock().await;
+        if let Some(session) = sessions.get(region) {
+            return session.clone();
+        }
+        let session = Arc::new(Session::new(Sources::All, region.clone(), None).await);
+        sessions.entry(region.clone()).or_insert(session).clone()
     }
 
     fn gcs(&self, bucket: &Bucket) -> anyhow::Result<Arc<dyn ObjectStore>> {
@@ -100,9 +113,9 @@ fn google_encryption() -> anyhow::Result<HeaderMap> {
     Ok(headers)
 }
 
-fn s3(bucket: &Bucket, auth: AwsAuth) -> anyhow::Result<Arc<dyn ObjectStore>> {
-    let builder = AmazonS3Builder::from_env().with_bucket_name(&bucket.name).with_region(&auth.region);
-    let mut builder = builder.with_credentials(Arc::new(auth));
+fn s3(bucket: &Bucket, session: Arc<Session>) -> anyhow::Result<Arc<dyn ObjectStore>> {
+    let builder = AmazonS3Builder::from_env().with_bucket_name(&bucket.name).with_region(&session.region);
+    let mut builder = builder.with_credentials(Arc::new(AwsIdentity(session)));
     if let Some(endpoint) = bucket.endpoint.clone().or_else(|| variable(&["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT"])) {
         builder = builder.with_config(AmazonS3ConfigKey::S3Endpoint, endpoint);
     }

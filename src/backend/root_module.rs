@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::cloud::DIALECTS;
 use crate::model::{Address, Block, Code, Location};
 use crate::sync::lock;
-use crate::terraform::{CodeFile, Syntax, parse_code};
+use crate::terraform::{CodeFile, Names, Syntax, Value, parse_code};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_MODULES: usize = 5000;
@@ -19,6 +19,7 @@ const MOST_MODULES: usize = 5000;
 #[derive(Default)]
 pub struct CodeCache(Mutex<HashMap<PathBuf, (Stamp, Arc<CodeFile>)>>);
 
+type Passed<'a> = BTreeMap<&'a str, Value>;
 type Stamp = (Option<SystemTime>, u64);
 
 #[derive(Default, Deserialize)]
@@ -79,7 +80,7 @@ impl CodeCache {
         let mut walk =
             Walk { cache: self, root, manifest, read: RootModule::default(), callers: Vec::new(), modules: 0 };
         walk.read.code.root = root.display().to_string();
-        walk.module(Path::new(""), &[])?;
+        walk.module(Path::new(""), &[], None)?;
         Ok(walk.read)
     }
 
@@ -101,8 +102,8 @@ impl CodeCache {
 }
 
 impl Walk<'_> {
-    /// `folder` is relative to the root module, and `calls` names the calls that led to it.
-    fn module(&mut self, folder: &Path, calls: &[&str]) -> Result<(), String> {
+    /// `folder` is relative to the root module, and `calls` names the calls that led to it. `passed` is what the last one gives.
+    fn module(&mut self, folder: &Path, calls: &[&str], passed: Option<&Passed>) -> Result<(), String> {
         let prefix: String = calls.iter().map(|name| format!("module.{name}.")).collect();
         let real = self
             .root
@@ -127,12 +128,18 @@ impl Walk<'_> {
                 }
             }
         }
-        self.add_blocks(&files, &prefix);
+        let names = Names::new(&files.iter().map(|(file, _)| file.as_ref()).collect::<Vec<_>>(), passed);
+        self.add_blocks(&files, &prefix, &names);
         self.callers.push(real);
-        // An override file comes last, and may give a call another source.
-        let sources: BTreeMap<_, _> = files.iter().flat_map(|(file, _)| &file.calls).cloned().collect();
-        for (name, source) in &sources {
-            if let Err(why) = self.call(folder, &[calls, &[name.as_str()]].concat(), source) {
+        // An override file comes last, and may give a call another source or other arguments.
+        let mut inner: BTreeMap<&str, (&str, Passed)> = BTreeMap::new();
+        for call in files.iter().flat_map(|(file, _)| &file.calls) {
+            let (source, passed) = inner.entry(&call.name).or_default();
+            *source = call.source.as_deref().unwrap_or(source);
+            passed.extend(call.passes(&names));
+        }
+        for (name, (source, passed)) in &inner {
+            if let Err(why) = self.call(folder, &[calls, &[name]].concat(), source, passed) {
                 self.leave(format!("{prefix}module.{name}."), why);
             }
         }
@@ -140,12 +147,12 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn call(&mut self, from: &Path, calls: &[&str], source: &str) -> Result<(), String> {
+    fn call(&mut self, from: &Path, calls: &[&str], source: &str, passed: &Passed) -> Result<(), String> {
         if source.starts_with("./") || source.starts_with("../") {
-            return self.module(&tidy(&from.join(source)), calls);
+            return self.module(&tidy(&from.join(source)), calls, Some(passed));
         }
         match self.manifest.modules.iter().find(|module| module.key == calls.join(".")) {
-            Some(downloaded) => self.module(&downloaded.dir.clone(), calls),
+            Some(downloaded) => self.module(&downloaded.dir.clone(), calls, Some(passed)),
             None => Err(format!("module.{} is not downloaded; `terraform get` does that", calls.join(".module."))),
         }
     }
@@ -157,15 +164,17 @@ impl Walk<'_> {
         }
     }
 
-    fn add_blocks(&mut self, files: &[(Arc<CodeFile>, String)], prefix: &str) {
+    fn add_blocks(&mut self, files: &[(Arc<CodeFile>, String)], prefix: &str, names: &Names) {
         let address = |name: &str| Address::new(&format!("{prefix}{name}"));
         for (file, shown) in files {
             self.read.files.insert(shown.clone());
-            for (name, block) in &file.resources {
+            for (name, block) in file.resources.iter().map(|resource| (&resource.name, resource.given(names))) {
                 let first = || Block { location: Location { file: shown.clone(), ..block.location }, ..block.clone() };
                 // A later block of the same name is an override, whose arguments take the place of the first one's.
                 let kept = self.read.code.blocks.entry(address(name)).or_insert_with(first);
                 kept.arguments.extend(block.arguments.clone());
+                kept.unsure.retain(|name| !block.sets.contains(name));
+                kept.unsure.extend(block.unsure.clone());
                 kept.sets.extend(block.sets.clone());
                 if !block.ignores.is_empty() {
                     kept.ignores.clone_from(&block.ignores);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Backends, Place, StateEntry};
-use crate::model::StateName;
+use crate::model::{Home, StateName};
 use crate::net::Failure;
 
 #[derive(Clone)]
@@ -14,6 +14,8 @@ pub struct Found {
     pub place: Place,
     /// Its root module.
     pub source: Option<PathBuf>,
+    /// The account of the resources that do not show theirs.
+    pub home: Option<Home>,
 }
 
 #[derive(Default)]
@@ -29,6 +31,7 @@ impl Backends {
             origin: entry.name().to_owned(),
             place,
             source: entry.source_of(matched),
+            home: entry.home.clone(),
         };
         let mut search = Search::default();
         let Some(pattern) = &entry.location.pattern else {

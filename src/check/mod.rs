@@ -14,7 +14,7 @@ pub use foresight::{After, claims_after};
 use crate::detect::{self, Facts, Memory, Settings, View};
 use crate::lifecycle::{self, Tracked};
 use crate::model::{
-    Act, Cause, Effect, Finding, FindingResource, Grant, Kind, Matcher, Plan, StateName, Status, Step, Time,
+    Act, Cause, Effect, Finding, FindingResource, Grant, Kind, Matcher, NotChecked, Plan, StateName, Status, Step, Time,
 };
 
 pub struct Check<'a> {
@@ -30,6 +30,7 @@ pub struct Check<'a> {
 pub struct Difference {
     pub findings: Vec<Finding>,
     pub fixed: Vec<Finding>,
+    pub not_checked: Vec<NotChecked>,
 }
 
 impl Check<'_> {
@@ -51,7 +52,8 @@ impl Check<'_> {
             };
             finding.kind == Kind::Unexpected && finding.resources.iter().any(is_open_ended)
         };
-        let mut difference = Difference::default();
+        let not_checked = detect::undecided_lists(&View::new(&facts, self.settings, self.now));
+        let mut difference = Difference { not_checked, ..Difference::default() };
         for Tracked { mut finding, .. } in
             after.into_iter().filter(|record| is_ours(&record.finding) && !is_guess(&record.finding))
         {

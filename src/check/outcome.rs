@@ -73,7 +73,7 @@ fn renew(check: &Check, dialect: &dyn Dialect, scope: &Scope, policy: &mut Polic
     let mut dropped = Vec::new();
     for renewal in &check.plan.renewals {
         let cause = match renewal.object {
-            Renewed::Scope(_) => Cause::ParentReplaced,
+            Renewed::Scope(_) | Renewed::Holder(..) => Cause::ParentReplaced,
             Renewed::Principal(_) => Cause::PrincipalReplaced,
         };
         let resource = Resource { state: check.state.clone(), address: renewal.address.clone() };

@@ -15,6 +15,7 @@ fn check(story: Story, changes: &[(Act, Claim)], renewals: Vec<Renewal>) -> Diff
             open_ended: false,
             is_imported: false,
             respelled: Vec::new(),
+            writing: Default::default(),
         }
     });
     let (plan, state) = (Plan { steps: steps.collect(), renewals, ..Plan::default() }, StateName::new("app"));

@@ -1,6 +1,7 @@
 //! The clouds. Each is one folder behind a pure [`Dialect`] and an async [`Reader`], and this file is the only other
 //! place that lists them. Nothing here writes to a cloud.
 
+pub mod aws;
 pub mod azure;
 pub mod google;
 mod reader;
@@ -13,11 +14,10 @@ pub use readers::Readers;
 
 use crate::model::{Dialect, Dialects, Health, Member, OptionalRead, Scope, SourceId, SourceType};
 
-pub static DIALECTS: Dialects = Dialects(&[&google::GoogleDialect, &azure::AzureDialect]);
+pub static DIALECTS: Dialects = Dialects(&[&google::GoogleDialect, &azure::AzureDialect, &aws::AwsDialect]);
 
 /// Follows the commands that `doctor` prints.
-pub const ABOUT_THE_IDENTITY: &str =
-    "$FLAPWATCH is the identity that flapwatch runs as; for Google, with its type: serviceAccount:NAME@…";
+pub const ABOUT_THE_IDENTITY: &str = "$FLAPWATCH is the identity that flapwatch runs as; for Google, with its type: serviceAccount:NAME@…; for AWS, its role's name";
 
 /// Each cloud's table of the config.
 #[derive(Clone, Default, Deserialize)]
@@ -25,13 +25,14 @@ pub const ABOUT_THE_IDENTITY: &str =
 pub struct Tables {
     pub gcp: google::Config,
     pub azure: azure::Config,
+    pub aws: aws::Config,
 }
 
 impl Tables {
-    pub const NAMES: &[&str] = &["gcp", "azure"];
+    pub const NAMES: &[&str] = &["gcp", "azure", "aws"];
 
     pub fn all(&self) -> Vec<&dyn Table> {
-        vec![&self.gcp, &self.azure]
+        vec![&self.gcp, &self.azure, &self.aws]
     }
 }
 
@@ -53,9 +54,10 @@ pub fn short_member<'a>(scope: &Scope, member: &'a Member) -> &'a str {
     dialect_of(scope).short_member(member)
 }
 
-/// For a failing source that is only a gap, as it is an optional read that has never succeeded.
+/// For a failing source that is only a gap, as it is an optional read that has never succeeded, and
+/// that the config does not ask for.
 pub fn untried_read(id: &SourceId, health: &Health) -> Option<OptionalRead> {
-    let reader =
-        (id.r#type == SourceType::Scope && health.last_success.is_none()).then(|| Scope::from_canonical(&id.name))?;
+    let reader = (id.r#type == SourceType::Scope && health.last_success.is_none() && !health.is_listed)
+        .then(|| Scope::from_canonical(&id.name))?;
     dialect_of(&reader).optional_read(&reader)
 }

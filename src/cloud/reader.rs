@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::LogEntry;
-use crate::model::{Dialect, Policy, Role, Scope, Time};
+use crate::model::{Dialect, Home, Policy, Role, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Http, Pages};
 
@@ -66,6 +66,14 @@ pub trait Reader: Send + Sync {
     async fn resolve_alias(&self, _alias: &str) -> Result<String, Failure> {
         Err(Failure::lasting("this cloud has no aliases"))
     }
+
+    /// For a cloud with homes: that of flapwatch's own credentials, if it has any.
+    async fn own_home(&self) -> Option<Home> {
+        None
+    }
+
+    /// Comes before the read of a scope for which [`Dialect::is_read_from_home`] holds.
+    fn learn_home(&self, _reader: &Scope, _home: &Home) {}
 
     /// Where roles are ids, the one that people call by this name.
     async fn role_named(&self, _scope: &Scope, _name: &str) -> Option<Role> {

@@ -1,7 +1,7 @@
 //! Every cloud's reader, and which one answers for a scope or a log.
 
 use super::{LogId, Reader, Reading, Tables};
-use crate::model::Scope;
+use crate::model::{Claim, Scope};
 use crate::net::{Failure, Http};
 
 pub struct Readers(Vec<Box<dyn Reader>>);
@@ -23,6 +23,14 @@ impl Readers {
 
     pub fn of_log(&self, log: &LogId) -> Result<&dyn Reader, Failure> {
         self.find(|reader| reader.dialect().terms().cloud == log.cloud)
+    }
+
+    /// Tells a scope's reader in which account its claims put it.
+    pub fn learn_home<'a>(&self, scope: &Scope, claims: impl IntoIterator<Item = &'a Claim>) {
+        if let Some((reader, home)) = self.of(scope).ok().zip(claims.into_iter().find_map(|claim| claim.home.as_ref()))
+        {
+            reader.learn_home(scope, home);
+        }
     }
 
     pub async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {

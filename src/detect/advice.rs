@@ -13,6 +13,10 @@ pub(super) const HOW_TO_FORGET: &str = "with a `removed` block (`destroy = false
 pub const UNKNOWN_DATA_SOURCES: &str =
     "`depends_on` on a module makes its data sources unknown on every plan: pass the values in instead.";
 
+pub(super) fn member_resource(view: &View, draft: &Draft) -> &'static str {
+    view.dialect.member_resource(&view.facts.scope, draft.grants().first().copied())
+}
+
 pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
     let owners = phrase::resources(draft, Side::Removes);
     if draft.cause() == Some(Cause::MemberVsRemove) {
@@ -22,7 +26,15 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
              {declarers}."
         );
     }
-    let member_resource = view.dialect.terms().member_resource;
+    let member_resource = member_resource(view, draft);
+    let lists = draft.grants().into_iter().flat_map(|grant| view.owners(grant)).filter_map(|owner| owner.claim.list());
+    if let Some(list) = lists.min() {
+        return format!(
+            "Let one kind of resource manage these grants. Either delete `{list}` from {owners}, which revokes nothing, and \
+             declare each of its entries as an {member_resource}; or put every grant in `{list}`, and forget the other \
+             resources with a `removed` block (`destroy = false`)."
+        );
+    }
     format!(
         "Let one kind of resource manage these grants. Either forget {owners} with a `removed` block (`destroy = \
          false`) and declare each grant as an {member_resource}, or list every member in one owner and forget the other \

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Draft, View, rules};
+use super::evidence::documents::own_statements;
+use super::{Draft, Key, View, phrase, rules};
 use crate::model::{
-    Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Matcher, Status,
+    Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Kind, Matcher,
+    Status,
 };
 
 impl Draft {
@@ -43,19 +45,33 @@ impl Draft {
         }
     }
 
+    fn home_caveat(&self, view: &View) -> Option<String> {
+        let claimants =
+            self.grants().into_iter().flat_map(|grant| [view.declarers(grant), &view.owners(grant)].concat());
+        let assumed = claimants.filter(|claimant| claimant.claim.is_home_assumed).map(|claimant| claimant.resource());
+        let assumed = Some(phrase::list(assumed, "resources")).filter(|list| !list.is_empty())?;
+        Some(format!(
+            "Nothing tells the account of {assumed}, so it is taken to be that of flapwatch's own credentials."
+        ))
+    }
+
     pub fn finding(&self, view: &View, id: FindingId) -> Finding {
         let (scope, words) = (&view.facts.scope, rules::words(view, self));
         let here = self.grants().into_iter().map(|grant| (scope, grant));
         let grants =
             here.chain(self.marks.iter().flat_map(|mark| &mark.elsewhere).map(|(scope, grant)| (scope, grant)));
+        // What was there at the first read can be thousands of documents.
+        let is_inventory = self.key == Key::Scope(Kind::Unmanaged);
         let grants: Vec<_> = grants
             .map(|(scope, grant)| FindingGrant {
                 scope: scope.clone(),
-                grant: grant.clone(),
+                // The live one is spelled as the cloud spells it.
+                grant: view.live().and_then(|live| live.policy.grants.get(grant)).unwrap_or(grant).clone(),
                 role_name: view.role_name(grant).map(str::to_owned),
                 present: view.present(grant),
                 adds: view.count(grant, Action::Added),
                 removes: view.count(grant, Action::Removed),
+                statements: if is_inventory { Vec::new() } else { own_statements(view, grant) },
             })
             .collect();
         let resources = self.resources().into_iter().map(|(resource, side)| {
@@ -78,7 +94,11 @@ impl Draft {
             resources: resources.collect(),
             actors: actors(view, self.grants()),
             fix: Fix { summary: words.fix, options: Vec::new() },
-            caveat: words.caveat,
+            caveat: self
+                .home_caveat(view)
+                .into_iter()
+                .chain(words.caveat)
+                .reduce(|one, other| format!("{one} {other}")),
             first_seen: view.now,
             last_seen: view.now,
             mute: None,

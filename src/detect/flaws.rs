@@ -20,7 +20,14 @@ pub fn find_flaws(
     let (mut single, mut others) = (Vec::new(), Vec::new());
     for (scope, claims) in &snapshot.claims {
         for claim in claims.iter().filter(|claim| !claim.deposed && claim.address.as_str().contains('[')) {
-            if claim.kind == ClaimKind::Member { &mut single } else { &mut others }.push(Granting::of(scope, claim));
+            let r#type = claim.address.type_and_name().0;
+            let Some(r#type) = dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)) else { continue };
+            // An object's own grants go wherever it goes.
+            if r#type.is_object {
+                continue;
+            }
+            if claim.kind == ClaimKind::Member && !r#type.holds_several { &mut single } else { &mut others }
+                .push(Granting::of(scope, claim));
         }
     }
     let mut flaws = unstable_key::find(&single, code, dialects);

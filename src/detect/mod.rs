@@ -5,6 +5,7 @@
 //! `sure`, and opens nothing.
 
 pub mod advice;
+mod documents;
 mod draft;
 mod evidence;
 mod facts;
@@ -22,6 +23,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use draft::Mark;
 pub use draft::{Draft, Key};
+pub use evidence::lists::undecided_lists;
 pub use evidence::view::{Claimant, View};
 pub use facts::{Facts, Foreseen, Live, Settings, Sign};
 pub use flaws::find_flaws;
@@ -29,14 +31,15 @@ pub use memory::Memory;
 pub use rules::explanation;
 use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanaged};
 
-use crate::model::Time;
+use crate::model::{NotChecked, Time};
 
 /// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
-pub const RULES_VERSION: u32 = 3;
+pub const RULES_VERSION: u32 = 4;
 
 pub struct Verdict {
     pub drafts: Vec<Draft>,
     pub memory: Memory,
+    pub not_checked: Vec<NotChecked>,
     /// When time alone will change the verdict.
     pub due_at: Option<Time>,
 }
@@ -67,5 +70,5 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
     let due_at = groups.values().flatten().filter_map(|mark| mark.expires).min();
     let mut drafts: Vec<_> = groups.into_iter().map(|(key, marks)| Draft { key, marks }).collect();
     duplicate::drop_those_in_a_fight(&mut drafts);
-    Verdict { drafts, memory, due_at }
+    Verdict { drafts, memory, not_checked: undecided_lists(view), due_at }
 }

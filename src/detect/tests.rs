@@ -4,9 +4,9 @@ use insta::assert_snapshot;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::explanation;
+use super::{View, explanation, undecided_lists};
 use crate::cloud::DIALECTS;
-use crate::model::{Behaviour, Block, Cause, Code, InForce, Kind, Location};
+use crate::model::{Behaviour, Cause, Claim, Kind, Writing};
 use crate::terraform::{Syntax, parse_code};
 use crate::testing::*;
 
@@ -117,31 +117,37 @@ fn a_principals_owner_fights_a_member_and_is_no_duplicate_of_one_that_it_lists()
     assert_eq!(findings.iter().map(|finding| finding.cause).collect::<Vec<_>>(), [Some(Cause::ExclusiveVsMember)]);
 }
 
+fn list_of_kims_roles(roles: &[&str], writing: Writing) -> Vec<Claim> {
+    let list = Claim { unusual_behaviour: Some(Box::new(Behaviour::of_list("roles"))), ..exclusive("kim", KIM, roles) };
+    Vec::from_iter(list.given(writing))
+}
+
 #[test]
 fn a_list_that_may_only_mirror_the_cloud_is_a_claim_only_where_the_code_writes_it() {
-    for (sets, ignores, kinds) in [
-        (None, None, &[][..]),
-        (Some("name"), None, &[]),
-        (Some("roles"), Some("roles"), &[]),
-        (Some("roles"), None, &[Kind::Conflict]),
+    for (writing, kinds, notes) in [
+        (Writing::Unknown, &[][..], 1),
+        (Writing::LeftOut, &[Kind::Unmanaged], 0),
+        (Writing::Ignored, &[], 0),
+        (Writing::Written, &[Kind::Conflict, Kind::Missing], 0),
     ] {
-        let mut owner = exclusive("kim", KIM, &[]);
-        owner.unusual_behaviour =
-            Some(Box::new(Behaviour { in_force: InForce::IfWritten("roles".into()), ..owner.behaviour().clone() }));
-        let code = sets.map(|argument| {
-            let block = Block {
-                location: Location { file: "main.tf".into(), line: 1 },
-                end_line: 1,
-                text: String::new(),
-                arguments: Default::default(),
-                sets: [argument.to_owned()].into(),
-                ignores: Vec::from_iter(ignores.map(str::to_owned)),
-                referrers: Vec::new(),
-            };
-            Code { blocks: [(owner.address.clone(), block)].into(), ..Code::default() }.into()
-        });
-        let mut story = Story::new(&[(VIEWER, KIM)]).with_state("app", &[owner, member("view", VIEWER, KIM)]);
-        story.facts.states[0].read_with(code);
-        assert_eq!(story.judge().iter().map(|finding| finding.kind).collect::<Vec<_>>(), kinds, "{sets:?} {ignores:?}");
+        let story = Story::new(&[(VIEWER, KIM), (EDITOR, KIM)]).with_state("app", &[member("view", VIEWER, KIM)]);
+        let mut story = story.with_state("base", &list_of_kims_roles(&[EDITOR, "roles/stale"], writing));
+        assert_eq!(story.judge().iter().map(|finding| finding.kind).collect::<Vec<_>>(), kinds, "{writing:?}");
+        assert_eq!(undecided_lists(&View::new(&story.facts, story.settings, story.now)).len(), notes);
+    }
+}
+
+#[test]
+fn history_shows_a_list_to_be_written_only_if_an_apply_of_its_state_removed_the_grant() {
+    for (applies, cause) in [(false, None), (true, Some(Cause::ExclusiveVsMember))] {
+        let list = list_of_kims_roles(&[], Writing::Unknown);
+        let mut story =
+            Story::new(&[(VIEWER, KIM)]).with_state("app", &[member("view", VIEWER, KIM)]).with_state("base", &list);
+        story.then_live(&[]);
+        if applies {
+            story.applied("base", &list);
+        }
+        crate::history::decide_lists(&mut story.facts.states, &story.facts.changes);
+        assert_eq!(story.judge().iter().map(|finding| finding.cause).collect::<Vec<_>>(), [cause]);
     }
 }

@@ -2,29 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::hcl;
+use super::edits::Edits;
+use super::names::free_address;
 use crate::detect::{Claimant, View};
-use crate::model::{
-    Address, ClaimKind, Condition, Edit, Finding, FixOption, Grant, Provider, Resource, StateName, digest,
-};
+use crate::model::{Address, Claim, ClaimKind, Finding, FixOption, Grant, OnDestroy, Provider, Resource};
 
-const LITERALS: &str = "The values come from state, so they are literals, and a refresh may have copied in members \
-                        that the code never had: compare them with it.";
+/// The resources of a fight, the leading one first. A refresh may have dropped one, so each is taken as it last stood.
+pub fn sides<'a>(view: &View<'a>, finding: &Finding) -> Option<Vec<Claimant<'a>>> {
+    let mut sides = Vec::new();
+    for Resource { state, address } in finding.resources.iter().map(|involved| &involved.resource) {
+        let state = view.state(state)?;
+        let claims = state.editions.iter().rev().flat_map(|edition| &edition.claims);
+        let mut own = claims.map(AsRef::as_ref).filter(|claim: &&Claim| claim.address == *address);
+        // Of a resource with several claims, only one takes part.
+        let takes_part = |claim: &&Claim| {
+            finding.grants.iter().any(|shown| claim.declares(&shown.grant) || claim.covers(&shown.grant))
+        };
+        sides.push(Claimant { state, claim: own.clone().find(takes_part).or_else(|| own.next())? });
+    }
+    sides.sort_by_key(|side| (side.claim.kind.precedence(), !side.claim.address.is_in_module()));
+    Some(sides)
+}
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
-    // A refresh may have dropped one from its state, so each is taken as it last stood.
-    let sides = finding.resources.iter().map(|involved| {
-        let state = view.state(&involved.resource.state)?;
-        let claim = state
-            .editions
-            .iter()
-            .rev()
-            .flat_map(|edition| &edition.claims)
-            .find(|claim| claim.address == involved.resource.address)?;
-        Some(Claimant { state, claim })
-    });
-    let Some(mut sides) = sides.collect::<Option<Vec<_>>>() else { return Vec::new() };
-    sides.sort_by_key(|side| (side.claim.kind.precedence(), !side.claim.address.is_in_module()));
+    let Some(sides) = sides(view, finding) else { return Vec::new() };
     // Against an owner that exists to remove, people must decide.
     let Some(first) = sides.first().filter(|_| sides.iter().all(|side| !side.claim.exists_to_remove())) else {
         return Vec::new();
@@ -38,67 +39,6 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     options
 }
 
-/// The edits of an option, in the order in which their states were first touched.
-#[derive(Default)]
-struct Edits {
-    edits: Vec<Edit>,
-    shared_sources: BTreeSet<StateName>,
-}
-
-impl Edits {
-    fn of(&mut self, side: Claimant) -> &mut Edit {
-        if side.state.shares_source {
-            self.shared_sources.insert(side.state.name.clone());
-        }
-        let index = self.edits.iter().position(|edit| edit.state == side.state.name).unwrap_or_else(|| {
-            self.edits.push(Edit::of(&side.state.name));
-            self.edits.len() - 1
-        });
-        &mut self.edits[index]
-    }
-
-    fn add(&mut self, side: Claimant, block: &str) {
-        let hcl = &mut self.of(side).hcl;
-        *hcl += &format!("{}{block}", if hcl.is_empty() { "" } else { "\n" });
-    }
-
-    /// `removed` cannot name one instance, and a module's block is not the root's to delete.
-    fn forget(&mut self, side: Claimant) {
-        let address = &side.claim.address;
-        if address.is_root_block() {
-            self.of(side).delete.push(address.clone());
-            return self.add(side, &hcl::removed(address));
-        }
-        let step = match address.key() {
-            "" => format!("Change the module's input so that it no longer makes {address}."),
-            key if key.starts_with("[\"") => {
-                format!("Take {key} out of the input to `for_each` in {}.", address.unkeyed())
-            }
-            key => format!(
-                "Take item {key} out of the list behind `count` in {}, with `moved` blocks for those after it.",
-                address.unkeyed()
-            ),
-        };
-        let edit = self.of(side);
-        edit.commands.push(hcl::state_rm(address));
-        edit.steps.push(step);
-    }
-
-    fn option(self, id: &str, summary: &str) -> FixOption {
-        let states: Vec<_> = self.shared_sources.iter().map(StateName::as_str).collect();
-        let warning = format!(
-            "WARNING: the source of {} serves other states too. Pasted as it is, this gives one environment's grants \
-             to all: make it depend on the workspace. ",
-            states.join(" and ")
-        );
-        FixOption::new(
-            id,
-            &format!("{}{summary} {LITERALS}", if states.is_empty() { "" } else { &warning }),
-            self.edits,
-        )
-    }
-}
-
 /// Whether nothing would declare the grant once these resources are forgotten. A deleted principal needs nothing.
 fn needs_a_new_resource(view: &View, grant: &Grant, forgotten: &BTreeSet<Resource>) -> bool {
     view.traits(grant).deleted.is_none()
@@ -107,8 +47,7 @@ fn needs_a_new_resource(view: &View, grant: &Grant, forgotten: &BTreeSet<Resourc
 
 /// None where the cloud has no resource for one of the grants alone.
 fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant]) -> Option<FixOption> {
-    let (owners, members): (Vec<Claimant>, Vec<_>) =
-        sides.iter().partition(|side| side.claim.kind != ClaimKind::Member);
+    let (owners, members): (Vec<Claimant>, Vec<_>) = sides.iter().partition(|side| !side.claim.kind.is_single());
     let forgotten: BTreeSet<Resource> = owners.iter().map(Claimant::resource).collect();
     let (mut edits, mut declared, mut names) = (Edits::default(), BTreeSet::new(), BTreeSet::new());
     declared.extend(members.iter().flat_map(|member| &member.claim.declares));
@@ -132,34 +71,8 @@ fn single_grant(
     grant: &Grant,
     names: &mut BTreeSet<Address>,
 ) -> Option<String> {
-    let r#type = provider.member_type(owner.claim.address.type_and_name().0)?;
+    let r#type = provider.member_type(owner.claim.address.type_and_name().0, grant)?;
     provider.write(&free_address(view, owner, &r#type, grant, names), owner.claim, &BTreeSet::from([grant]))
-}
-
-/// The text from which generated names are hashed. Users have applied those names, so it must never change.
-fn name_seed(grant: &Grant) -> String {
-    let condition = grant.condition.as_ref().map_or("None".to_owned(), |condition| {
-        let Condition { title, description, expression } = condition.as_ref();
-        format!("Some(Condition {{ title: {title:?}, description: {description:?}, expression: {expression:?} }})")
-    });
-    let (role, member) = (grant.role.as_str(), grant.member.as_str());
-    format!("Grant {{ role: Role({role:?}), condition: {condition}, member: Member({member:?}) }}")
-}
-
-/// A name that is free in the root module, and that no other finding's fix will choose.
-fn free_address(view: &View, owner: Claimant, r#type: &str, grant: &Grant, taken: &mut BTreeSet<Address>) -> Address {
-    let (_, name) = owner.claim.address.type_and_name();
-    let mut words = vec![name];
-    words.extend((owner.claim.kind == ClaimKind::Policy).then(|| grant.role.as_str().rsplit('/').next()).flatten());
-    words.extend(view.dialect.short_member(&grant.member).split('@').next().and_then(|local| local.rsplit('/').next()));
-    let plain: String =
-        words.join("_").chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
-    let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, name_seed(grant)))[..6];
-    let [plain, hashed] = [format!("{type}.{plain}"), format!("{type}.{plain}_{hash}")].map(|text| Address::new(&text));
-    // Only the source shows every name in use.
-    let is_free =
-        owner.claim.address.is_root_block() && owner.state.code.as_ref().is_some_and(|code| code.lacks(&plain));
-    if is_free && taken.insert(plain.clone()) { plain } else { hashed }
 }
 
 /// The owner takes the grants in its territory. What a crossing owner declares outside of it becomes single grants.
@@ -177,17 +90,20 @@ fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[C
     } else {
         edits.of(owner).steps.extend(steps_to_add(owner, inside.into_iter().map(|(_, grant)| grant)));
     }
-    others.iter().for_each(|other| edits.forget(*other));
-    let forgotten = others.iter().map(Claimant::resource).collect();
+    // An owner that destroys nothing is made to stand beside the single resources that it lists.
+    let may_stay =
+        |other: &&Claimant| other.claim.kind.is_single() && owner.claim.behaviour().on_destroy == OnDestroy::Nothing;
+    let leaving: Vec<_> = others.iter().filter(|other| !may_stay(other)).collect();
+    leaving.iter().for_each(|other| edits.forget(**other));
+    let forgotten = leaving.iter().map(|other| other.resource()).collect();
     let (mut declared, mut names) = (BTreeSet::new(), BTreeSet::new());
     for (other, grant) in outside {
         if needs_a_new_resource(view, grant, &forgotten) && declared.insert(grant) {
             edits.add(other, &single_grant(view, provider, other, grant, &mut names)?);
         }
     }
-    let summary = format!(
-        "Add the members to {address}, and forget the other resources. Their teams must then ask its team for each change."
-    );
+    let forget = if leaving.is_empty() { "" } else { ", and forget the other resources" };
+    let summary = format!("Add the members to {address}{forget}. Their teams must then ask its team for each change.");
     Some(edits.option("keep_owner", &summary))
 }
 

@@ -1,9 +1,12 @@
 //! Options with edits, the recommended one first. None revokes a grant, even for a moment. No I/O.
 
+mod documents;
+mod edits;
 mod fanout;
 mod fight;
 mod hcl;
 mod import;
+mod names;
 mod rekey;
 #[cfg(test)]
 mod tests;
@@ -30,6 +33,7 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
         (Kind::Duplicate, _) if finding.severity > Severity::Low && finding.resources.len() == 1 => {
             Vec::from_iter(import::option(view, finding))
         }
+        (_, Some(Cause::DocumentVsDocument)) => documents::options(view, finding),
         (_, Some(cause)) if cause.is_between_resources() => fight::options(view, finding),
         _ => Vec::new(),
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::documents::{DocumentWrite, Documents};
 use super::matching::match_up;
 use crate::model::{Action, Actor, Change, Delta, Grant, Policy, Time};
 
@@ -35,6 +36,7 @@ pub struct LogEntry {
 pub enum Logged {
     Delta(Delta),
     Policy(Policy),
+    Document(DocumentWrite),
     Unknown,
 }
 
@@ -52,10 +54,14 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
         }
     };
     reads.iter().for_each(|read| note(0, &read.delta, read.at, Some((read.after, read.at)), &None));
-    let mut vague = Vec::new();
+    let (mut vague, mut documents) = (Vec::new(), Documents::default());
     for (index, entry) in entries.iter().enumerate() {
         match (&entry.effect, entries[..index].last().map(|previous| &previous.effect)) {
             (Logged::Delta(delta), _) => note(1, delta, entry.at, None, &entry.actor),
+            (Logged::Document(write), _) => {
+                note(1, &documents.change(write, entry.at, reads), entry.at, None, &entry.actor);
+                vague.extend(write.is_untold.then_some(*entry));
+            }
             (Logged::Policy(policy), Some(Logged::Policy(previous))) => {
                 note(1, &policy.since(previous), entry.at, None, &entry.actor)
             }
@@ -69,12 +75,29 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
     }
     let mut changes: Vec<_> = shown.into_values().flat_map(|[read, logged]| join(read, logged, &vague)).collect();
     changes.sort_by_key(|change| (change.at, change.action.order_within_an_instant()));
-    // A write that only repeats what is so, as an update in place does, is no change.
-    let mut last: BTreeMap<Grant, Action> = BTreeMap::new();
-    changes.retain(|change| {
-        last.insert(change.grant.clone(), change.action) != Some(change.action) || change.between.is_some()
-    });
+    drop_repeats(&mut changes);
     changes
+}
+
+/// A write that only repeats what is so, as an update in place or a second attach does, is no change. If a read was
+/// matched with the repeat, it showed the first write.
+fn drop_repeats(changes: &mut Vec<Change>) {
+    let (mut last, mut is_repeat) = (BTreeMap::<Grant, usize>::new(), vec![false; changes.len()]);
+    for index in 0..changes.len() {
+        let (action, between) = (changes[index].action, changes[index].between);
+        match last.get(&changes[index].grant).copied().filter(|first| changes[*first].action == action) {
+            Some(_) if between.is_none() => is_repeat[index] = true,
+            Some(first)
+                if between
+                    .is_some_and(|(after, _)| changes[first].between.is_none() && changes[first].at > after - SKEW) =>
+            {
+                (changes[first].between, is_repeat[index]) = (between, true);
+            }
+            _ => drop(last.insert(changes[index].grant.clone(), index)),
+        }
+    }
+    let mut is_repeat = is_repeat.into_iter();
+    changes.retain(|_| is_repeat.next() != Some(true));
 }
 
 /// Drops each logged add of a grant that was there already, which is how a log shows an object that is written again.
@@ -113,6 +136,7 @@ fn likely_actor(change: &Change, vague: &[&LogEntry]) -> Option<Actor> {
     let (after, at) = change.bounds();
     let fits = |entry: &LogEntry| match &entry.effect {
         Logged::Policy(policy) => policy.grants.contains(&change.grant) == (change.action == Action::Added),
+        Logged::Document(write) => write.is_about(&change.grant),
         _ => true,
     };
     let within =

@@ -1,5 +1,6 @@
 //! What one state has claimed on one scope over time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::model::{Action, Address, Apply, Change, Claim, Code, FlawedBlock, InForce, StateName, Time, Writer};
@@ -64,25 +65,31 @@ impl StateHistory {
         }
     }
 
-    /// Takes in what the state's code shows about its claims, or that there is no code to show anything.
+    /// Takes in what the state's code shows about its owners, or that there is no code to show anything.
     pub fn read_with(&mut self, code: Option<Arc<Code>>) {
-        for claim in self.editions.iter_mut().flat_map(|edition| &mut edition.claims) {
-            let block = || code.as_ref()?.block(&claim.address);
-            let (is_a_claim, is_ignored) = match &claim.behaviour().in_force {
-                InForce::Always => continue,
-                InForce::UnlessIgnored(lists) => (true, block().is_some_and(|block| block.ignores_any(lists))),
-                InForce::IfWritten(list) => {
-                    let written = block().filter(|block| block.sets.contains(list));
-                    (written.is_some_and(|block| !block.ignores_any(&[list])), false)
+        if let Some(code) = &code {
+            let is_ignored = |claim: &Claim| match &claim.behaviour().in_force {
+                InForce::UnlessIgnored(lists) => {
+                    code.block(&claim.address).is_some_and(|block| block.ignores_any(lists))
                 }
+                InForce::Always | InForce::IfWritten(_) => false,
             };
-            if !is_a_claim || is_ignored {
-                let claim = Arc::make_mut(claim);
-                (claim.lenient, claim.territory) = (true, None);
-                claim.declares.retain(|_| is_a_claim);
-            }
+            self.edit_claims(is_ignored, |claim| (claim.lenient, claim.territory) = (true, None));
         }
         self.code = code;
+    }
+
+    /// In every edition. Those that shared a claim still do.
+    pub(super) fn edit_claims(&mut self, is_it: impl Fn(&Claim) -> bool, edit: impl Fn(&mut Claim)) {
+        let mut edited: BTreeMap<Arc<Claim>, Arc<Claim>> = BTreeMap::new();
+        for claim in self.editions.iter_mut().flat_map(|edition| &mut edition.claims).filter(|claim| is_it(claim)) {
+            let copy = edited.entry(claim.clone()).or_insert_with(|| {
+                let mut copy = Claim::clone(claim);
+                edit(&mut copy);
+                Arc::new(copy)
+            });
+            *claim = copy.clone();
+        }
     }
 
     /// Whether it says anything here now.

@@ -11,6 +11,9 @@ pub struct Behaviour {
     pub in_force: InForce,
     pub on_refresh: OnRefresh,
     pub on_destroy: OnDestroy,
+    /// Creating it removes nothing. The apply after that does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub removes_later: bool,
 }
 
 /// When a claim means what its state says.
@@ -50,23 +53,40 @@ impl Behaviour {
             in_force: InForce::UnlessIgnored(vec!["members".into(), "policy_data".into()]),
             on_refresh: OnRefresh::CopiesLive,
             on_destroy: OnDestroy::EmptiesTerritory,
+            removes_later: false,
         });
         match kind {
-            ClaimKind::Policy | ClaimKind::Binding => &OWNER,
-            ClaimKind::Exclusive => {
-                &Self { in_force: InForce::Always, on_refresh: OnRefresh::CopiesLive, on_destroy: OnDestroy::Nothing }
-            }
+            ClaimKind::Policy | ClaimKind::Binding | ClaimKind::Document => &OWNER,
+            ClaimKind::Exclusive => &Self {
+                in_force: InForce::Always,
+                on_refresh: OnRefresh::CopiesLive,
+                on_destroy: OnDestroy::Nothing,
+                removes_later: false,
+            },
             ClaimKind::Member => &Self {
                 in_force: InForce::Always,
                 on_refresh: OnRefresh::DropsIfAbsent,
                 on_destroy: OnDestroy::RevokesDeclared,
+                removes_later: false,
             },
             ClaimKind::Remove => &Self {
                 in_force: InForce::Always,
                 on_refresh: OnRefresh::DropsIfPresent,
                 on_destroy: OnDestroy::Nothing,
+                removes_later: false,
             },
         }
+    }
+
+    /// For an owner whose members are in these arguments.
+    pub fn of_owner(lists: &[&str]) -> Self {
+        let in_force = InForce::UnlessIgnored(lists.iter().map(|list| (*list).to_owned()).collect());
+        Self { in_force, ..Self::usual_for(ClaimKind::Binding).clone() }
+    }
+
+    /// For a list that may only mirror the cloud.
+    pub fn of_list(argument: &str) -> Self {
+        Self { in_force: InForce::IfWritten(argument.to_owned()), ..Self::of_owner(&[]) }
     }
 
     /// The arguments that list an owner's members.

@@ -29,6 +29,8 @@ impl Action {
 pub enum Client {
     Terraform,
     Gcloud,
+    /// Another cloud's own command line.
+    Cli,
     Console,
     Other,
 }
@@ -37,7 +39,7 @@ pub enum Client {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Actor {
     pub principal: String,
-    /// Who impersonated the principal.
+    /// Who impersonated the principal, or the name of the session in which it acted.
     pub via: Option<String>,
     pub client: Option<Client>,
 }

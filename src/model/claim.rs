@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Behaviour, Grant, OnDestroy, Territory};
+use super::{Address, Behaviour, Grant, Home, Mirror, OnDestroy, Role, Territory};
 
 text_type! {
     /// The name under which the config watches a state.
@@ -47,6 +47,8 @@ pub enum ClaimKind {
     Binding,
     /// It owns one principal's roles of one class.
     Exclusive,
+    /// It owns the one document of a role and a member.
+    Document,
     /// It declares grants, and owns nothing.
     Member,
     /// It exists to take one grant away.
@@ -60,9 +62,15 @@ impl ClaimKind {
             Self::Policy => 0,
             Self::Binding => 1,
             Self::Exclusive => 2,
-            Self::Member => 3,
-            Self::Remove => 4,
+            Self::Document => 3,
+            Self::Member => 4,
+            Self::Remove => 5,
         }
+    }
+
+    /// Whether a resource of this kind leaves alone all that others declare under other names.
+    pub fn is_single(self) -> bool {
+        matches!(self, Self::Member | Self::Document)
     }
 }
 
@@ -89,6 +97,18 @@ pub struct Claim {
     /// Only where it is not the usual one of its kind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unusual_behaviour: Option<Box<Behaviour>>,
+    /// Roles in its territory that it lists by name alone. It leaves them with whatever document they have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spares: Vec<Role>,
+    /// In place of `declares` and `territory`, for a list that is not known to be in force.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<Box<Mirror>>,
+    /// For a scope whose name does not tell in which account to read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<Home>,
+    /// Nothing told its account, so it was taken to be that of flapwatch's own credentials.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_home_assumed: bool,
 }
 
 /// For a grant that is an object of its own in the cloud.
@@ -125,6 +145,10 @@ impl Claim {
             assignment: None,
             spelling: None,
             unusual_behaviour: None,
+            spares: Vec::new(),
+            mirror: None,
+            home: None,
+            is_home_assumed: false,
         }
     }
 
@@ -145,7 +169,7 @@ impl Claim {
     }
 
     pub fn covers(&self, grant: &Grant) -> bool {
-        self.territory.as_ref().is_some_and(|territory| territory.covers(grant))
+        self.territory.as_ref().is_some_and(|territory| territory.covers(grant)) && !self.spares.contains(&grant.role)
     }
 
     pub fn removes(&self, grant: &Grant) -> bool {
@@ -163,6 +187,6 @@ impl Claim {
 
     /// An empty binding or a `member_remove`: taking grants away is its purpose.
     pub fn exists_to_remove(&self) -> bool {
-        self.territory.is_some() && self.declares.is_empty()
+        self.territory.is_some() && self.declares.is_empty() && self.spares.is_empty()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Cause, Claim, Grant, Kind, Location, Scope};
+use super::{Address, Cause, Claim, Grant, Kind, Location, Scope, Writing};
 
 /// The resource blocks of a root module and of the modules that it calls.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,9 +24,12 @@ pub struct Block {
     pub text: String,
     /// The few arguments that a fix speaks of, as written.
     pub arguments: BTreeMap<String, String>,
-    /// The names of all the arguments that it sets. An earlier release did not keep them.
+    /// The names of all the arguments and inner blocks that it sets. An earlier release did not keep them.
     #[serde(default)]
     pub sets: BTreeSet<String>,
+    /// Those of them whose value may be null, as far as the code alone shows.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unsure: BTreeSet<String>,
     /// The attributes in `ignore_changes`.
     pub ignores: Vec<String>,
     /// Other blocks that refer to it.
@@ -36,6 +39,15 @@ pub struct Block {
 impl Code {
     pub fn block(&self, address: &Address) -> Option<&Block> {
         self.blocks.get(&address.block())
+    }
+
+    pub fn writing(&self, address: &Address, argument: &str) -> Writing {
+        match self.block(address) {
+            Some(block) if block.ignores_any(&[argument]) => Writing::Ignored,
+            Some(block) if !block.sets.contains(argument) => Writing::LeftOut,
+            Some(block) if !block.unsure.contains(argument) => Writing::Written,
+            _ => Writing::Unknown,
+        }
     }
 
     /// Without any of its text.

@@ -1,8 +1,6 @@
 //! All that the rules need to know about a cloud. Each cloud implements [`Dialect`], and no rule names one.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::{Account, Actor, Address, Block, Claim, Grant, Member, NotChecked, Role, Scope, Time};
+use super::{Actor, Condition, Grant, Homeless, Member, NotChecked, Provider, Role, Scope, Time};
 
 /// How one cloud names things, and how Terraform manages its grants. Every method is pure.
 pub trait Dialect: Sync {
@@ -29,7 +27,17 @@ pub trait Dialect: Sync {
         None
     }
 
-    /// The scope with that part replaced.
+    /// For a scope whose name has a stand-in where its home belongs.
+    fn homeless(&self, _scope: &Scope) -> Option<Homeless> {
+        None
+    }
+
+    /// Whether a read needs the scope's home, which its name does not tell.
+    fn is_read_from_home(&self, _scope: &Scope) -> bool {
+        false
+    }
+
+    /// The scope with its alias, or the stand-in for its home, replaced.
     fn without_alias(&self, scope: &Scope, _canonical: &str) -> Scope {
         scope.clone()
     }
@@ -58,6 +66,24 @@ pub trait Dialect: Sync {
         role.as_str()
     }
 
+    /// What people call a role, where its full name holds that.
+    fn role_name<'a>(&self, _role: &'a Role) -> Option<&'a str> {
+        None
+    }
+
+    /// For a grant with a document: what to call that in a sentence, such as "the trust policy of role/api".
+    fn document_name(&self, _scope: &Scope, grant: &Grant) -> String {
+        format!("{} of {}", grant.role, grant.member)
+    }
+
+    /// What a document says, a sentence each.
+    fn statements(&self, _document: &Condition) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// In a sentence, a resource that declares this one grant and removes none.
+    fn member_resource(&self, scope: &Scope, grant: Option<&Grant>) -> &'static str;
+
     fn traits(&self, grant: &Grant) -> GrantTraits;
 
     fn actor_type(&self, actor: &Actor) -> ActorType;
@@ -66,102 +92,6 @@ pub trait Dialect: Sync {
 
     /// How Terraform manages this cloud. None only for the scopes that are no cloud's.
     fn provider(&self) -> Option<&'static dyn Provider>;
-}
-
-/// The Terraform providers of one cloud: what their resources mean, and how to write one.
-pub trait Provider: Sync {
-    /// Whether a resource of this type is theirs, whether or not it grants anything.
-    fn has_type(&self, r#type: &str) -> bool;
-
-    /// For a type whose resources can grant something.
-    fn granting_type(&self, r#type: &str) -> Option<&'static GrantingType>;
-
-    /// Whether this resource does. Some generic types grant something only with certain attributes.
-    fn grants_something(&self, r#type: &str, _attributes: &str) -> bool {
-        self.granting_type(r#type).is_some()
-    }
-
-    /// The claims of a resource that grants something, always in the same order. The error completes a sentence about
-    /// the resource: it says which attribute is at fault, and never what that holds.
-    fn claims(&self, address: &Address, resource: &Attributes) -> Result<Vec<(Scope, Claim)>, &'static str>;
-
-    /// What to call the resources of this type, if their policies are not read.
-    fn unread_family<'a>(&self, _type: &'a str) -> Option<&'a str> {
-        None
-    }
-
-    /// Arguments that a resource takes from its provider where the code leaves them out, each with the provider's name for it.
-    fn inherited_arguments(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-
-    /// What a resource that grants nothing makes.
-    fn object(&self, resource: &Attributes) -> Object;
-
-    /// For a resource that makes a principal whose name can be used again.
-    fn account(&self, _resource: &Attributes) -> Option<Account> {
-        None
-    }
-
-    /// Whether it is a mistake for several instances of a module to hold one object of this type.
-    fn must_not_be_shared(&self, r#type: &str) -> bool;
-
-    /// The type that declares one grant on the same scope as an owner of this type. None if the cloud has no owners.
-    fn member_type(&self, _owner_type: &str) -> Option<String> {
-        None
-    }
-
-    /// The HCL of a resource that declares these grants, on the same scope as `like` and in the same spelling. None if
-    /// a resource of that type cannot be written out.
-    fn write(&self, _address: &Address, _like: &Claim, _grants: &BTreeSet<&Grant>) -> Option<String> {
-        None
-    }
-
-    /// What to do about a resource that every apply replaces. `respelled` has the arguments that a plan blames.
-    fn replacement_advice(&self, block: Option<&Block>, respelled: &BTreeSet<&str>) -> String;
-}
-
-/// What a state or a plan says of one resource instance.
-#[derive(Clone, Copy)]
-pub struct Attributes<'a> {
-    pub r#type: &'a str,
-    /// An object, or empty if the state has none.
-    pub json: &'a str,
-    /// As a state spells it: `provider["HOST/NAMESPACE/NAME"].alias`. Empty in a plan.
-    pub provider: &'a str,
-    pub defaults: &'a Defaults<'a>,
-}
-
-/// The arguments of a resource's provider, where a plan tells them.
-pub type Defaults<'a> = BTreeMap<&'a str, &'a str>;
-
-/// What the arguments of a type that grants something mean.
-pub struct GrantingType {
-    /// These say whom it grants what, and where.
-    pub identity: &'static [&'static str],
-    /// An owner's territory is known without these lists. Each comes with the JSON that stands for an empty one.
-    pub lists: &'static [(&'static str, &'static str)],
-    /// These are no part of the grant.
-    pub incidental: &'static [&'static str],
-    /// The cloud answers with its own spelling of these, which then never equals the code's.
-    pub spelled_by_the_cloud: &'static [&'static str],
-    /// Advice speaks of how these are written.
-    pub quoted_in_advice: &'static [&'static str],
-    /// The type can hold anything, secrets too, so the text of its blocks is not kept.
-    pub is_generic: bool,
-}
-
-/// A cloud object that grants can depend on.
-#[derive(Default)]
-pub struct Object {
-    /// The scope that it is, if roles can be granted on it.
-    pub scope: Option<Scope>,
-    /// The scopes whose policies are deleted when Terraform destroys it.
-    pub deleted_scopes: Vec<Scope>,
-    /// The principal that is deleted with it.
-    pub principal: Option<Member>,
-    /// The same for an object that a plan destroys and one that it creates in its place, at any address.
-    pub place: Option<String>,
 }
 
 pub struct Label {
@@ -223,8 +153,6 @@ pub enum ActorType {
 /// The cloud's own words, for the sentences that rules write.
 pub struct Terms {
     pub cloud: &'static str,
-    /// A resource that declares one grant and removes none.
-    pub member_resource: &'static str,
     /// The error with which the cloud refuses to make a grant twice.
     pub exists_error: &'static str,
     /// Where a role is an id, the argument that takes the id and not the name.

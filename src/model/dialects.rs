@@ -49,6 +49,10 @@ impl Dialect for NoCloud {
         None
     }
 
+    fn member_resource(&self, _: &Scope, _: Option<&Grant>) -> &'static str {
+        "additive resource"
+    }
+
     fn traits(&self, _: &Grant) -> GrantTraits {
         GrantTraits::default()
     }
@@ -58,7 +62,7 @@ impl Dialect for NoCloud {
     }
 
     fn terms(&self) -> &'static Terms {
-        &Terms { cloud: "the cloud", member_resource: "single grant", exists_error: "an error", role_id_argument: None }
+        &Terms { cloud: "the cloud", exists_error: "an error", role_id_argument: None }
     }
 
     fn provider(&self) -> Option<&'static dyn Provider> {

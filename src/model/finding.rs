@@ -85,6 +85,9 @@ pub struct FindingGrant {
     pub present: Option<bool>,
     pub adds: usize,
     pub removes: usize,
+    /// For a document: what it says that the other documents of its role and member do not, a sentence each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]

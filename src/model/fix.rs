@@ -28,10 +28,20 @@ pub struct Edit {
     pub commands: Vec<String>,
     /// The blocks to delete.
     pub delete: Vec<Address>,
+    /// The arguments to delete, from blocks that stay.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub delete_arguments: Vec<Argument>,
     /// To add.
     pub hcl: String,
     /// What else to change by hand.
     pub steps: Vec<String>,
+}
+
+/// An argument of a resource's block, or all of its inner blocks of one name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Argument {
+    pub address: Address,
+    pub name: String,
 }
 
 impl FixOption {
@@ -43,6 +53,13 @@ impl FixOption {
 
 impl Edit {
     pub fn of(state: &StateName) -> Self {
-        Self { state: state.clone(), commands: Vec::new(), delete: Vec::new(), hcl: String::new(), steps: Vec::new() }
+        Self {
+            state: state.clone(),
+            commands: Vec::new(),
+            delete: Vec::new(),
+            delete_arguments: Vec::new(),
+            hcl: String::new(),
+            steps: Vec::new(),
+        }
     }
 }

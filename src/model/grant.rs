@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Member, digest};
+
 text_type! {
     /// A role's canonical name.
     Role
@@ -19,22 +21,10 @@ impl Role {
         Self::new(&name.replace('/', " ").to_lowercase())
     }
 
-    /// What stands before its first colon, or nothing. Where a principal has several kinds of role, its cloud's dialect
-    /// writes each kind with a prefix of its own, as in `inline:NAME`.
+    /// What stands before its first colon or slash, or nothing. Where a principal has several kinds of role, its cloud's
+    /// dialect writes each kind with a prefix of its own, as in `inline/NAME`.
     pub fn class(&self) -> &str {
-        self.0.split_once(':').map_or("", |(class, _)| class)
-    }
-}
-
-text_type! {
-    /// Who holds a grant, such as `user:kim@example.com` or a principal's id. Each has one spelling.
-    Member
-}
-
-impl Member {
-    /// For text that is already canonical. It is kept exactly as it is.
-    pub fn from_canonical(text: &str) -> Self {
-        Self(text.into())
+        self.0.split_once([':', '/']).map_or("", |(class, _)| class)
     }
 }
 
@@ -52,6 +42,10 @@ pub struct Condition {
     pub title: String,
     pub description: String,
     pub expression: String,
+    /// The expression is a policy document in canonical form, and says what is granted. A role and a member have at most
+    /// one such grant at a time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_document: bool,
 }
 
 /// An unset text is absent, null or empty, depending on who wrote it.
@@ -60,6 +54,8 @@ struct ConditionSpelling {
     title: Option<String>,
     description: Option<String>,
     expression: Option<String>,
+    #[serde(default)]
+    is_document: bool,
 }
 
 impl From<ConditionSpelling> for Condition {
@@ -68,11 +64,18 @@ impl From<ConditionSpelling> for Condition {
             title: spelling.title.unwrap_or_default(),
             description: spelling.description.unwrap_or_default(),
             expression: spelling.expression.unwrap_or_default(),
+            is_document: spelling.is_document,
         }
     }
 }
 
 impl Condition {
+    /// The title tells one document from another in a list.
+    pub fn document(canonical: String) -> Self {
+        let title = format!("document {}", &digest(&canonical)[..6]);
+        Self { title, description: String::new(), expression: canonical, is_document: true }
+    }
+
     /// What to call it in a sentence.
     pub fn name(&self) -> &str {
         if self.title.is_empty() { &self.expression } else { &self.title }
@@ -89,9 +92,14 @@ pub struct Grant {
 }
 
 impl Grant {
+    pub fn document(&self) -> Option<&Condition> {
+        self.condition.as_deref().filter(|condition| condition.is_document)
+    }
+
     /// "roles/viewer (if nights)". `name` is what people call a role that is an id.
     pub fn role_label(&self, name: Option<&str>) -> String {
-        let condition = self.condition.as_ref().map(|condition| format!(" (if {})", condition.name()));
+        let only = if self.document().is_some() { "" } else { "if " };
+        let condition = self.condition.as_ref().map(|condition| format!(" ({only}{})", condition.name()));
         format!("{}{}", name.unwrap_or(self.role.as_str()), condition.unwrap_or_default())
     }
 }

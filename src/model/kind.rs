@@ -41,6 +41,7 @@ word_type! {
         ExclusiveVsBinding,
         ExclusiveVsExclusive,
         ExclusiveVsMember,
+        DocumentVsDocument,
         MemberVsRemove,
         OutsideAdds,
         PerpetualReplace,
@@ -125,6 +126,7 @@ impl Cause {
             | Self::ExclusiveVsBinding
             | Self::ExclusiveVsExclusive
             | Self::ExclusiveVsMember
+            | Self::DocumentVsDocument
             | Self::MemberVsRemove => true,
             Self::OutsideAdds
             | Self::PerpetualReplace
@@ -157,11 +159,12 @@ impl Cause {
             Self::BindingVsMember | Self::EditedOutside => 5,
             Self::ExclusiveVsExclusive => 6,
             Self::ExclusiveVsMember => 7,
-            Self::MemberVsRemove => 8,
-            Self::OutsideAdds => 9,
-            Self::PerpetualReplace => 10,
-            Self::OutsideRemoves => 11,
-            Self::OutsideOnly => 12,
+            Self::DocumentVsDocument => 8,
+            Self::MemberVsRemove => 9,
+            Self::OutsideAdds => 10,
+            Self::PerpetualReplace => 11,
+            Self::OutsideRemoves => 12,
+            Self::OutsideOnly => 13,
         }
     }
 }

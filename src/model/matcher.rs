@@ -140,7 +140,7 @@ impl Matcher {
             && self.matches_grant(&change.grant, role_name, dialects.of(scope))
     }
 
-    /// A scope goes by its full and its short name, as it is called now and as earlier releases called candidate.
+    /// A scope goes by its full and its short name, as it is called now and as earlier releases called it.
     fn matches_a_scope(&self, scopes: &[&Scope], dialects: Dialects) -> bool {
         let label = |scope: &Scope| dialects.of(scope).label(scope);
         let former = scopes.iter().flat_map(|scope| dialects.of(scope).former_names(scope));
@@ -186,7 +186,7 @@ impl Matcher {
     }
 
     fn matches_grant(&self, grant: &Grant, role_name: Option<&str>, dialect: &dyn Dialect) -> bool {
-        any(&self.role, role_name.into_iter().chain([grant.role.as_str()]))
+        any(&self.role, role_name.or(dialect.role_name(&grant.role)).into_iter().chain([grant.role.as_str()]))
             && any(&self.member, [grant.member.as_str(), dialect.short_member(&grant.member)])
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Claim, Code, Dialect, Grant, Member, NotChecked, Scope};
+use super::{Address, Claim, Code, Dialect, Grant, Home, Member, NotChecked, Scope, Writing};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -20,6 +20,9 @@ pub struct Plan {
     /// It leaves resources out, as with `-target`.
     #[serde(default)]
     pub is_partial: bool,
+    /// The accounts in which its providers are seen to work.
+    #[serde(default)]
+    pub homes: Vec<Home>,
     /// The values of its grants that are marked sensitive. They are for the report, and are not sent.
     #[serde(skip)]
     pub sensitive: Vec<String>,
@@ -37,6 +40,8 @@ pub struct Renewal {
 pub enum Renewed {
     Scope(Scope),
     Principal(Member),
+    /// A principal whose name is unique only within the one scope that holds its grants.
+    Holder(Scope, Member),
 }
 
 impl Renewal {
@@ -44,6 +49,7 @@ impl Renewal {
         match &self.object {
             Renewed::Scope(parent) => dialect.contains(parent, scope),
             Renewed::Principal(member) => *member == grant.member,
+            Renewed::Holder(own, member) => own == scope && *member == grant.member,
         }
     }
 }
@@ -64,6 +70,9 @@ pub struct Step {
     /// For `Act::Respell`, the arguments that force the replacement.
     #[serde(default)]
     pub respelled: Vec<String>,
+    /// For a list that may only mirror the cloud: what the plan alone shows of it.
+    #[serde(default)]
+    pub writing: Writing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,7 +91,32 @@ pub enum Act {
     Destroy,
 }
 
+impl Plan {
+    /// Leaves of each list's claims what its writing allows. `stored` is the state's source, which may be older.
+    pub fn decide_lists(&mut self, stored: Option<&Code>) {
+        self.steps.retain_mut(|step| {
+            let Some(list) = step.list() else { return true };
+            let shown_by =
+                |code: Option<&Code>| code.map_or(Writing::Unknown, |code| code.writing(&step.address, list));
+            let writing = match shown_by(stored) {
+                // A plan does not show `ignore_changes`.
+                Writing::Ignored if self.code.is_none() => Writing::Ignored,
+                earlier => shown_by(self.code.as_ref()).or(step.writing).or(earlier),
+            };
+            for side in [&mut step.before, &mut step.after] {
+                *side = side.take().and_then(|(scope, claim)| Some((scope, claim.given(writing)?)));
+            }
+            writing != Writing::LeftOut
+        });
+    }
+}
+
 impl Step {
+    /// The argument, if this is about a list that may only mirror the cloud.
+    pub fn list(&self) -> Option<&str> {
+        self.after.as_ref().or(self.before.as_ref())?.1.list()
+    }
+
     pub fn destroys(&self) -> Option<&(Scope, Claim)> {
         self.before
             .as_ref()

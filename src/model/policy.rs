@@ -22,6 +22,17 @@ struct Binding {
 pub struct Policy {
     pub grants: BTreeSet<Grant>,
     pub records: BTreeMap<Grant, GrantObject>,
+    /// The members that are the cloud's own, where their names alone do not prove it.
+    pub platform: BTreeMap<Member, Platform>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Platform {
+    /// A service runs as it, and breaks without its grants.
+    Agent,
+    /// Another service writes its grants, and changes them as it is told to.
+    Provisioned,
 }
 
 /// For a grant that is an object of its own in the cloud.
@@ -40,6 +51,8 @@ struct Bindings {
     bindings: Option<Vec<Binding>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     records: Vec<(Grant, GrantObject)>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    platform: BTreeMap<Member, Platform>,
 }
 
 impl GrantObject {
@@ -118,14 +131,14 @@ impl Policy {
 
 impl FromIterator<Grant> for Policy {
     fn from_iter<T: IntoIterator<Item = Grant>>(grants: T) -> Self {
-        Self { grants: grants.into_iter().collect(), records: BTreeMap::new() }
+        Self { grants: grants.into_iter().collect(), ..Self::default() }
     }
 }
 
 impl From<Bindings> for Policy {
     fn from(policy: Bindings) -> Self {
         let grants = policy.bindings.iter().flatten().flat_map(Binding::grants).collect();
-        Self { grants, records: policy.records.into_iter().collect() }
+        Self { grants, records: policy.records.into_iter().collect(), platform: policy.platform }
     }
 }
 
@@ -137,7 +150,7 @@ impl From<Policy> for Bindings {
             condition: same[0].condition.clone(),
             members: Some(same.iter().map(|grant| grant.member.clone()).collect()),
         });
-        Self { bindings: Some(bindings.collect()), records: Vec::from_iter(policy.records) }
+        Self { bindings: Some(bindings.collect()), records: Vec::from_iter(policy.records), platform: policy.platform }
     }
 }
 

@@ -10,10 +10,14 @@ text_type! {
 const CODE: &str = "//terraform/states/";
 
 impl Scope {
-    /// The start of its name, which all scopes of one service share: `//SERVICE/`, or the first segment of an id.
+    /// The start of its name, which all scopes of one service share: `//SERVICE/`, the first segment of an id, or the
+    /// first three fields of a name with colons.
     pub fn service(&self) -> Option<&str> {
-        let slashes = self.0.len() - self.0.trim_start_matches('/').len();
-        Some(&self.0[..=slashes + self.0[slashes..].find('/')?])
+        let end = match self.0.len() - self.0.trim_start_matches('/').len() {
+            0 => self.0.match_indices(':').nth(2)?.0,
+            slashes => slashes + self.0[slashes..].find('/')?,
+        };
+        Some(&self.0[..=end])
     }
 
     /// For text that is already canonical: from a dialect, or from [`Scope::as_str`].

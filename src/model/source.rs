@@ -107,6 +107,9 @@ pub struct Health {
     pub failing_since: Option<Time>,
     #[serde(skip)]
     pub failure_kind: Option<FailureKind>,
+    /// It is a scope that the config lists, or has discovered.
+    #[serde(skip)]
+    pub is_listed: bool,
 }
 
 impl Health {

@@ -105,7 +105,15 @@ async fn body(mut response: Response, limit: u64) -> Result<Vec<u8>, Failure> {
 }
 
 pub async fn json<T: serde::de::DeserializeOwned>(response: Response) -> Result<T, Failure> {
-    serde_json::from_slice(&body(response, LARGEST_ANSWER).await?).map_err(|error| {
+    parse(&bytes(response).await?)
+}
+
+pub async fn bytes(response: Response) -> Result<Vec<u8>, Failure> {
+    body(response, LARGEST_ANSWER).await
+}
+
+pub fn parse<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
+    serde_json::from_slice(json).map_err(|error| {
         Failure::passing(format!(
             "the answer is not the expected JSON (line {}, column {})",
             error.line(),

@@ -50,7 +50,7 @@ impl Pipeline {
         let finding = finding::get(&mut db, id).await?.ok_or_else(|| Refusal::Unknown(id.clone()))?;
         if let Some(mut row) = scope::get(&mut db, &finding.scope).await?.filter(|_| finding.status == Status::Open) {
             row.memory.dismiss(finding.grants.iter().map(|shown| &shown.grant), now);
-            scope::judged(&mut db, &finding.scope, &row.memory, None).await?;
+            scope::judged(&mut db, &finding.scope, &row.memory, &[], None).await?;
             judge_now(&mut db, &self.config, &finding.scope, now).await?;
         }
         if let Some(open) = finding::get(&mut db, id).await?.filter(|finding| finding.status == Status::Open) {

@@ -69,6 +69,7 @@ impl Loader {
             for state in &mut states {
                 state.applies = apply::since(db, &state.name, earliest).await?;
             }
+            history::decide_lists(&mut states, &changes);
             history::attribute(&mut changes, &states);
         }
         let has_reader =

@@ -168,7 +168,7 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
     let is_named = row.listed || facts.states.iter().any(StateHistory::takes_part);
     let lingers = |kind: Kind| kind.is_fight() || kind == Kind::Revoked;
     let can_linger = !row.failing && facts.states.iter().any(|state| state.watched);
-    let (records, memory, due_at, is_current) = {
+    let (records, memory, notes, due_at, is_current) = {
         let view = View::new(&facts, rules.settings, now);
         let mut verdict = detect::judge(&view, &row.memory);
         let watched = |kind| is_named || (can_linger && lingers(kind));
@@ -180,19 +180,19 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
             *record = lifecycle::ended(record, if is_over { Status::Resolved } else { Status::Unwatched });
         }
         let due_at = lifecycle::due_at(&view, &records, verdict.due_at, row.arranged);
-        (records, verdict.memory, due_at, view.is_current() || facts.live.is_none())
+        (records, verdict.memory, verdict.not_checked, due_at, view.is_current() || facts.live.is_none())
     };
     let is_quiet = is_current && records.iter().all(|record| record.finding.status != Status::Open);
     save(db, scope.as_str(), records, &open, now).await?;
     if !is_named && (is_quiet || !can_linger) {
         return unwatch(db, scope, row.reader.as_ref()).await;
     }
-    scope::judged(db, scope, &memory, due_at).await
+    scope::judged(db, scope, &memory, &notes, due_at).await
 }
 
 async fn unwatch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
     scope::unwatch(db, scope).await?;
-    scope::judged(db, scope, &Memory::default(), None).await?;
+    scope::judged(db, scope, &Memory::default(), &[], None).await?;
     if let Some(reader) = reader
         && !scope::is_read_through(db, reader).await?
     {

@@ -71,6 +71,8 @@ pub struct Pipeline {
     pub logs: LogReader,
     pub judge: Judge,
     pub plans: PlanChecker,
+    /// None when offline.
+    readers: Option<Arc<Readers>>,
     progress: Progress,
 }
 
@@ -117,6 +119,7 @@ impl Pipeline {
             config: parts.config,
             store: parts.store,
             wake_ups: parts.wake_ups,
+            readers: parts.readers,
             progress: parts.progress,
         }))
     }
@@ -137,6 +140,9 @@ impl Pipeline {
     /// One pass over the states. They may name scopes whose aliases are still to be resolved.
     pub async fn read_states(&self) -> anyhow::Result<()> {
         self.states.read_all().await?;
+        if read::homes::update_own_home(&self.store, self.readers.as_deref()).await? {
+            self.states.read_all().await?;
+        }
         self.discovery.update_listed_scopes().await?;
         self.wake_ups.states_read.wake();
         Ok(())

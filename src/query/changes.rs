@@ -1,11 +1,11 @@
 //! Grants added and removed, a page at a time.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::cloud::DIALECTS;
+use crate::cloud::{DIALECTS, dialect_of};
 use crate::model::{Action, Actor, Change, Grant, Matcher, Role, Scope, StateName, Time};
 use crate::store::{Db, Result, change, role_name};
 
@@ -23,11 +23,16 @@ pub struct ShownChange {
     /// The apply that went with it.
     pub state: Option<StateName>,
     pub serial: Option<u64>,
+    /// For a document: the statements gained or lost with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<String>,
 }
 
 impl ShownChange {
     pub(super) fn new(scope: Scope, change: Change, role_names: &HashMap<Role, String>) -> Self {
-        let role_name = role_names.get(&change.grant.role).cloned();
+        let (dialect, role) = (dialect_of(&scope), &change.grant.role);
+        let role_name = role_names.get(role).map(String::as_str).or(dialect.role_name(role)).map(str::to_owned);
+        let statements = change.grant.document().map(|document| dialect.statements(document)).unwrap_or_default();
         let (state, serial) = change.writer.map(|writer| (writer.state, writer.serial)).unzip();
         Self {
             scope,
@@ -38,6 +43,23 @@ impl ShownChange {
             actor: change.actor,
             state,
             serial,
+            statements,
+        }
+    }
+
+    /// A changed document is a removal and an add at one time. What both of them say has not changed.
+    pub(super) fn drop_unchanged_statements(changes: &mut [Self]) {
+        let mut pairs: BTreeMap<_, Vec<&mut Self>> = BTreeMap::new();
+        for change in changes.iter_mut().filter(|change| !change.statements.is_empty()) {
+            let Grant { role, member, .. } = change.grant.clone();
+            pairs.entry((change.at, change.scope.clone(), role, member)).or_default().push(change);
+        }
+        for pair in pairs.values_mut() {
+            if let [one, other] = &mut pair[..] {
+                let of_one = one.statements.clone();
+                one.statements.retain(|statement| !other.statements.contains(statement));
+                other.statements.retain(|statement| !of_one.contains(statement));
+            }
         }
     }
 }
@@ -91,5 +113,7 @@ pub async fn changes(db: &mut Db, filter: &Matcher, mut before: ChangeCursor, li
     let more = rows.len() > limit;
     rows.truncate(limit);
     let next = rows.last().filter(|_| more).map(|row| format!("{}-{}", row.change.at.micros(), row.id));
-    Ok(Changes { changes: rows.into_iter().map(|row| ShownChange::new(row.scope, row.change, &names)).collect(), next })
+    let mut changes: Vec<_> = rows.into_iter().map(|row| ShownChange::new(row.scope, row.change, &names)).collect();
+    ShownChange::drop_unchanged_statements(&mut changes);
+    Ok(Changes { changes, next })
 }

@@ -49,6 +49,8 @@ pub async fn detail(db: &mut Db, id: &FindingId, window: std::time::Duration) ->
         }
     }
     let names = role_name::all(db).await?;
-    let changes = changes.into_iter().map(|change| ShownChange::new(finding.scope.clone(), change, &names)).collect();
+    let mut changes: Vec<_> =
+        changes.into_iter().map(|change| ShownChange::new(finding.scope.clone(), change, &names)).collect();
+    ShownChange::drop_unchanged_statements(&mut changes);
     Ok(Some(Detail { finding, changes, applies }))
 }

@@ -13,6 +13,7 @@ const REFUSED_FOR: Duration = Duration::from_hours(24);
 
 pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotChecked>)> {
     let (mut errors, mut notes) = (Vec::new(), state::notes(db).await?);
+    notes.extend(scope::notes(db).await?);
     let is_standing = |health: &Health| {
         health.failure_kind == Some(FailureKind::Refused)
             && health.failing_since.is_some_and(|since| since + REFUSED_FOR <= now)

@@ -1,7 +1,7 @@
 //! An option's edits, as steps for a person.
 
 use super::safe;
-use crate::model::{Edit, Finding, FixOption};
+use crate::model::{Argument, Edit, Finding, FixOption};
 
 pub fn fix(finding: &Finding, option: &FixOption) -> String {
     let mut lines = vec![format!("Option {}: {}", option.id, option.summary)];
@@ -43,6 +43,9 @@ fn steps(finding: &Finding, edit: &Edit) -> Vec<String> {
                 Vec::new(),
             );
         }
+    }
+    for Argument { address, name } in &edit.delete_arguments {
+        show(format!("Delete `{name}` from {address}. The block stays."), Vec::new());
     }
     if !edit.hcl.is_empty() {
         show("Add:".into(), edit.hcl.lines().collect());

@@ -4,6 +4,8 @@ use crate::model::{Actor, Effect, FindingGrant, FindingResource, NotChecked, Sev
 pub use crate::model::{at_most, counted};
 use crate::query::Report;
 
+const STATEMENTS: usize = 6;
+
 pub fn resource(shown: &FindingResource) -> String {
     let verb = match shown.side {
         Side::Removes => "removes",
@@ -32,11 +34,17 @@ pub fn standing(shown: &FindingGrant) -> String {
 }
 
 pub fn grant(shown: &FindingGrant) -> String {
-    format!("{} for {}: {}", role(shown), shown.grant.member, standing(shown))
+    let statements: String = statements(shown).iter().map(|statement| format!("; {statement}")).collect();
+    format!("{} for {}: {}{statements}", role(shown), shown.grant.member, standing(shown))
+}
+
+/// What only this document says.
+pub fn statements(shown: &FindingGrant) -> Vec<String> {
+    at_most(STATEMENTS, shown.statements.clone())
 }
 
 pub fn actor(actor: &Actor) -> String {
-    let via = actor.via.as_ref().map(|via| format!(", impersonated by {via}"));
+    let via = actor.via.as_ref().map(|via| format!(", via {via}"));
     let client = actor.client.map(|client| format!(" ({client})"));
     format!("{}{}{}", actor.principal, via.unwrap_or_default(), client.unwrap_or_default())
 }

@@ -33,6 +33,11 @@ fn section(finding: &Finding) -> String {
     let facts = [
         finding.resources.iter().map(lines::resource).collect(),
         finding.grants.iter().map(|shown| format!("{} for {}", lines::role(shown), shown.grant.member)).collect(),
+        finding
+            .grants
+            .iter()
+            .flat_map(|shown| shown.statements.iter().map(|own| format!("{}: {own}", lines::role(shown))))
+            .collect(),
         Vec::from_iter(finding.caveat.clone()),
     ];
     let mut out = format!("### {} `{}`{effect}\n\n{}\n\n", finding.severity, finding.kind, escaped(&finding.summary));

@@ -81,8 +81,8 @@ impl Mask {
             shown.scope = Scope::from_canonical(&self.masked(shown.scope.as_str()));
             shown.grant.role = Role::new(&self.masked(shown.grant.role.as_str()));
             shown.grant.member = Member::from_canonical(&self.masked(shown.grant.member.as_str()));
-            self.texts(&mut shown.role_name);
-            if let Some(Condition { title, description, expression }) =
+            self.texts(shown.role_name.iter_mut().chain(&mut shown.statements));
+            if let Some(Condition { title, description, expression, .. }) =
                 shown.grant.condition.as_mut().map(Arc::make_mut)
             {
                 self.texts([title, description, expression]);

@@ -70,6 +70,7 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
             Some(_) => format!("  {}", shown.grant.member),
             None => format!("  {}: {}", shown.grant.member, lines::standing(shown)),
         }));
+        grants.extend(lines::statements(&same[0]).iter().map(|statement| format!("    {statement}")));
     }
     // Instances of one block share its lines.
     let mut blocks = Vec::new();

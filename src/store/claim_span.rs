@@ -85,6 +85,14 @@ pub async fn scopes_naming(db: &mut Db, members: &HashSet<&Member>) -> Result<Ve
         .await
 }
 
+/// What all the states claim on a scope now.
+pub async fn claims_on(db: &mut Db, scope: &Scope) -> Result<Vec<Claim>> {
+    let sql =
+        "SELECT body FROM claim_span JOIN content ON hash = content WHERE scope = $1 AND until IS NULL ORDER BY state";
+    let each: Vec<Json<Vec<Claim>>> = query_scalar(sql).bind(scope).fetch_all(db).await?;
+    Ok(each.into_iter().flat_map(|claims| claims.0).collect())
+}
+
 pub async fn states_on(db: &mut Db, scope: &Scope) -> Result<Vec<StateName>> {
     let sql = "SELECT DISTINCT state FROM claim_span WHERE scope = $1 AND until IS NULL AND content IS NOT NULL";
     query_scalar(sql).bind(scope).fetch_all(db).await

@@ -8,7 +8,7 @@ use super::{Db, Result};
 use crate::cloud::dialect_of;
 use crate::detect::{Live, Memory};
 use crate::lifecycle::Arranged;
-use crate::model::{Kind, Policy, Scope, Time};
+use crate::model::{Kind, NotChecked, Policy, Scope, Time};
 
 /// Starts or goes on watching a scope, and has it judged again.
 pub async fn watch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
@@ -196,7 +196,21 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
     }))
 }
 
-pub async fn judged(db: &mut Db, scope: &Scope, memory: &Memory, due_at: Option<Time>) -> Result<()> {
-    let sql = "UPDATE scope SET dirty = 0, memory = $2, due_at = $3 WHERE name = $1";
-    query(sql).bind(scope).bind(Json(memory)).bind(due_at).execute(db).await.map(drop)
+pub async fn judged(
+    db: &mut Db,
+    scope: &Scope,
+    memory: &Memory,
+    notes: &[NotChecked],
+    due_at: Option<Time>,
+) -> Result<()> {
+    let sql = "UPDATE scope SET dirty = 0, memory = $2, due_at = $3, notes = $4 WHERE name = $1";
+    let notes = (!notes.is_empty()).then_some(Json(notes));
+    query(sql).bind(scope).bind(Json(memory)).bind(due_at).bind(notes).execute(db).await.map(drop)
+}
+
+/// What the last verdicts could not judge.
+pub async fn notes(db: &mut Db) -> Result<Vec<NotChecked>> {
+    let sql = "SELECT notes FROM scope WHERE watched = 1 AND notes IS NOT NULL";
+    let notes: Vec<Json<Vec<NotChecked>>> = query_scalar(sql).fetch_all(db).await?;
+    Ok(notes.into_iter().flat_map(|notes| notes.0).collect())
 }

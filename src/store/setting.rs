@@ -14,6 +14,8 @@ pub enum Setting {
     Pruned,
     /// Set while the states of a new `[[state]]` are read for the first time.
     FirstPass,
+    /// The account that stands in for a home that nothing tells.
+    OwnHome,
     LastScan,
     LastSweep,
     ScanAsked,

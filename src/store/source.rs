@@ -2,21 +2,28 @@
 
 use sqlx::{query, query_as, query_scalar};
 
+use super::column::Flag;
 use super::{Db, Result};
 use crate::model::{FailureKind, Health, SourceId, SourceType, Time};
 use crate::net::Failure;
 
-type Row = (SourceType, String, Option<Time>, Option<String>, Option<Time>, Option<FailureKind>);
+type Row = (SourceType, String, Option<Time>, Option<String>, Option<Time>, Option<FailureKind>, Option<Flag>);
 
 /// The columns that `source` takes.
 macro_rules! select {
     ($rest:literal) => {
-        concat!("SELECT type, name, last_success, last_error, failing_since, failure_kind FROM source ", $rest)
+        concat!(
+            "SELECT type, name, last_success, last_error, failing_since, failure_kind,
+                        (SELECT listed FROM scope WHERE scope.name = source.name AND source.last_error IS NOT NULL)
+                 FROM source ",
+            $rest
+        )
     };
 }
 
-fn source((r#type, name, last_success, last_error, failing_since, failure_kind): Row) -> (SourceId, Health) {
-    (SourceId { r#type, name }, Health { last_success, last_error, failing_since, failure_kind })
+fn source((r#type, name, last_success, last_error, failing_since, failure_kind, listed): Row) -> (SourceId, Health) {
+    let is_listed = listed.is_some_and(|listed| listed.0);
+    (SourceId { r#type, name }, Health { last_success, last_error, failing_since, failure_kind, is_listed })
 }
 
 pub async fn health(db: &mut Db, id: &SourceId) -> Result<Health> {

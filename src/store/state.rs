@@ -1,10 +1,13 @@
 //! The watched states.
 
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::{Flag, Json, Serial};
 use super::{Db, Result};
-use crate::model::{NotChecked, StateName, Time};
+use crate::model::{Home, NotChecked, StateName, Time};
 
 #[derive(Clone, Debug, FromRow)]
 pub struct StateRow {
@@ -21,6 +24,26 @@ pub struct StateRow {
     pub locked: Option<Time>,
     /// The hash of what its source shows.
     pub code: Option<String>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct StateHomes {
+    pub shown: BTreeSet<Home>,
+    /// Some of its resources would take the account of flapwatch's own credentials.
+    pub wants_own: bool,
+}
+
+pub async fn set_homes(db: &mut Db, name: &StateName, homes: &StateHomes) -> Result<()> {
+    let homes = (*homes != StateHomes::default()).then_some(Json(homes));
+    query("UPDATE state SET homes = $2 WHERE name = $1").bind(name).bind(homes).execute(db).await.map(drop)
+}
+
+/// Of all the watched states together.
+pub async fn homes(db: &mut Db) -> Result<StateHomes> {
+    let sql = "SELECT DISTINCT homes FROM state WHERE watched = 1 AND homes IS NOT NULL";
+    let each: Vec<Json<StateHomes>> = query_scalar(sql).fetch_all(db).await?;
+    let wants_own = each.iter().any(|homes| homes.0.wants_own);
+    Ok(StateHomes { shown: each.into_iter().flat_map(|homes| homes.0.shown).collect(), wants_own })
 }
 
 pub async fn watched(db: &mut Db) -> Result<Vec<StateRow>> {

@@ -10,7 +10,7 @@ use super::fields::Fields;
 use super::instance::{CloudInstance, Instance, NO_DEFAULTS};
 use super::planned::Planned;
 use super::sensitive;
-use crate::model::{Act, Address, Claim, Dialects, Object, Scope, Step};
+use crate::model::{Act, Address, Claim, Dialects, Object, Scope, Step, Writing};
 
 #[derive(Deserialize)]
 pub struct ResourceChange<'a> {
@@ -43,6 +43,8 @@ struct Change<'a> {
     #[serde(default)]
     replace_paths: Vec<Vec<Key>>,
     importing: Option<IgnoredAny>,
+    #[serde(borrow)]
+    before_identity: Option<&'a RawValue>,
 }
 
 impl ResourceChange<'_> {
@@ -64,6 +66,7 @@ impl ResourceChange<'_> {
             deposed: self.deposed.is_some(),
             provider: "",
             attributes: self.change.after.or(self.change.before),
+            identity: self.change.before_identity,
         }
     }
 
@@ -103,19 +106,32 @@ impl ResourceChange<'_> {
         }
     }
 
+    /// What the planned values show of a list that may only mirror the cloud. The provider computes one that is left out.
+    pub fn writing(&self, list: &str) -> Writing {
+        let [before, after, unknown] = [self.change.before, self.change.after, self.change.after_unknown].map(|side| {
+            let value = Fields::new(side?.get()).get::<&RawValue>(list)?;
+            Some(value.get().split_whitespace().collect::<String>()).filter(|value| value != "null")
+        });
+        match self.act() {
+            _ if unknown.as_deref() == Some("true") => Writing::Unknown,
+            Act::Create if after.is_some() => Writing::Written,
+            Act::Update if after.is_some() && before != after => Writing::Written,
+            _ => Writing::Unknown,
+        }
+    }
+
     /// A step for each claim. None if the resource grants nothing.
-    pub fn steps(&self, planned: Option<&Planned>, dialects: Dialects) -> Option<Vec<Step>> {
-        let resource = self.instance().in_cloud(dialects)?;
+    pub fn steps(&self, resource: CloudInstance, planned: Option<&Planned>, dialects: Dialects) -> Option<Vec<Step>> {
         let r#type = resource.granting_type()?;
         let before = self.change.before.and_then(|before| resource.claims(before.get(), &NO_DEFAULTS).ok());
         let before = before.unwrap_or_default();
         let project = before.first().and_then(|(scope, _)| dialects.of(scope).label(scope).project);
         let after = planned.and_then(|planned| self.claims_after(resource, planned, project.as_deref()));
         let after = after.unwrap_or_default();
-        let open_ended = planned.is_some_and(|planned| planned.is_open_ended(r#type));
-        let steps = (0..before.len().max(after.len()).max(1)).map(|index| Step {
-            open_ended,
-            ..self.step(resource, before.get(index).cloned(), after.get(index).cloned())
+        let steps = (0..before.len().max(after.len()).max(1)).map(|index| {
+            let lists = after.get(index).map_or(&[][..], |(_, claim)| claim.behaviour().lists());
+            let open_ended = planned.is_some_and(|planned| planned.is_open_ended(r#type, lists));
+            Step { open_ended, ..self.step(resource, before.get(index).cloned(), after.get(index).cloned()) }
         });
         Some(steps.collect())
     }
@@ -159,6 +175,7 @@ impl ResourceChange<'_> {
             open_ended: false,
             is_imported: self.is_imported(),
             respelled: respelled.unwrap_or_default(),
+            writing: Writing::Unknown,
         }
     }
 

@@ -13,7 +13,7 @@ pub type Variables<'a> = BTreeMap<String, Variable<'a>>;
 #[derive(Deserialize)]
 pub struct Variable<'a> {
     #[serde(borrow)]
-    value: Option<&'a RawValue>,
+    pub(super) value: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,17 +34,27 @@ struct Provider<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Module<'a> {
+pub(super) struct Module<'a> {
     #[serde(borrow)]
     resources: Vec<Resource<'a>>,
     #[serde(borrow)]
     module_calls: BTreeMap<String, Call<'a>>,
+    #[serde(borrow)]
+    pub variables: BTreeMap<String, Declared<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Call<'a> {
+pub(super) struct Call<'a> {
     #[serde(borrow, default)]
-    module: Module<'a>,
+    pub module: Module<'a>,
+    #[serde(borrow, default)]
+    pub expressions: Arguments<'a>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Declared<'a> {
+    #[serde(borrow)]
+    pub default: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -57,11 +67,11 @@ struct Resource<'a> {
 }
 
 #[derive(Deserialize)]
-struct Expression<'a> {
+pub(super) struct Expression<'a> {
     #[serde(borrow)]
-    constant_value: Option<&'a RawValue>,
+    pub constant_value: Option<&'a RawValue>,
     #[serde(default)]
-    references: Vec<String>,
+    pub references: Vec<String>,
 }
 
 /// What the code says about one resource block.
@@ -103,11 +113,52 @@ impl<'a> Configuration<'a> {
         }
     }
 
-    fn resource(&self, address: &Address) -> Option<&Resource<'a>> {
-        let (steps, mut module) = (address.steps(), &self.root_module);
-        for call in steps.chunks(2).filter(|pair| pair[0].0 == "module") {
-            module = &module.module_calls.get(call.get(1)?.0)?.module;
+    /// The name of the configuration of a resource's provider.
+    pub fn provider_key(&self, address: &Address) -> &str {
+        self.resource(address).map_or("", |resource| &resource.provider_config_key)
+    }
+
+    /// A provider's argument, by its path through inner blocks. None if the code does not set it, and None within if the
+    /// plan does not tell its one value. The value of a variable may be only a part of the argument's.
+    pub fn provider_argument(&self, key: &str, path: &str, variables: &Variables) -> Option<Option<String>> {
+        let provider = self.provider_config.get(key)?;
+        let mut names = path.split('.');
+        let mut written = *provider.expressions.get(names.next()?)?;
+        for name in names {
+            // Of several such blocks, the last has the last word.
+            written = *serde_json::from_str::<Vec<Arguments>>(written.get()).ok()?.pop()?.get(name)?;
         }
+        let expression: Expression = serde_json::from_str(written.get()).ok()?;
+        let variable = match &expression.references[..] {
+            [only] if provider.module_address.is_none() => {
+                only.strip_prefix("var.").and_then(|name| variables.get(name))
+            }
+            _ => None,
+        };
+        let value = expression.constant_value.or(variable.and_then(|variable| variable.value));
+        let text = |value: &RawValue| {
+            serde_json::from_str(value.get())
+                .or_else(|_| serde_json::from_str(value.get()).map(|[only]: [String; 1]| only))
+        };
+        Some(value.and_then(|value| text(value).ok()))
+    }
+
+    /// A resource's argument, and the calls that lead to its module. None if the plan lacks the resource's block.
+    pub(super) fn argument(&self, address: &Address, name: &str) -> Option<(Option<&'a RawValue>, Vec<&Call<'a>>)> {
+        Some((self.resource(address)?.expressions.get(name).copied(), self.calls(address)?))
+    }
+
+    fn calls(&self, address: &Address) -> Option<Vec<&Call<'a>>> {
+        let mut calls: Vec<&Call> = Vec::new();
+        for pair in address.steps().chunks(2).filter(|pair| pair[0].0 == "module") {
+            let module = calls.last().map_or(&self.root_module, |call| &call.module);
+            calls.push(module.module_calls.get(pair.get(1)?.0)?);
+        }
+        Some(calls)
+    }
+
+    fn resource(&self, address: &Address) -> Option<&Resource<'a>> {
+        let module = self.calls(address)?.pop().map_or(&self.root_module, |call| &call.module);
         let (r#type, name) = address.type_and_name();
         module.resources.iter().find(|resource| resource.address.split_once('.') == Some((r#type, name)))
     }

@@ -25,6 +25,12 @@ impl<'a> Fields<'a> {
         self.get(name).filter(|text: &&str| !text.is_empty())
     }
 
+    /// One that is absent or null is empty. The error is about the resource.
+    pub fn list<T: Deserialize<'a>>(&self, name: &str) -> Result<Vec<T>, &'static str> {
+        let list = self.0.get(name).map_or(Ok(None), |list| serde_json::from_str(list.get()));
+        Ok(list.or(Err("has an attribute of the wrong type"))?.unwrap_or_default())
+    }
+
     pub fn texts(&self) -> BTreeMap<&str, &str> {
         self.0.keys().filter_map(|name| Some((name.as_str(), self.text(name)?))).collect()
     }

@@ -4,7 +4,8 @@ use serde_json::value::RawValue;
 
 use super::address::{Key, address};
 use crate::model::{
-    Address, Attributes, Claim, Defaults, Dialects, GrantingType, Identifier, NotChecked, Provider, Scope,
+    Address, Attributes, Claim, Clue, Defaults, Dialects, GrantingType, Identifier, NotChecked, Provider, Scope,
+    Whereabouts,
 };
 
 /// Several times what the clouds take. A report repeats these texts for each member, so the sum has a limit too.
@@ -24,6 +25,7 @@ pub struct Instance<'a> {
     /// As a state spells it, with the alias after the bracket.
     pub provider: &'a str,
     pub attributes: Option<&'a RawValue>,
+    pub identity: Option<&'a RawValue>,
 }
 
 /// An instance of a type that some cloud knows.
@@ -31,6 +33,8 @@ pub struct Instance<'a> {
 pub struct CloudInstance<'a> {
     pub instance: Instance<'a>,
     pub provider: &'static dyn Provider,
+    /// Where the configuration of its provider works.
+    pub whereabouts: &'a Whereabouts,
 }
 
 impl<'a> Instance<'a> {
@@ -43,7 +47,11 @@ impl<'a> Instance<'a> {
     }
 
     pub fn in_cloud(self, dialects: Dialects) -> Option<CloudInstance<'a>> {
-        Some(CloudInstance { instance: self, provider: dialects.provider_of(self.r#type)? })
+        Some(CloudInstance {
+            instance: self,
+            provider: dialects.provider_of(self.r#type)?,
+            whereabouts: &Whereabouts::UNKNOWN,
+        })
     }
 }
 
@@ -56,7 +64,22 @@ impl<'a> CloudInstance<'a> {
 
     /// A plan has two sets of attributes for one instance, so the caller gives them.
     pub fn with(&self, json: &'a str, defaults: &'a Defaults) -> Attributes<'a> {
-        Attributes { r#type: self.instance.r#type, json, provider: self.instance.provider, defaults }
+        let Instance { r#type, provider, identity, .. } = self.instance;
+        let identity = identity.map_or("", RawValue::get);
+        Attributes { r#type, json, provider, defaults, identity, whereabouts: self.whereabouts }
+    }
+
+    pub fn at(self, whereabouts: &'a Whereabouts) -> Self {
+        Self { whereabouts, ..self }
+    }
+
+    pub fn clue(&self, json: &str, is_data_source: bool) -> Option<Clue> {
+        self.provider.clue(&self.with(json, &NO_DEFAULTS), is_data_source)
+    }
+
+    /// Whether it makes something other than grants.
+    pub fn is_object(&self) -> bool {
+        self.granting_type().is_none_or(|r#type| r#type.is_object)
     }
 
     /// For an instance that grants something.
@@ -68,7 +91,8 @@ impl<'a> CloudInstance<'a> {
         if !address.is_well_formed() || Identifier::parse(self.instance.name).is_none() {
             return Err("has a name that Terraform would not take");
         }
-        let mut claims = self.provider.claims(&address, &self.with(json, defaults))?;
+        let whereabouts = self.clue(json, false).map(|own| own.shows).unwrap_or_default().or(self.whereabouts);
+        let mut claims = self.provider.claims(&address, &self.at(&whereabouts).with(json, defaults))?;
         claims.iter().try_for_each(|(_, claim)| check_size(claim))?;
         for (_, claim) in claims.iter_mut().filter(|_| self.instance.deposed) {
             (claim.deposed, claim.territory) = (true, None);
@@ -76,8 +100,11 @@ impl<'a> CloudInstance<'a> {
         Ok(claims)
     }
 
-    /// Its family, if the policies of that are not read.
-    pub fn unread_family(&self) -> Option<NotChecked> {
+    /// What is not seen of resources of its type.
+    pub fn blind_spot(&self) -> Option<NotChecked> {
+        if self.provider.grants_unseen(self.instance.r#type) {
+            return Some(NotChecked::new(self.instance.r#type, 1, "it grants access in a way that is not followed"));
+        }
         let family = self.provider.unread_family(self.instance.r#type)?;
         Some(NotChecked::new(family, 1, "its policies are not read; only what the states show is found"))
     }

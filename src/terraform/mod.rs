@@ -12,6 +12,7 @@ mod configuration;
 mod fields;
 #[cfg(test)]
 mod fuzz;
+mod homes;
 mod instance;
 mod plan;
 mod planned;
@@ -21,20 +22,23 @@ mod shared;
 mod show;
 mod sieve;
 mod state;
+mod writing;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-pub use code::{CodeFile, Syntax, parse_code};
+pub use address::provider_argument;
+pub use code::{CodeFile, Names, Syntax, Value, parse_code};
 pub use fields::Fields;
+pub use homes::Fallback;
 pub use plan::parse_plan;
-pub use quoting::{aligned, quoted, shell};
+pub use quoting::{aligned, quoted, quoted_list, resource_block, shell};
 pub use sieve::Sieve;
 pub use state::parse_state;
 
-use crate::model::{Account, Address, Claim, NotChecked, Scope, StateName};
+use crate::model::{Account, Address, Claim, Code, Home, NotChecked, Scope, StateName, Writing};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
-pub const READER_VERSION: u32 = 3;
+pub const READER_VERSION: u32 = 4;
 
 /// All that is kept of a state.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,9 +55,26 @@ pub struct StateSnapshot {
     /// Resources that grant something, and could not be understood. `not_checked` says why.
     pub odd: Vec<Address>,
     pub accounts: Vec<Account>,
+    /// The accounts in which its providers are seen to work.
+    pub homes: BTreeSet<Home>,
 }
 
 impl StateSnapshot {
+    /// Leaves of each list that may only mirror the cloud what the state's source allows.
+    pub fn decide_lists(&mut self, code: Option<&Code>) {
+        let decided = |claim: Claim| match claim.list() {
+            Some(list) => {
+                let writing = code.map_or(Writing::Unknown, |code| code.writing(&claim.address, list));
+                claim.given(writing)
+            }
+            None => Some(claim),
+        };
+        self.claims.retain(|_, claims| {
+            *claims = std::mem::take(claims).into_iter().filter_map(decided).collect();
+            !claims.is_empty()
+        });
+    }
+
     /// A backend makes an empty object in order to lock it.
     pub fn never_written(name: &StateName) -> Self {
         Self {

@@ -7,12 +7,13 @@ use serde::de::IgnoredAny;
 
 use super::change::ResourceChange;
 use super::configuration::{Configuration, Variables};
-use super::instance::NO_DEFAULTS;
+use super::homes::{Clues, Homes};
+use super::instance::{CloudInstance, Instance, NO_DEFAULTS};
 use super::planned::Planned;
-use super::sensitive;
 use super::shared::Objects;
 use super::show::Values;
-use crate::model::{Act, Dialects, NotChecked, Plan, Renewal, Renewed, Scope, Step};
+use super::{sensitive, writing};
+use crate::model::{Act, Dialects, GrantingType, NotChecked, Plan, Renewal, Renewed, Scope, Step, Writing};
 
 const MAKE_IT: &str =
     "`terraform plan -out=plan.bin && terraform show -json plan.bin > plan.json` makes the right file";
@@ -87,6 +88,42 @@ impl Document<'_> {
         let inherited = dialects.provider_of(instance.r#type)?.inherited_arguments();
         change.planned(self.configuration.written(&instance.address(), &self.variables, inherited), inherited)
     }
+
+    fn homes(&self, dialects: Dialects) -> Homes<'_> {
+        let mut clues = Clues::default();
+        let prior = self.prior_state.iter().flat_map(|prior| prior.values.instances());
+        for resource in
+            prior.chain(self.changes().map(ResourceChange::instance)).filter_map(|own| own.in_cloud(dialects))
+        {
+            let arguments = resource.provider.home_arguments();
+            if arguments.is_empty() {
+                continue;
+            }
+            let key = self.configuration.provider_key(&resource.instance.address());
+            clues.add(key, resource, false);
+            for argument in arguments {
+                let value = self.configuration.provider_argument(key, argument, &self.variables);
+                let clue = value.and_then(|value| resource.provider.clue_in_argument(argument, value.as_deref()));
+                clue.into_iter().for_each(|clue| clues.add_clue(key, clue));
+            }
+        }
+        clues.settle()
+    }
+
+    fn in_cloud<'s>(&self, instance: Instance<'s>, homes: &'s Homes, dialects: Dialects) -> Option<CloudInstance<'s>> {
+        Some(instance.in_cloud(dialects)?.at(homes.of(self.configuration.provider_key(&instance.address()))))
+    }
+
+    /// Whether the code sets a list that may only mirror the cloud.
+    fn writing(&self, change: &ResourceChange, r#type: &GrantingType, list: &str) -> Writing {
+        let in_code = match self.configuration.argument(&change.instance().address(), list) {
+            Some((Some(written), calls)) => writing::of_expression(written, &calls, &self.variables),
+            Some((None, _)) if !r#type.blocks.contains(&list) => return Writing::LeftOut,
+            Some((None, _)) if change.act() == Act::Create => Writing::LeftOut,
+            _ => Writing::Unknown,
+        };
+        change.writing(list).or(in_code)
+    }
 }
 
 fn plan(document: &Document, dialects: Dialects) -> Plan {
@@ -95,8 +132,10 @@ fn plan(document: &Document, dialects: Dialects) -> Plan {
         let why = "it is incomplete, as with -target or deferred changes";
         plan.not_checked.push(NotChecked::new("the rest of the plan", 1, why));
     }
-    add_changed_grants(document, dialects, &mut plan);
-    add_untouched_grants(document, dialects, &mut plan);
+    let homes = document.homes(dialects);
+    plan.homes = homes.shown.iter().cloned().collect();
+    add_changed_grants(document, &homes, dialects, &mut plan);
+    add_untouched_grants(document, &homes, dialects, &mut plan);
     add_other_objects(document, dialects, &mut plan);
     // The prior state holds what the plan imports.
     let imported = document.changes().filter(|change| change.is_imported()).count();
@@ -105,30 +144,44 @@ fn plan(document: &Document, dialects: Dialects) -> Plan {
     plan
 }
 
-fn add_changed_grants(document: &Document, dialects: Dialects, plan: &mut Plan) {
+fn add_changed_grants(document: &Document, homes: &Homes, dialects: Dialects, plan: &mut Plan) {
     for change in document.changes() {
-        let Some(resource) = change.instance().in_cloud(dialects).filter(|resource| resource.granting_type().is_some())
-        else {
+        let Some(resource) = document.in_cloud(change.instance(), homes, dialects) else { continue };
+        let Some(r#type) = resource.granting_type() else {
+            plan.not_checked.extend(resource.blind_spot());
             continue;
         };
-        let steps = change.steps(document.planned(change, dialects).as_ref(), dialects).unwrap_or_default();
-        let is_unknown =
-            |step: &Step| step.open_ended || (step.after.is_none() && !matches!(step.act, Act::Destroy | Act::Forget));
-        if steps.first().is_some_and(is_unknown) {
+        // An object that leaves all of its lists out grants nothing.
+        let is_left_out = |(list, _): &(&str, &str)| document.writing(change, r#type, list) == Writing::LeftOut;
+        if r#type.is_object && r#type.lists.iter().all(is_left_out) {
+            continue;
+        }
+        let mut steps =
+            change.steps(resource, document.planned(change, dialects).as_ref(), dialects).unwrap_or_default();
+        for step in &mut steps {
+            step.writing = step.list().map_or(Writing::Written, |list| document.writing(change, r#type, list));
+        }
+        steps.retain(|step| step.writing != Writing::LeftOut);
+        let is_unknown = |step: &Step| {
+            (step.open_ended && step.writing == Writing::Written)
+                || (step.after.is_none() && !matches!(step.act, Act::Destroy | Act::Forget))
+        };
+        if steps.iter().any(is_unknown) {
             let why = "a value is not known until the apply";
             plan.not_checked.push(NotChecked::new(resource.instance.address().block().as_str(), 1, why));
         }
-        plan.not_checked.extend(resource.unread_family());
+        plan.not_checked.extend(resource.blind_spot());
         plan.sensitive.extend(change.sensitive_values());
         plan.steps.extend(steps);
     }
 }
 
 /// What `-target` leaves out stays as it is.
-fn add_untouched_grants(document: &Document, dialects: Dialects, plan: &mut Plan) {
+fn add_untouched_grants(document: &Document, homes: &Homes, dialects: Dialects, plan: &mut Plan) {
     let changed: HashSet<_> = document.changes().flat_map(ResourceChange::addresses).collect();
     for (instance, marks) in document.prior_state.iter().flat_map(|prior| prior.values.marked_instances()) {
-        let resource = instance.in_cloud(dialects).filter(|resource| resource.granting_type().is_some());
+        let resource =
+            document.in_cloud(instance, homes, dialects).filter(|resource| resource.granting_type().is_some());
         let Some(resource) = resource.filter(|_| !changed.contains(&instance.address())) else { continue };
         plan.sensitive.extend(sensitive::values(instance.attributes, marks));
         let claims = resource.claims(instance.json(), &NO_DEFAULTS);
@@ -141,16 +194,16 @@ fn add_untouched_grants(document: &Document, dialects: Dialects, plan: &mut Plan
             open_ended: false,
             is_imported: false,
             respelled: Vec::new(),
+            writing: Writing::Unknown,
         }));
     }
 }
 
-/// Resources that grant nothing still make and delete scopes and principals.
+/// Resources make and delete scopes and principals too.
 fn add_other_objects(document: &Document, dialects: Dialects, plan: &mut Plan) {
-    let grants_nothing = |change: &&ResourceChange| {
-        change.instance().in_cloud(dialects).is_none_or(|resource| resource.granting_type().is_none())
-    };
-    let others: Vec<_> = document.changes().filter(grants_nothing).collect();
+    let is_object =
+        |change: &&ResourceChange| change.instance().in_cloud(dialects).is_none_or(|resource| resource.is_object());
+    let others: Vec<_> = document.changes().filter(is_object).collect();
     let (mut objects, mut new_places, mut new_scopes) = (Objects::default(), HashSet::new(), Vec::new());
     for change in others.iter().filter(|change| !matches!(change.act(), Act::Destroy | Act::Forget)) {
         let instance = change.instance();
@@ -172,6 +225,7 @@ fn add_other_objects(document: &Document, dialects: Dialects, plan: &mut Plan) {
             new_scopes.retain(|new| old.scope.as_ref() != Some(new));
             let renewed =
                 old.deleted_scopes.into_iter().map(Renewed::Scope).chain(old.principal.map(Renewed::Principal));
+            let renewed = renewed.chain(old.holder.map(|(scope, member)| Renewed::Holder(scope, member)));
             plan.renewals.extend(renewed.map(|object| Renewal { address: change.instance().address(), object }));
         }
     }

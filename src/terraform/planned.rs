@@ -40,15 +40,16 @@ impl<'a> Planned<'a> {
         (!is_default).then(|| self.written.provider.to_owned())
     }
 
-    /// Whether it is an owner that may declare more than the plan knows.
-    pub fn is_open_ended(&self, r#type: &GrantingType) -> bool {
-        r#type.lists.iter().any(|(list, _)| self.unknown.iter().any(|name| name == list))
+    /// Whether it is an owner that may declare more than the plan knows. `lists` are those of one claim, if it has its own.
+    pub fn is_open_ended(&self, r#type: &GrantingType, lists: &[String]) -> bool {
+        let is_its_own = |list: &str| !r#type.is_object || lists.iter().any(|own| own == list);
+        r#type.lists.iter().any(|(list, _)| is_its_own(list) && self.unknown.iter().any(|name| name == list))
     }
 
     /// The attributes of a claim, as far as they are known; None if its scope, role or one member is not.
     pub fn known(&self, r#type: &GrantingType, before: &Arguments) -> Option<String> {
         let empty_list = |name: &str| r#type.lists.iter().find(|(list, _)| *list == name).map(|(_, empty)| *empty);
-        if !self.unknown_in_code().all(|name| empty_list(name).is_some() || r#type.incidental.contains(&name)) {
+        if !self.unknown_in_code().all(|name| empty_list(name).is_some() || r#type.is_incidental(name)) {
             return None;
         }
         let mut values: BTreeMap<&str, Box<RawValue>> =

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::model::{Address, Claim};
+
 /// An HCL string literal that stands for exactly this text.
 pub fn quoted(text: &str) -> String {
     let mut literal = String::from('"');
@@ -30,6 +32,20 @@ pub fn aligned(arguments: &[(&str, String)], indent: &str) -> String {
         format!("{indent}{name:0$} = {value}\n", if value.contains('\n') { 0 } else { width })
     };
     arguments.iter().map(line).collect()
+}
+
+/// The value of an argument at the top of a block, an item a line.
+pub fn quoted_list<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
+    let lines: String = items.into_iter().map(|item| format!("    {},\n", quoted(item))).collect();
+    if lines.is_empty() { "[]".into() } else { format!("[\n{lines}  ]") }
+}
+
+/// A resource with the same provider as `like`. The values are HCL already, and so is `inner`, which follows them.
+pub fn resource_block(address: &Address, like: &Claim, arguments: Vec<(&str, String)>, inner: &str) -> String {
+    let provider = like.spelling.as_ref().and_then(|spelling| spelling.provider.clone());
+    let arguments: Vec<_> = provider.map(|provider| ("provider", provider)).into_iter().chain(arguments).collect();
+    let (r#type, name) = address.type_and_name();
+    format!("resource {} {} {{\n{}{inner}}}\n", quoted(r#type), quoted(name), aligned(&arguments, "  "))
 }
 
 #[cfg(test)]

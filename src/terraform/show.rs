@@ -34,6 +34,8 @@ struct Resource<'a> {
     values: Option<&'a RawValue>,
     #[serde(borrow)]
     sensitive_values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    identity: Option<&'a RawValue>,
 }
 
 impl Values<'_> {
@@ -56,6 +58,7 @@ impl Values<'_> {
                         deposed: resource.deposed_key.is_some(),
                         provider: "",
                         attributes: resource.values,
+                        identity: resource.identity,
                     },
                     resource.sensitive_values,
                 )

@@ -3,13 +3,15 @@
 //! What comes out is a state that parses to the same claims, with each fault on the same line. It lacks the resources
 //! that say nothing about grants. Whatever is not laid out as Terraform writes state format 4 passes through unchanged.
 
+use std::collections::BTreeSet;
+
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::fields::Fields;
 use super::instance::NO_DEFAULTS;
-use crate::model::{Attributes, Dialects, digest};
+use crate::model::{Attributes, Clue, Dialects, Whereabouts, digest};
 
 /// How many brackets are open inside each of these.
 const IN_RESOURCES: usize = 2;
@@ -36,12 +38,18 @@ pub struct Sieve {
     other: Option<Block>,
     /// Whether all of that block's instances so far could be cut down.
     is_block_plain: bool,
+    /// What the instances that were kept show of where each provider works.
+    clues: BTreeSet<(String, Clue)>,
 }
 
 #[derive(Deserialize)]
 struct Block {
     module: Option<String>,
+    #[serde(default)]
+    mode: String,
     r#type: String,
+    #[serde(default)]
+    provider: String,
     #[serde(rename = "instances")]
     _instances: Vec<IgnoredAny>,
 }
@@ -52,6 +60,8 @@ struct Object<'a, A> {
     index_key: Option<&'a RawValue>,
     deposed: Option<&'a RawValue>,
     attributes: Option<A>,
+    #[serde(skip_serializing)]
+    identity: Option<&'a RawValue>,
 }
 
 /// In place of an instance's attributes: what is the same for two instances that hold one object.
@@ -76,6 +86,7 @@ impl Sieve {
             has_seen_instances: false,
             other: None,
             is_block_plain: false,
+            clues: BTreeSet::new(),
         }
     }
 
@@ -109,7 +120,7 @@ impl Sieve {
         if self.depth != IN_INSTANCE || self.other.is_none() || !rest.starts_with(b"{") {
             return None;
         }
-        let (small, length) = self.cut_down(rest)?;
+        let (small, length) = self.cut_down(rest).ok()?;
         self.kept.extend(small);
         self.kept.resize(self.kept.len() + line_breaks(&rest[..length]), b'\n');
         Some(length)
@@ -172,35 +183,51 @@ impl Sieve {
 
     fn end_instance(&mut self) {
         let Some(start) = self.instance_start.take() else { return };
-        match self.kept.get(start..).and_then(|instance| self.cut_down(instance)) {
-            Some((small, _)) => self.replace_from(start, &small),
-            None => self.is_block_plain = false,
+        match self.cut_down(self.kept.get(start..).unwrap_or_default()) {
+            Ok((small, _)) => self.replace_from(start, &small),
+            Err(clue) => {
+                self.is_block_plain = false;
+                self.clues.extend(clue);
+            }
         }
     }
 
-    /// The instance that these bytes start with, and its length in them. None for one that must stay whole: an account, or
-    /// one that the parser is to complain of.
-    fn cut_down(&self, bytes: &[u8]) -> Option<(Vec<u8>, usize)> {
+    /// The instance that these bytes start with, and its length in them. It must stay whole if it is an account, if the
+    /// parser is to complain of it, or if it has a new clue: then the error has that.
+    fn cut_down(&self, bytes: &[u8]) -> Result<(Vec<u8>, usize), Option<(String, Clue)>> {
         let mut instances = serde_json::Deserializer::from_slice(bytes).into_iter();
-        let Object::<&RawValue> { index_key, deposed, attributes } = instances.next()?.ok()?;
-        str::from_utf8(&bytes[..instances.byte_offset()]).ok()?;
-        let block = self.other.as_ref()?;
-        let (r#type, json) = (block.r#type.as_str(), attributes.map_or("", RawValue::get));
-        let provider = self.dialects.provider_of(r#type);
-        if provider
-            .and_then(|own| own.account(&Attributes { r#type, json, provider: "", defaults: &NO_DEFAULTS }))
-            .is_some()
-        {
-            return None;
+        let Object::<&RawValue> { index_key, deposed, attributes, identity } =
+            instances.next().and_then(Result::ok).ok_or(None)?;
+        str::from_utf8(&bytes[..instances.byte_offset()]).or(Err(None))?;
+        let block = self.other.as_ref().ok_or(None)?;
+        let (r#type, [json, identity]) =
+            (&block.r#type, [attributes, identity].map(|own| own.map_or("", RawValue::get)));
+        let mut shared_as = None;
+        if let Some(provider) = self.dialects.provider_of(r#type) {
+            let resource = Attributes {
+                r#type,
+                json,
+                provider: "",
+                defaults: &NO_DEFAULTS,
+                identity,
+                whereabouts: &Whereabouts::UNKNOWN,
+            };
+            let clue = provider.clue(&resource, block.mode == "data").map(|clue| (block.provider.clone(), clue));
+            let new_clue = clue.filter(|clue| !self.clues.contains(clue));
+            if new_clue.is_some() || provider.account(&resource).is_some() {
+                return Err(new_clue);
+            }
+            if block.is_in_module_instance() && provider.must_not_be_shared(r#type) {
+                shared_as = Fields::new(json).identity(r#type).map(|identity| Identity { id: digest(&identity) });
+            }
         }
-        let can_be_shared = block.is_in_module_instance() && provider.is_some_and(|own| own.must_not_be_shared(r#type));
-        let identity = can_be_shared.then(|| Fields::new(json).identity(r#type)).flatten();
-        let attributes = identity.map(|identity| Identity { id: digest(&identity) });
-        Some((serde_json::to_vec(&Object { index_key, deposed, attributes }).ok()?, instances.byte_offset()))
+        let small = serde_json::to_vec(&Object { index_key, deposed, attributes: shared_as, identity: None });
+        Ok((small.or(Err(None))?, instances.byte_offset()))
     }
 
     fn end_block(&mut self) {
-        let is_needless = |block: Block| !block.is_in_module_instance();
+        let is_counted = |r#type: &str| self.dialects.provider_of(r#type).is_some_and(|own| own.grants_unseen(r#type));
+        let is_needless = |block: Block| !block.is_in_module_instance() && !is_counted(&block.r#type);
         self.is_block_plain = self.is_block_plain && serde_json::from_slice(self.block()).is_ok_and(is_needless);
         if self.is_block_plain {
             self.replace_from(self.after_last_block, &[]);

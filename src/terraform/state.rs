@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::StateSnapshot;
 use super::address::Key;
 use super::fields::Fields;
+use super::homes::Clues;
 use super::instance::{Instance, NO_DEFAULTS};
 use super::shared::Objects;
 use super::show::Values;
@@ -86,6 +87,8 @@ struct Object<'a> {
     deposed: Option<IgnoredAny>,
     #[serde(borrow)]
     attributes: Option<&'a RawValue>,
+    #[serde(borrow)]
+    identity: Option<&'a RawValue>,
 }
 
 pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, StateError> {
@@ -105,44 +108,62 @@ pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, St
         Some(4) => {}
         Some(other) => return Err(StateError::Format(other)),
         None if state.format_version.is_some() => {
-            return Ok(snapshot(state.values.unwrap_or_default().instances(), dialects));
+            let values = state.values.unwrap_or_default();
+            return Ok(snapshot(|| values.instances(), std::iter::empty(), dialects));
         }
         None => return Err(StateError::Lacks("version")),
     }
     let blocks = state.resources.ok_or(StateError::Lacks("resources"))?;
-    let instances = blocks.iter().filter(|block| block.mode != "data").flat_map(|block| {
-        block.instances.iter().flatten().map(|object| Instance {
-            module: block.module.as_deref().unwrap_or_default(),
-            r#type: &block.r#type,
-            name: &block.name,
-            key: object.index_key.as_ref(),
-            deposed: object.deposed.is_some(),
-            provider: &block.provider,
-            attributes: object.attributes,
-        })
-    });
+    let instances =
+        |of_data: bool| blocks.iter().filter(move |block| (block.mode == "data") == of_data).flat_map(Block::instances);
     Ok(StateSnapshot {
         lineage: state.lineage.unwrap_or_default(),
         serial: state.serial.unwrap_or_default(),
-        ..snapshot(instances, dialects)
+        ..snapshot(|| instances(false), instances(true), dialects)
     })
 }
 
-fn snapshot<'a>(instances: impl Iterator<Item = Instance<'a>>, dialects: Dialects) -> StateSnapshot {
-    let (mut snapshot, mut objects) = (StateSnapshot::default(), Objects::default());
-    for instance in instances {
-        let in_cloud = instance.in_cloud(dialects);
-        let Some(granting) = in_cloud.filter(|resource| resource.granting_type().is_some()) else {
+impl Block<'_> {
+    fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
+        self.instances.iter().flatten().map(|object| Instance {
+            module: self.module.as_deref().unwrap_or_default(),
+            r#type: &self.r#type,
+            name: &self.name,
+            key: object.index_key.as_ref(),
+            deposed: object.deposed.is_some(),
+            provider: &self.provider,
+            attributes: object.attributes,
+            identity: object.identity,
+        })
+    }
+}
+
+fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
+    managed: impl Fn() -> I,
+    data_sources: impl Iterator<Item = Instance<'a>>,
+    dialects: Dialects,
+) -> StateSnapshot {
+    let mut clues = Clues::default();
+    for (instance, is_data_source) in managed().map(|own| (own, false)).chain(data_sources.map(|own| (own, true))) {
+        instance.in_cloud(dialects).into_iter().for_each(|own| clues.add(instance.provider, own, is_data_source));
+    }
+    let (homes, mut snapshot, mut objects) = (clues.settle(), StateSnapshot::default(), Objects::default());
+    for instance in managed() {
+        let in_cloud = instance.in_cloud(dialects).map(|resource| resource.at(homes.of(instance.provider)));
+        if in_cloud.is_none_or(|resource| resource.is_object()) {
             objects.add(&instance, dialects, || Fields::new(instance.json()).identity(instance.r#type));
-            if let Some(resource) = in_cloud.filter(|_| !instance.deposed) {
-                snapshot.accounts.extend(resource.provider.account(&resource.with(instance.json(), &NO_DEFAULTS)));
-            }
+        }
+        let Some(resource) = in_cloud else { continue };
+        if resource.granting_type().is_none() {
+            let account = resource.provider.account(&resource.with(instance.json(), &NO_DEFAULTS));
+            snapshot.accounts.extend(account.filter(|_| !instance.deposed));
+            snapshot.not_checked.extend(resource.blind_spot());
             continue;
-        };
-        match granting.claims(instance.json(), &NO_DEFAULTS) {
+        }
+        match resource.claims(instance.json(), &NO_DEFAULTS) {
             Ok(claims) => {
                 claims.into_iter().for_each(|(scope, claim)| snapshot.claims.entry(scope).or_default().push(claim));
-                snapshot.not_checked.extend(granting.unread_family());
+                snapshot.not_checked.extend(resource.blind_spot());
             }
             Err(fault) => {
                 let address = instance.address();
@@ -152,5 +173,10 @@ fn snapshot<'a>(instances: impl Iterator<Item = Instance<'a>>, dialects: Dialect
         }
     }
     snapshot.claims.values_mut().for_each(|claims| claims.sort());
-    StateSnapshot { not_checked: NotChecked::sum(snapshot.not_checked), shared: objects.shared(), ..snapshot }
+    StateSnapshot {
+        not_checked: NotChecked::sum(snapshot.not_checked),
+        shared: objects.shared(),
+        homes: homes.shown,
+        ..snapshot
+    }
 }

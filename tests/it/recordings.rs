@@ -63,7 +63,7 @@ fn compare(case: &Case, number: usize, report: &Value) {
 
 fn scan_after_every_step(mode: &str) {
     for case in cases(mode) {
-        let world = World::new();
+        let world = World::new().on_aws();
         if mode == "audit" {
             world.cloud.open_log();
         }
@@ -87,7 +87,7 @@ fn with_the_audit_log() {
 #[test]
 fn from_the_audit_log_alone() {
     for case in cases("cold") {
-        let world = World::new();
+        let world = World::new().on_aws();
         world.cloud.open_log();
         world.show(&case.name, case.steps.len());
         compare(&case, case.steps.len(), &world.scan());
@@ -101,7 +101,7 @@ fn every_plan() {
         for (index, workspace) in
             case.steps.iter().enumerate().filter_map(|(i, step)| Some((i, step["plan"].as_str()?)))
         {
-            let world = World::new();
+            let world = World::new().on_aws();
             world.show(&case.name, index + 1);
             compare(&case, index + 1, &world.check(workspace, &["--format", "json"]).json());
             checked += 1;

@@ -14,7 +14,9 @@ use tokio::sync::watch;
 use crate::model::Policy;
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct Recorded {
+    aws: Aws,
     gcp: Google,
     azure: Azure,
 }
@@ -27,6 +29,18 @@ struct Google {
 #[derive(Default, Deserialize)]
 struct Azure {
     assignments: BTreeMap<String, Box<RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+struct Aws {
+    entities: BTreeMap<String, AwsRole>,
+}
+
+#[derive(Deserialize)]
+struct AwsRole {
+    arn: String,
+    trust: String,
+    attached: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -48,11 +62,36 @@ impl StandIn {
         Ok(Self { url, recorded })
     }
 
-    /// Each story is about one cloud, and leaves the other as it is.
+    /// Each case is about one cloud, and leaves the others as they are.
     pub fn load(&self, json: &[u8]) -> anyhow::Result<()> {
-        let Recorded { gcp, azure } = serde_json::from_slice(json)?;
-        self.recorded.send_modify(|held| if gcp.policies.is_empty() { held.azure = azure } else { held.gcp = gcp });
+        let Recorded { aws, gcp, azure } = serde_json::from_slice(json)?;
+        self.recorded.send_modify(|held| match (aws.entities.is_empty(), gcp.policies.is_empty()) {
+            (false, _) => held.aws = aws,
+            (_, false) => held.gcp = gcp,
+            _ => held.azure = azure,
+        });
         Ok(())
+    }
+}
+
+impl Aws {
+    /// One answer serves both STS and IAM, as each caller reads only its own part.
+    fn answer(&self) -> String {
+        let role = |AwsRole { arn, trust, attached }: &AwsRole| {
+            let attached: String =
+                attached.iter().map(|arn| format!("<member><PolicyArn>{arn}</PolicyArn></member>")).collect();
+            format!(
+                "<member><Arn>{arn}</Arn><AssumeRolePolicyDocument>{trust}</AssumeRolePolicyDocument>\
+                 <AttachedManagedPolicies>{attached}</AttachedManagedPolicies></member>"
+            )
+        };
+        let caller = self.entities.values().next().map_or("", |role| &role.arn);
+        format!(
+            "<Response><GetCallerIdentityResult><Arn>{caller}</Arn></GetCallerIdentityResult>\
+             <GetAccountAuthorizationDetailsResult><IsTruncated>false</IsTruncated><RoleDetailList>{}</RoleDetailList>\
+             </GetAccountAuthorizationDetailsResult></Response>",
+            self.entities.values().map(role).collect::<String>()
+        )
     }
 }
 
@@ -66,6 +105,7 @@ async fn answer(State(recorded): State<watch::Receiver<Recorded>>, uri: Uri) -> 
         _ if uri.path().ends_with("/roleAssignments") => {
             Json(List { value: recorded.azure.assignments.values().map(AsRef::as_ref).collect() }).into_response()
         }
+        _ if uri.path() == "/" => recorded.aws.answer().into_response(),
         _ => StatusCode::NOT_FOUND.into_response(),
     }
 }

@@ -20,11 +20,15 @@ use crate::pipeline::Pipeline;
 use crate::store::Database;
 use crate::{clock, query, report};
 use cloud::StandIn;
+use recording::Story;
 
 const BETWEEN_APPLIES: Duration = Duration::from_millis(600);
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The fight to replay
+    #[arg(default_value = "google")]
+    story: Story,
     /// The address to listen on
     #[arg(long, env = "FLAPWATCH_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
@@ -43,19 +47,20 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         auth: Auth::None,
         ..Config::default()
     };
-    (config.clouds.gcp.audit, config.clouds.azure.audit) = (false, false);
+    (config.clouds.gcp.audit, config.clouds.azure.audit, config.clouds.aws.audit) = (false, false, false);
+    config.clouds.aws.endpoint = Some(cloud.url.clone());
     config.clouds.azure.endpoint.clone_from(&cloud.url);
     config.clouds.gcp.endpoint = format!("{}/{{service}}", cloud.url);
     let pattern = folder.path().join("*/terraform.tfstate");
     let entry = StateEntry::of_url(None, &pattern.to_string_lossy()).map_err(anyhow::Error::msg)?;
     config.states.push(entry.with_source(folder.path().join("{match}")));
-    recording::show(0, &cloud, folder.path())?;
+    args.story.show(0, &cloud, folder.path())?;
     let http = Http::direct();
     let readers = Readers::new(&config.clouds, &http, Some("demo"));
     let server = serve::start(config, Some(readers), &http).await?;
     let (pipeline, address) = (server.pipeline.clone(), net::reachable(server.address));
     let replay = async {
-        if let Err(error) = replay(&pipeline, &cloud, folder.path(), address).await {
+        if let Err(error) = replay(args.story, &pipeline, &cloud, folder.path(), address).await {
             tracing::error!(error = format!("{error:#}"), "the replay failed");
         }
     };
@@ -63,12 +68,18 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn replay(pipeline: &Arc<Pipeline>, cloud: &StandIn, folder: &Path, address: SocketAddr) -> anyhow::Result<()> {
+async fn replay(
+    story: Story,
+    pipeline: &Arc<Pipeline>,
+    cloud: &StandIn,
+    folder: &Path,
+    address: SocketAddr,
+) -> anyhow::Result<()> {
     print("Replaying applies recorded with real Terraform. Every one of them succeeded.\n\n")?;
     let mut report = query::Report::default();
-    for index in 0..recording::length() {
+    for index in 0..story.length() {
         tokio::time::sleep(BETWEEN_APPLIES).await;
-        recording::show(index, cloud, folder)?;
+        story.show(index, cloud, folder)?;
         pipeline.scan().await?;
         report = query::open_findings(&mut *pipeline.store.read().await?, false, clock::now()).await?;
         let fight = report.findings.iter().find(|finding| finding.fight);

@@ -1,4 +1,4 @@
-//! The stories, built into the program. They are the applies of two cases in `tests/recordings`.
+//! The stories, built into the program. They are the applies of cases in `tests/recordings`.
 
 use std::path::Path;
 
@@ -7,36 +7,50 @@ use include_dir::{Dir, include_dir};
 
 use super::cloud::StandIn;
 
-/// Each with the name that its one workspace gets.
-static STORIES: [(&str, Dir); 2] = [
-    ("app", include_dir!("$CARGO_MANIFEST_DIR/src/cli/demo/stories/binding-vs-member")),
-    ("storage", include_dir!("$CARGO_MANIFEST_DIR/src/cli/demo/stories/azure-recreated-by-hand")),
-];
+static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/cli/demo/stories");
 
-/// The applies of the longest story.
-pub fn length() -> usize {
-    STORIES.iter().map(|(_, story)| steps(story).len()).max().unwrap_or_default()
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Story {
+    /// A binding against a member on Google, beside an Azure assignment that was made again by hand
+    Google,
+    /// An aws_iam_policy_attachment that detaches its policy from another team's role
+    Aws,
 }
 
-fn steps<'a>(story: &'a Dir) -> Vec<&'a Dir<'a>> {
-    let mut steps: Vec<_> = story.dirs().collect();
-    steps.sort_by_key(|step| step.path());
-    steps
-}
-
-/// The cloud changes first and the state after it, as in an apply.
-pub fn show(index: usize, cloud: &StandIn, folder: &Path) -> anyhow::Result<()> {
-    for (workspace, story) in &STORIES {
-        let Some(step) = steps(story).get(index).copied() else { continue };
-        cloud.load(step.get_file(step.path().join("cloud.json")).context("a step has no cloud")?.contents())?;
-        std::fs::create_dir_all(folder.join(workspace))?;
-        for file in step.dirs().flat_map(Dir::files) {
-            std::fs::write(folder.join("incoming"), file.contents())?;
-            std::fs::rename(
-                folder.join("incoming"),
-                folder.join(workspace).join(file.path().file_name().unwrap_or_default()),
-            )?;
+impl Story {
+    /// Each with another name for its one workspace, where two cases would clash.
+    fn cases(self) -> &'static [(&'static str, Option<&'static str>)] {
+        match self {
+            Self::Google => &[("binding-vs-member", None), ("azure-recreated-by-hand", Some("storage"))],
+            Self::Aws => &[("aws-policy-attachment", None)],
         }
     }
-    Ok(())
+
+    /// The applies of the longest case.
+    pub fn length(self) -> usize {
+        self.cases().iter().map(|(case, _)| steps(case).len()).max().unwrap_or_default()
+    }
+
+    /// The cloud changes first and the states after it, as in an apply.
+    pub fn show(self, index: usize, cloud: &StandIn, folder: &Path) -> anyhow::Result<()> {
+        for (case, name) in self.cases() {
+            let Some(step) = steps(case).get(index).copied() else { continue };
+            cloud.load(step.get_file(step.path().join("cloud.json")).context("a step has no cloud")?.contents())?;
+            for workspace in step.dirs() {
+                let target = folder.join(name.map(Path::new).unwrap_or(workspace.path().strip_prefix(step.path())?));
+                std::fs::create_dir_all(&target)?;
+                for file in workspace.files() {
+                    std::fs::write(folder.join("incoming"), file.contents())?;
+                    std::fs::rename(folder.join("incoming"), target.join(file.path().file_name().unwrap_or_default()))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn steps(case: &str) -> Vec<&'static Dir<'static>> {
+    let mut steps: Vec<_> = CASES.get_dir(case).into_iter().flat_map(Dir::dirs).collect();
+    steps.sort_by_key(|step| step.path());
+    steps
 }

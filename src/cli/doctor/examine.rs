@@ -6,11 +6,11 @@ use std::time::Duration;
 use crate::alert::Destination;
 use crate::backend::{self, Backends, CodeCache, Fetched, Found, RootModule};
 use crate::clock;
-use crate::cloud::{Access, DIALECTS, Diagnosis, Reader, Readers, reader_of};
+use crate::cloud::{Access, DIALECTS, Diagnosis, Reader, Readers, dialect_of, reader_of};
 use crate::config::Config;
 use crate::model::{Scope, counted};
 use crate::net::{Failure, Http};
-use crate::terraform::parse_state;
+use crate::terraform::{Fallback, parse_state};
 
 /// Of each service, this many scopes are tried.
 const SAMPLE: usize = 3;
@@ -83,7 +83,7 @@ impl Doctor<'_> {
                 });
             }
             for found in search.map(|search| search.found).unwrap_or_default() {
-                let read = read_state(&backends, &found, scopes).await;
+                let read = self.read_state(&backends, &found, scopes).await;
                 let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
                 self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
                 if let Some(root) = &found.source {
@@ -96,11 +96,38 @@ impl Doctor<'_> {
         }
     }
 
+    async fn read_state(
+        &self,
+        backends: &Backends,
+        found: &Found,
+        scopes: &mut BTreeSet<Scope>,
+    ) -> Result<String, Failure> {
+        let bytes = match backends.fetch(&found.place, None).await? {
+            Fetched::State { bytes, .. } if !(bytes.is_empty() && found.place.is_remote()) => bytes,
+            _ => return Ok("nothing has been written to it yet".into()),
+        };
+        let mut snapshot = parse_state(&bytes, DIALECTS).map_err(Failure::lasting)?;
+        let mut fallback = Fallback { configured: found.home.clone(), own: None };
+        for scope in snapshot.claims.keys().filter(|scope| dialect_of(scope).homeless(scope).is_some()) {
+            if let Some(Ok(reader)) = self.readers.map(|readers| readers.of(scope)) {
+                fallback.own = reader.own_home().await;
+            }
+        }
+        fallback.house_state(&mut snapshot, DIALECTS);
+        if let Some(readers) = self.readers {
+            snapshot.claims.iter().for_each(|(scope, claims)| readers.learn_home(scope, claims));
+        }
+        let claims = counted(snapshot.claims.values().map(Vec::len).sum(), "claim");
+        scopes.extend(snapshot.claims.into_keys());
+        let odd = snapshot.odd.first().map(|first| format!("; `scan` says why {first} cannot be understood"));
+        Ok(format!("{claims}, serial {}{}", snapshot.serial, odd.unwrap_or_default()))
+    }
+
     async fn discovery(&mut self, cloud: &dyn Reader, scopes: &mut BTreeSet<Scope>) {
         for root in cloud.table().discovery_roots() {
             let found = cloud.discover(&root).await;
             scopes.extend(found.iter().flatten().filter_map(|found| cloud.table().discovered_scope(&found.name)));
-            let found = found.map(|projects| counted(projects.len(), "project"));
+            let found = found.map(|projects| counted(projects.len(), "scope"));
             self.note(format!("discovery {root}"), found, |failure| cloud.remedy(Access::Discovery(&root), failure));
         }
     }
@@ -142,7 +169,7 @@ impl Doctor<'_> {
         });
         let (what, is_readable) = (format!("scope {reader}"), read.is_ok());
         let remedy = |failure: &Failure| cloud.remedy(Access::Policy(reader), failure);
-        match cloud.dialect().optional_read(reader) {
+        match cloud.dialect().optional_read(reader).filter(|_| !cloud.table().listed_scopes().contains(reader)) {
             Some(optional) => {
                 let advice = format!("this read needs {}", optional.needs);
                 self.note_extra(what, read.map_err(|failure| failure.advise(&advice)), remedy);
@@ -170,19 +197,7 @@ impl Doctor<'_> {
 fn sample(readers: &BTreeSet<Scope>) -> Vec<&Scope> {
     let mut by_service: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for reader in readers {
-        by_service.entry(reader.host_and_path().map(|(host, _)| host)).or_default().push(reader);
+        by_service.entry(reader.service()).or_default().push(reader);
     }
     by_service.values().flat_map(|all| all.iter().step_by(all.len().div_ceil(SAMPLE))).copied().collect()
-}
-
-async fn read_state(backends: &Backends, found: &Found, scopes: &mut BTreeSet<Scope>) -> Result<String, Failure> {
-    let bytes = match backends.fetch(&found.place, None).await? {
-        Fetched::State { bytes, .. } if !(bytes.is_empty() && found.place.is_remote()) => bytes,
-        _ => return Ok("nothing has been written to it yet".into()),
-    };
-    let snapshot = parse_state(&bytes, DIALECTS).map_err(Failure::lasting)?;
-    let claims = counted(snapshot.claims.values().map(Vec::len).sum(), "claim");
-    scopes.extend(snapshot.claims.into_keys());
-    let odd = snapshot.odd.first().map(|first| format!("; `scan` says why {first} cannot be understood"));
-    Ok(format!("{claims}, serial {}{}", snapshot.serial, odd.unwrap_or_default()))
 }

@@ -38,6 +38,10 @@ impl Dialect for AzureDialect {
         Some(value.trim_start_matches('/').strip_prefix("subscriptions/")?.split('/').step_by(2).collect())
     }
 
+    fn member_resource(&self, _: &Scope, _: Option<&Grant>) -> &'static str {
+        "`azurerm_role_assignment`"
+    }
+
     fn traits(&self, grant: &Grant) -> GrantTraits {
         GrantTraits { is_admin: grant.role.as_str() == OWNER, ..GrantTraits::default() }
     }
@@ -48,12 +52,7 @@ impl Dialect for AzureDialect {
     }
 
     fn terms(&self) -> &'static Terms {
-        &Terms {
-            cloud: "Azure",
-            member_resource: "`azurerm_role_assignment`",
-            exists_error: "RoleAssignmentExists",
-            role_id_argument: Some("role_definition_id"),
-        }
+        &Terms { cloud: "Azure", exists_error: "RoleAssignmentExists", role_id_argument: Some("role_definition_id") }
     }
 
     fn provider(&self) -> Option<&'static dyn Provider> {

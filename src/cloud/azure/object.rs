@@ -18,6 +18,7 @@ pub fn object(resource: &Attributes) -> Object {
         scope: scope_of(&fields),
         deleted_scopes: Vec::from_iter(scope_of(&fields)),
         principal: principal(resource.r#type, &fields),
+        holder: None,
         place: name.map(|name| format!("{} {name} {:?}", resource.r#type, fields.text("resource_group_name"))),
     }
 }

@@ -13,7 +13,6 @@ const BARE_ROLE_ID: &str = "A `role_definition_id` without its subscription neve
 
 const ASSIGNMENT: GrantingType = GrantingType {
     identity: &["principal_id", "role_definition_id", "role_definition_name", "scope", "parent_id", "body"],
-    lists: &[],
     incidental: &[
         "name",
         "description",
@@ -24,7 +23,7 @@ const ASSIGNMENT: GrantingType = GrantingType {
     ],
     spelled_by_the_cloud: &["scope", "parent_id", "role_definition_id", "role_definition_name", "principal_id"],
     quoted_in_advice: &["name", "role_definition_id"],
-    is_generic: false,
+    ..GrantingType::PLAIN
 };
 
 pub struct AzureProvider;

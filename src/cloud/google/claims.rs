@@ -11,6 +11,7 @@ use super::family::{Ask, Family};
 use super::names::{Naming, scope_of};
 use super::pattern::Target;
 use crate::model::{Address, Claim, ClaimKind, Condition, Identifier, Role, Scope, Spelling, Territory};
+use crate::terraform::provider_argument;
 
 /// A resource type, such as `google_storage_bucket_iam_binding`, taken apart.
 #[derive(Clone, Copy)]
@@ -98,7 +99,7 @@ impl<'a> IamType<'a> {
                 let policy: PolicyData = serde_json::from_str(data).or(Err("has policy_data that is not a policy"))?;
                 (policy.bindings.iter().flatten().flat_map(Binding::grants).collect(), Some(Territory::Scope))
             }
-            ClaimKind::Exclusive => return Err("is of a kind that Google does not have"),
+            ClaimKind::Exclusive | ClaimKind::Document => return Err("is of a kind that Google does not have"),
             ClaimKind::Remove => {
                 let territory = Territory::Member(Role::new(&role()?), super::member(&member()?));
                 (Vec::new(), Some(territory))
@@ -107,22 +108,12 @@ impl<'a> IamType<'a> {
         let spelling = match territory {
             Some(_) => {
                 let target = attributes.target().into_iter().map(|(name, value)| (name.to_owned(), value.to_owned()));
-                Some(Box::new(Spelling { target: target.collect(), provider: provider_argument(provider)? }))
+                Some(Box::new(Spelling { target: target.collect(), provider: provider_argument(provider, "google")? }))
             }
             None => None,
         };
         Ok((scope, Claim { spelling, ..Claim::new(address, self.kind, declares, territory) }))
     }
-}
-
-/// From `provider["HOST/hashicorp/google"].alias`, what to write after `provider =`.
-fn provider_argument(spelled: &str) -> Result<Option<String>, &'static str> {
-    let Some((source, alias)) = spelled.rsplit_once("\"]") else { return Ok(None) };
-    let argument = format!("{}{alias}", source.rsplit('/').next().unwrap_or_default());
-    if !argument.split('.').all(|name| Identifier::parse(name).is_some()) {
-        return Err("has a provider that Terraform would not take");
-    }
-    Ok(Some(argument).filter(|argument| argument != "google"))
 }
 
 impl Attributes {

@@ -81,6 +81,10 @@ impl Dialect for GoogleDialect {
         role.as_str().strip_prefix("roles/").unwrap_or(role.as_str())
     }
 
+    fn member_resource(&self, _: &Scope, _: Option<&Grant>) -> &'static str {
+        "`_iam_member`"
+    }
+
     fn traits(&self, grant: &Grant) -> GrantTraits {
         let r#type = grant.member.as_str().split_once(':').map(|(r#type, _)| r#type);
         GrantTraits {
@@ -106,12 +110,7 @@ impl Dialect for GoogleDialect {
     }
 
     fn terms(&self) -> &'static Terms {
-        &Terms {
-            cloud: "Google",
-            member_resource: "`_iam_member`",
-            exists_error: "ALREADY_EXISTS",
-            role_id_argument: None,
-        }
+        &Terms { cloud: "Google", exists_error: "ALREADY_EXISTS", role_id_argument: None }
     }
 
     fn provider(&self) -> Option<&'static dyn Provider> {

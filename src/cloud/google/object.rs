@@ -26,6 +26,7 @@ pub fn object(resource: &Attributes) -> Object {
     Object {
         deleted_scopes: deleted.map(|scope| deleted_scopes(scope, resource.r#type, &fields)).unwrap_or_default(),
         principal: principal(resource.r#type, &fields),
+        holder: None,
         place: scope.as_ref().map(Scope::to_string),
         scope,
     }

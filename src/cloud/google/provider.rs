@@ -14,9 +14,8 @@ static IAM: GrantingType = GrantingType {
     identity: &["member", "role", "project", "folder", "org_id", "bucket", "service_account_id"],
     lists: &[("members", "[]"), ("policy_data", r#""{}""#)],
     incidental: &["timeouts"],
-    spelled_by_the_cloud: &[],
     quoted_in_advice: &["members", "policy_data"],
-    is_generic: false,
+    ..GrantingType::PLAIN
 };
 
 pub struct GoogleProvider;
@@ -57,7 +56,7 @@ impl Provider for GoogleProvider {
         !r#type.contains("_iam_") && !harmless.contains(&r#type)
     }
 
-    fn member_type(&self, owner_type: &str) -> Option<String> {
+    fn member_type(&self, owner_type: &str, _: &Grant) -> Option<String> {
         Some(format!("{}_member", IamType::of(owner_type)?.family))
     }
 

@@ -1,6 +1,8 @@
 //! The questions that several rules ask of the facts.
 
 pub mod alias;
+pub mod documents;
+pub mod lists;
 pub mod removal;
 pub mod sides;
 pub mod view;

@@ -51,18 +51,19 @@ impl Sides {
 
 /// The cause that names the two leading kinds among some claims.
 pub fn leading_pair(claimants: &[Claimant]) -> Cause {
-    use ClaimKind::{Binding, Exclusive, Member, Policy, Remove};
+    use ClaimKind::{Binding, Document, Exclusive, Member, Policy, Remove};
     let mut kinds: Vec<_> = claimants.iter().map(|claimant| claimant.claim.kind).collect();
     kinds.sort_by_key(|kind| kind.precedence());
     match (kinds.first().unwrap_or(&Member), kinds.get(1).unwrap_or(&Member)) {
         (Policy, Policy) => Cause::PolicyVsPolicy,
         (Policy, Binding | Exclusive) => Cause::PolicyVsBinding,
-        (Policy, Member | Remove) => Cause::PolicyVsMember,
+        (Policy, Document | Member | Remove) => Cause::PolicyVsMember,
         (Binding, Policy | Binding) => Cause::BindingVsBinding,
         (Binding, Exclusive) => Cause::ExclusiveVsBinding,
-        (Binding, Member | Remove) => Cause::BindingVsMember,
+        (Binding, Document | Member | Remove) => Cause::BindingVsMember,
         (Exclusive, Policy | Binding | Exclusive) => Cause::ExclusiveVsExclusive,
-        (Exclusive, Member | Remove) => Cause::ExclusiveVsMember,
-        (Member | Remove, Policy | Binding | Exclusive | Member | Remove) => Cause::MemberVsRemove,
+        (Exclusive, Document | Member | Remove) => Cause::ExclusiveVsMember,
+        (Document, _) => Cause::DocumentVsDocument,
+        (Member | Remove, Policy | Binding | Exclusive | Document | Member | Remove) => Cause::MemberVsRemove,
     }
 }

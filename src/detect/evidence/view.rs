@@ -1,12 +1,13 @@
 //! A scope's facts, indexed by grant, and the questions that several rules ask.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use crate::detect::{Facts, Live, Settings};
 use crate::history::StateHistory;
 use crate::model::{
-    Action, ActorType, Change, Claim, Dialect, Grant, GrantObject, GrantTraits, Resource, StateName, Territory, Time,
+    Action, ActorType, Change, Claim, Dialect, Grant, GrantObject, GrantTraits, Member, Platform, Resource, Role,
+    StateName, Territory, Time,
 };
 
 const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
@@ -32,7 +33,14 @@ pub struct View<'a> {
     pub declarers: BTreeMap<&'a Grant, Vec<Claimant<'a>>>,
     pub owners: BTreeMap<&'a Territory, Vec<Claimant<'a>>>,
     pub changes: BTreeMap<&'a Grant, Vec<&'a Change>>,
-    deposed: HashSet<&'a Grant>,
+    /// Something explains these, and insists on nothing: an object that waits to be destroyed, or an ignored list.
+    explained: HashSet<&'a Grant>,
+    /// The roles that an owner lists by name alone.
+    spared: HashSet<(&'a Role, &'a Member)>,
+    /// Lists of which nothing tells whether they are written, by what they would own.
+    pub undecided: HashMap<&'a Territory, Vec<Claimant<'a>>>,
+    /// The documents that each role and member has, live or declared.
+    pub(super) documents: HashMap<(&'a Role, &'a Member), BTreeSet<&'a Grant>>,
     /// Each grant that turned into a deleted principal's, with the bounds of that change.
     pub(super) tombstoned: HashSet<(Grant, (Time, Time))>,
     states: HashMap<&'a StateName, &'a StateHistory>,
@@ -48,23 +56,19 @@ impl<'a> View<'a> {
             declarers: BTreeMap::new(),
             owners: BTreeMap::new(),
             changes: BTreeMap::new(),
-            deposed: HashSet::new(),
+            explained: HashSet::new(),
+            spared: HashSet::new(),
+            undecided: HashMap::new(),
+            documents: HashMap::new(),
             tombstoned: HashSet::new(),
             states: facts.states.iter().map(|state| (&state.name, state)).collect(),
         };
         for state in &facts.states {
-            for claim in state.claims() {
-                if claim.deposed {
-                    view.deposed.extend(&claim.declares);
-                    continue;
-                }
-                for grant in &claim.declares {
-                    view.declarers.entry(grant).or_default().push(Claimant { state, claim });
-                }
-                if let Some(territory) = &claim.territory {
-                    view.owners.entry(territory).or_default().push(Claimant { state, claim });
-                }
-            }
+            state.claims().iter().for_each(|claim| view.add(Claimant { state, claim }));
+        }
+        for grant in view.live_grants().chain(view.declarers.keys().copied()).filter(|grant| grant.document().is_some())
+        {
+            view.documents.entry((&grant.role, &grant.member)).or_default().insert(grant);
         }
         for change in &facts.changes {
             view.changes.entry(&change.grant).or_default().push(change);
@@ -75,12 +79,38 @@ impl<'a> View<'a> {
         view
     }
 
+    fn add(&mut self, claimant: Claimant<'a>) {
+        let claim = claimant.claim;
+        if claim.deposed {
+            return self.explained.extend(&claim.declares);
+        }
+        match (claim.undecided_territory(), &claim.mirror) {
+            (Some(territory), _) => self.undecided.entry(territory).or_default().push(claimant),
+            (None, mirror) => self.explained.extend(mirror.iter().flat_map(|mirror| &mirror.grants)),
+        }
+        for grant in &claim.declares {
+            self.declarers.entry(grant).or_default().push(claimant);
+        }
+        if let Some(territory) = &claim.territory {
+            self.owners.entry(territory).or_default().push(claimant);
+        }
+        if let Some(Territory::Principal(member, _)) = &claim.territory {
+            self.spared.extend(claim.spares.iter().map(|role| (role, member)));
+        }
+    }
+
     pub fn state(&self, name: &StateName) -> Option<&'a StateHistory> {
         self.states.get(name).copied()
     }
 
     pub fn traits(&self, grant: &Grant) -> GrantTraits {
-        self.dialect.traits(grant)
+        let (traits, platform) =
+            (self.dialect.traits(grant), self.live().and_then(|live| live.policy.platform.get(&grant.member)));
+        GrantTraits {
+            is_agent: traits.is_agent || platform == Some(&Platform::Agent),
+            is_default: traits.is_default || platform == Some(&Platform::Provisioned),
+            ..traits
+        }
     }
 
     /// For a grant to a deleted principal, the grant that it was.
@@ -93,13 +123,19 @@ impl<'a> View<'a> {
         self.dialect.label(&self.facts.scope).short
     }
 
+    /// The claims of one of a finding's resources. Some resources have several.
+    pub fn claims_of(&self, resource: &Resource) -> impl Iterator<Item = &'a Claim> {
+        let claims = self.state(&resource.state).map_or(&[][..], StateHistory::claims);
+        claims.iter().map(AsRef::as_ref).filter(|claim: &&Claim| claim.address == resource.address)
+    }
+
     pub fn declarers(&self, grant: &Grant) -> &[Claimant<'a>] {
         self.declarers.get(grant).map_or(&[], Vec::as_slice)
     }
 
     /// Where a role is an id, what people call it.
-    pub fn role_name(&self, grant: &Grant) -> Option<&'a str> {
-        let known = self.facts.role_names.get(&grant.role).map(String::as_str);
+    pub fn role_name<'g>(&'g self, grant: &'g Grant) -> Option<&'g str> {
+        let known = self.facts.role_names.get(&grant.role).map(String::as_str).or(self.dialect.role_name(&grant.role));
         known.or_else(|| self.declarers(grant).iter().find_map(|declarer| declarer.claim.role_name()))
     }
 
@@ -125,7 +161,17 @@ impl<'a> View<'a> {
     }
 
     pub fn is_declared(&self, grant: &Grant) -> bool {
-        self.declarers.contains_key(grant) || self.deposed.contains(grant)
+        self.declarers.contains_key(grant)
+            || self.explained.contains(grant)
+            || self.spared.contains(&(&grant.role, &grant.member))
+    }
+
+    /// The undecided lists that would own the grant.
+    pub fn undecided_over(&self, grant: &Grant) -> Vec<Claimant<'a>> {
+        if self.undecided.is_empty() {
+            return Vec::new();
+        }
+        Territory::over(grant).iter().filter_map(|territory| self.undecided.get(territory)).flatten().copied().collect()
     }
 
     /// The claims whose territory covers the grant.
@@ -133,7 +179,8 @@ impl<'a> View<'a> {
         if self.owners.is_empty() {
             return Vec::new();
         }
-        Territory::over(grant).iter().filter_map(|territory| self.owners.get(territory)).flatten().copied().collect()
+        let owners = Territory::over(grant).into_iter().filter_map(|territory| self.owners.get(&territory)).flatten();
+        owners.filter(|owner| owner.claim.covers(grant)).copied().collect()
     }
 
     pub fn removers(&self, grant: &Grant) -> Vec<Claimant<'a>> {

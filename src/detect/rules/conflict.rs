@@ -94,7 +94,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         false => "set `source` to have that checked",
     };
     let caveat = format!(
-        "No removal has been seen yet. `ignore_changes` on the owner's members or `policy_data` would excuse this, and a \
+        "No removal has been seen yet. `ignore_changes` on what the owner lists would excuse this, and a \
          state does not show it: {how}."
     );
     Words {

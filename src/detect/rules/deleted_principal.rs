@@ -2,7 +2,7 @@
 
 use super::Explanation;
 use crate::detect::draft::{Mark, Words, side};
-use crate::detect::{Draft, View, phrase};
+use crate::detect::{Draft, View, advice, phrase};
 use crate::model::{Grant, Kind, Severity, Side, StateName};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -52,7 +52,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         phrase::Subject::of(former.map(|deleted| view.dialect.short_member(&deleted.member).to_owned()), "members");
     let (access, declarers) = (phrase::access(view, draft), phrase::resources(draft, Side::Declares));
     let deleted = members.does("was deleted, and is", "were deleted, and are");
-    let member_resource = view.dialect.terms().member_resource;
+    let member_resource = advice::member_resource(view, draft);
     let clean = format!("Remove the `deleted:` entry from the policy by hand: an {member_resource} never removes one.");
     let fix = if draft.on(Side::Declares).is_empty() {
         clean

@@ -11,7 +11,7 @@ pub mod unexpected;
 pub mod unmanaged;
 pub mod unstable_key;
 
-use super::{Draft, View};
+use super::{Draft, View, documents};
 use crate::detect::draft::Words;
 use crate::model::Kind;
 
@@ -46,5 +46,5 @@ pub fn explanation(kind: Kind) -> Explanation {
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {
-    rule(draft.kind()).1(view, draft)
+    documents::reworded(view, draft, rule(draft.kind()).1(view, draft))
 }

@@ -7,11 +7,11 @@ use crate::detect::Claimant;
 use crate::detect::draft::{Mark, Words, side};
 use crate::detect::evidence::removal::{Removal, removals};
 use crate::detect::{Draft, Key, Memory, View, advice, phrase};
-use crate::model::{Cause, Grant, Kind, Severity, Side, Terms};
+use crate::model::{Cause, Grant, Kind, Resource, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "A grant that Terraform never declared is gone: a new owner took it, an owner swept an old one, or one of \
-           Google's agents lost it.",
+           the cloud's own agents lost it.",
     why: "A new binding's plan does not show whom it removes, and a service breaks when its agent loses a role.",
     example: "A plan says `1 to add` for a binding of `roles/editor`, and the apply takes that role from the Google \
               APIs agent.",
@@ -98,7 +98,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         view.state(&resource.state)
             .is_none_or(|state| state.claims().iter().all(|claim| claim.address != resource.address))
     });
-    let Terms { cloud, member_resource, .. } = view.dialect.terms();
+    let (cloud, member_resource) = (view.dialect.terms().cloud, advice::member_resource(view, draft));
     let took = if is_planned { "would take" } else { "took" };
     let summary = match draft.cause() {
         Some(Cause::NewOwner) => {
@@ -128,5 +128,8 @@ pub fn words(view: &View, draft: &Draft) -> Words {
              again. If not, do nothing, and this ends by itself."
         ),
     };
-    Words::new(summary, fix)
+    let is_later = |owner: &&Resource| view.claims_of(owner).any(|claim| claim.behaviour().removes_later);
+    let waits = is_planned && draft.cause() == Some(Cause::NewOwner) && draft.on(Side::Removes).iter().any(is_later);
+    let caveat = waits.then(|| "This apply removes nothing yet. The next one does, whatever it is for.".to_owned());
+    Words { caveat, ..Words::new(summary, fix) }
 }

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use super::Explanation;
 use crate::detect::draft::{Mark, Words};
+use crate::detect::evidence::lists::may_be_declared;
 use crate::detect::{Draft, Key, Memory, View, phrase};
 use crate::model::{Cause, Grant, Kind, Severity};
 
 pub const EXPLANATION: Explanation = Explanation {
-    what: "A grant is live, and no watched state declares it. Google's agents, a bucket's default members and \
+    what: "A grant is live, and no watched state declares it. The cloud's own agents, its default members and \
            just-in-time grants are left out.",
     why: "Nobody reviewed it, and nothing will remove it. What was there at the first read is one low finding a \
           scope; a grant that appears later is one of its own.",
@@ -43,7 +44,9 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let edited: HashSet<_> = view.declarers.keys().filter_map(|declared| view.edited_into(declared)).collect();
     let undeclared = view.live_grants().filter(|grant| !view.is_declared(grant) && !edited.contains(grant));
     let mut marks = Vec::new();
-    for grant in undeclared.filter(|grant| !is_left_out(view, grant)) {
+    // A refresh copies a stranger into an undecided list too, and that makes it no less of one.
+    let is_a_guess = |grant: &Grant| may_be_declared(view, grant) && !earlier.appeared.contains(grant);
+    for grant in undeclared.filter(|grant| !is_left_out(view, grant) && !is_a_guess(grant)) {
         let (key, cause, severity) = if has_appeared(view, grant, earlier) {
             memory.appeared.insert(grant.clone());
             let traits = view.traits(grant);

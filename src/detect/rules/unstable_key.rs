@@ -83,7 +83,11 @@ fn has_partial_keys(instances: &[&Granting], dialects: Dialects) -> bool {
     let by_principal = || {
         keyed_by(&|instance, grant| {
             let short = instance.grant.iter().map(|(scope, _)| dialects.of(scope).short_member(&grant.member));
-            short.chain([grant.member.as_str()]).map(Into::into).collect()
+            short
+                .chain([grant.member.as_str()])
+                .chain(grant.member.as_str().split_once('/').map(|(_, name)| name))
+                .map(Into::into)
+                .collect()
         })
     };
     let by_role = || {

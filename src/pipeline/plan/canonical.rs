@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::cloud::{Readers, dialect_of};
-use crate::model::{NotChecked, Plan, Renewed, Role};
-use crate::store::{Result, Store, alias, role_name};
+use crate::cloud::{DIALECTS, Readers, dialect_of};
+use crate::model::{Home, Homeless, NotChecked, Plan, Renewed, Role, Scope, Step};
+use crate::pipeline::read::homes::own_home;
+use crate::store::{Result, Store, alias, role_name, state};
+use crate::terraform::Fallback;
 
 pub async fn resolve_aliases(plan: &mut Plan, store: &Store, readers: Option<&Readers>) -> Result<()> {
     let (mut aliases, mut asked) = (alias::all(&mut *store.read().await?).await?, BTreeSet::new());
     let claims = plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after));
     let parents = plan.renewals.iter_mut().filter_map(|renewal| match &mut renewal.object {
         Renewed::Scope(scope) => Some(scope),
-        Renewed::Principal(_) => None,
+        Renewed::Principal(_) | Renewed::Holder(..) => None,
     });
     let scopes: Vec<_> = claims.map(|(scope, _)| scope).chain(parents).chain(&mut plan.creates).collect();
     for scope in scopes {
@@ -24,6 +26,24 @@ pub async fn resolve_aliases(plan: &mut Plan, store: &Store, readers: Option<&Re
         }
         *scope = aliases.canonical(scope);
     }
+    Ok(())
+}
+
+/// Gives a home to the claims whose account the plan does not tell. `configured` is that of the plan's `[[state]]`.
+pub async fn resolve_homes(
+    plan: &mut Plan,
+    configured: Option<Home>,
+    store: &Store,
+    readers: Option<&Readers>,
+) -> Result<()> {
+    let is_homeless = |scope: &Scope| dialect_of(scope).homeless(scope) == Some(Homeless::Unknown);
+    let mut fallback = Fallback { configured, own: None };
+    if fallback.configured.is_none() && plan.steps.iter().flat_map(Step::scopes).any(is_homeless) {
+        let mut shown = state::homes(&mut *store.read().await?).await?.shown;
+        shown.extend(plan.homes.iter().cloned());
+        fallback.own = own_home(store, readers, &shown).await?;
+    }
+    fallback.house_plan(plan, DIALECTS);
     Ok(())
 }
 

@@ -13,12 +13,13 @@ use super::judge::Rules;
 use super::read::StateReader;
 use super::record::renames::rename_former_scopes;
 use super::{Mode, Parts};
+use crate::backend::StateEntry;
 use crate::check::{Check, claims_after};
 use crate::clock;
 use crate::cloud::{DIALECTS, Readers, Reading, dialect_of, reader_of};
 use crate::config::Config;
 use crate::detect::Live;
-use crate::model::{Act, Code, NotChecked, Plan, Renewed, Scope, SourceType, StateName, Step, Time, at_most};
+use crate::model::{Act, Code, Home, NotChecked, Plan, Renewed, Scope, SourceType, StateName, Step, Time, at_most};
 use crate::net::Failure;
 use crate::pipeline::read::Patience;
 use crate::query::Report;
@@ -54,6 +55,10 @@ impl PlanChecker {
     /// `name` is the watched state that the plan is for.
     pub async fn check(&self, mut plan: Plan, name: &StateName) -> anyhow::Result<Report> {
         self.refuse_an_unknown_state(&plan, name).await?;
+        let stored = self.stored_code(name).await?;
+        plan.decide_lists(stored.as_ref());
+        canonical::resolve_homes(&mut plan, self.configured_home(name).await, &self.store, self.readers.as_deref())
+            .await?;
         canonical::resolve_aliases(&mut plan, &self.store, self.readers.as_deref()).await?;
         canonical::resolve_role_names(&mut plan, &self.store, self.readers.as_deref()).await?;
         rename_former_scopes(&mut *self.store.read().await?, &mut plan, name).await?;
@@ -63,19 +68,36 @@ impl PlanChecker {
         let mut scopes = changed.clone();
         scopes.extend(plan.steps.iter().flat_map(Step::scopes).cloned().chain([Scope::code_of(name)]));
         let readings = match self.mode {
-            Mode::Once => self.read_now(&scopes).await,
+            Mode::Once => self.read_now(&scopes, &plan).await,
             // A daemon knows the rest already.
             Mode::Daemon => {
                 self.states.read_those_on(&changed, clock::now(), Patience::Long).await?;
-                self.read_now(&changed).await
+                self.read_now(&changed, &plan).await
             }
         };
         let mut db = self.store.read().await?;
         scopes.extend(claim_span::current(&mut db, name).await?.into_iter().map(|span| span.scope));
 
-        let mut report = self.judge(&mut db, &plan, name, &Scopes { all: scopes, changed, readings }).await?;
+        let mut report = self.judge(&mut db, &plan, name, stored, &Scopes { all: scopes, changed, readings }).await?;
         report.findings.sort_by_key(|finding| (finding.effect, finding.rank(), finding.id.clone()));
         Ok(Report { not_checked: NotChecked::sum(report.not_checked), ..report })
+    }
+
+    async fn stored_code(&self, name: &StateName) -> Result<Option<Code>> {
+        let mut db = self.store.read().await?;
+        match state::get(&mut db, name).await?.and_then(|row| row.code) {
+            Some(hash) => content::get(&mut db, &hash).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// A new state has not been found yet, so this goes by the name that it would get.
+    async fn configured_home(&self, name: &StateName) -> Option<Home> {
+        let has_it = |entry: &&StateEntry| {
+            name.as_str() == entry.name() || name.as_str().starts_with(&format!("{}/", entry.name()))
+        };
+        let closest = self.config.states.iter().filter(has_it).max_by_key(|entry| entry.name().len());
+        self.states.found(name).await.map_or_else(|| closest?.home.clone(), |found| found.home)
     }
 
     async fn refuse_an_unknown_state(&self, plan: &Plan, name: &StateName) -> anyhow::Result<()> {
@@ -104,6 +126,7 @@ impl PlanChecker {
                 Renewed::Scope(parent) => {
                     scopes.extend(claimed.iter().filter(|scope| dialect_of(parent).contains(parent, scope)).cloned())
                 }
+                Renewed::Holder(scope, _) => drop(scopes.insert(scope.clone())),
                 Renewed::Principal(member) => drop(principals.insert(member)),
             }
         }
@@ -113,19 +136,25 @@ impl PlanChecker {
         Ok(scopes)
     }
 
-    async fn read_now(&self, scopes: &BTreeSet<Scope>) -> Readings {
+    async fn read_now(&self, scopes: &BTreeSet<Scope>, plan: &Plan) -> Readings {
         let Some(readers) = &self.readers else { return Readings::new() };
+        for (scope, claim) in plan.steps.iter().flat_map(|step| step.before.iter().chain(&step.after)) {
+            readers.learn_home(scope, [claim]);
+        }
         let wanted: BTreeSet<_> = scopes.iter().filter_map(reader_of).collect();
         let reads = wanted.into_iter().map(|reader| async move { (reader.clone(), readers.read(&reader).await) });
         join_all(reads).await.into_iter().collect()
     }
 
-    async fn judge(&self, db: &mut Db, plan: &Plan, name: &StateName, scopes: &Scopes) -> Result<Report> {
+    async fn judge(
+        &self,
+        db: &mut Db,
+        plan: &Plan,
+        name: &StateName,
+        stored: Option<Code>,
+        scopes: &Scopes,
+    ) -> Result<Report> {
         let now = clock::now();
-        let stored: Option<Code> = match state::get(db, name).await?.and_then(|row| row.code) {
-            Some(hash) => Some(content::get(db, &hash).await?),
-            None => None,
-        };
         let rules = Rules::at(db, &self.config, now).await?;
         let after = claims_after(plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
         let check = Check { plan, state: name, after, settings: rules.settings, ignores: &rules.ignores, now };
@@ -146,6 +175,7 @@ impl PlanChecker {
             gaps.note_states(&facts);
             let difference = check.on(facts, &memory, &finding::standing_about(db, scope.as_str()).await?);
             report.findings.extend(difference.findings);
+            report.not_checked.extend(difference.not_checked);
             report.fixed.get_or_insert_default().extend(difference.fixed);
         }
         gaps.add_to(db, &mut report).await?;

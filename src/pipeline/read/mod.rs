@@ -2,6 +2,7 @@
 
 mod code;
 mod discovery;
+pub mod homes;
 mod in_hand;
 mod lanes;
 mod listing;

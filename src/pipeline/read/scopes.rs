@@ -9,13 +9,13 @@ use tokio::task::JoinSet;
 use super::in_hand::{InHand, Room};
 use super::{Patience, StateReader};
 use crate::clock;
-use crate::cloud::Readers;
+use crate::cloud::{Readers, dialect_of};
 use crate::model::{Scope, Time};
 use crate::pipeline::record::policy::{PolicyRead, record_policy};
 use crate::pipeline::{Parts, Progress};
 use crate::store::read_queue::{self, QueuedRead, Stretch};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, Store, scope, state_history};
+use crate::store::{Db, Result, Store, claim_span, scope, state_history};
 use crate::sync::WakeUp;
 
 /// A scan reads a scope again when a state changed under it, but does not chase a busy one for ever.
@@ -168,7 +168,12 @@ impl ScopeReader {
     }
 
     async fn read_scope(self: Arc<Self>, reader: Scope) -> Outcome {
-        let reading = self.readers.as_ref().ok_or_else(|| anyhow::anyhow!("offline"))?.read(&reader).await?;
+        let readers = self.readers.as_ref().ok_or_else(|| anyhow::anyhow!("offline"))?;
+        if dialect_of(&reader).is_read_from_home(&reader) {
+            let claims = claim_span::claims_on(&mut *self.store.read().await?, &reader).await?;
+            readers.learn_home(&reader, &claims);
+        }
+        let reading = readers.read(&reader).await?;
         let (at, read) = (reading.at, PolicyRead::new(reading));
         // Most changes are an apply's. Its state is read first, so that the change is not taken for drift.
         let changed = unexplained(&mut *self.store.read().await?, &reader, &read).await?;

@@ -9,17 +9,19 @@ use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
 use super::code::read_code;
+use super::homes::stored_own_home;
 use crate::backend::{Backends, CodeCache, Fetched, Found, Place};
 use crate::clock;
-use crate::cloud::DIALECTS;
+use crate::cloud::{DIALECTS, dialect_of};
 use crate::detect::find_flaws;
-use crate::model::{Claim, Code, FailureKind, NotChecked, SourceId, Time};
+use crate::model::{Claim, Code, FailureKind, Homeless, NotChecked, SourceId, Time};
 use crate::net::Failure;
 use crate::pipeline::record::lock::{Locked, STALE, record_lock};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
 use crate::pipeline::{Mode, Parts};
+use crate::store::state::StateHomes;
 use crate::store::{Store, claim_span, content, source, state};
-use crate::terraform::{READER_VERSION, StateSnapshot, parse_state};
+use crate::terraform::{Fallback, READER_VERSION, StateSnapshot, parse_state};
 
 /// For all of a read, with its retries. Silence and a slow download end one much sooner.
 const DEADLINE: Duration = Duration::from_mins(10);
@@ -92,8 +94,10 @@ impl SingleReader {
         let source =
             read_code(self.code_cache.clone(), &self.store, &found, row.as_ref().and_then(|row| row.code.as_deref()))
                 .await?;
+        let fallback =
+            Fallback { configured: found.home.clone(), own: stored_own_home(&mut *self.store.read().await?).await? };
         // A newer reader or source may find more in an unchanged state, and a stamp says nothing about another place.
-        let prefix = format!("{READER_VERSION} {} {} {} ", source.stamp(), found.origin, found.place);
+        let prefix = format!("{READER_VERSION} {} {} {} {fallback} ", source.stamp(), found.origin, found.place);
         let stamp = row.as_ref().and_then(|row| Some(row.stamp.as_ref()?.strip_prefix(&prefix)?.to_owned()));
         let fetched = self.backends.fetch(&found.place, stamp).await?;
         let was_locked = row.as_ref().and_then(|row| row.locked);
@@ -124,6 +128,13 @@ impl SingleReader {
             Ok(snapshot) => snapshot,
             Err(error) => return Ok((failed(&found.place, error.into()), locked)),
         };
+        let is_homeless = |scope| dialect_of(scope).homeless(scope) == Some(Homeless::Unknown);
+        let homes = StateHomes {
+            wants_own: found.home.is_none() && snapshot.claims.keys().any(is_homeless),
+            shown: snapshot.homes.iter().chain(&found.home).cloned().collect(),
+        };
+        snapshot.decide_lists(source.code.as_ref().map(|(code, _)| code));
+        fallback.house_state(&mut snapshot, DIALECTS);
         self.keep_claims_of_odd_resources(&found, &mut snapshot).await?;
         snapshot.not_checked.extend(lock_note);
         let examine = move || {
@@ -131,7 +142,7 @@ impl SingleReader {
             note_source(&found, code.as_ref(), &mut snapshot);
             let flaws = find_flaws(&snapshot, code.as_ref(), Vec::new(), DIALECTS);
             snapshot.not_checked.extend(source.notes);
-            Parsed::new(snapshot, content, stamp, lag).with_flaws(&found.name, &flaws)
+            Parsed::new(snapshot, content, stamp, lag).with_flaws(&found.name, &flaws).with_homes(homes)
         };
         Ok((StateRead::Read(self.on_a_core(examine).await?), locked))
     }
@@ -151,7 +162,7 @@ impl SingleReader {
         match self.backends.lock(&found.place).await {
             Ok(lock) => Ok((Locked::of(lock, first_seen, clock::now()), None)),
             Err(failure) if failure.kind == FailureKind::Refused => {
-                let why = "reading them is refused (S3 needs s3:ListBucket, and s3:GetObject on KEY.tflock), so only `confirm_after` keeps an apply from being taken for drift";
+                let why = "reading them is refused (S3 needs s3:ListBucket, and s3:GetObject on KEY.tflock or dynamodb:GetItem), so only `confirm_after` keeps an apply from being taken for drift";
                 Ok((Locked::No, Some(NotChecked::new("states' locks", 1, why))))
             }
             Err(failure) => Err(failure.at("its lock cannot be read")),

@@ -131,6 +131,10 @@ impl StateReader {
         self.wait_for(&mut reads, patience).await
     }
 
+    pub async fn found(&self, name: &StateName) -> Option<Found> {
+        self.listing.places_of(&HashSet::from([name.clone()])).await.pop()
+    }
+
     /// Gives the reads that are worth waiting for.
     fn start(self: &Arc<Self>, found: Vec<Found>, reason: Reason, since: Time, patience: Patience) -> Reads {
         let reads = Reads::new();

@@ -11,7 +11,7 @@ use crate::model::{
 use crate::net::Failure;
 use crate::store::claim_span::Span;
 use crate::store::content::Content;
-use crate::store::state::StateRow;
+use crate::store::state::{StateHomes, StateRow};
 use crate::store::{
     Db, Result, account, alias, apply, claim_span, content, read_queue, role_name, scope, source, state,
 };
@@ -32,6 +32,7 @@ pub struct Parsed {
     stamp: Option<String>,
     claims: BTreeMap<Scope, Claims>,
     accounts: Vec<Account>,
+    homes: StateHomes,
     code: Option<Content>,
     role_names: BTreeMap<Role, String>,
     notes: Vec<NotChecked>,
@@ -54,6 +55,10 @@ impl Parsed {
         self
     }
 
+    pub fn with_homes(self, homes: StateHomes) -> Self {
+        Self { homes, ..self }
+    }
+
     pub fn new(snapshot: StateSnapshot, code: Option<Content>, stamp: Option<String>, lag: Duration) -> Self {
         let named =
             snapshot.claims.values().flatten().filter_map(|claim| Some((claim.role_name()?, claim.declares.first()?)));
@@ -69,6 +74,7 @@ impl Parsed {
             stamp,
             claims: claims.collect(),
             accounts: snapshot.accounts,
+            homes: StateHomes::default(),
             code,
             role_names,
             notes: snapshot.not_checked,
@@ -130,6 +136,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
             record_claims(db, name, parsed.claims, apply, written).await?;
             record_accounts(db, name, &parsed.accounts).await?;
             state::save(db, &row, &parsed.notes, at).await?;
+            state::set_homes(db, name, &parsed.homes).await?;
         }
     }
     source::succeeded(db, &id, at).await

@@ -67,11 +67,23 @@ fn top_block<'a>(block: Node, text: &'a str) -> TopBlock<'a> {
     };
     let lifecycles = in_body(block, "block").into_iter().filter(|inner| header_of(*inner) == ["lifecycle"]);
     let ignored = lifecycles.flat_map(arguments).filter(|(name, _)| written(*name) == "ignore_changes");
+    let (mut blocks, mut dynamic) = (Vec::new(), Vec::new());
+    for inner in in_body(block, "block") {
+        match &header_of(inner)[..] {
+            [keyword, name] if keyword == "dynamic" => {
+                let items = arguments(inner).into_iter().find(|(name, _)| written(*name) == "for_each");
+                dynamic.extend(items.map(|(_, items)| (name.clone(), written(items))));
+            }
+            header => blocks.extend(header.first().cloned()),
+        }
+    }
     let arguments = arguments(block).into_iter().map(|(name, value)| (written(name).to_owned(), written(value)));
     TopBlock {
         header: header_of(block),
         span: block.byte_range(),
         arguments: arguments.collect(),
+        blocks,
+        dynamic,
         ignore_changes: ignored.flat_map(|(_, value)| items(value)).map(written).collect(),
     }
 }

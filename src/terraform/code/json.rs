@@ -14,7 +14,7 @@ pub fn blocks(text: &str) -> Result<Vec<TopBlock<'_>>, usize> {
     for (keyword, value) in serde_json::from_str::<Entries>(text).map_err(|error| error.line())?.0 {
         let labels = match keyword.as_str() {
             "resource" | "data" => 2,
-            "module" | "output" => 1,
+            "module" | "output" | "variable" => 1,
             _ => 0,
         };
         let mut bodies = vec![(vec![keyword], value)];
@@ -35,12 +35,17 @@ fn top_block<'a>(header: Vec<String>, body: &'a RawValue, text: &str) -> TopBloc
         |value: &'a RawValue, key: &'static str| entries(value).into_iter().filter(move |(name, _)| name == key);
     let lists = named(body, "lifecycle").flat_map(|(_, lifecycle)| named(lifecycle, "ignore_changes"));
     let items = lists.flat_map(|(_, list)| serde_json::from_str(list.get()).unwrap_or(vec![list]));
+    let dynamic = named(body, "dynamic").flat_map(|(_, blocks)| entries(blocks));
+    let dynamic = dynamic.filter_map(|(name, block)| Some((name, named(block, "for_each").next()?.1.get())));
     // A raw value is a slice of the file's text.
     let start = body.get().as_ptr().addr() - text.as_ptr().addr();
     TopBlock {
         header,
         span: start..start + body.get().len(),
         arguments: entries(body).into_iter().map(|(name, value)| (name, value.get())).collect(),
+        // This syntax writes an inner block as it does an argument.
+        blocks: Vec::new(),
+        dynamic: dynamic.collect(),
         ignore_changes: items.map(RawValue::get).collect(),
     }
 }

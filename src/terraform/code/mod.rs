@@ -2,9 +2,13 @@
 
 mod hcl;
 mod json;
+mod names;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+
+use names::{Expression, Variable};
+pub use names::{Names, Value};
 
 use crate::model::{Block, Dialects, GrantingType, Location};
 
@@ -18,12 +22,57 @@ pub enum Syntax {
 
 #[derive(Default)]
 pub struct CodeFile {
-    /// By `TYPE.NAME`. Their locations lack the file, which depends on the root module.
-    pub resources: Vec<(String, Block)>,
-    /// Each module call's name and source.
-    pub calls: Vec<(String, String)>,
+    pub resources: Vec<ResourceBlock>,
+    pub calls: Vec<Call>,
+    variables: Vec<(String, Variable)>,
+    locals: Vec<(String, Expression)>,
     /// Each mention of a resource that grants something, with the line of the block that it is in.
     pub mentions: Vec<(String, usize)>,
+}
+
+pub struct ResourceBlock {
+    /// `TYPE.NAME`
+    pub name: String,
+    /// Its location lacks the file, which depends on the root module.
+    block: Block,
+    arguments: Vec<(String, Expression)>,
+    /// Its `dynamic` blocks, each with its `for_each`.
+    dynamic: Vec<(String, Expression)>,
+}
+
+/// A `module` block.
+pub struct Call {
+    pub name: String,
+    /// None in an override that leaves it as it is.
+    pub source: Option<String>,
+    arguments: Vec<(String, Expression)>,
+}
+
+impl ResourceBlock {
+    /// The block as one chain of calls has it: a module that passes on a null has set nothing.
+    pub fn given(&self, names: &Names) -> Block {
+        let mut block = self.block.clone();
+        let arguments = self.arguments.iter().map(|(name, value)| (name, false, names.value(value)));
+        for (name, is_dynamic, value) in
+            arguments.chain(self.dynamic.iter().map(|(name, items)| (name, true, names.value(items))))
+        {
+            match (value, is_dynamic) {
+                (Value::Null, _) | (Value::Empty, true) => {}
+                (Value::Unknown, _) | (Value::PerhapsEmpty, true) if !block.sets.contains(name) => {
+                    block.unsure.insert(name.clone());
+                }
+                _ => drop(block.sets.insert(name.clone())),
+            }
+        }
+        block.unsure.retain(|name| block.sets.insert(name.clone()));
+        block
+    }
+}
+
+impl Call {
+    pub fn passes(&self, names: &Names) -> impl Iterator<Item = (&str, Value)> {
+        self.arguments.iter().map(|(name, value)| (name.as_str(), names.value(value)))
+    }
 }
 
 /// A block at the top of a file, as either syntax gives it.
@@ -33,6 +82,10 @@ struct TopBlock<'a> {
     span: Range<usize>,
     /// Each argument's name, and its value as written.
     arguments: Vec<(String, &'a str)>,
+    /// The names of its inner blocks, but for the `dynamic` ones.
+    blocks: Vec<String>,
+    /// Those, each with its `for_each` as written.
+    dynamic: Vec<(String, &'a str)>,
     /// The items of `ignore_changes`, as written.
     ignore_changes: Vec<&'a str>,
 }
@@ -54,20 +107,38 @@ pub fn parse_code(bytes: &[u8], syntax: Syntax, dialects: Dialects) -> Result<Co
             ["moved" | "removed", ..] => continue,
             ["module", name] => {
                 // OpenTofu takes an expression here, which only the manifest can resolve.
-                let source = block.arguments.iter().find(|(name, _)| name == "source");
-                file.calls.extend(source.map(|(_, value)| (name.to_owned(), literal(value).unwrap_or_default())));
+                let source = block.argument("source").map(|value| literal(value).unwrap_or_default());
+                file.calls.push(Call { name: name.to_owned(), source, arguments: expressions(&block.arguments) });
             }
+            ["variable", name] => {
+                let default = block.argument("default").map(Expression::parse);
+                let takes_null = block.argument("nullable") != Some("false");
+                file.variables.push((name.to_owned(), Variable { default, takes_null }));
+            }
+            ["locals"] => file.locals.extend(expressions(&block.arguments)),
             ["resource", r#type, name] if dialects.provider_of(r#type).is_some() => {
-                file.resources.push((
-                    format!("{type}.{name}"),
-                    resource(&block, (r#type, name), block_text, line..end_line, dialects),
-                ));
+                file.resources.push(ResourceBlock {
+                    name: format!("{type}.{name}"),
+                    block: resource(&block, (r#type, name), block_text, line..end_line, dialects),
+                    arguments: expressions(&block.arguments),
+                    dynamic: expressions(&block.dynamic),
+                });
             }
             _ => {}
         }
         file.mentions.extend(mentions(block_text, dialects).into_iter().map(|name| (name, line)));
     }
     Ok(file)
+}
+
+impl<'a> TopBlock<'a> {
+    fn argument(&self, name: &str) -> Option<&'a str> {
+        self.arguments.iter().find(|(own, _)| own == name).map(|(_, value)| *value)
+    }
+}
+
+fn expressions(written: &[(String, &str)]) -> Vec<(String, Expression)> {
+    written.iter().map(|(name, value)| (name.clone(), Expression::parse(value))).collect()
 }
 
 /// The text of a plain string. Both syntaxes quote one as JSON does.
@@ -102,7 +173,8 @@ fn resource(
         end_line: lines.end,
         text,
         arguments,
-        sets: block.arguments.iter().filter(|(_, value)| *value != "null").map(|(name, _)| name.clone()).collect(),
+        sets: block.blocks.iter().cloned().collect(),
+        unsure: BTreeSet::new(),
         ignores: ignores.map(str::to_owned).collect(),
         referrers: Vec::new(),
     }
@@ -110,7 +182,9 @@ fn resource(
 
 fn mentions(text: &str, dialects: Dialects) -> BTreeSet<String> {
     let words = text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
-    let references =
-        words.filter_map(|word| word.split_once('.')).filter(|(r#type, _)| granting_type(r#type, dialects).is_some());
+    let can_be_deleted = |r#type: &str| {
+        dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)).is_some_and(|own| !own.is_object)
+    };
+    let references = words.filter_map(|word| word.split_once('.')).filter(|(r#type, _)| can_be_deleted(r#type));
     references.map(|(r#type, rest)| format!("{type}.{}", rest.split('.').next().unwrap_or_default())).collect()
 }

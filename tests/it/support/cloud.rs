@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Reply, Request, Server};
+use super::{Reply, Request, Server, aws};
 
 type Fault = Box<dyn FnMut(&Request) -> Option<Reply> + Send>;
 
@@ -42,9 +42,11 @@ impl Cloud {
     pub fn load(&self, recorded: Value) {
         let held = &mut *self.held.lock().unwrap();
         if let Some(log) = &mut held.log {
-            for cloud in ["gcp", "azure"] {
-                let known = log.iter().filter(|entry| is_googles(entry) == (cloud == "gcp")).count();
-                log.extend(recorded[cloud]["audit"].as_array().unwrap().iter().skip(known).cloned().map(dated_now));
+            for cloud in ["gcp", "azure", "aws"] {
+                let known = log.iter().filter(|entry| cloud_of(entry) == cloud).count();
+                log.extend(
+                    recorded[cloud]["audit"].as_array().into_iter().flatten().skip(known).cloned().map(dated_now),
+                );
             }
         }
         held.recorded = recorded;
@@ -101,6 +103,9 @@ fn is_read(request: &Request) -> bool {
 fn answer(held: &Held, request: &Request) -> Reply {
     let parts: Vec<_> = request.path.trim_end_matches(":getIamPolicy").splitn(4, '/').skip(1).collect();
     let scope = match parts[..] {
+        _ if aws::signed_for(request).is_some() => {
+            return aws::answer(&held.recorded["aws"], held.log.as_ref(), request);
+        }
         _ if !request.header("authorization").starts_with("Bearer ") => return Cloud::error(401, "no token"),
         ["subscriptions" | "providers", ..] => return azure(held, request),
         ["logging", _, "entries:list"] => return entries(held, &request.json()),
@@ -116,14 +121,19 @@ fn answer(held: &Held, request: &Request) -> Reply {
     Reply::new(200, json!({"etag": "ACAB", "bindings": held.recorded["gcp"]["policies"][scope]["bindings"]}))
 }
 
-fn is_googles(entry: &Value) -> bool {
-    entry["logName"].is_string()
+fn cloud_of(entry: &Value) -> &str {
+    match (entry["logName"].is_string(), entry["eventID"].is_string()) {
+        (true, _) => "gcp",
+        (_, true) => "aws",
+        _ => "azure",
+    }
 }
 
 fn dated_now(mut entry: Value) -> Value {
     std::thread::sleep(Duration::from_micros(2));
     entry["timestamp"] = json!(chrono::Utc::now());
     entry["eventTimestamp"] = entry["timestamp"].clone();
+    entry["eventTime"] = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true).into();
     entry
 }
 
@@ -137,7 +147,8 @@ fn entries(held: &Held, query: &Value) -> Reply {
     let Some(start) = query["pageToken"].as_str().map(|token| token.parse().unwrap()) else {
         return Reply::new(200, json!({"nextPageToken": "0"}));
     };
-    let page: Vec<_> = log.iter().rev().filter(|entry| is_googles(entry)).filter(asked).skip(start).take(5).collect();
+    let page: Vec<_> =
+        log.iter().rev().filter(|entry| cloud_of(entry) == "gcp").filter(asked).skip(start).take(5).collect();
     let next = if page.is_empty() { String::new() } else { (start + 5).to_string() };
     Reply::new(200, json!({"entries": page, "nextPageToken": next}))
 }
@@ -155,7 +166,7 @@ fn azure(held: &Held, request: &Request) -> Reply {
                 json!({"value": [{"name": format!("id-of-{name}"), "properties": {"roleName": name}}]}),
             );
         }
-        ("values", Some(log)) => log.iter().rev().filter(|entry| !is_googles(entry)).collect(),
+        ("values", Some(log)) => log.iter().rev().filter(|entry| cloud_of(entry) == "azure").collect(),
         ("acdd72a7-3385-48ef-bd42-f606fba81ae7", _) => {
             return Reply::new(200, json!({"properties": {"roleName": "Reader"}}));
         }

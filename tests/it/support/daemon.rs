@@ -45,7 +45,8 @@ impl Daemon {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let log = world.path(&format!("{}.log", STARTED.fetch_add(1, Ordering::Relaxed)));
         let file = File::create(&log).unwrap();
-        let mut command = world.command(&[command, "--listen", "127.0.0.1:0", "--log-format", "json"]);
+        let words = command.split(' ').chain(["--listen", "127.0.0.1:0", "--log-format", "json"]);
+        let mut command = world.command(&words.collect::<Vec<_>>());
         let child =
             command.env("FLAPWATCH_LOG", "info").stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
         Self { url: String::new(), child, log }

@@ -1,3 +1,4 @@
+pub mod aws;
 mod cloud;
 mod daemon;
 mod plan;

@@ -15,6 +15,8 @@ pub struct World {
     pub config: String,
     pub gcp: String,
     pub azure: String,
+    /// The `[aws]` table, with its header.
+    pub aws: String,
     /// In place of one `[[state]]` for each workspace.
     pub states: Option<String>,
     pub env: Vec<(&'static str, String)>,
@@ -62,12 +64,23 @@ impl World {
             config: String::new(),
             gcp: String::new(),
             azure: String::new(),
+            aws: String::new(),
             states: None,
             env,
             program: env!("CARGO_BIN_EXE_flapwatch").into(),
             folder,
             serial: AtomicU64::new(1),
         }
+    }
+
+    /// With keys for the stand-in, which is every AWS endpoint.
+    pub fn on_aws(mut self) -> Self {
+        self.env.extend(
+            [("AWS_ACCESS_KEY_ID", "reader"), ("AWS_SECRET_ACCESS_KEY", "own-secret")]
+                .map(|(name, value)| (name, value.into())),
+        );
+        self.env.push(("AWS_ENDPOINT_URL", self.cloud.server.url.clone()));
+        Self { aws: "[aws]\nassume_role = 'flapwatch'\n".into(), ..self }
     }
 
     /// With schedules of a second, and a pattern for the workspaces.
@@ -136,7 +149,7 @@ impl World {
         let (states, url) = (self.states.clone().unwrap_or_else(|| each.collect()), &self.cloud.server.url);
         let clouds =
             format!("[gcp]\nendpoint = '{url}/{{service}}'\n{}\n[azure]\nendpoint = '{url}'\n{}", self.gcp, self.azure);
-        self.write("flapwatch.toml", format!("{}\n{clouds}\n{states}", self.config));
+        self.write("flapwatch.toml", format!("{}\n{clouds}\n{}\n{states}", self.config, self.aws));
     }
 
     /// The stand-in is its proxy too, so that a call meant for any other host ends there.
@@ -173,7 +186,6 @@ impl World {
         super::each(&self.scan()["findings"], "kind")
     }
 
-    /// Every byte of the database, as text.
     /// The one number that a query of the database gives.
     pub fn count(&self, sql: &'static str) -> i64 {
         sqlx::any::install_default_drivers();
@@ -185,6 +197,7 @@ impl World {
         })
     }
 
+    /// Every byte of the database, as text.
     pub fn database_text(&self) -> String {
         let text = match self.env.iter().find(|(name, _)| *name == "FLAPWATCH_DATABASE") {
             Some((_, url)) => super::postgres::all_rows(url),

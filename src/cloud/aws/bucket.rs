@@ -1,0 +1,44 @@
+//! A bucket's live policy.
+
+use super::Aws;
+use super::call::{Answer, global_region};
+use super::document::from_aws;
+use super::names::{Arn, POLICY, account_scope, partition_of_region, with_document};
+use crate::clock;
+use crate::cloud::Reading;
+use crate::model::{Member, Policy, Role, Scope};
+use crate::net::Failure;
+use crate::sync::lock;
+
+impl Aws {
+    /// Only the account that owns a bucket may read its policy, and only in the bucket's region.
+    pub async fn read_bucket(&self, scope: &Scope, bucket: Arn<'_>) -> Result<Reading, Failure> {
+        let home = lock(&self.bucket_homes).get(scope).map(|home| account_scope(bucket.partition, home.as_str()));
+        let identity = match home {
+            Some(account) => self.identity_in(&account).await?,
+            None => None,
+        };
+        let own = Some(self.session().await.region.as_str()).filter(|own| partition_of_region(own) == bucket.partition);
+        for _ in 0..2 {
+            let (at, known) = (clock::now(), lock(&self.bucket_regions).get(scope).cloned());
+            let region = known.as_deref().or(own).unwrap_or(global_region(bucket.partition));
+            let policy = match self.call(identity.as_deref(), "s3", region).await.get(bucket.resource, "policy").await {
+                Ok(Answer::Moved(region)) => {
+                    lock(&self.bucket_regions).insert(scope.clone(), region);
+                    continue;
+                }
+                Ok(Answer::Body(json)) if json.trim_ascii_start().starts_with(b"{") => {
+                    let (member, document) =
+                        (Member::from_canonical(bucket.name()), from_aws(&String::from_utf8_lossy(&json)));
+                    Some(Policy::from_iter([with_document(Role::new(POLICY), &member, document)]))
+                }
+                Ok(Answer::Body(_)) => return Err(Failure::lasting("the answer is not a policy")),
+                Err(failure) if failure.has_code("NoSuchBucketPolicy") => Some(Policy::default()),
+                Err(failure) if failure.has_code("NoSuchBucket") => None,
+                Err(failure) => return Err(failure),
+            };
+            return Ok(Reading::new(at, policy.map(|policy| vec![(scope.clone(), policy)])));
+        }
+        Err(Failure::lasting("S3 keeps pointing to another region"))
+    }
+}

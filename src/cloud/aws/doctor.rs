@@ -1,0 +1,31 @@
+//! The command that grants what a refusal shows to be missing.
+
+use super::names::Arn;
+use crate::cloud::Access;
+use crate::model::FailureKind;
+use crate::net::Failure;
+use crate::terraform::shell;
+
+pub fn remedy(access: Access, failure: &Failure) -> Option<String> {
+    match failure.kind {
+        FailureKind::Unauthenticated => Some("the credentials were refused; renew them".into()),
+        // Without a status, it is STS that refused.
+        FailureKind::Refused if failure.status.is_none() => {
+            Some("apply deploy/terraform/aws in that account, and allow $FLAPWATCH sts:AssumeRole on its role".into())
+        }
+        FailureKind::Refused => Some(match access {
+            Access::Policy(scope) if Arn::of(scope)?.is_bucket() => allow("s3:GetBucketPolicy"),
+            Access::Policy(_) => allow("iam:GetAccountAuthorizationDetails"),
+            Access::Log(_) => allow("cloudtrail:LookupEvents"),
+            Access::Discovery(_) => allow("organizations:ListAccounts") + "  # in the management account",
+        }),
+        _ => None,
+    }
+}
+
+fn allow(action: &str) -> String {
+    let statement = format!(r#"{{"Effect":"Allow","Action":"{action}","Resource":"*"}}"#);
+    let document = shell(&format!(r#"{{"Version":"2012-10-17","Statement":[{statement}]}}"#));
+    let name = action.replace(':', "-");
+    format!("aws iam put-role-policy --role-name \"$FLAPWATCH\" --policy-name {name} --policy-document {document}")
+}

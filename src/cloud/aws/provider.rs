@@ -1,0 +1,88 @@
+//! The `aws` provider of Terraform.
+
+use std::collections::BTreeSet;
+
+use super::names::{Arn, INLINE, Principal, account_scope};
+use super::types::{self, AwsType, Service};
+use super::{claims, clue, document, hcl, resource_policy};
+use crate::detect::advice::UNKNOWN_DATA_SOURCES;
+use crate::model::{
+    Address, Attributes, Block, Claim, Clue, Condition, Grant, GrantingType, Object, Provider, Role, Scope,
+};
+use crate::terraform::Fields;
+
+pub struct AwsProvider;
+
+impl Provider for AwsProvider {
+    fn has_type(&self, r#type: &str) -> bool {
+        r#type.starts_with("aws_")
+    }
+
+    fn granting_type(&self, r#type: &str) -> Option<&'static GrantingType> {
+        AwsType::of(r#type).map(AwsType::granting_type)
+    }
+
+    fn claims(&self, address: &Address, resource: &Attributes) -> Result<Vec<(Scope, Claim)>, &'static str> {
+        claims::claims(AwsType::of(resource.r#type).ok_or("grants nothing")?, address, resource)
+    }
+
+    fn unread_family<'a>(&self, r#type: &'a str) -> Option<&'a str> {
+        matches!(AwsType::of(r#type)?, AwsType::ResourcePolicy(service) if service != Service::S3).then_some(r#type)
+    }
+
+    fn grants_unseen(&self, r#type: &str) -> bool {
+        types::grants_unseen(r#type)
+    }
+
+    fn clue(&self, resource: &Attributes, is_data_source: bool) -> Option<Clue> {
+        clue::in_resource(resource, is_data_source)
+    }
+
+    fn home_arguments(&self) -> &'static [&'static str] {
+        &clue::ARGUMENTS
+    }
+
+    fn clue_in_argument(&self, argument: &str, value: Option<&str>) -> Option<Clue> {
+        Some(clue::in_argument(argument, value))
+    }
+
+    /// A principal's name is its place, as a plan does not know the ARN of a new one.
+    fn object(&self, resource: &Attributes) -> Object {
+        let fields = Fields::new(resource.json);
+        if let Some(AwsType::Parent(service)) = AwsType::of(resource.r#type) {
+            let scope = resource_policy::scope(service, &fields, resource.whereabouts).ok();
+            let place = scope.as_ref().map(Scope::to_string);
+            return Object { deleted_scopes: Vec::from_iter(scope.clone()), scope, place, ..Object::default() };
+        }
+        let principal = resource.r#type.strip_prefix("aws_iam_").and_then(|kind| kind.parse::<Principal>().ok());
+        let member = principal.zip(fields.text("name")).map(|(principal, name)| principal.named(name));
+        let account = fields.text("arn").and_then(Arn::parse).map(|arn| account_scope(arn.partition, arn.account));
+        Object { place: member.as_ref().map(ToString::to_string), holder: account.zip(member), ..Object::default() }
+    }
+
+    /// Creating most things twice fails. For these it succeeds, and the id is the same only for the same object.
+    fn must_not_be_shared(&self, r#type: &str) -> bool {
+        matches!(AwsType::of(r#type), Some(AwsType::Parent(Service::S3 | Service::Sqs | Service::Sns)))
+    }
+
+    fn member_type(&self, _: &str, grant: &Grant) -> Option<String> {
+        hcl::member_type(grant)
+    }
+
+    fn write(&self, address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Option<String> {
+        hcl::write(address, like, grants)
+    }
+
+    fn merge(&self, documents: &[&Condition]) -> Option<Condition> {
+        document::merge(documents)
+    }
+
+    fn renamed(&self, grant: &Grant, ending: &str) -> Option<Grant> {
+        let role = (grant.role.class() == INLINE).then(|| Role::new(&format!("{}-{ending}", grant.role)))?;
+        Some(Grant { role, ..grant.clone() })
+    }
+
+    fn replacement_advice(&self, _: Option<&Block>, _: &BTreeSet<&str>) -> String {
+        format!("Look for `forces replacement` in a plan. {UNKNOWN_DATA_SOURCES}")
+    }
+}

@@ -1,0 +1,53 @@
+//! The ways to end a fight over one document. Neither takes a statement from anyone.
+
+use std::collections::BTreeSet;
+
+use super::edits::Edits;
+use super::fight::sides;
+use super::names::free_address;
+use crate::detect::{Claimant, View};
+use crate::model::{Finding, FixOption, Grant, Provider, digest};
+
+pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
+    let Some((mut sides, provider)) = sides(view, finding).zip(view.dialect.provider()) else { return Vec::new() };
+    // A module's resource is the hardest to take away, and a list the easiest.
+    sides.sort_by_key(|side| (side.claim.list().is_some(), !side.claim.address.is_in_module()));
+    let sides = sides.into_iter().map(|side| Some((side, side.claim.declares.first()?)));
+    let Some(sides) = sides.collect::<Option<Vec<_>>>() else { return Vec::new() };
+    [rename(view, provider, &sides), merge(provider, &sides)].into_iter().flatten().collect()
+}
+
+/// A change of `name` would destroy the old policy, which is the other side's too. So the block is forgotten instead.
+fn rename(view: &View, provider: &dyn Provider, sides: &[(Claimant, &Grant)]) -> Option<FixOption> {
+    let ((keeper, _), others) = sides.split_first()?;
+    let (mut edits, mut names) = (Edits::default(), BTreeSet::new());
+    for (other, grant) in others {
+        let renamed = provider.renamed(grant, &digest(&other.resource().to_string())[..6])?;
+        let address = free_address(view, *other, other.claim.address.type_and_name().0, &renamed, &mut names);
+        edits.forget(*other);
+        edits.add(*other, &provider.write(&address, other.claim, &BTreeSet::from([&renamed]))?);
+    }
+    let last = format!("Apply it after the others, so that {} has its own document again.", keeper.claim.address);
+    edits.of(*keeper).steps.push(last);
+    Some(edits.option("rename", "Give each of the other policies a name of its own."))
+}
+
+fn merge(provider: &dyn Provider, sides: &[(Claimant, &Grant)]) -> Option<FixOption> {
+    let ((keeper, grant), others) = sides.split_first()?;
+    let merged = provider.merge(&sides.iter().filter_map(|(_, grant)| grant.document()).collect::<Vec<_>>())?;
+    let (address, mut edits) = (&keeper.claim.address, Edits::default());
+    let step = format!("Give {address} this document: {}", merged.expression);
+    let merged = Grant { condition: Some(merged.into()), ..Grant::clone(grant) };
+    match address.is_root_block().then(|| provider.write(address, keeper.claim, &BTreeSet::from([&merged]))).flatten() {
+        Some(block) => {
+            edits.of(*keeper).delete.push(address.clone());
+            edits.add(*keeper, &block);
+        }
+        None => edits.of(*keeper).steps.push(step),
+    }
+    others.iter().for_each(|(other, _)| edits.forget(*other));
+    let summary = format!(
+        "Put all the statements in {address}, and forget the other resources. A Deny then holds for everyone's statements."
+    );
+    Some(edits.option("merge", &summary))
+}

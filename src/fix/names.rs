@@ -1,0 +1,43 @@
+//! The names of the resources that a fix adds.
+
+use std::collections::BTreeSet;
+
+use crate::detect::{Claimant, View};
+use crate::model::{Address, ClaimKind, Condition, Grant, digest};
+
+/// The text from which generated names are hashed. Users have applied those names, so it must never change.
+fn name_seed(grant: &Grant) -> String {
+    let condition = grant.condition.as_ref().map_or("None".to_owned(), |condition| {
+        let Condition { title, description, expression, .. } = condition.as_ref();
+        format!("Some(Condition {{ title: {title:?}, description: {description:?}, expression: {expression:?} }})")
+    });
+    let (role, member) = (grant.role.as_str(), grant.member.as_str());
+    format!("Grant {{ role: Role({role:?}), condition: {condition}, member: Member({member:?}) }}")
+}
+
+/// A name that is free in the root module, and that no other finding's fix will choose.
+pub fn free_address(
+    view: &View,
+    owner: Claimant,
+    r#type: &str,
+    grant: &Grant,
+    taken: &mut BTreeSet<Address>,
+) -> Address {
+    let (_, name) = owner.claim.address.type_and_name();
+    let mut words = vec![name];
+    words.extend(
+        [ClaimKind::Policy, ClaimKind::Exclusive]
+            .contains(&owner.claim.kind)
+            .then(|| grant.role.as_str().rsplit('/').next())
+            .flatten(),
+    );
+    words.extend(view.dialect.short_member(&grant.member).split('@').next().and_then(|local| local.rsplit('/').next()));
+    let plain: String =
+        words.join("_").chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
+    let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, name_seed(grant)))[..6];
+    let [plain, hashed] = [format!("{type}.{plain}"), format!("{type}.{plain}_{hash}")].map(|text| Address::new(&text));
+    // Only the source shows every name in use.
+    let is_free =
+        owner.claim.address.is_root_block() && owner.state.code.as_ref().is_some_and(|code| code.lacks(&plain));
+    if is_free && taken.insert(plain.clone()) { plain } else { hashed }
+}

@@ -1,0 +1,121 @@
+//! Which account a resource lies in, where it need not name that itself. Two accounts are never taken for one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::StateSnapshot;
+use super::instance::CloudInstance;
+use crate::model::{Claim, Clue, Dialects, Home, Homeless, NotChecked, Plan, Scope, Weight, Whereabouts};
+
+const UNTOLD: &str = "nothing tells which account it is in; name the account in its [[state]]";
+const SEVERAL: &str = "several configurations of its provider do not show their accounts; an apply with a newer provider, \
+                       or a data source of the caller's identity for each, would";
+
+/// The clues of a state or a plan, by the configuration of the provider.
+#[derive(Default)]
+pub struct Clues<'a> {
+    each: BTreeMap<&'a str, BTreeSet<Clue>>,
+    /// The configurations of the resources that need a home.
+    in_need: BTreeSet<&'a str>,
+}
+
+/// Where each configuration of a provider works.
+#[derive(Default)]
+pub struct Homes<'a> {
+    each: BTreeMap<&'a str, Whereabouts>,
+    pub shown: BTreeSet<Home>,
+}
+
+impl<'a> Clues<'a> {
+    pub fn add(&mut self, configuration: &'a str, resource: CloudInstance, is_data_source: bool) {
+        let Some(clue) = resource.clue(resource.instance.json(), is_data_source) else { return };
+        if !is_data_source && resource.granting_type().is_some() {
+            self.in_need.insert(configuration);
+        }
+        self.add_clue(configuration, clue);
+    }
+
+    pub fn add_clue(&mut self, configuration: &'a str, clue: Clue) {
+        self.each.entry(configuration).or_default().insert(clue);
+    }
+
+    pub fn settle(self) -> Homes<'a> {
+        let mut each: BTreeMap<_, _> = self.each.iter().map(|(name, clues)| (*name, Whereabouts::of(clues))).collect();
+        let is_homeless = |name: &&&str| each.get(**name).is_none_or(|own| own.home.is_none());
+        if self.in_need.iter().filter(is_homeless).count() > 1 {
+            each.values_mut().for_each(|whereabouts| whereabouts.homeless = Homeless::OneOfSeveral);
+        }
+        let certain = self.each.values().flatten().filter(|clue| clue.weight == Weight::Certain);
+        let shown = certain.map(|clue| &clue.shows).chain(each.values()).filter_map(|own| own.home.clone()).collect();
+        Homes { each, shown }
+    }
+}
+
+impl Homes<'_> {
+    pub fn of(&self, configuration: &str) -> &Whereabouts {
+        self.each.get(configuration).unwrap_or(&Whereabouts::UNKNOWN)
+    }
+}
+
+/// What stands in for a home that a state or a plan does not show.
+#[derive(Clone, Debug, Default)]
+pub struct Fallback {
+    /// From its `[[state]]`.
+    pub configured: Option<Home>,
+    /// That of flapwatch's own credentials, unless a watched state shows another.
+    pub own: Option<Home>,
+}
+
+impl std::fmt::Display for Fallback {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [configured, own] = [&self.configured, &self.own].map(|home| home.as_ref().map_or("", Home::as_str));
+        write!(f, "{configured}/{own}")
+    }
+}
+
+impl Fallback {
+    /// Gives each claim its home, or lists it as not checked.
+    pub fn house_state(&self, snapshot: &mut StateSnapshot, dialects: Dialects) {
+        let needs_one =
+            |scope: &Scope| dialects.of(scope).homeless(scope).is_some() || dialects.of(scope).is_read_from_home(scope);
+        let waiting: Vec<_> = snapshot.claims.extract_if(.., |scope, _| needs_one(scope)).collect();
+        for (scope, claims) in waiting {
+            for claim in claims {
+                match self.house(scope.clone(), claim, dialects) {
+                    Ok((scope, claim)) => snapshot.claims.entry(scope).or_default().push(claim),
+                    Err(note) => snapshot.not_checked.push(note),
+                }
+            }
+        }
+    }
+
+    pub fn house_plan(&self, plan: &mut Plan, dialects: Dialects) {
+        plan.steps.retain_mut(|step| {
+            for side in [&mut step.before, &mut step.after] {
+                match side.take().map(|(scope, claim)| self.house(scope, claim, dialects)).transpose() {
+                    Ok(housed) => *side = housed,
+                    Err(note) => {
+                        plan.not_checked.push(note);
+                        return false;
+                    }
+                }
+            }
+            true
+        });
+    }
+
+    fn house(&self, scope: Scope, claim: Claim, dialects: Dialects) -> Result<(Scope, Claim), NotChecked> {
+        let dialect = dialects.of(&scope);
+        let untold = |why| NotChecked::new(claim.address.block().as_str(), 1, why);
+        let (home, is_home_assumed) = match (dialect.homeless(&scope), &self.configured, &self.own) {
+            (None, configured, _) if dialect.is_read_from_home(&scope) => {
+                return Ok((scope, Claim { home: claim.home.clone().or(configured.clone()), ..claim }));
+            }
+            (None, ..) => return Ok((scope, claim)),
+            (Some(Homeless::OneOfSeveral), ..) => return Err(untold(SEVERAL)),
+            (_, Some(configured), _) => (configured, false),
+            (Some(Homeless::Unknown), _, Some(own)) => (own, true),
+            _ => return Err(untold(UNTOLD)),
+        };
+        Ok((dialect.without_alias(&scope, home.as_str()), Claim { is_home_assumed, ..claim }))
+    }
+}
