@@ -77,7 +77,7 @@ impl Story {
             states: Vec::new(),
             changes: Vec::new(),
             blind: false,
-            role_names: Arc::default(),
+            names: Arc::default(),
             accounts: Vec::new(),
             foreseen: Vec::new(),
         };

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::News;
 use crate::model::{Finding, Status};
-use crate::report::lines;
+use crate::report::{by_holder, lines};
 
 const LONGEST_TEXT: usize = 2900;
 const LINES: usize = 8;
@@ -110,7 +110,7 @@ impl Post {
         let mut blocks = vec![Block::Header { text: plain(&title) }, section(&sentence)];
         if let News::Opened(finding) | News::Worsened(finding) = news {
             blocks.extend(list("Resources", finding.resources.iter().map(lines::resource).collect()));
-            blocks.extend(list("Grants", finding.grants.iter().map(lines::grant).collect()));
+            blocks.extend(list("Grants", by_holder(&finding.grants).iter().map(lines::grant).collect()));
             blocks.extend(list("Changed by", finding.actors.iter().map(lines::actor).collect()));
             blocks.push(section(&format!("Fix: {}", finding.fix.summary)));
             blocks.extend(finding.caveat.iter().map(|caveat| Block::Context { elements: vec![plain(caveat)] }));

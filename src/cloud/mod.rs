@@ -12,7 +12,7 @@ use serde::Deserialize;
 pub use reader::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 pub use readers::Readers;
 
-use crate::model::{Dialect, Dialects, Health, Member, OptionalRead, Scope, SourceId, SourceType};
+use crate::model::{Dialect, Dialects, Health, Member, MemberName, OptionalRead, Scope, SourceId, SourceType};
 
 pub static DIALECTS: Dialects = Dialects(&[&google::GoogleDialect, &azure::AzureDialect, &aws::AwsDialect]);
 
@@ -47,11 +47,12 @@ pub fn reader_of(scope: &Scope) -> Option<Scope> {
 
 /// A scope's name in a sentence.
 pub fn short(scope: &Scope) -> String {
-    dialect_of(scope).label(scope).short
+    dialect_of(scope).describe(scope)
 }
 
-pub fn short_member<'a>(scope: &Scope, member: &'a Member) -> &'a str {
-    dialect_of(scope).short_member(member)
+/// A member's name in a sentence.
+pub fn short_member(scope: &Scope, member: &Member, who: &MemberName) -> String {
+    who.label(dialect_of(scope).short_member(member))
 }
 
 /// For a failing source that is only a gap, as it is an optional read that has never succeeded, and

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::LogEntry;
-use crate::model::{Dialect, Home, Policy, Role, Scope, Time};
+use crate::model::{Dialect, Home, Lookup, Member, Policy, Role, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Http, Pages};
 
@@ -94,13 +94,15 @@ pub struct Reading {
     /// None when the scope no longer exists. A covered scope that is left out has no grants.
     pub policies: Option<Vec<(Scope, Policy)>>,
     pub role_names: Vec<(Role, String)>,
+    /// Where members are ids: what the directory says of each, or why it could not be asked.
+    pub members: Option<Result<Vec<(Member, Lookup)>, Failure>>,
     /// Where just-in-time grants are listed apart from the policy: whether that list could be read.
     pub just_in_time: Option<Result<(), Failure>>,
 }
 
 impl Reading {
     pub fn new(at: Time, policies: Option<Vec<(Scope, Policy)>>) -> Self {
-        Self { at, policies, role_names: Vec::new(), just_in_time: None }
+        Self { at, policies, role_names: Vec::new(), members: None, just_in_time: None }
     }
 }
 

@@ -27,8 +27,11 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
         );
     }
     let member_resource = member_resource(view, draft);
-    let lists = draft.grants().into_iter().flat_map(|grant| view.owners(grant)).filter_map(|owner| owner.claim.list());
-    if let Some(list) = lists.min() {
+    let lists = draft.grants().into_iter().flat_map(|grant| view.owners(grant));
+    let (lists, parents): (BTreeSet<_>, Vec<_>) =
+        lists.filter_map(|owner| Some((owner.claim.list()?, &owner.claim.address))).unzip();
+    if let Some(list) = lists.first() {
+        let owners = phrase::list(parents, "resources");
         return format!(
             "Let one kind of resource manage these grants. Either delete `{list}` from {owners}, which revokes nothing, and \
              declare each of its entries as an {member_resource}; or put every grant in `{list}`, and forget the other \

@@ -24,21 +24,36 @@ pub fn reworded(view: &View, draft: &Draft, words: Words) -> Words {
         rivals(view, grant).filter(|rival| view.present(rival) == Some(true)).map(move |live| (*grant, live))
     });
     let declared_rivals = grants.iter().flat_map(|live| rivals(view, live).map(move |declared| (declared, *live)));
+    let can_be_renamed = |grant: &&Grant| view.dialect.provider().and_then(|own| own.renamed(grant, "")).is_some();
     match (draft.kind(), draft.cause()) {
         (_, Some(Cause::DocumentVsDocument)) => Words {
             summary: format!("{} at every apply", name.does("loses statements", "lose statements")),
-            because: Some(format!("{owners} each write a document of their own there")),
-            fix: "There is room for one document only. Give one inline policy another name, or let one resource hold all \
-                  the statements and forget the others with a `removed` block (`destroy = false`). Do not just delete a \
-                  block: destroying it deletes the document, for the other side too."
-                .into(),
+            because: Some(format!(
+                "{} there",
+                owners.does("writes a document of its own", "each write a document of their own")
+            )),
+            fix: format!(
+                "There is room for one document only. {} one resource hold all the statements, and forget the others with a \
+                 `removed` block (`destroy = false`). Do not just delete a block: destroying it deletes the document, for \
+                 the other side too.",
+                if grants.iter().all(can_be_renamed) { "Give one of them another name. Or let" } else { "Let" }
+            ),
             ..words
         },
-        (Kind::Missing, None) if !view.is_plan() && let Some(difference) = difference(view, live_rivals) => Words {
-            summary: format!("{} not what {}: it {difference}", name.does("is", "are"), declarers.does("declares", "declare")),
-            fix: format!("Apply to undo the change. If it is wanted, make the same change in {declarers}."),
-            ..words
-        },
+        (Kind::Missing, None)
+            if !view.is_plan()
+                && let Some(difference) = difference(view, live_rivals) =>
+        {
+            Words {
+                summary: format!(
+                    "{} not what {}: it {difference}",
+                    name.does("is", "are"),
+                    declarers.does("declares", "declare")
+                ),
+                fix: format!("Apply to undo the change. If it is wanted, make the same change in {declarers}."),
+                ..words
+            }
+        }
         (Kind::Unexpected, _) if let Some(difference) = difference(view, declared_rivals) => Words {
             summary: format!("the next apply of {owners} undoes a change to {name}: it {difference}"),
             fix: format!("If the change is wanted, make it in {owners} before the next apply. If not, apply now."),

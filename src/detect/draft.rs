@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Claimant, Foreseen, View};
-use crate::model::{Cause, Condition, Grant, Kind, Resource, Role, Scope, Severity, Side, Territory, Time};
+use crate::model::{Cause, Condition, Grant, Kind, Member, Resource, Role, Scope, Severity, Side, Territory, Time};
 
 /// What makes a finding one finding within its scope. Ids are hashes of this, so its JSON must never change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -18,6 +18,7 @@ pub enum Key {
     Appeared(Grant),
     Scope(Kind),
     Block(Resource),
+    Holder(Kind, Member),
 }
 
 impl Key {
@@ -49,6 +50,16 @@ impl Mark {
     /// A mark in the finding of the grant's role and condition.
     pub fn new(kind: Kind, severity: Severity, grant: &Grant) -> Self {
         Self { grant: Some(grant.clone()), ..Self::keyed(Key::role(kind, grant), kind, severity) }
+    }
+
+    /// Where each role is one small permission, all of a member's are one finding.
+    pub fn by_holder(self) -> Self {
+        match (&self.key, &self.grant) {
+            (Key::Role(..) | Key::Appeared(_), Some(grant)) => {
+                Self { key: Key::Holder(self.kind, grant.member.clone()), ..self }
+            }
+            _ => self,
+        }
     }
 
     pub fn keyed(key: Key, kind: Kind, severity: Severity) -> Self {

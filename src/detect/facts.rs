@@ -1,11 +1,10 @@
 //! What the rules are given.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::StateHistory;
-use crate::model::{Account, Cause, Change, Dialects, Grant, Policy, Resource, Role, Scope, StateName, Time};
+use crate::model::{Account, Cause, Change, Dialects, Grant, Names, Policy, Resource, Scope, StateName, Time};
 
 /// All that is known about one scope.
 #[derive(Clone, Debug)]
@@ -21,7 +20,7 @@ pub struct Facts {
     pub changes: Vec<Change>,
     /// Some state has never been read, so anything may be declared in it.
     pub blind: bool,
-    pub role_names: Arc<HashMap<Role, String>>,
+    pub names: Arc<Names>,
     /// What the states hold under the names of the principals that the policy lists as deleted.
     pub accounts: Vec<(StateName, Account)>,
     /// When a plan is checked.

@@ -11,7 +11,7 @@ use super::evidence::sides::Sides;
 use super::memory::Contest;
 use super::rules::{conflict, oscillation};
 use super::{Key, Memory, View};
-use crate::model::{Grant, Kind, OnRefresh, Resource, Severity, Side, Time};
+use crate::model::{Cause, Grant, Kind, OnRefresh, Resource, Severity, Side, Time};
 
 /// A state or a log entry can come this late, and show that a removal was deliberate after all.
 const LATE_EVIDENCE: Duration = Duration::from_hours(1);
@@ -138,6 +138,10 @@ fn is_settled(view: &View, contest: &Contest) -> bool {
     let is_deleted =
         |resource: &Resource| view.state(&resource.state).is_some_and(|state| state.has_deleted(&resource.address));
     if contest.sides.on(Side::Declares).all(is_deleted) {
+        return true;
+    }
+    // One writer is left, whatever its document has become.
+    if contest.sides.cause == Cause::DocumentVsDocument && view.owners(grant).len() == 1 {
         return true;
     }
     // A plan shows what the code wants, so an owner that it leaves in agreement does agree.

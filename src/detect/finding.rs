@@ -6,7 +6,7 @@ use super::evidence::documents::own_statements;
 use super::{Draft, Key, View, phrase, rules};
 use crate::model::{
     Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Kind, Matcher,
-    Status,
+    NamedGrant, Status,
 };
 
 impl Draft {
@@ -31,7 +31,12 @@ impl Draft {
                     .iter()
                     .map(|grant| (scope, grant))
                     .chain(mark.elsewhere.iter().map(|(scope, grant)| (scope, grant)))
-                    .map(|(scope, grant)| (scope, grant, view.role_name(grant)))
+                    .map(|(scope, grant)| NamedGrant {
+                        scope,
+                        grant,
+                        role_name: view.role_name(grant),
+                        who: view.who(grant),
+                    })
                     .collect(),
                 resources: mark.resources.iter().map(|(resource, _)| resource).collect(),
                 actors: &actors(view, &mark.grant),
@@ -68,6 +73,7 @@ impl Draft {
                 // The live one is spelled as the cloud spells it.
                 grant: view.live().and_then(|live| live.policy.grants.get(grant)).unwrap_or(grant).clone(),
                 role_name: view.role_name(grant).map(str::to_owned),
+                who: view.who(grant).clone(),
                 present: view.present(grant),
                 adds: view.count(grant, Action::Added),
                 removes: view.count(grant, Action::Removed),
@@ -80,6 +86,8 @@ impl Draft {
             let source = code.and_then(|code| Excerpt::of(code, &resource.address));
             FindingResource { resource: resource.clone(), side, location, source }
         });
+        let is_loss = self.kind().is_fight() || [Kind::Missing, Kind::Unexpected, Kind::Revoked].contains(&self.kind());
+        let harm = self.grants().into_iter().find_map(|grant| view.dialect.harm_of_losing(grant)).filter(|_| is_loss);
         Finding {
             id,
             kind: self.kind(),
@@ -97,6 +105,7 @@ impl Draft {
             caveat: self
                 .home_caveat(view)
                 .into_iter()
+                .chain(harm)
                 .chain(words.caveat)
                 .reduce(|one, other| format!("{one} {other}")),
             first_seen: view.now,

@@ -46,6 +46,9 @@ pub struct Verdict {
 
 pub fn judge(view: &View, earlier: &Memory) -> Verdict {
     let mut memory = earlier.still_dismissed(view);
+    if view.live().is_some_and(|live| live.policy.is_ignored) {
+        return Verdict { drafts: Vec::new(), memory, not_checked: Vec::new(), due_at: None };
+    }
     // In the design's order: each grant is explained by the first rule that fits it.
     let rules = [
         fight::marks(view, earlier, &mut memory),
@@ -58,11 +61,12 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         unmanaged::marks(view, earlier, &mut memory),
         flaws::marks(view),
     ];
-    let mut explained = HashSet::new();
+    let (mut explained, is_by_holder) = (HashSet::new(), view.dialect.is_by_holder(&view.facts.scope));
     let mut groups: BTreeMap<Key, Vec<Mark>> = BTreeMap::new();
     for mut marks in rules {
         marks.retain(|mark| mark.grant.as_ref().is_none_or(|grant| !explained.contains(grant)));
         for mark in marks {
+            let mark = if is_by_holder { mark.by_holder() } else { mark };
             explained.extend(mark.grant.iter().chain(&mark.stands_for).cloned());
             groups.entry(mark.key.clone()).or_default().push(mark);
         }

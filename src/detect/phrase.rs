@@ -43,7 +43,10 @@ impl std::fmt::Display for Subject {
 }
 
 pub fn members(view: &View, draft: &Draft) -> Subject {
-    Subject::of(draft.grants().iter().map(|grant| view.dialect.short_member(&grant.member)), "members")
+    Subject::of(
+        draft.grants().iter().map(|grant| view.who(grant).label(view.dialect.short_member(&grant.member))),
+        "members",
+    )
 }
 
 /// Addresses alone where one state has them all; with their states otherwise.

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::edits::Edits;
 use super::fight::sides;
-use super::names::free_address;
+use super::names::{free_address, name_ending};
 use crate::detect::{Claimant, View};
-use crate::model::{Finding, FixOption, Grant, Provider, digest};
+use crate::model::{Finding, FixOption, Grant, Provider};
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     let Some((mut sides, provider)) = sides(view, finding).zip(view.dialect.provider()) else { return Vec::new() };
@@ -22,13 +22,13 @@ fn rename(view: &View, provider: &dyn Provider, sides: &[(Claimant, &Grant)]) ->
     let ((keeper, _), others) = sides.split_first()?;
     let (mut edits, mut names) = (Edits::default(), BTreeSet::new());
     for (other, grant) in others {
-        let renamed = provider.renamed(grant, &digest(&other.resource().to_string())[..6])?;
+        let renamed = provider.renamed(grant, &name_ending(*other))?;
         let address = free_address(view, *other, other.claim.address.type_and_name().0, &renamed, &mut names);
         edits.forget(*other);
         edits.add(*other, &provider.write(&address, other.claim, &BTreeSet::from([&renamed]))?);
     }
-    let last = format!("Apply it after the others, so that {} has its own document again.", keeper.claim.address);
-    edits.of(*keeper).steps.push(last);
+    let address = &keeper.claim.address;
+    edits.of(*keeper).steps.push(format!("{address} needs an apply after that, to have its own document again."));
     Some(edits.option("rename", "Give each of the other policies a name of its own."))
 }
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::edits::Edits;
-use super::names::free_address;
+use super::singles::Singles;
 use crate::detect::{Claimant, View};
-use crate::model::{Address, Claim, ClaimKind, Finding, FixOption, Grant, OnDestroy, Provider, Resource};
+use crate::model::{Claim, ClaimKind, Finding, FixOption, Grant, OnDestroy, Provider, Resource};
 
 /// The resources of a fight, the leading one first. A refresh may have dropped one, so each is taken as it last stood.
 pub fn sides<'a>(view: &View<'a>, finding: &Finding) -> Option<Vec<Claimant<'a>>> {
@@ -45,34 +45,27 @@ fn needs_a_new_resource(view: &View, grant: &Grant, forgotten: &BTreeSet<Resourc
         && view.declarers(grant).iter().all(|declarer| forgotten.contains(&declarer.resource()))
 }
 
-/// None where the cloud has no resource for one of the grants alone.
+/// None where no resource can take the place of an owner.
 fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant]) -> Option<FixOption> {
-    let (owners, members): (Vec<Claimant>, Vec<_>) = sides.iter().partition(|side| !side.claim.kind.is_single());
+    let is_single = |side: &Claimant| {
+        let r#type = side.claim.address.type_and_name().0;
+        let is_its_own_type = |grant| provider.member_type(r#type, grant).is_some_and(|single| single == r#type);
+        side.claim.kind.is_single() || side.claim.declares.first().is_some_and(is_its_own_type)
+    };
+    let (members, owners): (Vec<Claimant>, Vec<_>) = sides.iter().partition(|side| is_single(side));
     let forgotten: BTreeSet<Resource> = owners.iter().map(Claimant::resource).collect();
-    let (mut edits, mut declared, mut names) = (Edits::default(), BTreeSet::new(), BTreeSet::new());
-    declared.extend(members.iter().flat_map(|member| &member.claim.declares));
-    for owner in owners {
-        edits.forget(owner);
-        for grant in &owner.claim.declares {
-            if needs_a_new_resource(view, grant, &forgotten) && declared.insert(grant) {
-                edits.add(owner, &single_grant(view, provider, owner, grant, &mut names)?);
-            }
-        }
+    let (mut edits, mut singles) = (Edits::default(), Singles::new(view, provider, &members));
+    for owner in &owners {
+        edits.forget(*owner);
+        let needed = owner.claim.declares.iter().filter(|grant| needs_a_new_resource(view, grant, &forgotten));
+        singles.declare(&mut edits, *owner, needed.collect())?;
     }
-    let summary = "Forget each owner, and declare its grants as members. Nothing will remove stray grants any more.";
-    Some(edits.option("use_members", summary))
-}
-
-/// A block that declares one of an owner's grants by itself. `names` has the addresses that the option has used so far.
-fn single_grant(
-    view: &View,
-    provider: &dyn Provider,
-    owner: Claimant,
-    grant: &Grant,
-    names: &mut BTreeSet<Address>,
-) -> Option<String> {
-    let r#type = provider.member_type(owner.claim.address.type_and_name().0, grant)?;
-    provider.write(&free_address(view, owner, &r#type, grant, names), owner.claim, &BTreeSet::from([grant]))
+    let summary = match owners.iter().all(|owner| owner.claim.list().is_some()) {
+        true => "Delete the list, and declare its entries as resources of their own.",
+        false => "Forget each owner, and declare its grants as members.",
+    };
+    (!owners.is_empty())
+        .then(|| edits.option("use_members", &format!("{summary} Nothing will remove stray grants any more.")))
 }
 
 /// The owner takes the grants in its territory. What a crossing owner declares outside of it becomes single grants.
@@ -82,6 +75,13 @@ fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[C
     // An owner that a fight has left, or whose code now ignores its members, has no territory to go by.
     let (inside, outside): (Vec<_>, Vec<_>) =
         theirs.partition(|(_, grant)| owner.claim.territory.is_none() || owner.claim.covers(grant));
+    let is_taken = |grant: &Grant| {
+        let mut documents = owner.claim.declares.iter().filter(|own| own.document().is_some() && *own != grant);
+        documents.any(|own| (&own.role, &own.member) == (&grant.role, &grant.member))
+    };
+    if inside.iter().any(|(_, grant)| is_taken(grant) || !provider.can_declare(address.type_and_name().0, grant)) {
+        return None;
+    }
     let all = inside.iter().map(|(_, grant)| *grant).chain(&owner.claim.declares).collect();
     let is_rewritable = owner.claim.kind != ClaimKind::Member && address.is_root_block();
     if let Some(block) = is_rewritable.then(|| provider.write(address, owner.claim, &all)).flatten() {
@@ -96,11 +96,14 @@ fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[C
     let leaving: Vec<_> = others.iter().filter(|other| !may_stay(other)).collect();
     leaving.iter().for_each(|other| edits.forget(**other));
     let forgotten = leaving.iter().map(|other| other.resource()).collect();
-    let (mut declared, mut names) = (BTreeSet::new(), BTreeSet::new());
-    for (other, grant) in outside {
-        if needs_a_new_resource(view, grant, &forgotten) && declared.insert(grant) {
-            edits.add(other, &single_grant(view, provider, other, grant, &mut names)?);
-        }
+    let mut singles = Singles::new(view, provider, &[]);
+    for other in &leaving {
+        let own = outside.iter().filter(|(side, _)| side.resource() == other.resource()).map(|(_, grant)| *grant);
+        singles.declare(
+            &mut edits,
+            **other,
+            own.filter(|grant| needs_a_new_resource(view, grant, &forgotten)).collect(),
+        )?;
     }
     let forget = if leaving.is_empty() { "" } else { ", and forget the other resources" };
     let summary = format!("Add the members to {address}{forget}. Their teams must then ask its team for each change.");
@@ -117,7 +120,7 @@ fn steps_to_add<'a>(owner: Claimant, grants: impl Iterator<Item = &'a Grant>) ->
     let place = match input {
         Some(input) if address.is_in_module() => format!("the module's input behind `{input}` in {address}"),
         None if address.is_in_module() => format!("the module's input that lists the members of {address}"),
-        _ => address.to_string(),
+        _ => owner.claim.list().map_or(address.to_string(), |list| format!("`{list}` of {address}")),
     };
     let mut by_role: BTreeMap<_, Vec<&Grant>> = BTreeMap::new();
     for grant in grants {
@@ -125,7 +128,10 @@ fn steps_to_add<'a>(owner: Claimant, grants: impl Iterator<Item = &'a Grant>) ->
     }
     let step = |same: Vec<&Grant>| {
         let members: Vec<_> = same.iter().map(|grant| grant.member.as_str()).collect();
-        format!("Make sure that {place} has {} for {}.", members.join(", "), same[0].role_label(None))
+        match same[0].document() {
+            Some(document) => format!("Make sure that {place} has {}: {}", same[0].role, document.expression),
+            None => format!("Make sure that {place} has {} for {}.", members.join(", "), same[0].role_label(None)),
+        }
     };
     by_role.into_values().map(step).collect()
 }

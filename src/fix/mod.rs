@@ -8,6 +8,7 @@ mod hcl;
 mod import;
 mod names;
 mod rekey;
+mod singles;
 #[cfg(test)]
 mod tests;
 

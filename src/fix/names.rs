@@ -26,12 +26,13 @@ pub fn free_address(
     let (_, name) = owner.claim.address.type_and_name();
     let mut words = vec![name];
     words.extend(
-        [ClaimKind::Policy, ClaimKind::Exclusive]
-            .contains(&owner.claim.kind)
-            .then(|| grant.role.as_str().rsplit('/').next())
-            .flatten(),
+        ([ClaimKind::Policy, ClaimKind::Exclusive].contains(&owner.claim.kind)
+            && !view.dialect.is_by_holder(&view.facts.scope))
+        .then(|| grant.role.as_str().rsplit('/').next())
+        .flatten(),
     );
-    words.extend(view.dialect.short_member(&grant.member).split('@').next().and_then(|local| local.rsplit('/').next()));
+    let who = view.who(grant).member_name.as_deref().unwrap_or(view.dialect.short_member(&grant.member));
+    words.extend(who.split('@').next().and_then(|local| local.rsplit('/').next()));
     let plain: String =
         words.join("_").chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
     let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, name_seed(grant)))[..6];
@@ -40,4 +41,9 @@ pub fn free_address(
     let is_free =
         owner.claim.address.is_root_block() && owner.state.code.as_ref().is_some_and(|code| code.lacks(&plain));
     if is_free && taken.insert(plain.clone()) { plain } else { hashed }
+}
+
+/// For a document that has to make room for another of its name.
+pub fn name_ending(side: Claimant) -> String {
+    digest(&side.resource().to_string())[..6].to_owned()
 }

@@ -94,7 +94,7 @@ impl StateHistory {
 
     /// Whether it says anything here now.
     pub fn takes_part(&self) -> bool {
-        !self.claims().is_empty() || !self.flaws.is_empty()
+        self.claims().iter().any(|claim| !claim.is_passive()) || !self.flaws.is_empty()
     }
 
     /// Whether the source shows that a resource's block is gone.

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Behaviour, Grant, Home, Mirror, OnDestroy, Role, Territory};
+use super::{Address, Behaviour, Grant, Home, Mirror, OnDestroy, Role, Territory, Time};
 
 text_type! {
     /// The name under which the config watches a state.
@@ -84,6 +84,12 @@ pub struct Claim {
     pub declares: Vec<Grant>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub territory: Option<Territory>,
+    /// Where each of its writes removes grants that it cannot declare.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub also_owns: Option<Box<Territory>>,
+    /// What the cloud grants by itself to the identity of this resource.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<Grant>,
     /// An old object that only waits to be destroyed. It explains a grant, and insists on nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub deposed: bool,
@@ -112,14 +118,19 @@ pub struct Claim {
 }
 
 /// For a grant that is an object of its own in the cloud.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Assignment {
-    /// None in a plan that creates it.
+    /// None in a plan that creates it, and where the cloud chooses the name and does not tell.
     pub name: Option<String>,
     pub role_name: Option<String>,
     /// A digest of it. Editing it replaces the assignment, and changes no grant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// For one that holds only for a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub starts: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ends: Option<Time>,
 }
 
 /// How an owner is written, so that a fix can write its members the same way.
@@ -140,6 +151,8 @@ impl Claim {
             kind,
             declares,
             territory,
+            also_owns: None,
+            agents: Vec::new(),
             deposed: false,
             lenient: false,
             assignment: None,
@@ -168,8 +181,25 @@ impl Claim {
         self.declares.binary_search(grant).is_ok()
     }
 
+    pub fn holds_at(&self, time: Time) -> bool {
+        self.assignment.as_ref().is_none_or(|own| own.starts <= Some(time) && own.ends.is_none_or(|end| time < end))
+    }
+
+    /// It only explains what the cloud does by itself, which is no reason to watch its scope.
+    pub fn is_passive(&self) -> bool {
+        !self.agents.is_empty()
+    }
+
+    pub fn territories(&self) -> impl Iterator<Item = &Territory> {
+        self.territory.iter().flat_map(|own| [Some(own), self.also_owns.as_deref()]).flatten()
+    }
+
     pub fn covers(&self, grant: &Grant) -> bool {
-        self.territory.as_ref().is_some_and(|territory| territory.covers(grant)) && !self.spares.contains(&grant.role)
+        self.territories().any(|territory| territory.covers(grant)) && !self.spares.contains(&grant.role)
+    }
+
+    pub fn with_behaviour(self, behaviour: Behaviour) -> Self {
+        Self { unusual_behaviour: Some(Box::new(behaviour)), ..self }
     }
 
     pub fn removes(&self, grant: &Grant) -> bool {

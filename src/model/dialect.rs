@@ -12,6 +12,16 @@ pub trait Dialect: Sync {
 
     fn label(&self, scope: &Scope) -> Label;
 
+    /// A scope's name in a sentence.
+    fn describe(&self, scope: &Scope) -> String {
+        self.label(scope).short
+    }
+
+    /// Whether each role is one small permission, so that people see all of a member's together.
+    fn is_by_holder(&self, _scope: &Scope) -> bool {
+        false
+    }
+
     /// What earlier releases called a scope, the likeliest name first.
     fn former_names(&self, _scope: &Scope) -> Vec<Scope> {
         Vec::new()
@@ -55,6 +65,21 @@ pub trait Dialect: Sync {
         member.as_str()
     }
 
+    /// Where members are ids: the one under which a directory knows this member.
+    fn principal_id(&self, _member: &Member) -> Option<Member> {
+        None
+    }
+
+    /// For a scope that is a principal too, as a group is.
+    fn principal_that_is(&self, _scope: &Scope) -> Option<Member> {
+        None
+    }
+
+    /// For a grant that gives no access: what goes wrong without it.
+    fn harm_of_losing(&self, _grant: &Grant) -> Option<String> {
+        None
+    }
+
     /// The parts of a role, a member or a scope that a report can show alone, if the value is in one of this cloud's
     /// forms. They are masked wherever a plan marks the whole as sensitive.
     fn telling_parts<'a>(&self, _value: &'a str) -> Option<Vec<&'a str>> {
@@ -95,7 +120,7 @@ pub trait Dialect: Sync {
 }
 
 pub struct Label {
-    /// Short enough for a sentence.
+    /// A short name, which the matcher takes too.
     pub short: String,
     /// What the matcher and the alerts call `project`.
     pub project: Option<String>,

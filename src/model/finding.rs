@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Address, Block, Cause, Code, Effect, Fix, Grant, Kind, Resource, Scope, Severity, Side, Status, Time, digest,
+    Actor, Address, Block, Cause, Code, Effect, Fix, Grant, Kind, MemberName, Resource, Scope, Severity, Side, Status,
+    Time, digest,
 };
 
 text_type! {
@@ -81,6 +82,8 @@ pub struct FindingGrant {
     pub grant: Grant,
     /// Where the role is an id, what people call it.
     pub role_name: Option<String>,
+    #[serde(flatten)]
+    pub who: MemberName,
     /// None for a scope never read.
     pub present: Option<bool>,
     pub adds: usize,

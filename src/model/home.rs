@@ -11,6 +11,15 @@ impl Home {
     pub fn new(id: &str) -> Self {
         Self(id.into())
     }
+
+    /// One that stands in for an unknown home tells its realm too, as the resource may not.
+    pub fn in_realm(realm: &str, id: &str) -> Self {
+        Self::new(&format!("{realm}:{id}"))
+    }
+
+    pub fn without_realm(&self) -> Self {
+        Self::new(self.0.rsplit(':').next().unwrap_or_default())
+    }
 }
 
 /// Why a resource's home is not known. That decides what may stand in for it.
@@ -59,7 +68,10 @@ impl Whereabouts {
 
     /// Each part is what the weightiest clues that show it agree on.
     pub fn of(clues: &BTreeSet<Clue>) -> Self {
-        let disagree = clues.iter().any(|clue| clue.shows.home.is_some()).then_some(Homeless::Elsewhere);
+        let weightiest = clues.iter().find(|clue| clue.shows.home.is_some()).map(|clue| clue.weight);
+        // It matters only if they disagree.
+        let disagree =
+            weightiest.map(|own| if own == Weight::Certain { Homeless::OneOfSeveral } else { Homeless::Elsewhere });
         Self {
             home: agreed(clues, |shows| shows.home.as_ref()),
             realm: agreed(clues, |shows| shows.realm.as_ref()),

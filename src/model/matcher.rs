@@ -5,8 +5,8 @@ use strum::VariantNames;
 use wildmatch::WildMatch;
 
 use super::{
-    Actor, Cause, Change, Dialect, Dialects, Finding, FindingId, Grant, Kind, Resource, Scope, Severity, SourceId,
-    SourceType,
+    Actor, Cause, Change, Dialect, Dialects, Finding, FindingId, Grant, Kind, MemberName, Names, Resource, Scope,
+    Severity, SourceId, SourceType,
 };
 
 /// `*` and `?` are the only special characters, as addresses and members are full of brackets.
@@ -70,10 +70,17 @@ pub struct Candidate<'a> {
     pub cause: Option<Cause>,
     pub severity: Severity,
     pub scope: &'a Scope,
-    /// Each with its role's name, where the role is an id.
-    pub grants: Vec<(&'a Scope, &'a Grant, Option<&'a str>)>,
+    pub grants: Vec<NamedGrant<'a>>,
     pub resources: Vec<&'a Resource>,
     pub actors: &'a [Actor],
+}
+
+/// A grant, with the names of its role and its member where those are ids.
+pub struct NamedGrant<'a> {
+    pub scope: &'a Scope,
+    pub grant: &'a Grant,
+    pub role_name: Option<&'a str>,
+    pub who: &'a MemberName,
 }
 
 impl<'a> Candidate<'a> {
@@ -85,7 +92,16 @@ impl<'a> Candidate<'a> {
             cause: finding.cause,
             severity: finding.severity,
             scope: &finding.scope,
-            grants: finding.grants.iter().map(|g| (&g.scope, &g.grant, g.role_name.as_deref())).collect(),
+            grants: finding
+                .grants
+                .iter()
+                .map(|g| NamedGrant {
+                    scope: &g.scope,
+                    grant: &g.grant,
+                    role_name: g.role_name.as_deref(),
+                    who: &g.who,
+                })
+                .collect(),
             resources: finding.resources.iter().map(|r| &r.resource).collect(),
             actors: &finding.actors,
         }
@@ -133,11 +149,18 @@ impl Matcher {
         }
     }
 
-    pub fn matches_change(&self, scope: &Scope, change: &Change, role_name: Option<&str>, dialects: Dialects) -> bool {
+    pub fn matches_change(&self, scope: &Scope, change: &Change, names: &Names, dialects: Dialects) -> bool {
+        let (grant, dialect) = (&change.grant, dialects.of(scope));
+        let named = NamedGrant {
+            scope,
+            grant,
+            role_name: names.role(grant, dialect),
+            who: names.member(&grant.member, dialect),
+        };
         self.matches_a_scope(&[scope], dialects)
             && any(&self.state, change.writer.iter().map(|writer| writer.state.as_str()))
             && any(&self.actor, change.actor.iter().flat_map(Actor::names))
-            && self.matches_grant(&change.grant, role_name, dialects.of(scope))
+            && self.matches_grant(&named, dialect)
     }
 
     /// A scope goes by its full and its short name, as it is called now and as earlier releases called it.
@@ -162,7 +185,7 @@ impl Matcher {
         let was_conflict =
             candidate.kind == Kind::Oscillation && candidate.cause.is_some_and(Cause::is_between_resources);
         let kinds = [Some(candidate.kind), was_conflict.then_some(Kind::Conflict)];
-        let mut scopes: Vec<_> = candidate.grants.iter().map(|(scope, ..)| *scope).chain([candidate.scope]).collect();
+        let mut scopes: Vec<_> = candidate.grants.iter().map(|named| named.scope).chain([candidate.scope]).collect();
         scopes.dedup();
         let actors = candidate.actors.iter().flat_map(Actor::names);
         self.severity.is_none_or(|severity| candidate.severity == severity)
@@ -179,15 +202,13 @@ impl Matcher {
 
     fn matches_a_grant(&self, candidate: &Candidate) -> bool {
         (self.role.is_none() && self.member.is_none())
-            || candidate
-                .grants
-                .iter()
-                .any(|(scope, grant, role_name)| self.matches_grant(grant, *role_name, candidate.dialects.of(scope)))
+            || candidate.grants.iter().any(|named| self.matches_grant(named, candidate.dialects.of(named.scope)))
     }
 
-    fn matches_grant(&self, grant: &Grant, role_name: Option<&str>, dialect: &dyn Dialect) -> bool {
-        any(&self.role, role_name.or(dialect.role_name(&grant.role)).into_iter().chain([grant.role.as_str()]))
-            && any(&self.member, [grant.member.as_str(), dialect.short_member(&grant.member)])
+    fn matches_grant(&self, NamedGrant { grant, role_name, who, .. }: &NamedGrant, dialect: &dyn Dialect) -> bool {
+        let spellings = [grant.member.as_str(), dialect.short_member(&grant.member)];
+        any(&self.role, role_name.iter().chain([&grant.role.as_str()]))
+            && any(&self.member, spellings.into_iter().chain(who.member_name.as_deref()))
     }
 
     fn matches_a_resource(&self, candidate: &Candidate) -> bool {

@@ -20,6 +20,11 @@ impl Member {
         Self(text.into())
     }
 
+    /// What stands in for an id where a resource has only the principal's name.
+    pub fn standing_in_for(name: &str) -> Self {
+        Self::from_canonical(&format!("named:{}", name.to_lowercase()))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

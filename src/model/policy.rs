@@ -24,6 +24,8 @@ pub struct Policy {
     pub records: BTreeMap<Grant, GrantObject>,
     /// The members that are the cloud's own, where their names alone do not prove it.
     pub platform: BTreeMap<Member, Platform>,
+    /// The cloud decides access there in another way, so no grant or lack of one matters.
+    pub is_ignored: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +55,8 @@ struct Bindings {
     records: Vec<(Grant, GrantObject)>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     platform: BTreeMap<Member, Platform>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_ignored: bool,
 }
 
 impl GrantObject {
@@ -138,7 +142,12 @@ impl FromIterator<Grant> for Policy {
 impl From<Bindings> for Policy {
     fn from(policy: Bindings) -> Self {
         let grants = policy.bindings.iter().flatten().flat_map(Binding::grants).collect();
-        Self { grants, records: policy.records.into_iter().collect(), platform: policy.platform }
+        Self {
+            grants,
+            records: policy.records.into_iter().collect(),
+            platform: policy.platform,
+            is_ignored: policy.is_ignored,
+        }
     }
 }
 
@@ -150,7 +159,12 @@ impl From<Policy> for Bindings {
             condition: same[0].condition.clone(),
             members: Some(same.iter().map(|grant| grant.member.clone()).collect()),
         });
-        Self { bindings: Some(bindings.collect()), records: Vec::from_iter(policy.records), platform: policy.platform }
+        Self {
+            bindings: Some(bindings.collect()),
+            records: Vec::from_iter(policy.records),
+            platform: policy.platform,
+            is_ignored: policy.is_ignored,
+        }
     }
 }
 

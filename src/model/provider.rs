@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Account, Address, Block, Claim, Clue, Condition, Grant, Member, Scope, Whereabouts};
+use super::{Account, Address, Block, Claim, Clue, Condition, Grant, Member, MemberName, Scope, Whereabouts};
 
 /// The Terraform providers of one cloud: what their resources mean, and how to write one.
 pub trait Provider: Sync {
@@ -60,6 +60,11 @@ pub trait Provider: Sync {
         None
     }
 
+    /// For a resource that makes or looks up a principal whose grants name it by id.
+    fn principal_name(&self, _resource: &Attributes) -> Option<(Member, MemberName)> {
+        None
+    }
+
     /// Whether it is a mistake for several instances of a module to hold one object of this type.
     fn must_not_be_shared(&self, r#type: &str) -> bool;
 
@@ -72,6 +77,21 @@ pub trait Provider: Sync {
     /// a resource of that type cannot be written out.
     fn write(&self, _address: &Address, _like: &Claim, _grants: &BTreeSet<&Grant>) -> Option<String> {
         None
+    }
+
+    /// The id by which to import such a resource, where the cloud refuses to create what exists.
+    fn import_id(&self, _like: &Claim, _grant: &Grant) -> Option<String> {
+        None
+    }
+
+    /// Whether one resource of the type that `member_type` gives declares both grants.
+    fn go_together(&self, _one: &Grant, _other: &Grant) -> bool {
+        false
+    }
+
+    /// Whether an owner of this type has a way to declare the grant.
+    fn can_declare(&self, _owner_type: &str, _grant: &Grant) -> bool {
+        true
     }
 
     /// One document with all the statements of these. None if one of them cannot be written out.

@@ -37,6 +37,8 @@ pub enum SourceType {
     Log,
     /// The list of a scope's just-in-time grants, where that is apart from its policy.
     JustInTime,
+    /// Where members that are ids get their names.
+    Directory,
     Destination,
 }
 
@@ -52,7 +54,7 @@ impl SourceType {
     pub fn is_needed(self) -> bool {
         match self {
             Self::State | Self::Listing | Self::Discovery | Self::Scope => true,
-            Self::Log | Self::JustInTime | Self::Destination => false,
+            Self::Log | Self::JustInTime | Self::Directory | Self::Destination => false,
         }
     }
 }

@@ -14,6 +14,8 @@ pub enum Territory {
     Role(Role, Option<Arc<Condition>>),
     /// One principal's roles of one class; see [`Role::class`].
     Principal(Member, String),
+    /// All that one principal holds.
+    Holder(Member),
     /// Under any condition: the provider looks at the role alone.
     Member(Role, Member),
 }
@@ -28,9 +30,9 @@ impl Territory {
     }
 
     /// Every territory that covers a grant.
-    pub fn over(grant: &Grant) -> [Self; 4] {
+    pub fn over(grant: &Grant) -> [Self; 5] {
         let member = Self::Member(grant.role.clone(), grant.member.clone());
-        [Self::Scope, Self::role_of(grant), Self::principal_of(grant), member]
+        [Self::Scope, Self::role_of(grant), Self::Holder(grant.member.clone()), Self::principal_of(grant), member]
     }
 
     pub fn covers(&self, grant: &Grant) -> bool {
@@ -38,6 +40,7 @@ impl Territory {
             Self::Scope => true,
             Self::Role(role, condition) => (role, condition) == (&grant.role, &grant.condition),
             Self::Principal(member, class) => *member == grant.member && class == grant.role.class(),
+            Self::Holder(member) => *member == grant.member,
             Self::Member(role, member) => (role, member) == (&grant.role, &grant.member),
         }
     }
@@ -48,7 +51,7 @@ impl Territory {
         match self {
             Self::Scope => 0,
             Self::Role(..) => 1,
-            Self::Principal(..) => 2,
+            Self::Holder(_) | Self::Principal(..) => 2,
             Self::Member(..) => 3,
         }
     }

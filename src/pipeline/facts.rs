@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cloud::{DIALECTS, dialect_of, reader_of};
+use crate::cloud::{DIALECTS, Reading, dialect_of, reader_of};
 use crate::detect::{Facts, Live};
 use crate::history::{self, LogEntry, Logged};
-use crate::model::{Code, Role, Scope, Time};
-use crate::store::{Db, Result, account, apply, content, log_entry, role_name, snapshot, state, state_history};
+use crate::model::{Code, Lookup, Names, Principal, Scope, Time};
+use crate::store::{Db, Result, account, apply, content, log_entry, member_name, snapshot, state, state_history};
 
 /// A change just after `start` is matched with reads and applies from just before it.
 const MARGIN: Duration = Duration::from_hours(24);
@@ -17,7 +17,7 @@ const MARGIN: Duration = Duration::from_hours(24);
 pub struct Loader {
     start: Time,
     blind: bool,
-    role_names: Arc<HashMap<Role, String>>,
+    names: Arc<Names>,
     /// Each with whether it serves several states.
     codes: HashMap<String, (Arc<Code>, bool)>,
 }
@@ -25,17 +25,21 @@ pub struct Loader {
 impl Loader {
     /// For changes from `start` on.
     pub async fn new(db: &mut Db, start: Time, blind: bool) -> Result<Self> {
-        Ok(Self {
-            start: start - MARGIN,
-            blind,
-            role_names: Arc::new(role_name::all(db).await?),
-            codes: HashMap::new(),
-        })
+        Ok(Self { start: start - MARGIN, blind, names: Arc::new(member_name::names(db).await?), codes: HashMap::new() })
     }
 
     /// For the names that a read has just given, and that are not stored.
-    pub fn learn_role_names<'a>(&mut self, names: impl Iterator<Item = &'a (Role, String)>) {
-        Arc::make_mut(&mut self.role_names).extend(names.cloned());
+    pub fn learn_names(&mut self, reading: &Reading) {
+        let names = Arc::make_mut(&mut self.names);
+        names.roles.extend(reading.role_names.iter().cloned());
+        for (member, lookup) in reading.members.iter().flatten().flatten() {
+            if let Lookup::Found(name) = lookup {
+                names
+                    .members
+                    .entry(member.clone())
+                    .or_insert_with(|| Principal { name: name.clone(), is_deleted: false });
+            }
+        }
     }
 
     pub async fn load(&mut self, db: &mut Db, scope: &Scope, live: Option<Live>) -> Result<Facts> {
@@ -88,7 +92,7 @@ impl Loader {
             states,
             changes,
             blind: self.blind,
-            role_names: self.role_names.clone(),
+            names: self.names.clone(),
             accounts,
             foreseen: Vec::new(),
         })

@@ -198,7 +198,9 @@ async fn unwatch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<(
     {
         read_queue::cancel(db, reader).await?;
         source::forget(db, &SourceId::scope(reader)).await?;
-        source::forget(db, &SourceId::new(SourceType::JustInTime, reader.as_str())).await?;
+        for r#type in [SourceType::JustInTime, SourceType::Directory] {
+            source::forget(db, &SourceId::new(r#type, reader.as_str())).await?;
+        }
     }
     Ok(())
 }

@@ -1,21 +1,23 @@
 //! Grants added and removed, a page at a time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::Serialize;
 
 use crate::cloud::{DIALECTS, dialect_of};
-use crate::model::{Action, Actor, Change, Grant, Matcher, Role, Scope, StateName, Time};
-use crate::store::{Db, Result, change, role_name};
+use crate::model::{Action, Actor, Change, Grant, Matcher, MemberName, Names, Scope, StateName, Time};
+use crate::store::{Db, Result, change, member_name};
 
 /// One grant added or removed.
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Clone, Serialize, utoipa::ToSchema)]
 pub struct ShownChange {
     pub scope: Scope,
     #[serde(flatten)]
     pub grant: Grant,
     pub role_name: Option<String>,
+    #[serde(flatten)]
+    pub who: MemberName,
     pub action: Action,
     /// When it happened if the audit log tells; otherwise when a read showed it.
     pub at: Time,
@@ -29,14 +31,15 @@ pub struct ShownChange {
 }
 
 impl ShownChange {
-    pub(super) fn new(scope: Scope, change: Change, role_names: &HashMap<Role, String>) -> Self {
-        let (dialect, role) = (dialect_of(&scope), &change.grant.role);
-        let role_name = role_names.get(role).map(String::as_str).or(dialect.role_name(role)).map(str::to_owned);
+    pub(super) fn new(scope: Scope, change: Change, names: &Names) -> Self {
+        let dialect = dialect_of(&scope);
+        let role_name = names.role(&change.grant, dialect).map(str::to_owned);
         let statements = change.grant.document().map(|document| dialect.statements(document)).unwrap_or_default();
         let (state, serial) = change.writer.map(|writer| (writer.state, writer.serial)).unzip();
         Self {
             scope,
             role_name,
+            who: names.member(&change.grant.member, dialect).clone(),
             grant: change.grant,
             action: change.action,
             at: change.at,
@@ -93,19 +96,12 @@ impl FromStr for ChangeCursor {
 pub async fn changes(db: &mut Db, filter: &Matcher, mut before: ChangeCursor, limit: usize) -> Result<Changes> {
     const PAGE: usize = 1000;
     let (mut rows, scope) = (Vec::new(), filter.exact_scope(DIALECTS));
-    let names = role_name::all(db).await?;
+    let names = member_name::names(db).await?;
     while rows.len() <= limit {
         let page = change::page(db, scope.as_ref(), (before.0, &before.1), PAGE as i64).await?;
         let is_last = page.len() < PAGE;
         before = page.last().map(|row| ChangeCursor(row.change.at, row.id.clone())).unwrap_or_default();
-        rows.extend(page.into_iter().filter(|row| {
-            filter.matches_change(
-                &row.scope,
-                &row.change,
-                names.get(&row.change.grant.role).map(String::as_str),
-                DIALECTS,
-            )
-        }));
+        rows.extend(page.into_iter().filter(|row| filter.matches_change(&row.scope, &row.change, &names, DIALECTS)));
         if is_last {
             break;
         }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::changes::ShownChange;
 use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
-use crate::store::{Db, Result, change, finding, role_name};
+use crate::store::{Db, Result, change, finding, member_name};
 
 /// A finding with its history.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -48,7 +48,7 @@ pub async fn detail(db: &mut Db, id: &FindingId, window: std::time::Duration) ->
             Action::Removed => applies[index].removed.push(change.grant.clone()),
         }
     }
-    let names = role_name::all(db).await?;
+    let names = member_name::names(db).await?;
     let mut changes: Vec<_> =
         changes.into_iter().map(|change| ShownChange::new(finding.scope.clone(), change, &names)).collect();
     ShownChange::drop_unchanged_statements(&mut changes);

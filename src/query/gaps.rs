@@ -31,6 +31,12 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
                 let why = format!("a new one is taken for drift: {message}");
                 notes.push(NotChecked::new("just-in-time grants", 1, &why));
             }
+            SourceType::Directory => {
+                let why = format!(
+                    "a member that no state names is shown by its id, and a deleted one is not told: {message}"
+                );
+                notes.push(NotChecked::new("members' names", 1, &why));
+            }
             _ if let Some(read) = untried_read(&id, &health) => optional.entry(read).or_default().push(message),
             SourceType::Scope if is_standing(&health) => {
                 notes.push(NotChecked::new(&id.name, 1, &format!("refused for over a day: {message}")));

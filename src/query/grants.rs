@@ -6,10 +6,13 @@ use std::str::FromStr;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::cloud::short_member;
-use crate::model::{Action, Glob, Grant, NotChecked, Resource, Role, Scope, Time};
+use crate::cloud::dialect_of;
+use crate::model::{Action, Glob, Grant, MemberName, Names, NotChecked, Resource, Scope, Time};
 use crate::store::scope::{self, ScopeRow};
-use crate::store::{Db, Result, change, role_name, snapshot, state_history};
+use crate::store::{Db, Result, change, member_name, snapshot, state_history};
+
+/// With more members of a name than this, it costs less to look at every scope.
+const MOST_IDS: usize = 5;
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Grants {
@@ -20,12 +23,14 @@ pub struct Grants {
     pub next: Option<String>,
 }
 
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Clone, Serialize, utoipa::ToSchema)]
 pub struct HeldGrant {
     pub scope: Scope,
     #[serde(flatten)]
     pub grant: Grant,
     pub role_name: Option<String>,
+    #[serde(flatten)]
+    pub who: MemberName,
     /// The resources that declared it then.
     pub resources: Vec<Resource>,
 }
@@ -56,19 +61,29 @@ pub struct GrantSearch {
     scopes: Vec<Scope>,
     /// How many of the next scope's grants have been given already.
     skip: usize,
-    role_names: HashMap<Role, String>,
+    names: Names,
 }
 
 impl GrantSearch {
     /// On one scope, or with None on every scope where the member has ever been. A member may lack its type.
     pub async fn new(db: &mut Db, scope: Option<Scope>, member: Option<&str>, at: Time) -> Result<Self> {
-        let mut scopes = match scope {
-            Some(scope) => vec![scope],
-            None => snapshot::scopes_mentioning(db, member.unwrap_or_default()).await?,
-        };
+        let (names, glob) = (member_name::names(db).await?, member.map(|member| Glob::from(member.to_owned())));
+        let mut scopes = Vec::from_iter(scope);
+        if scopes.is_empty() {
+            let is_asked = |name: &MemberName| {
+                glob.as_ref().zip(name.member_name.as_ref()).is_some_and(|(glob, name)| glob.matches(name))
+            };
+            let ids: Vec<_> =
+                names.members.iter().filter(|(_, known)| is_asked(&known.name)).map(|(id, _)| id.as_str()).collect();
+            let texts =
+                if ids.len() > MOST_IDS { vec!["*"] } else { [&ids[..], &[member.unwrap_or_default()]].concat() };
+            for text in texts {
+                scopes.extend(snapshot::scopes_mentioning(db, text).await?);
+            }
+        }
         scopes.sort_by(|a, b| b.cmp(a));
-        let member = member.map(|member| Glob::from(member.to_owned()));
-        Ok(Self { at, member, scopes, skip: 0, role_names: role_name::all(db).await? })
+        scopes.dedup();
+        Ok(Self { at, member: glob, scopes, skip: 0, names })
     }
 
     pub fn resume_at(&mut self, cursor: &GrantCursor) {
@@ -119,9 +134,11 @@ impl GrantSearch {
                 Action::Removed => policy.grants.remove(&change.grant),
             };
         }
+        let dialect = dialect_of(scope);
         let is_wanted = |grant: &Grant| {
-            let names = [grant.member.as_str(), short_member(scope, &grant.member)];
-            self.member.as_ref().is_none_or(|asked| names.iter().any(|name| asked.matches(name)))
+            let name = self.names.member(&grant.member, dialect).member_name.as_deref();
+            let mut names = [grant.member.as_str(), dialect.short_member(&grant.member)].into_iter().chain(name);
+            self.member.as_ref().is_none_or(|asked| names.any(|name| asked.matches(name)))
         };
         Ok((policy.grants.into_iter().filter(is_wanted).collect(), doubt))
     }
@@ -138,9 +155,11 @@ impl GrantSearch {
                 claim.declares.iter().for_each(|grant| declarers.entry(grant).or_default().push(resource.clone()));
             }
         }
+        let dialect = dialect_of(scope);
         let describe = |grant: Grant| HeldGrant {
             scope: scope.clone(),
-            role_name: self.role_names.get(&grant.role).cloned(),
+            role_name: self.names.role(&grant, dialect).map(str::to_owned),
+            who: self.names.member(&grant.member, dialect).clone(),
             resources: declarers.remove(&grant).unwrap_or_default(),
             grant,
         };

@@ -20,6 +20,14 @@ pub fn role(shown: &FindingGrant) -> String {
     shown.grant.role_label(shown.role_name.as_deref())
 }
 
+/// In full, after its name if it is an id.
+pub fn member(shown: &FindingGrant) -> String {
+    match shown.who.member_name {
+        Some(_) => format!("{}, {}", shown.who.label(""), shown.grant.member),
+        None => shown.who.label(shown.grant.member.as_str()),
+    }
+}
+
 /// "not held now; added 2, removed 3"
 pub fn standing(shown: &FindingGrant) -> String {
     let now = match shown.present {
@@ -35,7 +43,7 @@ pub fn standing(shown: &FindingGrant) -> String {
 
 pub fn grant(shown: &FindingGrant) -> String {
     let statements: String = statements(shown).iter().map(|statement| format!("; {statement}")).collect();
-    format!("{} for {}: {}{statements}", role(shown), shown.grant.member, standing(shown))
+    format!("{} for {}: {}{statements}", role(shown), member(shown), standing(shown))
 }
 
 /// What only this document says.

@@ -32,7 +32,10 @@ fn section(finding: &Finding) -> String {
     let effect = if finding.effect == Some(Effect::Existing) { " (not from this plan)" } else { "" };
     let facts = [
         finding.resources.iter().map(lines::resource).collect(),
-        finding.grants.iter().map(|shown| format!("{} for {}", lines::role(shown), shown.grant.member)).collect(),
+        super::by_holder(&finding.grants)
+            .iter()
+            .map(|shown| format!("{} for {}", lines::role(shown), lines::member(shown)))
+            .collect(),
         finding
             .grants
             .iter()

@@ -4,6 +4,7 @@
 
 mod explain;
 mod fix;
+mod holders;
 pub mod lines;
 mod markdown;
 mod sarif;
@@ -12,6 +13,7 @@ mod text;
 
 pub use explain::explain;
 pub use fix::fix;
+pub use holders::by_holder;
 pub use markdown::markdown;
 pub use sarif::sarif;
 pub use sensitive::withhold;

@@ -11,7 +11,13 @@ use crate::query::Report;
 const IN_ITS_PLACE: &str = "(sensitive value)";
 
 pub fn withhold(report: &mut Report, values: &[String]) -> Result<(), BuildError> {
-    let spellings: Vec<_> = values.iter().flat_map(|value| spellings(value)).filter(|text| !text.is_empty()).collect();
+    // The name behind an id tells as much as the id.
+    let grants = report.findings.iter().chain(report.fixed.iter().flatten()).flat_map(|finding| &finding.grants);
+    let hidden =
+        grants.filter(|shown| values.iter().any(|value| value.eq_ignore_ascii_case(shown.grant.member.as_str())));
+    let names = hidden.filter_map(|shown| shown.who.member_name.clone());
+    let spellings: Vec<_> =
+        values.iter().flat_map(|value| spellings(value)).chain(names).filter(|text| !text.is_empty()).collect();
     if spellings.is_empty() {
         return Ok(());
     }
@@ -81,7 +87,7 @@ impl Mask {
             shown.scope = Scope::from_canonical(&self.masked(shown.scope.as_str()));
             shown.grant.role = Role::new(&self.masked(shown.grant.role.as_str()));
             shown.grant.member = Member::from_canonical(&self.masked(shown.grant.member.as_str()));
-            self.texts(shown.role_name.iter_mut().chain(&mut shown.statements));
+            self.texts(shown.role_name.iter_mut().chain(&mut shown.who.member_name).chain(&mut shown.statements));
             if let Some(Condition { title, description, expression, .. }) =
                 shown.grant.condition.as_mut().map(Arc::make_mut)
             {

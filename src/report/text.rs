@@ -4,7 +4,7 @@ use std::fmt::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::lines;
+use super::{by_holder, lines};
 use crate::model::{Effect, Finding, Severity};
 use crate::query::Report;
 
@@ -64,11 +64,11 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
     writeln!(out, "{colour}{label}{colour:#}{BOLD}{}{BOLD:#}", &summary[label.len()..])?;
     writeln!(out, " {GUTTER}-->{GUTTER:#} {}", safe(finding.scope.as_str()))?;
     let mut grants = Vec::new();
-    for same in finding.grants.chunk_by(|a, b| lines::role(a) == lines::role(b)) {
+    for same in by_holder(&finding.grants).chunk_by(|a, b| lines::role(a) == lines::role(b)) {
         grants.push(lines::role(&same[0]));
         grants.extend(same.iter().map(|shown| match finding.effect {
-            Some(_) => format!("  {}", shown.grant.member),
-            None => format!("  {}: {}", shown.grant.member, lines::standing(shown)),
+            Some(_) => format!("  {}", lines::member(shown)),
+            None => format!("  {}: {}", lines::member(shown), lines::standing(shown)),
         }));
         grants.extend(lines::statements(&same[0]).iter().map(|statement| format!("    {statement}")));
     }

@@ -16,6 +16,7 @@ pub mod discovered;
 pub mod finding;
 pub mod lease;
 pub mod log_entry;
+pub mod member_name;
 pub mod mute;
 pub mod outbox;
 pub mod prune;

@@ -116,6 +116,13 @@ pub async fn mark_dirty_with_open(db: &mut Db, kind: Kind) -> Result<()> {
     query(sql).bind(kind.to_string()).execute(db).await.map(drop)
 }
 
+/// For what changes the words of findings, and what an ignore matches.
+pub async fn mark_dirty_with_findings(db: &mut Db) -> Result<()> {
+    let sql =
+        "UPDATE scope SET dirty = 1 WHERE name IN (SELECT subject FROM finding WHERE status IN ('open', 'ignored'))";
+    query(sql).execute(db).await.map(drop)
+}
+
 pub async fn set_memory(db: &mut Db, scope: &Scope, memory: &Memory) -> Result<()> {
     let sql = "UPDATE scope SET memory = $2, dirty = 1 WHERE name = $1";
     query(sql).bind(scope).bind(Json(memory)).execute(db).await.map(drop)

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::quoted;
-use crate::model::{Address, Identifier};
+use crate::model::Address;
 
 /// An instance's key under `count` or `for_each`.
 #[derive(Deserialize)]
@@ -29,9 +29,11 @@ pub fn address(module: &str, r#type: &str, name: &str, key: Option<&Key>) -> Add
 
 /// From `provider["HOST/NAMESPACE/NAME"].alias`, what to write after `provider =`. None for the one that is `usual`.
 pub fn provider_argument(spelled: &str, usual: &str) -> Result<Option<String>, &'static str> {
-    let Some((source, alias)) = spelled.rsplit_once("\"]") else { return Ok(None) };
+    let Some((source, alias)) = spelled.rsplit("provider[").next().and_then(|rest| rest.split_once("\"]")) else {
+        return Ok(None);
+    };
     let argument = format!("{}{alias}", source.rsplit('/').next().unwrap_or_default());
-    if !argument.split('.').all(|name| Identifier::parse(name).is_some()) {
+    if !Address::new(&argument).is_well_formed() {
         return Err("has a provider that Terraform would not take");
     }
     Ok(Some(argument).filter(|argument| argument != usual))

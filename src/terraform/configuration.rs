@@ -35,8 +35,8 @@ struct Provider<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Module<'a> {
-    #[serde(borrow)]
-    resources: Vec<Resource<'a>>,
+    #[serde(borrow, deserialize_with = "by_address")]
+    resources: BTreeMap<String, Resource<'a>>,
     #[serde(borrow)]
     module_calls: BTreeMap<String, Call<'a>>,
     #[serde(borrow)]
@@ -72,6 +72,10 @@ pub(super) struct Expression<'a> {
     pub constant_value: Option<&'a RawValue>,
     #[serde(default)]
     pub references: Vec<String>,
+}
+
+fn by_address<'de: 'a, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Resource<'a>>, D::Error> {
+    Ok(Vec::<Resource>::deserialize(from)?.into_iter().map(|resource| (resource.address.clone(), resource)).collect())
 }
 
 /// What the code says about one resource block.
@@ -160,6 +164,6 @@ impl<'a> Configuration<'a> {
     fn resource(&self, address: &Address) -> Option<&Resource<'a>> {
         let module = self.calls(address)?.pop().map_or(&self.root_module, |call| &call.module);
         let (r#type, name) = address.type_and_name();
-        module.resources.iter().find(|resource| resource.address.split_once('.') == Some((r#type, name)))
+        module.resources.get(&format!("{type}.{name}"))
     }
 }

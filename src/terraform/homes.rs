@@ -16,6 +16,8 @@ pub struct Clues<'a> {
     each: BTreeMap<&'a str, BTreeSet<Clue>>,
     /// The configurations of the resources that need a home.
     in_need: BTreeSet<&'a str>,
+    /// One resource's account then says nothing of another's.
+    are_mixed: bool,
 }
 
 /// Where each configuration of a provider works.
@@ -26,6 +28,11 @@ pub struct Homes<'a> {
 }
 
 impl<'a> Clues<'a> {
+    /// For a file that does not tell one configuration from another.
+    pub fn of_any_provider() -> Self {
+        Self { are_mixed: true, ..Self::default() }
+    }
+
     pub fn add(&mut self, configuration: &'a str, resource: CloudInstance, is_data_source: bool) {
         let Some(clue) = resource.clue(resource.instance.json(), is_data_source) else { return };
         if !is_data_source && resource.granting_type().is_some() {
@@ -46,6 +53,7 @@ impl<'a> Clues<'a> {
         }
         let certain = self.each.values().flatten().filter(|clue| clue.weight == Weight::Certain);
         let shown = certain.map(|clue| &clue.shows).chain(each.values()).filter_map(|own| own.home.clone()).collect();
+        each.values_mut().filter(|_| self.are_mixed).for_each(|whereabouts| whereabouts.home = None);
         Homes { each, shown }
     }
 }
@@ -108,7 +116,10 @@ impl Fallback {
         let untold = |why| NotChecked::new(claim.address.block().as_str(), 1, why);
         let (home, is_home_assumed) = match (dialect.homeless(&scope), &self.configured, &self.own) {
             (None, configured, _) if dialect.is_read_from_home(&scope) => {
-                return Ok((scope, Claim { home: claim.home.clone().or(configured.clone()), ..claim }));
+                return Ok((
+                    scope,
+                    Claim { home: claim.home.clone().or(configured.as_ref().map(Home::without_realm)), ..claim },
+                ));
             }
             (None, ..) => return Ok((scope, claim)),
             (Some(Homeless::OneOfSeveral), ..) => return Err(untold(SEVERAL)),

@@ -31,11 +31,11 @@ pub use code::{CodeFile, Names, Syntax, Value, parse_code};
 pub use fields::Fields;
 pub use homes::Fallback;
 pub use plan::parse_plan;
-pub use quoting::{aligned, quoted, quoted_list, resource_block, shell};
+pub use quoting::{inner_block, quoted, quoted_list, resource_block, shell};
 pub use sieve::Sieve;
 pub use state::parse_state;
 
-use crate::model::{Account, Address, Claim, Code, Home, NotChecked, Scope, StateName, Writing};
+use crate::model::{Account, Address, Claim, Code, Home, Member, MemberName, NotChecked, Scope, StateName, Writing};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
 pub const READER_VERSION: u32 = 4;
@@ -55,6 +55,7 @@ pub struct StateSnapshot {
     /// Resources that grant something, and could not be understood. `not_checked` says why.
     pub odd: Vec<Address>,
     pub accounts: Vec<Account>,
+    pub principals: BTreeMap<Member, MemberName>,
     /// The accounts in which its providers are seen to work.
     pub homes: BTreeSet<Home>,
 }

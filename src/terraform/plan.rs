@@ -90,7 +90,7 @@ impl Document<'_> {
     }
 
     fn homes(&self, dialects: Dialects) -> Homes<'_> {
-        let mut clues = Clues::default();
+        let (mut clues, mut seen) = (Clues::default(), HashSet::new());
         let prior = self.prior_state.iter().flat_map(|prior| prior.values.instances());
         for resource in
             prior.chain(self.changes().map(ResourceChange::instance)).filter_map(|own| own.in_cloud(dialects))
@@ -101,7 +101,7 @@ impl Document<'_> {
             }
             let key = self.configuration.provider_key(&resource.instance.address());
             clues.add(key, resource, false);
-            for argument in arguments {
+            for argument in if seen.insert(key) { arguments } else { &[] } {
                 let value = self.configuration.provider_argument(key, argument, &self.variables);
                 let clue = value.and_then(|value| resource.provider.clue_in_argument(argument, value.as_deref()));
                 clue.into_iter().for_each(|clue| clues.add_clue(key, clue));

@@ -25,7 +25,7 @@ pub fn shell(word: &str) -> String {
 }
 
 /// Arguments, as `terraform fmt` has them: a value of several lines stands apart.
-pub fn aligned(arguments: &[(&str, String)], indent: &str) -> String {
+fn aligned(arguments: &[(&str, String)], indent: &str) -> String {
     let width =
         arguments.iter().filter(|(_, value)| !value.contains('\n')).map(|(name, _)| name.len()).max().unwrap_or(0);
     let line = |(name, value): &(&str, String)| {
@@ -38,6 +38,11 @@ pub fn aligned(arguments: &[(&str, String)], indent: &str) -> String {
 pub fn quoted_list<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
     let lines: String = items.into_iter().map(|item| format!("    {},\n", quoted(item))).collect();
     if lines.is_empty() { "[]".into() } else { format!("[\n{lines}  ]") }
+}
+
+/// An inner block, to follow a resource's arguments.
+pub fn inner_block(name: &str, arguments: &[(&str, String)]) -> String {
+    format!("\n  {name} {{\n{}  }}\n", aligned(arguments, "    "))
 }
 
 /// A resource with the same provider as `like`. The values are HCL already, and so is `inner`, which follows them.

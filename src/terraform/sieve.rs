@@ -62,6 +62,8 @@ struct Object<'a, A> {
     attributes: Option<A>,
     #[serde(skip_serializing)]
     identity: Option<&'a RawValue>,
+    #[serde(skip_serializing)]
+    provider: Option<String>,
 }
 
 /// In place of an instance's attributes: what is the same for two instances that hold one object.
@@ -192,11 +194,11 @@ impl Sieve {
         }
     }
 
-    /// The instance that these bytes start with, and its length in them. It must stay whole if it is an account, if the
+    /// The instance that these bytes start with, and its length in them. It must stay whole if it is a principal, if the
     /// parser is to complain of it, or if it has a new clue: then the error has that.
     fn cut_down(&self, bytes: &[u8]) -> Result<(Vec<u8>, usize), Option<(String, Clue)>> {
         let mut instances = serde_json::Deserializer::from_slice(bytes).into_iter();
-        let Object::<&RawValue> { index_key, deposed, attributes, identity } =
+        let Object::<&RawValue> { index_key, deposed, attributes, identity, provider: configuration } =
             instances.next().and_then(Result::ok).ok_or(None)?;
         str::from_utf8(&bytes[..instances.byte_offset()]).or(Err(None))?;
         let block = self.other.as_ref().ok_or(None)?;
@@ -212,16 +214,22 @@ impl Sieve {
                 identity,
                 whereabouts: &Whereabouts::UNKNOWN,
             };
-            let clue = provider.clue(&resource, block.mode == "data").map(|clue| (block.provider.clone(), clue));
+            let clue = provider
+                .clue(&resource, block.mode == "data")
+                .map(|clue| (configuration.unwrap_or_else(|| block.provider.clone()), clue));
             let new_clue = clue.filter(|clue| !self.clues.contains(clue));
-            if new_clue.is_some() || provider.account(&resource).is_some() {
+            if new_clue.is_some()
+                || provider.account(&resource).is_some()
+                || provider.principal_name(&resource).is_some()
+            {
                 return Err(new_clue);
             }
             if block.is_in_module_instance() && provider.must_not_be_shared(r#type) {
                 shared_as = Fields::new(json).identity(r#type).map(|identity| Identity { id: digest(&identity) });
             }
         }
-        let small = serde_json::to_vec(&Object { index_key, deposed, attributes: shared_as, identity: None });
+        let small =
+            serde_json::to_vec(&Object { index_key, deposed, attributes: shared_as, identity: None, provider: None });
         Ok((small.or(Err(None))?, instances.byte_offset()))
     }
 

@@ -89,6 +89,8 @@ struct Object<'a> {
     attributes: Option<&'a RawValue>,
     #[serde(borrow)]
     identity: Option<&'a RawValue>,
+    /// OpenTofu has it here for a provider with `for_each`.
+    provider: Option<String>,
 }
 
 pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, StateError> {
@@ -109,7 +111,7 @@ pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, St
         Some(other) => return Err(StateError::Format(other)),
         None if state.format_version.is_some() => {
             let values = state.values.unwrap_or_default();
-            return Ok(snapshot(|| values.instances(), std::iter::empty(), dialects));
+            return Ok(snapshot(|| values.instances(), std::iter::empty(), Clues::of_any_provider(), dialects));
         }
         None => return Err(StateError::Lacks("version")),
     }
@@ -119,7 +121,7 @@ pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, St
     Ok(StateSnapshot {
         lineage: state.lineage.unwrap_or_default(),
         serial: state.serial.unwrap_or_default(),
-        ..snapshot(|| instances(false), instances(true), dialects)
+        ..snapshot(|| instances(false), instances(true), Clues::default(), dialects)
     })
 }
 
@@ -131,7 +133,7 @@ impl Block<'_> {
             name: &self.name,
             key: object.index_key.as_ref(),
             deposed: object.deposed.is_some(),
-            provider: &self.provider,
+            provider: object.provider.as_deref().unwrap_or(&self.provider),
             attributes: object.attributes,
             identity: object.identity,
         })
@@ -141,13 +143,16 @@ impl Block<'_> {
 fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
     managed: impl Fn() -> I,
     data_sources: impl Iterator<Item = Instance<'a>>,
+    mut clues: Clues<'a>,
     dialects: Dialects,
 ) -> StateSnapshot {
-    let mut clues = Clues::default();
+    let mut snapshot = StateSnapshot::default();
     for (instance, is_data_source) in managed().map(|own| (own, false)).chain(data_sources.map(|own| (own, true))) {
-        instance.in_cloud(dialects).into_iter().for_each(|own| clues.add(instance.provider, own, is_data_source));
+        let Some(resource) = instance.in_cloud(dialects) else { continue };
+        clues.add(instance.provider, resource, is_data_source);
+        snapshot.principals.extend(resource.provider.principal_name(&resource.with(instance.json(), &NO_DEFAULTS)));
     }
-    let (homes, mut snapshot, mut objects) = (clues.settle(), StateSnapshot::default(), Objects::default());
+    let (homes, mut objects) = (clues.settle(), Objects::default());
     for instance in managed() {
         let in_cloud = instance.in_cloud(dialects).map(|resource| resource.at(homes.of(instance.provider)));
         if in_cloud.is_none_or(|resource| resource.is_object()) {

@@ -19,7 +19,7 @@ pub fn of_expression(written: &RawValue, calls: &[&Call], variables: &Variables)
     let mut each = references.iter().map(|reference| match reference.split('.').collect::<Vec<_>>()[..] {
         ["var", name] => of_variable(name, calls, variables),
         // The plan does not show what these hold.
-        ["var" | "local" | "each" | "module", ..] => Writing::Unknown,
+        ["var" | "local" | "each" | "module" | "count" | "terraform", ..] => Writing::Unknown,
         _ => Writing::Written,
     });
     let first = each.next().unwrap_or(Writing::Written);
@@ -36,10 +36,12 @@ fn of_variable(name: &str, calls: &[&Call], variables: &Variables) -> Writing {
             None => call.module.variables.get(name).map(|declared| declared.default),
         },
     };
-    match value.map(|value| value.map(RawValue::get)) {
+    match value.map(|value| value.map(|json| json.get().split_whitespace().collect::<String>())) {
         Some(None) => Writing::LeftOut,
-        // An empty list or a flag is often only the condition of `a ? b : null`.
-        None | Some(Some("[]" | "\"\"" | "true" | "false")) => Writing::Unknown,
-        Some(Some(_)) => Writing::Written,
+        Some(Some(json)) if json.starts_with("[\"") || json.starts_with("[{") || json.contains("Statement") => {
+            Writing::Written
+        }
+        // Anything that is no list and no document can only be the condition of `a ? b : null`, and so can an empty list.
+        _ => Writing::Unknown,
     }
 }

@@ -129,11 +129,14 @@ fn an_account_that_nothing_tells_is_flapwatchs_own_only_while_no_state_shows_ano
 #[test]
 fn two_providers_that_show_no_account_are_not_taken_for_one() {
     let world = World::new().on_aws();
-    let mut both = [owner(&["api"]), attachment("read", "worker", READ)];
-    both[1]["provider"] = r#"provider["registry.terraform.io/hashicorp/aws"].prod"#.into();
-    world.state("app", &both);
-    let report = world.scan();
-    assert!(report["findings"] == json!([]) && gaps(&report).contains("several configurations"), "{report}");
+    let (mut aliased, mut for_each) = (attachment("read", "worker", READ), attachment("read", "worker", READ));
+    aliased["provider"] = r#"provider["registry.terraform.io/hashicorp/aws"].prod"#.into();
+    for_each["instances"][0]["provider"] = r#"provider["registry.opentofu.org/hashicorp/aws"].each["prod"]"#.into();
+    for other in [aliased, for_each] {
+        world.state("app", &[owner(&["api"]), other]);
+        let report = world.scan();
+        assert!(report["findings"] == json!([]) && gaps(&report).contains("several configurations"), "{report}");
+    }
 }
 
 #[test]
@@ -242,7 +245,10 @@ fn a_bucket_is_read_in_its_own_account_and_region() {
 fn govcloud_has_its_own_scopes_and_region() {
     let mut world = World::new().on_aws();
     world.env.push(("AWS_REGION", "us-gov-east-1".into()));
-    world.state("app", &[attachment("read", "api", "arn:aws-us-gov:iam::aws:policy/ReadOnlyAccess")]);
+    world.state(
+        "app",
+        &[resource("aws_iam_user_group_membership", "ci", json!({"user": "ci", "groups": ["builders"]}))],
+    );
     assert_eq!(each(&world.scan()["findings"], "scope"), [format!("arn:aws-us-gov:iam::{ACCOUNT}:root")]);
     assert_eq!(signed_for(&calls(&world, "iam")[0]).unwrap()[1], "us-gov-west-1");
 }
@@ -298,6 +304,19 @@ fn fixes_forget_and_never_destroy() {
         world.run(&["fix", &id]).out
     });
     insta::assert_snapshot!(shown.join("\n"));
+}
+
+#[test]
+fn a_fight_over_a_document_ends_when_one_writer_is_left() {
+    let world = World::new();
+    let policy =
+        |who: &[&str]| resource("aws_s3_bucket_policy", "logs", json!({"bucket": "logs", "policy": trusting(who)}));
+    world.state("a", &[policy(&[ACCOUNT])]);
+    world.state("b", &[policy(&[OTHER])]);
+    assert_eq!(world.kinds(), ["conflict"]);
+    world.state("a", &[policy(&[ACCOUNT, OTHER])]);
+    world.state("b", &[]);
+    assert_eq!(world.kinds(), [""; 0]);
 }
 
 #[test]

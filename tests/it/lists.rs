@@ -51,6 +51,7 @@ fn a_variable_is_followed_through_the_calls() {
         (passed, "default = []\n nullable = false", "", "written"),
         (passed, "", "list = each.value.policies", "unknown"),
         ("managed_policy_arns = length(var.list) > 0 ? var.list : null", "", "list = []", "unknown"),
+        ("managed_policy_arns = toset(var.list)", "", "", "unknown"),
         ("inline_policy {}", "", "", "written"),
         (dynamic, "", "list = { a = 1 }", "written"),
         (dynamic, "", "list = {}", "left out"),

@@ -6,10 +6,11 @@ use crate::support::{World, each};
 
 /// The report of each step: `check` where the step has a plan, and otherwise `scan`.
 fn replay(case: &str) -> Vec<Value> {
-    let (world, folder) = (World::new(), World::fixture("reports").join(case));
+    let (mut world, folder) = (World::new(), World::fixture("reports").join(case));
     let described: Value = serde_json::from_slice(&std::fs::read(folder.join("case.json")).unwrap()).unwrap();
     let mut flags = vec!["--format", "json"];
     flags.extend(described["flags"].as_array().into_iter().flatten().map(|flag| flag.as_str().unwrap()));
+    world.azure = described["azure"].as_str().unwrap_or_default().into();
     world.cloud.open_log();
     let steps = described["steps"].as_array().unwrap().iter().enumerate().map(|(index, step)| {
         world.show_folder(&folder.join(format!("{:02}", index + 1)));
@@ -26,6 +27,8 @@ fn replay(case: &str) -> Vec<Value> {
 #[test]
 fn ordinary_code_raises_nothing() {
     for (case, step) in [
+        ("pim-active-unmanaged", 2),
+        ("aks-node-group", 2),
         ("bq-access-false-fanout", 2),
         ("bq-access-false-fanout", 3),
         ("ignored-computed-role-id", 1),
@@ -78,4 +81,20 @@ fn a_sensitive_member_is_in_no_format() {
         let run = world.check("app", &["--format", format]);
         assert!(run.code == 2 && run.out.contains("(sensitive value)") && !run.out.contains("hidden"), "{run:?}");
     }
+}
+
+#[test]
+fn grants_that_are_made_in_other_ways_meet_on_one_scope() {
+    for (case, step, causes) in [
+        ("bq-binding-vs-access", 2, &["binding_vs_member"][..]),
+        ("one-policy-two-families", 1, &["binding_vs_member"; 2]),
+        ("audit-config-vs-policy", 3, &["policy_vs_binding"]),
+    ] {
+        assert_eq!(each(&replay(case)[step - 1]["findings"], "cause"), causes, "{case}");
+    }
+    assert_eq!(each(&replay("bucket-acl")[1]["findings"], "kind"), ["duplicate"]);
+    assert!(
+        each(&replay("cosmos-role-silent")[0]["not_checked"], "what")
+            .contains(&"azurerm_cosmosdb_sql_role_assignment".into())
+    );
 }

@@ -3,6 +3,7 @@
 terraform {
   required_providers {
     azurerm = { source = "hashicorp/azurerm", version = ">= 4.0" }
+    azuread = { source = "hashicorp/azuread", version = ">= 3.0" }
   }
 }
 
@@ -22,6 +23,12 @@ variable "state_containers" {
   default     = {}
 }
 
+variable "graph_permissions" {
+  description = "GroupMember.Read.All for Entra groups, and Directory.Read.All for names. Granting them takes a tenant's administrator"
+  type        = set(string)
+  default     = []
+}
+
 # One for each scope, as a custom role can be assignable in only one management group. Its name is unique in the tenant.
 resource "azurerm_role_definition" "watcher" {
   for_each          = toset(var.scopes)
@@ -34,6 +41,7 @@ resource "azurerm_role_definition" "watcher" {
       "Microsoft.Authorization/roleAssignmentScheduleInstances/read",
       "Microsoft.Authorization/roleDefinitions/read",
       "Microsoft.Insights/eventtypes/values/read",
+      "Microsoft.KeyVault/vaults/read",
     ]
   }
 }
@@ -51,4 +59,16 @@ resource "azurerm_role_assignment" "states" {
   scope                = each.value
   role_definition_name = "Storage Blob Data Reader"
   principal_id         = var.principal_id
+}
+
+data "azuread_service_principal" "graph" {
+  count     = length(var.graph_permissions) > 0 ? 1 : 0
+  client_id = "00000003-0000-0000-c000-000000000000"
+}
+
+resource "azuread_app_role_assignment" "graph" {
+  for_each            = var.graph_permissions
+  app_role_id         = data.azuread_service_principal.graph[0].app_role_ids[each.value]
+  principal_object_id = var.principal_id
+  resource_object_id  = data.azuread_service_principal.graph[0].object_id
 }

@@ -41,7 +41,7 @@ variable "project" {
 variable "apis" {
   description = "One for each service on which your states grant roles, such as spanner. docs/sources.md lists them all"
   type        = set(string)
-  default     = ["artifactregistry", "cloudfunctions", "cloudkms", "iam", "pubsub", "run", "secretmanager", "storage"]
+  default     = ["artifactregistry", "bigquery", "cloudfunctions", "cloudkms", "iam", "pubsub", "run", "secretmanager", "storage"]
 }
 
 resource "google_project_service" "read" {

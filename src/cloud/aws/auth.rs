@@ -134,14 +134,17 @@ impl Identity {
     async fn fetch(&self) -> Result<Credentials, Failure> {
         let fetch = async { anyhow::Ok(tokio::time::timeout(PATIENCE, self.provider.provide_credentials()).await??) };
         fetch.await.map_err(|error| {
-            let why: String = format!("{error:#}").chars().take(LONGEST_CAUSE).collect();
+            let whole = format!("{error:#}");
+            // STS's own message can quote the request with its session token, and a program's output can hold anything.
+            let own_words =
+                ["service error", "Stderr"].iter().filter_map(|start| whole.find(start)).min().unwrap_or(whole.len());
+            let why: String = whole[..own_words].trim_end_matches([':', ' ']).chars().take(LONGEST_CAUSE).collect();
             if let Some(role) = &self.role {
-                // STS's own message can quote the request, and the session token with it.
-                let is_refused = why.contains("AccessDenied");
+                let is_refused = whole.contains("AccessDenied");
                 let (kind, why) = if is_refused {
                     (FailureKind::Refused, "access is denied")
                 } else {
-                    (FailureKind::Invalid, "STS fails")
+                    (FailureKind::Invalid, why.as_str())
                 };
                 return Failure::new(kind, format!("cannot assume {role}: {why}"));
             }

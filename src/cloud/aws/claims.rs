@@ -36,7 +36,7 @@ pub fn claims(r#type: AwsType, address: &Address, attributes: &Attributes) -> Re
             let mut claim = resource.document(Role::new(POLICY), &Member::from_canonical(arn.name()), "policy")?;
             claim.home = attributes.whereabouts.home.clone().filter(|_| arn.is_bucket());
             if r#type == AwsType::Parent(service) {
-                claim = with_behaviour(claim, Behaviour::of_list("policy"));
+                claim = claim.with_behaviour(Behaviour::of_list("policy"));
             }
             (scope, vec![claim])
         }
@@ -71,10 +71,6 @@ const NAMING: [&str; 15] = [
     "region",
 ];
 
-fn with_behaviour(claim: Claim, behaviour: Behaviour) -> Claim {
-    Claim { unusual_behaviour: Some(Box::new(behaviour)), ..claim }
-}
-
 impl Resource<'_> {
     fn on_the_account(&self, r#type: AwsType) -> Result<Vec<Claim>, Fault> {
         Ok(vec![match r#type {
@@ -96,23 +92,23 @@ impl Resource<'_> {
                 let grants =
                     self.list("users")?.iter().map(|user| membership(group, &Principal::User.named(user))).collect();
                 let claim = self.claim(ClaimKind::Binding, grants, Some(Territory::Role(group_role(group), None)));
-                with_behaviour(claim, Behaviour::of_owner(&["users"]))
+                claim.with_behaviour(Behaviour::of_owner(&["users"]))
             }
             AwsType::ExclusiveAttachments(principal) => {
                 let claim = self.managed_policies(self.principal(principal, "_name")?, "policy_arns")?;
-                with_behaviour(
-                    claim,
-                    Behaviour { on_destroy: OnDestroy::Nothing, ..Behaviour::of_owner(&["policy_arns"]) },
-                )
+                claim.with_behaviour(Behaviour {
+                    on_destroy: OnDestroy::Nothing,
+                    ..Behaviour::of_owner(&["policy_arns"])
+                })
             }
             AwsType::ExclusiveInline(principal) => {
                 let territory = Territory::Principal(self.principal(principal, "_name")?, INLINE.into());
                 let spares = self.list("policy_names")?.iter().map(|name| inline_role(name)).collect();
                 let claim = Claim { spares, ..self.claim(ClaimKind::Exclusive, Vec::new(), Some(territory)) };
-                with_behaviour(
-                    claim,
-                    Behaviour { on_destroy: OnDestroy::Nothing, ..Behaviour::of_owner(&["policy_names"]) },
-                )
+                claim.with_behaviour(Behaviour {
+                    on_destroy: OnDestroy::Nothing,
+                    ..Behaviour::of_owner(&["policy_names"])
+                })
             }
             AwsType::Inline(principal) => {
                 self.document(inline_role(self.name()?), &self.principal(principal, "")?, "policy")?
@@ -134,11 +130,9 @@ impl Resource<'_> {
             self.claim(ClaimKind::Exclusive, documents, Some(Territory::Principal(role.clone(), INLINE.into())));
         Ok(vec![
             self.document(Role::new(TRUST), &role, "assume_role_policy")?,
-            with_behaviour(
-                self.managed_policies(role, "managed_policy_arns")?,
-                Behaviour::of_list("managed_policy_arns"),
-            ),
-            with_behaviour(inline, Behaviour::of_list("inline_policy")),
+            self.managed_policies(role, "managed_policy_arns")?
+                .with_behaviour(Behaviour::of_list("managed_policy_arns")),
+            inline.with_behaviour(Behaviour::of_list("inline_policy")),
         ])
     }
 
@@ -150,10 +144,8 @@ impl Resource<'_> {
             );
         }
         let claim = self.claim(ClaimKind::Binding, grants, Some(Territory::Role(Role::new(policy), None)));
-        Ok(with_behaviour(
-            claim,
-            Behaviour { removes_later: true, ..Behaviour::of_owner(&["roles", "users", "groups"]) },
-        ))
+        Ok(claim
+            .with_behaviour(Behaviour { removes_later: true, ..Behaviour::of_owner(&["roles", "users", "groups"]) }))
     }
 
     fn managed_policies(&self, member: Member, argument: &str) -> Result<Claim, Fault> {
@@ -168,7 +160,7 @@ impl Resource<'_> {
             json.map(|json| canonical(&json).ok_or("has a policy that is not a policy document")).transpose()?;
         let grants = Vec::from_iter(document.map(|document| with_document(role.clone(), member, document)));
         let claim = self.claim(ClaimKind::Document, grants, Some(Territory::Member(role, member.clone())));
-        Ok(with_behaviour(claim, Behaviour::of_owner(&[argument])))
+        Ok(claim.with_behaviour(Behaviour::of_owner(&[argument])))
     }
 
     fn claim(&self, kind: ClaimKind, grants: Vec<Grant>, territory: Option<Territory>) -> Claim {

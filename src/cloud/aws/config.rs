@@ -58,17 +58,21 @@ impl TryFrom<String> for Account {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let region = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]);
-        let partition = region.as_deref().map_or(COMMERCIAL, partition_of_region);
-        let (partition, id) = Arn::parse(&text).map_or((partition, text.as_str()), |arn| (arn.partition, arn.account));
-        Ok(Self(account_scope(partition, home(id)?.as_str())))
+        account(&text).map(|(partition, id)| Self(account_scope(partition, &id)))
     }
 }
 
-/// From an account's id as people write it: the console shows it with dashes.
-pub fn home(id: &str) -> Result<Home, &'static str> {
+/// For `aws_account`.
+pub fn home(text: &str) -> Result<Home, &'static str> {
+    account(text).map(|(partition, id)| Home::in_realm(partition, &id))
+}
+
+/// From an account's root ARN, or from its id, which the console shows with dashes.
+fn account(text: &str) -> Result<(&str, String), &'static str> {
+    let partition = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).as_deref().map_or(COMMERCIAL, partition_of_region);
+    let (partition, id) = Arn::parse(text).map_or((partition, text), |arn| (arn.partition, arn.account));
     let id = Some(id.trim().replace('-', "")).filter(|id| is_account_id(id));
-    id.map(|id| Home::new(&id)).ok_or("expected an AWS account's id: twelve digits, in quotes")
+    Ok((partition, id.ok_or("expected an AWS account's id: twelve digits, in quotes")?))
 }
 
 impl Table for Config {

@@ -41,8 +41,10 @@ impl Dialect for AwsDialect {
         Arn::of(scope).is_some_and(|arn| arn.is_bucket())
     }
 
-    fn without_alias(&self, scope: &Scope, account: &str) -> Scope {
-        Arn::of(scope).map_or(scope.clone(), |arn| Arn { account, ..arn }.scope())
+    fn without_alias(&self, scope: &Scope, home: &str) -> Scope {
+        let Some((arn, (partition, account))) = Arn::of(scope).zip(home.split_once(':')) else { return scope.clone() };
+        // The commercial partition is only what is assumed where nothing shows another.
+        Arn { account, partition: if arn.partition == COMMERCIAL { partition } else { arn.partition }, ..arn }.scope()
     }
 
     fn reader_of(&self, scope: &Scope) -> Option<Scope> {

@@ -79,7 +79,7 @@ impl Reader for Aws {
     }
 
     async fn own_home(&self) -> Option<Home> {
-        Some(Home::new(Arn::of(&self.own_account().await.ok()?)?.account))
+        Arn::of(&self.own_account().await.ok()?).map(|arn| Home::in_realm(arn.partition, arn.account))
     }
 
     fn learn_home(&self, bucket: &Scope, home: &Home) {

@@ -42,8 +42,13 @@ impl Auth {
         }
     }
 
-    pub fn with_token(config: &Config, token: &str) -> Self {
-        Self { given: Some(token.into()), ..Self::for_assignments(config) }
+    /// A token takes the place of whatever the environment holds.
+    pub fn or_token(self, token: Option<&str>) -> Self {
+        Self { given: token.map(Into::into).or(self.given), ..self }
+    }
+
+    pub fn for_graph(config: &Config, endpoint: &str) -> Self {
+        Self::new(config, endpoint, "AZURE_GRAPH_TOKEN")
     }
 
     pub fn for_assignments(config: &Config) -> Self {

@@ -1,11 +1,14 @@
-//! The claims of `azurerm_role_assignment`, and of role assignments written as `azapi_resource`.
+//! The claims of `azurerm_role_assignment`, of PIM's active assignments, and of role assignments written as `azapi_resource`.
+
+use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::names::{grant, scope};
-use crate::model::{Address, Assignment, Claim, ClaimKind, Role, Scope, digest};
+use crate::model::{Address, Assignment, Claim, ClaimKind, Role, Scope, Time, digest};
 
 pub const AZURERM: &str = "azurerm_role_assignment";
+pub const PIM_ACTIVE: &str = "azurerm_pim_active_role_assignment";
 pub const AZAPI: &str = "azapi_resource";
 const AZAPI_TYPE: &str = "microsoft.authorization/roleassignments@";
 
@@ -18,6 +21,33 @@ struct Azurerm {
     principal_id: Option<String>,
     condition: Option<String>,
     description: Option<String>,
+    schedule: Option<Vec<Schedule>>,
+}
+
+#[derive(Deserialize)]
+struct Schedule {
+    start_date_time: Option<String>,
+    expiration: Option<Vec<Expiration>>,
+}
+
+#[derive(Deserialize)]
+struct Expiration {
+    duration_days: Option<u16>,
+    duration_hours: Option<u16>,
+    end_date_time: Option<String>,
+}
+
+impl Schedule {
+    fn starts(&self) -> Option<Time> {
+        self.start_date_time.as_ref()?.parse().ok()
+    }
+
+    fn ends(&self) -> Option<Time> {
+        let Expiration { duration_days, duration_hours, end_date_time } = self.expiration.as_ref()?.first()?;
+        let hours = u64::from(duration_days.unwrap_or(0)) * 24 + u64::from(duration_hours.unwrap_or(0));
+        let by_length = self.starts().filter(|_| hours > 0).map(|start| start + Duration::from_hours(hours));
+        end_date_time.as_ref().and_then(|end| end.parse().ok()).or(by_length)
+    }
 }
 
 #[derive(Deserialize)]
@@ -45,21 +75,20 @@ struct Properties {
     description: Option<String>,
 }
 
-pub fn is_assignment(r#type: &str, attributes: &str) -> bool {
+/// For an `azapi_resource`.
+pub fn is_assignment(attributes: &str) -> bool {
     #[derive(Deserialize)]
     struct Typed {
         r#type: String,
     }
-    let typed = || serde_json::from_str::<Typed>(attributes).ok();
-    r#type == AZURERM
-        || (r#type == AZAPI && typed().is_some_and(|typed| typed.r#type.to_lowercase().starts_with(AZAPI_TYPE)))
+    serde_json::from_str::<Typed>(attributes).is_ok_and(|typed| typed.r#type.to_lowercase().starts_with(AZAPI_TYPE))
 }
 
 /// The error says which attribute is at fault, and never what it holds.
 pub fn claim(r#type: &str, address: Address, attributes: &str) -> Result<(Scope, Claim), &'static str> {
     const WRONG: &str = "has an attribute of the wrong type";
     let assignment = match r#type {
-        AZURERM => serde_json::from_str(attributes).or(Err(WRONG))?,
+        AZURERM | PIM_ACTIVE => serde_json::from_str(attributes).or(Err(WRONG))?,
         _ => {
             let Azapi { name, parent_id, body } = serde_json::from_str(attributes).or(Err(WRONG))?;
             let Properties { role_definition_id, principal_id, condition, description } =
@@ -72,6 +101,7 @@ pub fn claim(r#type: &str, address: Address, attributes: &str) -> Result<(Scope,
                 principal_id,
                 condition,
                 description,
+                schedule: None,
             }
         }
     };
@@ -83,7 +113,10 @@ pub fn claim(r#type: &str, address: Address, attributes: &str) -> Result<(Scope,
         .ok_or("has no role")?;
     let grant =
         grant(&role, &some(assignment.principal_id).ok_or("has no principal")?, assignment.condition.as_deref());
+    let schedule = assignment.schedule.unwrap_or_default().pop();
     let details = Assignment {
+        starts: schedule.as_ref().and_then(Schedule::starts),
+        ends: schedule.as_ref().and_then(Schedule::ends),
         name: some(assignment.name).map(|name| name.to_lowercase()),
         role_name,
         description: some(assignment.description).map(|text| digest(&text)),

@@ -1,14 +1,16 @@
-//! One call to Resource Manager: signed, paced, and tried again where that may help.
+//! One call to Resource Manager or to Graph: signed, paced, and tried again where that may help.
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use reqwest::{Client, RequestBuilder};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
 
+use super::graph::Graph;
 use super::{Auth, Config};
 use crate::model::{FailureKind, Role};
 use crate::net::pace::{Pace, Paces, per_minute, within_a_minute};
@@ -20,12 +22,13 @@ pub const API_VERSION: (&str, &str) = ("api-version", "2022-04-01");
 /// Management groups have a limit of their own, far below a subscription's.
 const GROUP_READS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).unwrap();
 /// The errors that say that the scope itself was not found. Any other 404 is about the route or the version.
-const NO_SUCH_SCOPE: [&str; 2] = ["SubscriptionNotFound", "ManagementGroupNotFound"];
+const NO_SUCH_SCOPE: [&str; 3] = ["SubscriptionNotFound", "ManagementGroupNotFound", "Request_ResourceNotFound"];
 
 pub struct Azure {
     pub(super) config: Config,
     http: Http,
     auth: Auth,
+    pub(super) graph: Graph,
     pub(super) paces: Paces,
     /// None for a role that no longer resolves.
     pub(super) role_names: Mutex<HashMap<Role, Option<String>>>,
@@ -35,12 +38,14 @@ pub struct Azure {
 #[serde(rename_all = "camelCase")]
 struct Page<T> {
     value: Vec<T>,
+    #[serde(alias = "@odata.nextLink")]
     next_link: Option<String>,
 }
 
 impl Azure {
-    pub fn new(config: &Config, http: Http, auth: Auth) -> Self {
-        Self { config: config.clone(), http, auth, paces: Paces::default(), role_names: Mutex::default() }
+    pub fn new(config: &Config, http: Http, token: Option<&str>) -> Self {
+        let (auth, graph) = (Auth::for_assignments(config).or_token(token), Graph::new(config, token));
+        Self { config: config.clone(), http, auth, graph, paces: Paces::default(), role_names: Mutex::default() }
     }
 
     pub(super) fn url(&self, scope: &str, path: &str, query: &[(&str, &str)]) -> Result<Url, Failure> {
@@ -54,6 +59,8 @@ impl Azure {
         let (path, reads) = (url.path().to_lowercase(), self.config.reads_per_minute);
         if path.contains("/providers/microsoft.management/") {
             self.paces.of("azure groups", within_a_minute(GROUP_READS_PER_MINUTE.min(reads)))
+        } else if path.contains("/beta/") || path.contains("/v1.0/") {
+            self.paces.of("azure Graph", per_minute(reads))
         } else if path.ends_with("/roleassignmentscheduleinstances") {
             // PIM throttles by itself, and that must not pause the reads of assignments.
             self.paces.of("azure PIM", per_minute(reads))
@@ -63,17 +70,30 @@ impl Azure {
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, timeout: Duration, url: &Url) -> Result<T, Failure> {
+        self.call(&self.auth, url, |client| client.get(url.clone()).timeout(timeout)).await
+    }
+
+    pub(super) async fn call<T: DeserializeOwned>(
+        &self,
+        auth: &Auth,
+        url: &Url,
+        request: impl Fn(&Client) -> RequestBuilder,
+    ) -> Result<T, Failure> {
         let pace = self.pace(url);
         net::retry(|| async {
-            let token = self.auth.token().await?;
+            let token = auth.token().await?;
             pace.wait().await;
-            let request = self.http.client()?.get(url.clone()).bearer_auth(token).timeout(timeout);
+            let request = request(self.http.client()?).bearer_auth(token);
             net::json(pace.note(net::send(request, explain).await)?).await
         })
         .await
     }
 
     pub(super) async fn list<T: DeserializeOwned>(&self, timeout: Duration, first: Url) -> Pages<T> {
+        self.list_from(&self.auth, timeout, first).await
+    }
+
+    pub(super) async fn list_from<T: DeserializeOwned>(&self, auth: &Auth, timeout: Duration, first: Url) -> Pages<T> {
         let first = &first;
         let page = |url: Url| async move {
             // A later page that is missing does not mean that the scope is.
@@ -85,7 +105,8 @@ impl Azure {
                     failure
                 }
             };
-            let page: Page<T> = self.get(timeout, &url).await.map_err(later)?;
+            let page: Page<T> =
+                self.call(auth, &url, |client| client.get(url.clone()).timeout(timeout)).await.map_err(later)?;
             let next = page.next_link.filter(|link| !link.is_empty()).map(|link| {
                 let next = Url::parse(&link).ok().filter(|next| next.origin() == first.origin());
                 next.ok_or(Failure::lasting("the list goes on at another origin, which is not followed"))

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 
-use super::{Auth, Azure, Environment, subscription_scope};
+use super::{Azure, Environment, subscription_scope};
 use crate::cloud::{Reader, Table};
 use crate::model::Scope;
 use crate::net::Http;
@@ -46,8 +46,7 @@ pub enum Credential {
 
 impl Table for Config {
     fn reader(&self, http: Http, token: Option<&str>) -> Box<dyn Reader> {
-        let auth = token.map_or_else(|| Auth::for_assignments(self), |token| Auth::with_token(self, token));
-        Box::new(Azure::new(self, http, auth))
+        Box::new(Azure::new(self, http, token))
     }
 
     fn listed_scopes(&self) -> Vec<Scope> {

@@ -40,6 +40,16 @@ impl Environment {
         }
     }
 
+    /// Graph's endpoint. One that is none of Microsoft's, such as a proxy's, answers for Graph too.
+    pub fn graph_beside(endpoint: &str) -> &str {
+        match [Self::Public, Self::UsGovernment, Self::China].into_iter().find(|own| own.endpoint() == endpoint) {
+            Some(Self::Public) => "https://graph.microsoft.com",
+            Some(Self::UsGovernment) => "https://graph.microsoft.us",
+            Some(Self::China) => "https://microsoftgraph.chinacloudapi.cn",
+            None => endpoint,
+        }
+    }
+
     pub fn blob_endpoint(self, account: &str) -> String {
         let domain = match self {
             Self::Public => "windows.net",

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::client::Azure;
-use super::names::scope;
+use super::names::{ACCESS_POLICIES, VAULTS, scope};
 use super::read::Assignment;
 use crate::clock;
 use crate::cloud::reader::SEARCH;
@@ -62,6 +62,24 @@ impl Event {
         (self.operation_id.as_deref(), self.resource_id.as_ref().map(|id| id.to_lowercase()))
     }
 
+    /// It tells who wrote a vault's access policies, and not what changed.
+    fn vault_write(&self) -> Option<(Scope, LogEntry)> {
+        let names = ["Microsoft.KeyVault/vaults/write", "Microsoft.KeyVault/vaults/accessPolicies/write"];
+        if !self.status.is("Succeeded") || !names.iter().any(|name| self.operation_name.is(name)) {
+            return None;
+        }
+        let id = self.resource_id.as_ref()?.to_lowercase();
+        let vault = id.split(&format!("{ACCESS_POLICIES}/")).next()?;
+        let id = digest(&format!("{id} {:?}", self.operation_id));
+        let entry = LogEntry { id, at: self.event_timestamp, actor: self.actor(), effect: Logged::Unknown };
+        Some((scope(&format!("{vault}{ACCESS_POLICIES}")), entry))
+    }
+
+    /// The log has no user agent.
+    fn actor(&self) -> Option<Actor> {
+        self.caller.clone().map(|principal| Actor { principal, via: None, client: None })
+    }
+
     fn change(&self, started: Option<&Self>) -> Option<(Scope, LogEntry)> {
         let is_write = self.operation_name.is("Microsoft.Authorization/roleAssignments/write");
         if !self.status.is("Succeeded")
@@ -80,21 +98,21 @@ impl Event {
             (false, true) => Logged::Delta(Delta { added: grants, removed: Vec::new() }),
             (false, false) => Logged::Delta(Delta { added: Vec::new(), removed: grants }),
         };
-        // The log has no user agent.
-        let actor = self.caller.clone().map(|principal| Actor { principal, via: None, client: None });
         Some((
             scope(id.rsplit_once(ASSIGNMENTS)?.0),
-            LogEntry { id: entry_id, at: self.event_timestamp, actor, effect },
+            LogEntry { id: entry_id, at: self.event_timestamp, actor: self.actor(), effect },
         ))
     }
 }
 
 impl Azure {
+    /// A search takes one resource provider, so the vaults of a subscription are a log of their own.
     pub async fn search_log(&self, log: &str, since: Time) -> Pages<(Scope, LogEntry)> {
+        let (log, provider) =
+            log.strip_suffix(VAULTS).map_or((log, "Microsoft.Authorization"), |own| (own, "Microsoft.KeyVault"));
         let (now, version) =
             (clock::now(), if log.starts_with("/subscriptions/") { "2015-04-01" } else { "2017-03-01-preview" });
-        let filter =
-            format!("eventTimestamp ge '{}' and resourceProvider eq 'Microsoft.Authorization'", since.max(now - KEPT));
+        let filter = format!("eventTimestamp ge '{}' and resourceProvider eq '{provider}'", since.max(now - KEPT));
         let url = self.url(
             log,
             "providers/Microsoft.Insights/eventtypes/management/values",
@@ -108,7 +126,9 @@ impl Azure {
         let events: Vec<Event> = items.iter().filter_map(|event| serde_json::from_str(event.get()).ok()).collect();
         let started: HashMap<_, _> =
             events.iter().filter(|event| event.status.is("Started")).map(|event| (event.operation(), event)).collect();
-        let changes = events.iter().filter_map(|event| event.change(started.get(&event.operation()).copied()));
+        let changes = events
+            .iter()
+            .filter_map(|event| event.change(started.get(&event.operation()).copied()).or_else(|| event.vault_write()));
         Pages { items: changes.collect(), failure }
     }
 }

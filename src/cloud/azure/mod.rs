@@ -1,14 +1,17 @@
-//! Azure. `dialect` and `provider` are pure, and so is all that they use; the rest calls Resource Manager.
+//! Azure. `dialect` and `provider` are pure, and so is all that they use; the rest calls Resource Manager and Graph.
 
 mod auth;
 mod certificate;
 mod claims;
 mod client;
+mod cluster;
 mod config;
 mod credential;
 mod dialect;
 mod doctor;
 mod environment;
+mod graph;
+mod group;
 mod log;
 mod names;
 mod object;
@@ -17,19 +20,19 @@ mod pim;
 mod provider;
 mod read;
 mod roles;
+mod vault;
+mod vault_read;
 
 use std::sync::Arc;
-
-use futures_util::future::join_all;
 
 pub use auth::Auth;
 use client::Azure;
 pub use config::Config;
 pub use dialect::AzureDialect;
 pub use environment::Environment;
+use names::{VAULTS, group_of, is_root, subscription_of, subscription_scope, vault_of};
 #[cfg(test)]
 pub use names::{grant, scope};
-use names::{is_root, subscription_scope};
 
 use super::{Access, Diagnosis, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
@@ -52,13 +55,22 @@ impl Reader for Azure {
     }
 
     async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
-        self.read_assignments(reader).await
+        let reading = match (vault_of(reader), group_of(reader)) {
+            (Some(vault), _) => self.read_vault(reader, vault).await?,
+            (_, Some(group)) => self.read_group(reader, group).await?,
+            _ => return self.read_assignments(reader).await,
+        };
+        Ok(self.with_member_names(reading, &[]).await)
     }
 
     /// A call searches one log, so each is a batch of its own.
     async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure> {
-        let log = || LogId { cloud: AzureDialect.terms().cloud, batch: reader.to_string(), name: reader.to_string() };
-        Ok((self.config.audit && !is_root(reader)).then(log))
+        let name = match vault_of(reader).and(subscription_of(reader)) {
+            Some(subscription) => format!("{}{VAULTS}", subscription_scope(subscription)),
+            None => reader.to_string(),
+        };
+        let has_log = self.config.audit && !is_root(reader) && group_of(reader).is_none();
+        Ok(has_log.then(|| LogId { cloud: AzureDialect.terms().cloud, batch: name.clone(), name }))
     }
 
     async fn log_entries(&self, logs: &[LogId], since: Time) -> Pages<(Scope, LogEntry)> {
@@ -77,6 +89,6 @@ impl Reader for Azure {
     }
 
     async fn diagnose(&self, _: &[&Scope], readable: &[&Scope]) -> Vec<Diagnosis> {
-        join_all(readable.iter().map(|reader| self.diagnose_activations(reader))).await
+        self.diagnose_extras(readable).await
     }
 }

@@ -4,6 +4,10 @@ use std::sync::Arc;
 
 use crate::model::{Condition, Grant, Member, Role, Scope};
 
+pub const ACCESS_POLICIES: &str = "/accesspolicies";
+pub const VAULTS: &str = "/providers/microsoft.keyvault";
+const GROUPS: &str = "//graph.microsoft.com/groups/";
+
 /// From a resource id, with any doubled or trailing slash.
 pub fn scope(id: &str) -> Scope {
     let parts: Vec<_> = id.split('/').filter(|part| !part.is_empty()).collect();
@@ -23,9 +27,24 @@ pub fn is_root(scope: &Scope) -> bool {
     scope.as_str() == "/"
 }
 
-/// One listing reads a subscription and all that is under it. A management group is read by itself.
+/// For the scope of a vault's access policies, the vault's id.
+pub fn vault_of(scope: &Scope) -> Option<&str> {
+    let vault = scope.as_str().strip_suffix(ACCESS_POLICIES)?;
+    vault.rsplit_once('/')?.0.strip_suffix("/vaults")?.ends_with(VAULTS).then_some(vault)
+}
+
+pub fn group_scope(id: &str) -> Scope {
+    Scope::from_canonical(&format!("{GROUPS}{}", id.trim_start_matches("/groups/").to_lowercase()))
+}
+
+pub fn group_of(scope: &Scope) -> Option<&str> {
+    scope.as_str().strip_prefix(GROUPS)
+}
+
+/// One listing reads a subscription and all that is under it. Any other scope is read by itself.
 pub fn reader_of(scope: &Scope) -> Option<Scope> {
     match subscription_of(scope) {
+        _ if vault_of(scope).or(group_of(scope)).is_some() => Some(scope.clone()),
         Some(id) => Some(subscription_scope(id)),
         None => (is_root(scope) || scope.as_str().starts_with("/providers/")).then(|| scope.clone()),
     }

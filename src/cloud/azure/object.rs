@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 
-use super::names::{member, scope};
-use crate::model::{Attributes, Member, Object, Scope};
+use super::group::GROUP;
+use super::names::{group_scope, member, scope};
+use crate::model::{Attributes, Member, MemberName, Object, Scope};
 use crate::terraform::Fields;
 
 #[derive(Deserialize)]
@@ -14,13 +15,36 @@ struct Identity {
 pub fn object(resource: &Attributes) -> Object {
     let fields = Fields::new(resource.json);
     let name = fields.text("name").or(fields.text("display_name"));
+    let group = fields.text("object_id").filter(|_| resource.r#type == GROUP).map(group_scope);
     Object {
         scope: scope_of(&fields),
-        deleted_scopes: Vec::from_iter(scope_of(&fields)),
+        deleted_scopes: scope_of(&fields).into_iter().chain(group).collect(),
         principal: principal(resource.r#type, &fields),
         holder: None,
         place: name.map(|name| format!("{} {name} {:?}", resource.r#type, fields.text("resource_group_name"))),
     }
+}
+
+/// From a resource or a data source.
+pub fn principal_name(resource: &Attributes) -> Option<(Member, MemberName)> {
+    let r#type = match resource.r#type {
+        "azuread_user" => "user",
+        "azuread_group" | "azuread_group_without_members" => "group",
+        "azuread_service_principal" => "service principal",
+        // Most resources have no identity, and need not be parsed.
+        _ if resource.json.contains("\"principal_id\"") => "managed identity",
+        _ => return None,
+    };
+    let fields = Fields::new(resource.json);
+    let id = if r#type == "managed identity" {
+        principal(resource.r#type, &fields)?
+    } else {
+        member(fields.text("object_id")?)
+    };
+    let name = ["user_principal_name", "display_name", "name"]
+        .iter()
+        .find_map(|name| fields.get::<String>(name).filter(|name| !name.is_empty()))?;
+    Some((id, MemberName::new(Some(&name), r#type)))
 }
 
 fn scope_of(fields: &Fields) -> Option<Scope> {

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::claims::{self, AZAPI, AZURERM};
-use super::object;
+use super::claims::{self, AZAPI, AZURERM, PIM_ACTIVE};
+use super::cluster::{self, CLUSTER};
+use super::{group, object, vault};
 use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
-use crate::model::{Address, Attributes, Block, Claim, GrantingType, Object, Provider, Scope};
+use crate::model::{
+    Address, Attributes, Block, Claim, Grant, GrantingType, Member, MemberName, Object, Provider, Scope,
+};
 
 const RANDOM_NAME: &str = "`name = uuid()` is new on every plan: delete `name`, or use `uuidv5`.";
 const BARE_ROLE_ID: &str = "A `role_definition_id` without its subscription never equals Azure's answer: use \
@@ -26,6 +29,42 @@ const ASSIGNMENT: GrantingType = GrantingType {
     ..GrantingType::PLAIN
 };
 
+const SINGLE: GrantingType = GrantingType {
+    identity: &[
+        "key_vault_id",
+        "object_id",
+        "application_id",
+        "group_object_id",
+        "member_object_id",
+        "group_id",
+        "principal_id",
+    ],
+    is_rest_incidental: true,
+    holds_several: true,
+    ..GrantingType::PLAIN
+};
+const OBJECT: GrantingType = GrantingType { is_object: true, is_generic: true, ..SINGLE };
+const PERMISSIONS: [(&str, &str); 4] = [
+    ("certificate_permissions", "[]"),
+    ("key_permissions", "[]"),
+    ("secret_permissions", "[]"),
+    ("storage_permissions", "[]"),
+];
+
+/// Access that a type with one of these endings gives is not followed, unless it is a granting type.
+const UNSEEN_ENDINGS: [&str; 10] = [
+    "_role_assignment",
+    "_role_member",
+    "_access_policy",
+    "_access_policy_assignment",
+    "_principal_assignment",
+    "_directory_administrator",
+    "_aad_admin",
+    "_permission_grant",
+    "_lighthouse_assignment",
+    "_access_package_assignment_policy",
+];
+
 pub struct AzureProvider;
 
 impl Provider for AzureProvider {
@@ -37,20 +76,73 @@ impl Provider for AzureProvider {
         match r#type {
             AZURERM => Some(&ASSIGNMENT),
             AZAPI => Some(&GrantingType { is_generic: true, ..ASSIGNMENT }),
+            PIM_ACTIVE => Some(&GrantingType { spelled_by_the_cloud: &[], is_rest_incidental: true, ..ASSIGNMENT }),
+            vault::VAULT => {
+                Some(&GrantingType { lists: &[("access_policy", "[]")], blocks: &["access_policy"], ..OBJECT })
+            }
+            vault::ENTRY => Some(&GrantingType { lists: &PERMISSIONS, ..SINGLE }),
+            group::GROUP => Some(&GrantingType { lists: &[("members", "[]")], ..OBJECT }),
+            group::MEMBER | group::SCHEDULE => Some(&SINGLE),
+            CLUSTER => Some(&OBJECT),
             _ => None,
         }
     }
 
     fn grants_something(&self, r#type: &str, attributes: &str) -> bool {
-        claims::is_assignment(r#type, attributes)
+        match r#type {
+            AZAPI => claims::is_assignment(attributes),
+            vault::VAULT => !vault::uses_rbac(attributes),
+            group::GROUP => !group::is_filled_elsewhere(attributes),
+            _ => self.granting_type(r#type).is_some(),
+        }
     }
 
     fn claims(&self, address: &Address, resource: &Attributes) -> Result<Vec<(Scope, Claim)>, &'static str> {
-        Ok(vec![claims::claim(resource.r#type, address.clone(), resource.json)?])
+        Ok(vec![match resource.r#type {
+            vault::VAULT | vault::ENTRY => vault::claim(address.clone(), resource)?,
+            group::GROUP | group::MEMBER | group::SCHEDULE => group::claim(address.clone(), resource)?,
+            CLUSTER => return Ok(Vec::from_iter(cluster::claim(address.clone(), resource.json))),
+            _ => claims::claim(resource.r#type, address.clone(), resource.json)?,
+        }])
+    }
+
+    /// An eligible assignment grants nothing until it is activated.
+    fn grants_unseen(&self, r#type: &str) -> bool {
+        UNSEEN_ENDINGS.iter().any(|end| r#type.ends_with(end))
+            && self.granting_type(r#type).is_none()
+            && !r#type.contains("_eligible_")
     }
 
     fn object(&self, resource: &Attributes) -> Object {
         object::object(resource)
+    }
+
+    fn principal_name(&self, resource: &Attributes) -> Option<(Member, MemberName)> {
+        object::principal_name(resource)
+    }
+
+    fn member_type(&self, owner_type: &str, _: &Grant) -> Option<String> {
+        match owner_type {
+            vault::VAULT => Some(vault::ENTRY.into()),
+            group::GROUP => Some(group::MEMBER.into()),
+            _ => None,
+        }
+    }
+
+    fn write(&self, address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Option<String> {
+        match address.type_and_name().0 {
+            vault::ENTRY => vault::write(address, like, grants),
+            group::MEMBER => group::write(address, like, grants.first()?),
+            _ => None,
+        }
+    }
+
+    fn import_id(&self, like: &Claim, grant: &Grant) -> Option<String> {
+        vault::import_id(like, grant).or_else(|| group::import_id(like, grant))
+    }
+
+    fn go_together(&self, one: &Grant, other: &Grant) -> bool {
+        one.member == other.member
     }
 
     fn must_not_be_shared(&self, r#type: &str) -> bool {

@@ -1,15 +1,16 @@
 //! Live role assignments: one listing for a subscription and everything under it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
+use super::AzureDialect;
 use super::client::{API_VERSION, AUTHORIZATION, Azure};
 use super::names::{grant, reader_of, scope, subscription_of};
 use crate::clock;
 use crate::cloud::Reading;
 use crate::cloud::reader::BRIEF;
-use crate::model::{FailureKind, Grant, Policy, Scope};
+use crate::model::{Dialect, FailureKind, Grant, Member, Policy, Scope};
 use crate::net::Failure;
 
 #[derive(Deserialize)]
@@ -33,6 +34,7 @@ pub struct Properties {
     #[serde(alias = "Condition")]
     condition: Option<String>,
     created_on: Option<String>,
+    principal_type: Option<String>,
 }
 
 impl Properties {
@@ -53,20 +55,34 @@ impl Azure {
                 _ => failure,
             })?;
         let activations = self.activations(reader).await;
-        let (mut policies, mut roles) = (BTreeMap::<_, Policy>::new(), BTreeMap::new());
+        let (mut policies, mut roles, mut foreign) = (BTreeMap::<_, Policy>::new(), BTreeMap::new(), Vec::new());
         for Assignment { id, properties } in assignments {
             let scope = scope(properties.scope.as_deref().ok_or(Failure::lasting("an assignment has no scope"))?);
             // An inherited assignment belongs to the scope where it was made.
             if reader_of(&scope).as_ref() == Some(reader) {
                 let grant = properties.grant();
+                foreign.extend(
+                    (properties.principal_type.as_deref() == Some("ForeignGroup")).then(|| grant.member.clone()),
+                );
                 roles.entry(grant.role.clone()).or_insert_with(|| scope.clone());
                 policies.entry(scope).or_default().insert(grant, activations.object(id, properties.created_on, at));
             }
         }
-        Ok(Reading {
+        let reading = Reading {
             role_names: self.names_of(roles).await,
             just_in_time: Some(activations.outcome()),
             ..Reading::new(at, Some(Vec::from_iter(policies)))
-        })
+        };
+        Ok(self.with_member_names(reading, &foreign).await)
+    }
+
+    /// `foreign` has the members of another tenant, which this one's directory does not know.
+    pub async fn with_member_names(&self, reading: Reading, foreign: &[Member]) -> Reading {
+        let grants = reading.policies.iter().flatten().flat_map(|(_, policy)| &policy.grants);
+        let mut ids: BTreeSet<_> = grants.filter_map(|grant| AzureDialect.principal_id(&grant.member)).collect();
+        // A group that is a scope has a name too.
+        ids.extend(reading.policies.iter().flatten().filter_map(|(scope, _)| AzureDialect.principal_that_is(scope)));
+        ids.retain(|id| !foreign.contains(id));
+        Reading { members: Some(if ids.is_empty() { Ok(Vec::new()) } else { self.look_up(&ids).await }), ..reading }
     }
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::binding::Binding;
-use super::family::{Ask, Family};
+use super::binding::{Binding, PolicyBody};
+use super::family::Family;
 use super::names::{Naming, scope_of};
 use super::pattern::Target;
+use super::{audit_config, dataset};
 use crate::model::{Address, Claim, ClaimKind, Condition, Identifier, Role, Scope, Spelling, Territory};
 use crate::terraform::provider_argument;
 
@@ -31,11 +32,6 @@ struct Attributes {
     condition: Option<Vec<Arc<Condition>>>,
     #[serde(flatten)]
     rest: BTreeMap<String, Other>,
-}
-
-#[derive(Deserialize)]
-struct PolicyData {
-    bindings: Option<Vec<Binding>>,
 }
 
 #[derive(Deserialize)]
@@ -67,7 +63,7 @@ impl<'a> IamType<'a> {
     }
 
     pub fn has_live_reader(self) -> bool {
-        Family::named(self.name()).any(|family| family.ask != Ask::None)
+        Family::named(self.name()).next().is_some()
     }
 
     /// The error says which attribute is at fault, and never what it holds.
@@ -96,8 +92,8 @@ impl<'a> IamType<'a> {
             }
             ClaimKind::Policy => {
                 let data = attributes.policy_data.as_deref().ok_or("has no policy_data")?;
-                let policy: PolicyData = serde_json::from_str(data).or(Err("has policy_data that is not a policy"))?;
-                (policy.bindings.iter().flatten().flat_map(Binding::grants).collect(), Some(Territory::Scope))
+                let policy: PolicyBody = serde_json::from_str(data).or(Err("has policy_data that is not a policy"))?;
+                (policy.grants(audit_config::FAMILIES.contains(&self.name())).collect(), Some(Territory::Scope))
             }
             ClaimKind::Exclusive | ClaimKind::Document => return Err("is of a kind that Google does not have"),
             ClaimKind::Remove => {
@@ -112,7 +108,8 @@ impl<'a> IamType<'a> {
             }
             None => None,
         };
-        Ok((scope, Claim { spelling, ..Claim::new(address, self.kind, declares, territory) }))
+        let claim = Claim { spelling, ..Claim::new(address, self.kind, declares, territory) };
+        Ok((scope, if self.name() == dataset::FAMILY { dataset::of_iam_resource(claim) } else { claim }))
     }
 }
 

@@ -4,7 +4,7 @@ use super::family::Family;
 use super::provider::GoogleProvider;
 use super::route::Route;
 use super::scope::{project_number, project_of, project_scope, scope, with_project};
-use super::{made_up, member};
+use super::{audit_config, dataset, made_up, member};
 use crate::model::{
     Actor, ActorType, Condition, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Role, Scope,
     Terms, Time,
@@ -81,15 +81,27 @@ impl Dialect for GoogleDialect {
         role.as_str().strip_prefix("roles/").unwrap_or(role.as_str())
     }
 
-    fn member_resource(&self, _: &Scope, _: Option<&Grant>) -> &'static str {
-        "`_iam_member`"
+    fn harm_of_losing(&self, grant: &Grant) -> Option<String> {
+        let service = audit_config::service_of(grant)?;
+        Some(format!("Without it, {} audit logs of {service} are off, unless a parent turns them on.", grant.member))
+    }
+
+    fn member_resource(&self, _: &Scope, grant: Option<&Grant>) -> &'static str {
+        match grant {
+            Some(grant) if audit_config::service_of(grant).is_some() => "`_iam_audit_config`",
+            Some(grant) if grant.role.as_str() == dataset::AUTHORIZED => "entry of `google_bigquery_dataset_access`",
+            _ => "`_iam_member`",
+        }
     }
 
     fn traits(&self, grant: &Grant) -> GrantTraits {
         let r#type = grant.member.as_str().split_once(':').map(|(r#type, _)| r#type);
         GrantTraits {
             is_agent: member::is_agent(&grant.member),
-            is_default: member::is_bucket_default(&grant.member),
+            // A log that is turned on gives nobody access.
+            is_default: member::is_bucket_default(&grant.member)
+                || dataset::DEFAULT_GROUPS.contains(&grant.member.as_str())
+                || audit_config::service_of(grant).is_some(),
             is_public: matches!(grant.member.as_str(), "allUsers" | "allAuthenticatedUsers"),
             is_admin: matches!(grant.role.as_str(), "roles/owner" | "roles/admin"),
             deleted: member::deleted(&grant.member),

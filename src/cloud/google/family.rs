@@ -24,8 +24,8 @@ pub enum Ask {
     PostQuery,
     Compute,
     Storage,
-    /// The object has no `getIamPolicy`.
-    None,
+    /// A dataset has no `getIamPolicy`, and its access list is a part of it.
+    Dataset,
 }
 
 pub struct Family {

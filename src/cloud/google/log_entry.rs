@@ -6,7 +6,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::binding::Binding;
+use super::audit_config;
+use super::binding::{Binding, PolicyBody};
+use super::family::Ask;
 use super::route::Route;
 use super::scope::{project_number, scope, with_project};
 use crate::history::{LogEntry, Logged};
@@ -46,10 +48,10 @@ sparse! {
     struct Delegation { first_party_principal: Caller, principal_subject: String }
     struct RequestMetadata { caller_supplied_user_agent: String }
     struct AuditData { policy_delta: Option<PolicyDelta> }
-    struct PolicyDelta { binding_deltas: Vec<BindingDelta> }
+    struct PolicyDelta { binding_deltas: Vec<BindingDelta>, audit_config_deltas: Vec<AuditDelta> }
+    struct AuditDelta { action: String, service: String, log_type: String, exempted_member: String }
     struct BindingDelta { action: String, role: String, member: String, condition: Option<Arc<Condition>> }
-    struct Request { policy: Option<Written>, update_mask: Option<String> }
-    struct Written { etag: Option<String>, bindings: Option<Vec<Binding>> }
+    struct Request { policy: Option<PolicyBody>, update_mask: Option<String> }
 }
 
 /// None for an entry that is no successful write to a policy that flapwatch reads.
@@ -60,7 +62,8 @@ pub fn change(json: &str) -> Option<(Scope, LogEntry)> {
 
 impl Entry {
     fn into_change(self) -> Option<(Scope, LogEntry)> {
-        let scope = self.scope().filter(|scope| Route::of(scope).is_some())?;
+        let scope = self.scope()?;
+        let is_dataset = Route::of(&scope)?.family.ask == Ask::Dataset;
         let payload = self.proto_payload;
         let method = payload.method_name.to_lowercase();
         if payload.status.code != 0 || !METHODS.iter().any(|part| method.contains(&part.to_lowercase())) {
@@ -69,6 +72,8 @@ impl Entry {
         // A part of a split entry has only a part of the policy.
         let (actor, policy) = (payload.actor(), payload.policy().filter(|_| self.split.is_none()));
         let effect = match payload.service_data.policy_delta.or(payload.metadata.policy_delta) {
+            // The log spells a dataset's members in yet another way, so only its actor is taken.
+            _ if is_dataset => Logged::Unknown,
             Some(delta) => Logged::Delta(delta.into()),
             None => policy.map_or(Logged::Unknown, Logged::Policy),
         };
@@ -110,11 +115,13 @@ impl Caller {
 impl Payload {
     /// The policy that was written. Cloud KMS and some others log the request alone.
     fn policy(&self) -> Option<Policy> {
-        let answered = || serde_json::from_str::<Written>(self.response.as_ref()?.get()).ok()?.policy();
+        let has_audit_configs = self.service_name.starts_with(audit_config::SERVICE);
+        let grants = |body: PolicyBody| body.is_a_policy().then(|| body.grants(has_audit_configs).collect());
+        let answered = || grants(serde_json::from_str(self.response.as_ref()?.get()).ok()?);
         let asked = || {
             let request: Request = serde_json::from_str(self.request.as_ref()?.get()).ok()?;
             let sets_bindings = request.update_mask.is_none_or(|mask| mask.is_empty() || mask.contains("bindings"));
-            request.policy.filter(|_| sets_bindings)?.policy()
+            grants(request.policy.filter(|_| sets_bindings)?)
         };
         answered().or_else(asked)
     }
@@ -142,22 +149,22 @@ impl From<PolicyDelta> for Delta {
         let mut delta = Self::default();
         // The parts of a split entry can each have a piece of one change.
         let whole = logged.binding_deltas.into_iter().filter(|one| !one.role.is_empty() && !one.member.is_empty());
-        for BindingDelta { action, role, member, condition } in whole {
-            let binding = Binding { role, condition, members: Some(vec![member]) };
+        let bindings = whole.flat_map(|BindingDelta { action, role, member, condition }| {
+            Binding { role, condition, members: Some(vec![member]) }.grants().next().map(|grant| (action, grant))
+        });
+        let audited = logged
+            .audit_config_deltas
+            .into_iter()
+            .filter(|one| one.exempted_member.is_empty() && !one.log_type.is_empty());
+        for (action, grant) in
+            bindings.chain(audited.map(|one| (one.action, audit_config::grant(&one.service, &one.log_type))))
+        {
             match action.as_str() {
-                "ADD" => delta.added.extend(binding.grants()),
-                "REMOVE" => delta.removed.extend(binding.grants()),
+                "ADD" => delta.added.push(grant),
+                "REMOVE" => delta.removed.push(grant),
                 _ => {}
             }
         }
         delta
-    }
-}
-
-impl Written {
-    /// A policy with no grants still has an etag. With neither, this is something else.
-    fn policy(self) -> Option<Policy> {
-        (self.etag.is_some() || self.bindings.is_some())
-            .then(|| self.bindings.iter().flatten().flat_map(Binding::grants).collect())
     }
 }

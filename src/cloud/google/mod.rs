@@ -1,11 +1,14 @@
 //! Google Cloud. `dialect` and `provider` are pure, and so is all that they use; the rest calls Google's JSON APIs.
 
+mod acl;
+mod audit_config;
 mod auth;
 mod binding;
 mod bucket;
 mod claims;
 mod client;
 mod config;
+mod dataset;
 mod dialect;
 mod doctor;
 mod family;
@@ -22,6 +25,7 @@ mod provider;
 mod read;
 mod route;
 mod scope;
+mod types;
 
 use std::sync::Arc;
 

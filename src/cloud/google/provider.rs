@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::claims::IamType;
-use super::{hcl, object};
+use super::types::{OtherType, UNSEEN};
+use super::{audit_config, dataset, hcl, object};
 use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
 use crate::model::{Account, Address, Attributes, Block, Claim, Grant, GrantingType, Object, Provider, Scope};
 
@@ -22,20 +23,27 @@ pub struct GoogleProvider;
 
 impl Provider for GoogleProvider {
     fn has_type(&self, r#type: &str) -> bool {
-        r#type.starts_with("google_")
+        r#type.starts_with("google_") || r#type.starts_with("googleworkspace_")
     }
 
     fn granting_type(&self, r#type: &str) -> Option<&'static GrantingType> {
-        IamType::of(r#type).map(|_| &IAM)
+        IamType::of(r#type).map(|_| &IAM).or_else(|| OtherType::of(r#type).map(OtherType::granting_type))
     }
 
     fn claims(&self, address: &Address, resource: &Attributes) -> Result<Vec<(Scope, Claim)>, &'static str> {
+        if let Some(other) = OtherType::of(resource.r#type) {
+            return Ok(vec![other.claim(address.clone(), resource)?]);
+        }
         let r#type = IamType::of(resource.r#type).ok_or("grants nothing")?;
         Ok(vec![r#type.claim(address.clone(), resource.json, resource.provider, resource.defaults)?])
     }
 
     fn unread_family<'a>(&self, r#type: &'a str) -> Option<&'a str> {
         IamType::of(r#type).filter(|iam| !iam.has_live_reader()).map(|iam| iam.family)
+    }
+
+    fn grants_unseen(&self, r#type: &str) -> bool {
+        UNSEEN.contains(&r#type)
     }
 
     fn inherited_arguments(&self) -> &'static [(&'static str, &'static str)] {
@@ -52,12 +60,26 @@ impl Provider for GoogleProvider {
 
     fn must_not_be_shared(&self, r#type: &str) -> bool {
         // Two copies of these are a duplicate grant at worst, and dropping one deletes no object.
-        let harmless = ["google_project_service", "google_project_service_identity", "google_bigquery_dataset_access"];
+        let harmless = ["google_project_service", "google_project_service_identity"];
         !r#type.contains("_iam_") && !harmless.contains(&r#type)
     }
 
-    fn member_type(&self, owner_type: &str, _: &Grant) -> Option<String> {
-        Some(format!("{}_member", IamType::of(owner_type)?.family))
+    /// `google_bigquery_dataset_access` can neither create nor import an entry that exists, so a view has no such type.
+    fn member_type(&self, owner_type: &str, grant: &Grant) -> Option<String> {
+        let family = match OtherType::of(owner_type) {
+            Some(OtherType::Dataset) => "google_bigquery_dataset_iam",
+            _ => owner_type.strip_suffix("_audit_config").or_else(|| Some(IamType::of(owner_type)?.family))?,
+        };
+        let kind = if audit_config::service_of(grant).is_some() { "audit_config" } else { "member" };
+        (grant.role.as_str() != dataset::AUTHORIZED).then(|| format!("{family}_{kind}"))
+    }
+
+    fn go_together(&self, one: &Grant, other: &Grant) -> bool {
+        audit_config::service_of(one).is_some() && one.role == other.role
+    }
+
+    fn can_declare(&self, owner_type: &str, grant: &Grant) -> bool {
+        grant.role.as_str() != dataset::AUTHORIZED || IamType::of(owner_type).is_none()
     }
 
     fn write(&self, address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Option<String> {

@@ -15,7 +15,7 @@ impl Route {
         let (family, values) = Family::writing(scope).next()?;
         let name = family.pattern.full_name(&values);
         let path = match family.ask {
-            Ask::None => return None,
+            Ask::Dataset => segments(&name),
             Ask::Compute => segments(&format!("{name}/getIamPolicy")),
             // A folder's name is one segment, with its slashes encoded.
             Ask::Storage => name.splitn(4, '/').chain(["iam"]).map(str::to_owned).collect(),

@@ -61,7 +61,8 @@ impl<'a> Removal<'_, 'a> {
             // The apply that brought the claim may have come between the same two reads.
             let with_add = state.during(self.change).filter(|e| self.add.is_some_and(|add| e.apply.overlaps(add)));
             claims.extend(with_add.flat_map(|edition| &edition.claims));
-            claims.retain(|claim| claim.declares(self.grant()));
+            // An assignment that had run out by the read after it went was not taken away.
+            claims.retain(|claim| claim.declares(self.grant()) && claim.holds_at(self.change.bounds().1));
             declarers.extend(claims.into_iter().map(|claim| Claimant { state, claim }));
         }
         declarers

@@ -20,7 +20,8 @@ pub struct Sides {
 
 impl Sides {
     pub fn new(grant: &Grant, cause: Cause, claimants: &[Claimant], mut resources: Vec<(Resource, Side)>) -> Self {
-        let territories = claimants.iter().filter_map(|claimant| claimant.claim.territory.as_ref());
+        let territories =
+            claimants.iter().flat_map(|claimant| claimant.claim.territories()).filter(|own| own.covers(grant));
         let leading = territories.min_by_key(|territory| territory.precedence());
         resources.sort();
         Self { cause, territory: leading.cloned().unwrap_or_else(|| Territory::role_of(grant)), resources }
@@ -64,6 +65,8 @@ pub fn leading_pair(claimants: &[Claimant]) -> Cause {
         (Exclusive, Policy | Binding | Exclusive) => Cause::ExclusiveVsExclusive,
         (Exclusive, Document | Member | Remove) => Cause::ExclusiveVsMember,
         (Document, _) => Cause::DocumentVsDocument,
+        // Both own what one holder has.
+        (Member, Member) => Cause::BindingVsBinding,
         (Member | Remove, Policy | Binding | Exclusive | Document | Member | Remove) => Cause::MemberVsRemove,
     }
 }

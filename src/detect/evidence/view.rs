@@ -6,8 +6,8 @@ use std::time::Duration;
 use crate::detect::{Facts, Live, Settings};
 use crate::history::StateHistory;
 use crate::model::{
-    Action, ActorType, Change, Claim, Dialect, Grant, GrantObject, GrantTraits, Member, Platform, Resource, Role,
-    StateName, Territory, Time,
+    Action, ActorType, Change, Claim, Deleted, Dialect, Grant, GrantObject, GrantTraits, Member, MemberName, Platform,
+    Resource, Role, StateName, Territory, Time,
 };
 
 const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
@@ -33,8 +33,11 @@ pub struct View<'a> {
     pub declarers: BTreeMap<&'a Grant, Vec<Claimant<'a>>>,
     pub owners: BTreeMap<&'a Territory, Vec<Claimant<'a>>>,
     pub changes: BTreeMap<&'a Grant, Vec<&'a Change>>,
-    /// Something explains these, and insists on nothing: an object that waits to be destroyed, or an ignored list.
+    /// Something explains these, and insists on nothing: an object that waits to be destroyed, an assignment outside of
+    /// its time, or an ignored list.
     explained: HashSet<&'a Grant>,
+    /// What the cloud grants by itself to the identities of watched resources.
+    agents: HashSet<&'a Grant>,
     /// The roles that an owner lists by name alone.
     spared: HashSet<(&'a Role, &'a Member)>,
     /// Lists of which nothing tells whether they are written, by what they would own.
@@ -57,6 +60,7 @@ impl<'a> View<'a> {
             owners: BTreeMap::new(),
             changes: BTreeMap::new(),
             explained: HashSet::new(),
+            agents: HashSet::new(),
             spared: HashSet::new(),
             undecided: HashMap::new(),
             documents: HashMap::new(),
@@ -81,7 +85,8 @@ impl<'a> View<'a> {
 
     fn add(&mut self, claimant: Claimant<'a>) {
         let claim = claimant.claim;
-        if claim.deposed {
+        self.agents.extend(&claim.agents);
+        if claim.deposed || !claim.holds_at(self.now) {
             return self.explained.extend(&claim.declares);
         }
         match (claim.undecided_territory(), &claim.mirror) {
@@ -91,7 +96,7 @@ impl<'a> View<'a> {
         for grant in &claim.declares {
             self.declarers.entry(grant).or_default().push(claimant);
         }
-        if let Some(territory) = &claim.territory {
+        for territory in claim.territories() {
             self.owners.entry(territory).or_default().push(claimant);
         }
         if let Some(Territory::Principal(member, _)) = &claim.territory {
@@ -106,11 +111,26 @@ impl<'a> View<'a> {
     pub fn traits(&self, grant: &Grant) -> GrantTraits {
         let (traits, platform) =
             (self.dialect.traits(grant), self.live().and_then(|live| live.policy.platform.get(&grant.member)));
+        let is_deleted = self.facts.names.principal(&grant.member, self.dialect).is_some_and(|own| own.is_deleted);
         GrantTraits {
-            is_agent: traits.is_agent || platform == Some(&Platform::Agent),
+            is_agent: traits.is_agent || platform == Some(&Platform::Agent) || self.is_a_resources_agent(grant),
+            deleted: traits
+                .deleted
+                .or_else(|| is_deleted.then(|| Deleted { member: grant.member.clone(), unique_id: None })),
             is_default: traits.is_default || platform == Some(&Platform::Provisioned),
             ..traits
         }
+    }
+
+    fn is_a_resources_agent(&self, grant: &Grant) -> bool {
+        let by_name =
+            || Some(Grant { member: Member::standing_in_for(self.who(grant).member_name.as_ref()?), ..grant.clone() });
+        !self.agents.is_empty()
+            && (self.agents.contains(grant) || by_name().is_some_and(|named| self.agents.contains(&named)))
+    }
+
+    pub fn who(&self, grant: &Grant) -> &'a MemberName {
+        self.facts.names.member(&grant.member, self.dialect)
     }
 
     /// For a grant to a deleted principal, the grant that it was.
@@ -120,7 +140,10 @@ impl<'a> View<'a> {
 
     /// The scope's name in a sentence.
     pub fn short_scope(&self) -> String {
-        self.dialect.label(&self.facts.scope).short
+        let scope = &self.facts.scope;
+        let name = self.dialect.principal_that_is(scope).map(|own| self.facts.names.member(&own, self.dialect));
+        name.filter(|name| name.member_name.is_some())
+            .map_or_else(|| self.dialect.describe(scope), |name| name.label(""))
     }
 
     /// The claims of one of a finding's resources. Some resources have several.
@@ -135,7 +158,7 @@ impl<'a> View<'a> {
 
     /// Where a role is an id, what people call it.
     pub fn role_name<'g>(&'g self, grant: &'g Grant) -> Option<&'g str> {
-        let known = self.facts.role_names.get(&grant.role).map(String::as_str).or(self.dialect.role_name(&grant.role));
+        let known = self.facts.names.role(grant, self.dialect);
         known.or_else(|| self.declarers(grant).iter().find_map(|declarer| declarer.claim.role_name()))
     }
 

@@ -8,7 +8,8 @@ use crate::model::{Grant, Kind, Severity, Side, StateName};
 pub const EXPLANATION: Explanation = Explanation {
     what: "A policy still lists a principal that was deleted.",
     why: "Applying again cannot restore the grant, and undeleting the principal brings its access back.",
-    example: "A service account is deleted, and its entry becomes `deleted:serviceAccount:NAME?uid=123`.",
+    example: "A service account is deleted, and its entry becomes `deleted:serviceAccount:NAME?uid=123`. On Azure, \
+              Graph no longer knows an assignment's principal.",
     action: "Apply if the account has been made again. Otherwise undelete the principal, or take it out of the code. \
              Remove the `deleted:` entry by hand.",
     bad: r#"
@@ -47,6 +48,9 @@ pub fn marks(view: &View) -> Vec<Mark> {
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {
+    if draft.grants().into_iter().any(|grant| view.before_deletion(grant).as_ref() == Some(grant)) {
+        return words_for_an_id(view, draft);
+    }
     let former = draft.grants().into_iter().filter_map(|grant| view.traits(grant).deleted);
     let members =
         phrase::Subject::of(former.map(|deleted| view.dialect.short_member(&deleted.member).to_owned()), "members");
@@ -65,6 +69,23 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         format!("Undelete the principal if that was a mistake; otherwise take it out of {declarers}. {clean}")
     };
     Words::new(format!("{deleted} still listed for {access}"), fix)
+}
+
+/// The policy shows nothing: it is the directory that no longer knows the member.
+fn words_for_an_id(view: &View, draft: &Draft) -> Words {
+    let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
+    let fix = match draft.on(Side::Declares).is_empty() {
+        true => "Restore the principal if deleting it was a mistake; otherwise revoke the grant.".to_owned(),
+        false => format!(
+            "Restore the principal if deleting it was a mistake. Otherwise take it out of {}, or put in the id of the one \
+             that has taken its place.",
+            phrase::resources(draft, Side::Declares)
+        ),
+    };
+    let summary = format!("{} still listed for {access}", members.does("was deleted, and is", "were deleted, and are"));
+    let caveat =
+        "The only sign is that the directory does not know the id, which is so for another tenant's principal too.";
+    Words { caveat: Some(caveat.into()), ..Words::new(summary, fix) }
 }
 
 /// The state that holds another account under a deleted one's name.

@@ -63,7 +63,7 @@ pub fn marks<'a>(view: &View<'a>) -> Vec<Mark> {
             Territory::Scope => Key::Scope(Kind::Duplicate),
             Territory::Role(role, condition) => Key::Role(Kind::Duplicate, role.clone(), condition.clone()),
             // Destroying an owner of these changes nothing.
-            Territory::Principal(..) | Territory::Member(..) => return None,
+            Territory::Holder(_) | Territory::Principal(..) | Territory::Member(..) => return None,
         };
         Some(Mark { resources: side(owners, Side::Declares), ..Mark::keyed(key, Kind::Duplicate, Severity::Low) })
     });

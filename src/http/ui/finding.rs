@@ -25,10 +25,13 @@ struct FindingPage {
 }
 
 /// The grants that someone should hold, and does not.
-pub fn locked_out(finding: &Finding) -> Vec<&FindingGrant> {
+pub fn locked_out(finding: &Finding) -> Vec<FindingGrant> {
     let matters =
         finding.status == Status::Open && (finding.fight || matches!(finding.kind, Kind::Missing | Kind::Revoked));
-    finding.grants.iter().filter(|shown| matters && shown.present == Some(false)).collect()
+    crate::report::by_holder(&finding.grants)
+        .into_iter()
+        .filter(|shown| matters && shown.present == Some(false))
+        .collect()
 }
 
 impl FindingPage {

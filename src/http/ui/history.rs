@@ -8,7 +8,7 @@ use crate::clock;
 use crate::http::{App, Params, Problem, ScopeName};
 use crate::model::{Action, Matcher};
 use crate::query::{self, Changes, GrantSearch, HeldGrant};
-use crate::report::lines;
+use crate::report::{by_holder, lines};
 
 const MOST: usize = 200;
 
@@ -18,6 +18,8 @@ struct History {
     scope: String,
     member: String,
     held: Option<Vec<HeldGrant>>,
+    /// More are held than are shown.
+    is_cut: bool,
     changes: Changes,
 }
 
@@ -28,13 +30,15 @@ pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
     let exact = params.clone().take("scope")?.map(|ScopeName(scope)| scope);
     let after = params.take("after")?.unwrap_or_default();
     let (filter, mut db) = (params.matcher(Matcher::CHANGE_KEYS)?, app.store.answer().await?);
-    let held = match (exact, member.as_deref()) {
-        (None, None) => None,
+    let (held, is_cut) = match (exact, member.as_deref()) {
+        (None, None) => (None, false),
         (scope, member) => {
             let mut search = GrantSearch::new(&mut db, scope, member, clock::now()).await?;
-            Some(search.next_page(&mut db, MOST + 1).await?.grants)
+            let page = search.next_page(&mut db, MOST).await?;
+            (Some(by_holder(&page.grants)), page.next.is_some())
         }
     };
-    let changes = query::changes(&mut db, &filter, after, 100).await?;
-    render(&History { scope: scope.unwrap_or_default(), member: member.unwrap_or_default(), held, changes })
+    let mut changes = query::changes(&mut db, &filter, after, 100).await?;
+    changes.changes = by_holder(&changes.changes);
+    render(&History { scope: scope.unwrap_or_default(), member: member.unwrap_or_default(), held, is_cut, changes })
 }

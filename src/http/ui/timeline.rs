@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::model::{Action, FindingGrant, Status, Time};
 use crate::query::{Detail, ShownChange};
-use crate::report::lines;
+use crate::report::{by_holder, lines};
 
 /// As many as fit on a phone.
 const MOMENTS: usize = 10;
@@ -54,7 +54,8 @@ impl Timeline {
         }
         let earlier_moments = groups.len().saturating_sub(MOMENTS);
         let (groups, finding) = (&groups[earlier_moments..], &detail.finding);
-        let mut grants: Vec<_> = finding.grants.iter().filter(|shown| shown.present.is_some()).collect();
+        let mut grants = by_holder(&finding.grants);
+        grants.retain(|shown| shown.present.is_some());
         grants.sort_by_key(|shown| std::cmp::Reverse(shown.adds + shown.removes));
         let end = if finding.status == Status::Open { now } else { finding.last_seen };
         let lanes = grants.iter().take(LANES).map(|shown| lane(shown, groups, &detail.changes, end)).collect();
@@ -127,11 +128,16 @@ fn lane(shown: &FindingGrant, groups: &[Vec<&ShownChange>], all: &[ShownChange],
 }
 
 fn moment(group: &[&ShownChange], names_member: bool) -> Moment {
-    let what = group.iter().map(|change| {
+    let changes = by_holder(&group.iter().copied().cloned().collect::<Vec<_>>());
+    let what = changes.iter().map(|change| {
         format!(
             "{} {}",
             if change.action == Action::Added { "added" } else { "removed" },
-            if names_member { crate::cloud::short_member(&change.scope, &change.grant.member) } else { "it" }
+            if names_member {
+                crate::cloud::short_member(&change.scope, &change.grant.member, &change.who)
+            } else {
+                "it".into()
+            }
         )
     });
     Moment {

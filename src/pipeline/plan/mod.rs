@@ -159,7 +159,7 @@ impl PlanChecker {
         let after = claims_after(plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
         let check = Check { plan, state: name, after, settings: rules.settings, ignores: &rules.ignores, now };
         let (mut loader, mut gaps) = (rules.loader(db, now).await?, Gaps::new(plan, name, &scopes.changed));
-        loader.learn_role_names(scopes.readings.values().flatten().flat_map(|reading| &reading.role_names));
+        scopes.readings.values().flatten().for_each(|reading| loader.learn_names(reading));
         let mut report = Report { fixed: Some(Vec::new()), not_checked: plan.not_checked.clone(), ..Report::default() };
         for scope in &scopes.all {
             let (last_read, memory) =

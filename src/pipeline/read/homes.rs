@@ -21,7 +21,7 @@ pub async fn own_home(store: &Store, readers: Option<&Readers>, shown: &BTreeSet
     for reader in readers.iter().flat_map(|readers| readers.all()).filter(|_| shown.len() <= 1) {
         own = tokio::time::timeout(PATIENCE, reader.own_home()).await.ok().flatten().or(own);
     }
-    Ok(own.filter(|own| shown.iter().all(|home| home == own)))
+    Ok(own.filter(|own| shown.iter().all(|home| *home == own.without_realm())))
 }
 
 /// Says whether it has changed, so that the states must be read again.

@@ -14,7 +14,7 @@ use crate::backend::{Backends, CodeCache, Fetched, Found, Place};
 use crate::clock;
 use crate::cloud::{DIALECTS, dialect_of};
 use crate::detect::find_flaws;
-use crate::model::{Claim, Code, FailureKind, Homeless, NotChecked, SourceId, Time};
+use crate::model::{Claim, Code, FailureKind, Home, Homeless, NotChecked, SourceId, Time};
 use crate::net::Failure;
 use crate::pipeline::record::lock::{Locked, STALE, record_lock};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
@@ -131,7 +131,7 @@ impl SingleReader {
         let is_homeless = |scope| dialect_of(scope).homeless(scope) == Some(Homeless::Unknown);
         let homes = StateHomes {
             wants_own: found.home.is_none() && snapshot.claims.keys().any(is_homeless),
-            shown: snapshot.homes.iter().chain(&found.home).cloned().collect(),
+            shown: snapshot.homes.iter().chain(&found.home).map(Home::without_realm).collect(),
         };
         snapshot.decide_lists(source.code.as_ref().map(|(code, _)| code));
         fallback.house_state(&mut snapshot, DIALECTS);

@@ -2,6 +2,7 @@
 //! may change.
 
 pub mod lock;
+mod names;
 pub mod policy;
 pub mod renames;
 pub mod state;

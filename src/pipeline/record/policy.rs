@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use super::names::record_lookups;
 use crate::cloud::Reading;
 use crate::history::Read;
-use crate::model::{FailureKind, Policy, Role, Scope, SourceId, SourceType, Time};
+use crate::model::{FailureKind, Lookup, Member, Policy, Role, Scope, SourceId, SourceType, Time};
 use crate::net::Failure;
 use crate::store::content::Content;
 use crate::store::scope::LastRead;
@@ -25,6 +26,7 @@ pub enum PolicyRead {
     Read {
         policies: BTreeMap<Scope, Hashed>,
         role_names: Vec<(Role, String)>,
+        members: Option<std::result::Result<Vec<(Member, Lookup)>, Failure>>,
         just_in_time: Option<std::result::Result<(), Failure>>,
     },
     Gone,
@@ -32,10 +34,10 @@ pub enum PolicyRead {
 }
 
 impl PolicyRead {
-    pub fn new(Reading { policies, role_names, just_in_time, .. }: Reading) -> Self {
+    pub fn new(Reading { policies, role_names, members, just_in_time, .. }: Reading) -> Self {
         let Some(policies) = policies else { return Self::Gone };
         let policies = policies.into_iter().map(|(scope, policy)| (scope, hashed(policy))).collect();
-        Self::Read { policies, role_names, just_in_time }
+        Self::Read { policies, role_names, members, just_in_time }
     }
 
     /// None unless it was read.
@@ -77,8 +79,17 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
             return source::failed(db, &id, &failure, at).await;
         }
         PolicyRead::Gone => scope::set_gone(db, reader).await?,
-        PolicyRead::Read { mut policies, role_names, just_in_time } => {
+        PolicyRead::Read { mut policies, role_names, members, just_in_time } => {
             record_role_names(db, &role_names).await?;
+            let directory = SourceId::new(SourceType::Directory, reader.as_str());
+            match members {
+                Some(Ok(lookups)) => {
+                    record_lookups(db, &lookups, at).await?;
+                    source::forget(db, &directory).await?;
+                }
+                Some(Err(failure)) => source::failed(db, &directory, &failure, at).await?,
+                None => {}
+            }
             let list = SourceId::new(SourceType::JustInTime, reader.as_str());
             match just_in_time {
                 Some(Ok(())) => source::forget(db, &list).await?,

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use super::names::record_state_names;
 use super::renames::{NewScope, rename_state, take_over_former_names};
 use crate::cloud::reader_of;
 use crate::model::{
-    Account, Address, Apply, FlawedBlock, Kind, NotChecked, Role, Scope, SourceId, StateName, Time, digest,
+    Account, Address, Apply, Claim, FlawedBlock, Kind, Member, MemberName, NotChecked, Role, Scope, SourceId,
+    StateName, Time, digest,
 };
 use crate::net::Failure;
 use crate::store::claim_span::Span;
@@ -33,6 +35,7 @@ pub struct Parsed {
     claims: BTreeMap<Scope, Claims>,
     accounts: Vec<Account>,
     homes: StateHomes,
+    principals: Vec<(Member, MemberName)>,
     code: Option<Content>,
     role_names: BTreeMap<Role, String>,
     notes: Vec<NotChecked>,
@@ -44,13 +47,18 @@ pub struct Parsed {
 struct Claims {
     content: Content,
     addresses: Vec<Address>,
+    /// They are no reason to read the scope.
+    are_passive: bool,
 }
 
 impl Parsed {
     /// Its flaws are stored beside its claims, under the name of its code.
     pub fn with_flaws(mut self, state: &StateName, flaws: &[FlawedBlock]) -> Self {
         if !flaws.is_empty() {
-            self.claims.insert(Scope::code_of(state), Claims { content: Content::of(&flaws), addresses: Vec::new() });
+            self.claims.insert(
+                Scope::code_of(state),
+                Claims { content: Content::of(&flaws), addresses: Vec::new(), are_passive: false },
+            );
         }
         self
     }
@@ -65,7 +73,10 @@ impl Parsed {
         let role_names = named.map(|(name, grant)| (grant.role.clone(), name.to_owned())).collect();
         let claims = snapshot.claims.into_iter().map(|(scope, claims)| {
             let addresses = claims.iter().map(|claim| claim.address.clone()).collect();
-            (scope, Claims { content: Content::of(&claims), addresses })
+            (
+                scope,
+                Claims { content: Content::of(&claims), addresses, are_passive: claims.iter().all(Claim::is_passive) },
+            )
         });
         Self {
             // Whatever a state holds there, this fits an index.
@@ -75,6 +86,7 @@ impl Parsed {
             claims: claims.collect(),
             accounts: snapshot.accounts,
             homes: StateHomes::default(),
+            principals: Vec::from_iter(snapshot.principals),
             code,
             role_names,
             notes: snapshot.not_checked,
@@ -129,6 +141,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
             for (role, name) in &parsed.role_names {
                 role_name::set(db, role, name).await?;
             }
+            record_state_names(db, &parsed.principals).await?;
             let written = earlier.is_none_or(|earlier| {
                 (earlier.watched, &earlier.lineage, earlier.serial) != (true, &row.lineage, row.serial)
             });
@@ -186,6 +199,8 @@ async fn record_claims(
         }
         current = claim_span::current(db, name).await?;
     }
+    let passive: HashSet<_> =
+        claims.iter().filter(|(_, claims)| claims.are_passive).map(|(scope, _)| scope.clone()).collect();
     let mut spans = Vec::new();
     for span in current {
         let content = claims.remove(&span.spelled).map(|claims| claims.content);
@@ -208,7 +223,9 @@ async fn record_claims(
     if written {
         apply::add(db, name, apply).await?;
         for (scope, at) in &touched {
-            read_at_once(db, scope, *at).await?;
+            if !passive.contains(scope) || scope::mark_dirty_if_watched(db, scope).await? {
+                read_at_once(db, scope, *at).await?;
+            }
         }
     }
     Ok(())

@@ -15,7 +15,7 @@ pub enum Expression {
     Is(Value),
     /// Nothing but `var.NAME` or `local.NAME`.
     Names(String),
-    /// It is made from these variables and locals, and is not null.
+    /// It is made from these variables and locals, and is null only if one of them is.
     MadeFrom(Vec<String>),
 }
 
@@ -60,7 +60,12 @@ impl Expression {
             {
                 Self::Is(Value::Unknown)
             }
-            _ if words.iter().any(|word| ["null", "try", "lookup", "one"].contains(word)) => Self::Is(Value::Unknown),
+            _ if words
+                .iter()
+                .any(|word| ["null", "try", "lookup", "one"].contains(word) || word.starts_with("each.value.")) =>
+            {
+                Self::Is(Value::Unknown)
+            }
             _ => {
                 let names = words.iter().filter(|word| is_name(word));
                 Self::MadeFrom(names.map(|word| word.splitn(3, '.').take(2).collect::<Vec<_>>().join(".")).collect())
@@ -111,11 +116,13 @@ impl<'a> Names<'a> {
             Expression::Names(name) => named(name, steps).unwrap_or(Value::Unknown),
             Expression::MadeFrom(names) => {
                 // Each name gets its share of the steps, so that locals which use each other twice cost no more.
-                let mut values = names.iter().map(|name| named(name, steps / names.len()));
-                if names.is_empty() || values.any(|value| value == Some(Value::Something)) {
-                    Value::Something
-                } else {
-                    Value::PerhapsEmpty
+                let values: Vec<_> =
+                    names.iter().map(|name| named(name, steps / names.len()).unwrap_or(Value::Unknown)).collect();
+                match values {
+                    // `toset(null)` is null, and so can either side of `a ? b : c` be.
+                    _ if values.contains(&Value::Null) || values.contains(&Value::Unknown) => Value::Unknown,
+                    _ if values.is_empty() || values.contains(&Value::Something) => Value::Something,
+                    _ => Value::PerhapsEmpty,
                 }
             }
         }

@@ -108,6 +108,15 @@ fn answer(held: &Held, request: &Request) -> Reply {
         }
         _ if !request.header("authorization").starts_with("Bearer ") => return Cloud::error(401, "no token"),
         ["subscriptions" | "providers", ..] => return azure(held, request),
+        ["beta" | "v1.0", ..] => return graph(held, request),
+        ["bigquery", _, rest] if request.param("datasetView") == "ACL" => {
+            let dataset = &held.recorded["gcp"]["datasets"][&rest["v2/".len()..]];
+            return if dataset.is_null() {
+                Cloud::error(403, "bigquery.datasets.getIamPolicy is denied")
+            } else {
+                Reply::new(200, dataset)
+            };
+        }
         ["logging", _, "entries:list"] => return entries(held, &request.json()),
         ["storage", ..] if !request.path.ends_with("/iam") => {
             return Cloud::error(403, "storage.buckets.get is denied");
@@ -118,7 +127,8 @@ fn answer(held: &Held, request: &Request) -> Reply {
         [_, _, "projects/481516234200"] => return Reply::new(200, json!({"projectId": "myproject"})),
         _ => return Cloud::error(403, "The caller does not have permission"),
     };
-    Reply::new(200, json!({"etag": "ACAB", "bindings": held.recorded["gcp"]["policies"][scope]["bindings"]}))
+    let policy = &held.recorded["gcp"]["policies"][scope];
+    Reply::new(200, json!({"etag": "ACAB", "bindings": policy["bindings"], "auditConfigs": policy["auditConfigs"]}))
 }
 
 fn cloud_of(entry: &Value) -> &str {
@@ -153,8 +163,36 @@ fn entries(held: &Held, query: &Value) -> Reply {
     Reply::new(200, json!({"entries": page, "nextPageToken": next}))
 }
 
+/// A group's members come one to a page. It knows the names in `entra.names`.
+fn graph(held: &Held, request: &Request) -> Reply {
+    let entra = &held.recorded["entra"];
+    let Some(group) = request.path.strip_prefix("/beta/groups/").and_then(|rest| rest.strip_suffix("/members")) else {
+        let named = |id: &Value| {
+            let name = entra["names"].get(id.as_str()?)?;
+            Some(json!({"id": id, "displayName": name, "@odata.type": "#microsoft.graph.servicePrincipal"}))
+        };
+        return Reply::new(
+            200,
+            json!({"value": request.json()["ids"].as_array().unwrap().iter().filter_map(named).collect::<Vec<_>>()}),
+        );
+    };
+    let Some(members) = entra["groups"][group]["members"].as_array() else {
+        return Cloud::error(403, "Insufficient privileges");
+    };
+    let start: usize = request.param("skip").parse().unwrap_or(0);
+    let next = (start + 1 < members.len())
+        .then(|| format!("http://{}{}?skip={}", request.header("host"), request.path, start + 1));
+    Reply::new(
+        200,
+        json!({"value": Vec::from_iter(members.get(start).map(|id| json!({"id": id}))), "@odata.nextLink": next}),
+    )
+}
+
 /// Two to a page.
 fn azure(held: &Held, request: &Request) -> Reply {
+    if let Some(vault) = held.recorded["azure"]["vaults"].get(&request.path) {
+        return Reply::new(200, vault);
+    }
     let items: Vec<_> = match (request.path.rsplit('/').next().unwrap(), &held.log) {
         ("roleAssignments", _) => {
             held.recorded["azure"]["assignments"].as_object().into_iter().flatten().map(|(_, own)| own).collect()

@@ -56,6 +56,7 @@ impl World {
         let mut env = vec![
             ("GOOGLE_OAUTH_ACCESS_TOKEN", "reader".into()),
             ("AZURE_ACCESS_TOKEN", "reader".into()),
+            ("AZURE_GRAPH_TOKEN", "reader".into()),
             ("AZURE_STORAGE_TOKEN", "reader".into()),
         ];
         env.extend(super::postgres::database_for(folder.path()).map(|url| ("FLAPWATCH_DATABASE", url)));

@@ -1,0 +1,68 @@
+//! What people call the roles and the members that are ids. The id stays the identity.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Dialect, Grant, Member, Role};
+
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    pub roles: HashMap<Role, String>,
+    pub members: HashMap<Member, Principal>,
+}
+
+/// What is known of a member that is an id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Principal {
+    pub name: MemberName,
+    /// The directory no longer knows it.
+    pub is_deleted: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct MemberName {
+    /// Where the member is an id, what people call it.
+    #[serde(default)]
+    pub member_name: Option<String>,
+    /// Such as "group" or "managed identity".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member_type: Option<String>,
+}
+
+/// What a directory answers about an id.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lookup {
+    Found(MemberName),
+    Absent,
+    /// So are all the others that were asked for, so this may be another tenant's directory.
+    AbsentWithAll,
+}
+
+impl MemberName {
+    pub const NONE: Self = Self { member_name: None, member_type: None };
+
+    pub fn new(name: Option<&str>, r#type: &str) -> Self {
+        Self { member_name: name.map(str::to_owned), member_type: Some(r#type.to_owned()) }
+    }
+
+    /// "deploy (service principal)". `id` stands in for a name that is not known.
+    pub fn label(&self, id: &str) -> String {
+        let r#type = self.member_type.as_ref().map(|r#type| format!(" ({type})"));
+        format!("{}{}", self.member_name.as_deref().unwrap_or(id), r#type.unwrap_or_default())
+    }
+}
+
+impl Names {
+    pub fn role<'a>(&'a self, grant: &'a Grant, dialect: &dyn Dialect) -> Option<&'a str> {
+        self.roles.get(&grant.role).map(String::as_str).or(dialect.role_name(&grant.role))
+    }
+
+    pub fn principal(&self, member: &Member, dialect: &dyn Dialect) -> Option<&Principal> {
+        if self.members.is_empty() { None } else { self.members.get(&dialect.principal_id(member)?) }
+    }
+
+    pub fn member(&self, member: &Member, dialect: &dyn Dialect) -> &MemberName {
+        self.principal(member, dialect).map_or(&MemberName::NONE, |principal| &principal.name)
+    }
+}

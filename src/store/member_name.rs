@@ -1,0 +1,62 @@
+//! What people call the members that are ids, and which of them the directory no longer knows.
+
+use std::collections::HashMap;
+
+use sqlx::{FromRow, query, query_as};
+
+use super::column::{Flag, without_nul};
+use super::{Db, Result, role_name};
+use crate::model::{Member, MemberName, Names, Principal, Time};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Known {
+    pub principal: Principal,
+    pub is_from_state: bool,
+    /// The directory has known it.
+    pub was_found: bool,
+    pub absent_since: Option<Time>,
+}
+
+#[derive(FromRow)]
+struct Row {
+    member: String,
+    name: Option<String>,
+    r#type: Option<String>,
+    is_from_state: Flag,
+    was_found: Flag,
+    absent_since: Option<Time>,
+    is_deleted: Flag,
+}
+
+pub async fn all(db: &mut Db) -> Result<HashMap<Member, Known>> {
+    let sql = "SELECT member, name, type, is_from_state, was_found, absent_since, is_deleted FROM member_name";
+    let known = |row: Row| {
+        let name = MemberName { member_name: row.name, member_type: row.r#type };
+        let principal = Principal { name, is_deleted: row.is_deleted.0 };
+        let known = Known {
+            principal,
+            is_from_state: row.is_from_state.0,
+            was_found: row.was_found.0,
+            absent_since: row.absent_since,
+        };
+        (Member::from_canonical(&row.member), known)
+    };
+    Ok(query_as(sql).fetch_all(db).await?.into_iter().map(known).collect())
+}
+
+/// Those of roles too.
+pub async fn names(db: &mut Db) -> Result<Names> {
+    let members = all(db).await?.into_iter().map(|(member, known)| (member, known.principal)).collect();
+    Ok(Names { members, roles: role_name::all(db).await? })
+}
+
+pub async fn set(db: &mut Db, member: &Member, known: &Known) -> Result<()> {
+    let sql = "INSERT INTO member_name (member, name, type, is_from_state, was_found, absent_since, is_deleted)
+               VALUES ($1, $2, $3, $4, $5, $6, $7)
+               ON CONFLICT (member) DO UPDATE
+               SET name = $2, type = $3, is_from_state = $4, was_found = $5, absent_since = $6, is_deleted = $7";
+    let Principal { name: MemberName { member_name, member_type }, is_deleted } = &known.principal;
+    let [name, r#type] = [member_name, member_type].map(|text| text.as_deref().map(without_nul));
+    let query = query(sql).bind(without_nul(member.as_str())).bind(name).bind(r#type).bind(Flag(known.is_from_state));
+    query.bind(Flag(known.was_found)).bind(known.absent_since).bind(Flag(*is_deleted)).execute(db).await.map(drop)
+}
