@@ -13,6 +13,8 @@ COPY --from=build --chown=65532:65532 /out/data /data
 USER 65532:65532
 WORKDIR /data
 VOLUME /data
+# With a heap for each thread, what one of them frees is of no use to the others.
+ENV MALLOC_ARENA_MAX=1
 ENV FLAPWATCH_LISTEN=0.0.0.0:8080 FLAPWATCH_DATABASE=sqlite:///data/flapwatch.db
 EXPOSE 8080
 HEALTHCHECK --interval=30s --timeout=5s --start-period=10s CMD ["/usr/local/bin/flapwatch", "health"]

@@ -122,10 +122,17 @@ pub fn large() {
         };
         account.estate.write_state(0, 1, &[block("aws_iam_role", (0..roles).map(role)), attachments(roles)]);
         std::fs::write(account.estate.path("main.tf"), r#"resource "aws_iam_role" "all" {}"#).unwrap();
-        for (source, words) in [("source = '.'", "with"), ("", "without")] {
+        // The container sets one heap, and 0 leaves it to the C library.
+        for (source, words, heaps) in
+            [("source = '.'", "with", "0"), ("source = '.'", "with one heap and", "1"), ("", "without", "0")]
+        {
             std::fs::write(account.estate.path("flapwatch.toml"), format!("[[state]]\nurl = 's0.tfstate'\n{source}"))
                 .unwrap();
-            let cost = median(3, || account.with_keys(account.estate.first_scan()));
+            let cost = median(3, || {
+                let mut scan = account.with_keys(account.estate.first_scan());
+                scan.env("MALLOC_ARENA_MAX", heaps);
+                scan
+            });
             println!(
                 "{roles} roles and {} attachments, {words} a source: {cost}, {} calls",
                 roles * 10,

@@ -26,6 +26,11 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
              {declarers}."
         );
     }
+    if draft.cause() == Some(Cause::BindingVsBinding) && view.dialect.is_by_holder(&view.facts.scope) {
+        return format!(
+            "A holder has one entry there. Put all its permissions in one of {owners}, and forget the others {HOW_TO_FORGET}."
+        );
+    }
     let member_resource = member_resource(view, draft);
     let lists = draft.grants().into_iter().flat_map(|grant| view.owners(grant));
     let (lists, parents): (BTreeSet<_>, Vec<_>) =

@@ -185,9 +185,9 @@ impl Claim {
         self.assignment.as_ref().is_none_or(|own| own.starts <= Some(time) && own.ends.is_none_or(|end| time < end))
     }
 
-    /// It only explains what the cloud does by itself, which is no reason to watch its scope.
+    /// It only explains grants, which is no reason to watch its scope.
     pub fn is_passive(&self) -> bool {
-        !self.agents.is_empty()
+        !self.agents.is_empty() || self.mirror.is_some()
     }
 
     pub fn territories(&self) -> impl Iterator<Item = &Territory> {

@@ -44,16 +44,22 @@ impl Claim {
     }
 
     /// What is left of a list's claim, given how it is written.
-    pub fn given(mut self, writing: Writing) -> Option<Self> {
+    pub fn given(self, writing: Writing) -> Option<Self> {
         match writing {
-            Writing::LeftOut => return None,
-            Writing::Written => {}
-            Writing::Ignored | Writing::Unknown => {
-                let territory = self.territory.take().filter(|_| writing == Writing::Unknown);
-                self.mirror = Some(Box::new(Mirror { grants: std::mem::take(&mut self.declares), territory }));
+            Writing::LeftOut => None,
+            Writing::Written => Some(self),
+            Writing::Ignored => Some(self.explaining_only()),
+            Writing::Unknown => {
+                let mirror = Some(Box::new(Mirror { grants: self.declares, territory: self.territory }));
+                Some(Self { mirror, declares: Vec::new(), territory: None, ..self })
             }
         }
-        Some(self)
+    }
+
+    /// Its grants are then never `missing` or `unmanaged`.
+    pub fn explaining_only(self) -> Self {
+        let mirror = Some(Box::new(Mirror { grants: self.declares, territory: None }));
+        Self { mirror, declares: Vec::new(), territory: None, ..self }
     }
 
     /// What it would own, for a list of which nothing tells whether it is written.

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::MemberName;
+
 /// Who holds a grant, such as `user:kim@example.com` or a principal's id. Each has one spelling, but for the form
 /// `kind/Name`: that keeps its letter case for people to read, and is compared without it.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
@@ -21,8 +23,8 @@ impl Member {
     }
 
     /// What stands in for an id where a resource has only the principal's name.
-    pub fn standing_in_for(name: &str) -> Self {
-        Self::from_canonical(&format!("named:{}", name.to_lowercase()))
+    pub fn standing_in_for(name: &MemberName) -> Self {
+        Self::from_canonical(&format!("named:{}", name.label("").to_lowercase()))
     }
 
     pub fn as_str(&self) -> &str {

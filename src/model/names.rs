@@ -35,6 +35,8 @@ pub struct MemberName {
 pub enum Lookup {
     Found(MemberName),
     Absent,
+    /// Too few were asked for to show that this is the right directory.
+    AbsentAlone,
     /// So are all the others that were asked for, so this may be another tenant's directory.
     AbsentWithAll,
 }

@@ -1,7 +1,5 @@
 //! What people call the members that are ids, and which of them the directory no longer knows.
 
-use std::collections::HashMap;
-
 use sqlx::{FromRow, query, query_as};
 
 use super::column::{Flag, without_nul};
@@ -28,25 +26,32 @@ struct Row {
     is_deleted: Flag,
 }
 
-pub async fn all(db: &mut Db) -> Result<HashMap<Member, Known>> {
-    let sql = "SELECT member, name, type, is_from_state, was_found, absent_since, is_deleted FROM member_name";
-    let known = |row: Row| {
+impl From<Row> for Known {
+    fn from(row: Row) -> Self {
         let name = MemberName { member_name: row.name, member_type: row.r#type };
         let principal = Principal { name, is_deleted: row.is_deleted.0 };
-        let known = Known {
+        Self {
             principal,
             is_from_state: row.is_from_state.0,
             was_found: row.was_found.0,
             absent_since: row.absent_since,
-        };
-        (Member::from_canonical(&row.member), known)
-    };
-    Ok(query_as(sql).fetch_all(db).await?.into_iter().map(known).collect())
+        }
+    }
+}
+
+pub async fn get(db: &mut Db, member: &Member) -> Result<Known> {
+    let row: Option<Row> = query_as("SELECT * FROM member_name WHERE member = $1")
+        .bind(without_nul(member.as_str()))
+        .fetch_optional(db)
+        .await?;
+    Ok(row.map(Known::from).unwrap_or_default())
 }
 
 /// Those of roles too.
 pub async fn names(db: &mut Db) -> Result<Names> {
-    let members = all(db).await?.into_iter().map(|(member, known)| (member, known.principal)).collect();
+    let rows: Vec<Row> = query_as("SELECT * FROM member_name").fetch_all(&mut *db).await?;
+    let members =
+        rows.into_iter().map(|row| (Member::from_canonical(&row.member), Known::from(row).principal)).collect();
     Ok(Names { members, roles: role_name::all(db).await? })
 }
 

@@ -30,7 +30,9 @@ fn a_listed_subscription_covers_what_is_under_it_but_not_what_it_inherits_or_pim
     let report = world.scan();
     assert_eq!(
         each(&report["findings"], "summary"),
-        ["lee was granted Reader on resourcegroups/web, and no watched state declares it"]
+        [
+            "lee was granted Reader on resource group web of subscription 11111111-2222-4333-8444-555555555555, and no watched state declares it"
+        ]
     );
 }
 

@@ -118,7 +118,8 @@ fn the_cli_gives_the_token() {
     install_az(&mut world);
     reads_with(&world, "from-az");
     let asked = std::fs::read_to_string(world.path("asked")).unwrap();
-    assert!(asked.lines().count() == 1 && asked.contains(&format!("{}/.default", world.cloud.server.url)), "{asked}");
+    // One is for Resource Manager, and one for Graph.
+    assert!(asked.lines().count() == 2 && asked.contains(&format!("{}/.default", world.cloud.server.url)), "{asked}");
 }
 
 #[test]

@@ -30,7 +30,8 @@ fn hold(world: &World, assignments: &[[&str; 4]], names: Value) {
 
 #[test]
 fn a_state_names_its_own_and_graph_the_rest_and_the_matcher_takes_either() {
-    let world = World::for_daemon();
+    let mut world = World::for_daemon();
+    world.azure = "subscriptions = ['s']".into();
     let identity = resource("azurerm_user_assigned_identity", "api", json!({"name": "api-prod", "principal_id": API}));
     world.state("app", &[identity, declared(API)]);
     hold(&world, &[[GROUP, READER, WORKER, "ServicePrincipal"]], json!({API: "another name", WORKER: "worker"}));
@@ -78,7 +79,8 @@ fn a_clusters_own_grant_is_an_agents_and_no_reason_to_read_its_subscription() {
     let assigned = format!("{GROUP}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/aks");
     let cluster =
         json!({"node_resource_group_id": GROUP, "identity": [{"principal_id": "", "identity_ids": [assigned]}]});
-    world.state("app", &[resource("azurerm_kubernetes_cluster", "main", cluster)]);
+    let identity = resource("azurerm_user_assigned_identity", "aks", json!({"name": "aks", "principal_id": API}));
+    world.state("app", &[resource("azurerm_kubernetes_cluster", "main", cluster), identity]);
     world.scan();
     assert!(world.cloud.server.requests().is_empty());
 

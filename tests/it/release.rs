@@ -152,7 +152,14 @@ fn a_released_database_keeps_its_ids_times_and_mutes() {
     let mut expected = lasting(&pinned_json("drift.json"));
     expected.retain(|finding| finding[0] != FALSE_CONFLICT);
     assert_eq!(lasting(&daemon.get("/drift")), expected);
-    assert_eq!(daemon.get("/changes")["changes"], pinned_json("changes.json")["changes"]);
+    // This field has been added since.
+    let mut changes = daemon.get("/changes")["changes"].take();
+    changes
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(|change| drop(change.as_object_mut().unwrap().remove("member_name").unwrap()));
+    assert_eq!(changes, pinned_json("changes.json")["changes"]);
     let told: Vec<_> = hook.requests().iter().map(|request| request.json()).collect();
     let told: Vec<_> = told.iter().map(|body| (&body["type"], &body["data"]["id"])).collect();
     assert_eq!(told, [(&json!("finding.resolved"), &json!(FALSE_CONFLICT))]);

@@ -55,7 +55,7 @@ fn with_graph_vaults_and_datasets_refused_there_is_no_error_and_it_says_what_to_
         ("vault-mirrors-the-cloud", 4),
         ("entra-group-members", 1),
         ("dataset-mirrors-the-cloud", 4),
-        ("azure-calm", 1),
+        ("azure-calm", 2),
     ] {
         world.show(case, step);
     }

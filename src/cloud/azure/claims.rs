@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use super::names::{grant, scope};
 use crate::model::{Address, Assignment, Claim, ClaimKind, Role, Scope, Time, digest};
+use crate::terraform::Fields;
 
 pub const AZURERM: &str = "azurerm_role_assignment";
 pub const PIM_ACTIVE: &str = "azurerm_pim_active_role_assignment";
 pub const AZAPI: &str = "azapi_resource";
-const AZAPI_TYPE: &str = "microsoft.authorization/roleassignments@";
 
 #[derive(Deserialize)]
 struct Azurerm {
@@ -75,19 +75,34 @@ struct Properties {
     description: Option<String>,
 }
 
-/// For an `azapi_resource`.
-pub fn is_assignment(attributes: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Typed {
-        r#type: String,
+/// What an `azapi_resource` grants.
+#[derive(PartialEq)]
+pub enum AzapiGrant {
+    Assignment,
+    /// Through PIM, for a time that the state does not show.
+    Scheduled,
+    Unseen,
+}
+
+impl AzapiGrant {
+    pub fn of(attributes: &str) -> Option<Self> {
+        let r#type = Fields::new(attributes).get::<String>("type")?.to_lowercase();
+        match r#type.split('@').next()? {
+            "microsoft.authorization/roleassignments" => Some(Self::Assignment),
+            "microsoft.authorization/roleassignmentschedulerequests" => {
+                attributes.contains("AdminAssign").then_some(Self::Scheduled)
+            }
+            other => (other.ends_with("roleassignments") || other.ends_with("/accesspolicies")).then_some(Self::Unseen),
+        }
     }
-    serde_json::from_str::<Typed>(attributes).is_ok_and(|typed| typed.r#type.to_lowercase().starts_with(AZAPI_TYPE))
 }
 
 /// The error says which attribute is at fault, and never what it holds.
 pub fn claim(r#type: &str, address: Address, attributes: &str) -> Result<(Scope, Claim), &'static str> {
     const WRONG: &str = "has an attribute of the wrong type";
+    let azapi = (r#type == AZAPI).then(|| AzapiGrant::of(attributes)).flatten();
     let assignment = match r#type {
+        _ if azapi == Some(AzapiGrant::Unseen) => return Err("grants access in a way that is not followed"),
         AZURERM | PIM_ACTIVE => serde_json::from_str(attributes).or(Err(WRONG))?,
         _ => {
             let Azapi { name, parent_id, body } = serde_json::from_str(attributes).or(Err(WRONG))?;
@@ -123,6 +138,7 @@ pub fn claim(r#type: &str, address: Address, attributes: &str) -> Result<(Scope,
     };
     let claim =
         Claim { assignment: Some(Box::new(details)), ..Claim::new(address, ClaimKind::Member, vec![grant], None) };
+    let claim = if azapi == Some(AzapiGrant::Scheduled) { claim.explaining_only() } else { claim };
     Ok((scope(&some(assignment.scope).ok_or("has no scope")?), claim))
 }
 

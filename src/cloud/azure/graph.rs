@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::client::Azure;
-use super::names::member;
+use super::names::{MANAGED_IDENTITY, member};
 use super::{Auth, Config, Environment, group};
 use crate::clock;
 use crate::cloud::Reading;
@@ -70,7 +70,7 @@ impl DirectoryObject {
     fn name(&self) -> MemberName {
         let r#type = match (self.r#type.rsplit('.').next().unwrap_or_default(), self.service_principal_type.as_deref())
         {
-            (_, Some("ManagedIdentity")) => "managed identity",
+            (_, Some("ManagedIdentity")) => MANAGED_IDENTITY,
             ("servicePrincipal", _) => "service principal",
             ("", _) => "principal",
             (other, _) => other,
@@ -104,7 +104,11 @@ impl Azure {
         }
         let names = lock(&directory.names);
         let name = |id: &Member| names.get(id).and_then(|(_, name)| name.clone());
-        let absent = if ids.iter().any(|id| name(id).is_some()) { Lookup::Absent } else { Lookup::AbsentWithAll };
+        let absent = match ids.len() {
+            _ if ids.iter().any(|id| name(id).is_some()) => Lookup::Absent,
+            ..=2 => Lookup::AbsentAlone,
+            _ => Lookup::AbsentWithAll,
+        };
         Ok(ids.iter().map(|id| (id.clone(), name(id).map_or(absent.clone(), Lookup::Found))).collect())
     }
 

@@ -43,7 +43,7 @@ pub fn claim(address: Address, resource: &Attributes) -> Result<(Scope, Claim), 
     let claim = match resource.r#type {
         MEMBER => single("member_object_id")?,
         // It comes and goes by its schedule, so it explains a member and insists on none.
-        SCHEDULE => single("principal_id")?.given(Writing::Ignored).ok_or("has no member")?,
+        SCHEDULE => single("principal_id")?.explaining_only(),
         _ => {
             let grants = fields.list::<String>("members")?.iter().map(|id| grant(id)).collect();
             let (target, provider) =

@@ -6,6 +6,7 @@ use crate::model::{Condition, Grant, Member, Role, Scope};
 
 pub const ACCESS_POLICIES: &str = "/accesspolicies";
 pub const VAULTS: &str = "/providers/microsoft.keyvault";
+pub const MANAGED_IDENTITY: &str = "managed identity";
 const GROUPS: &str = "//graph.microsoft.com/groups/";
 
 /// From a resource id, with any doubled or trailing slash.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::group::GROUP;
-use super::names::{group_scope, member, scope};
+use super::names::{MANAGED_IDENTITY, group_scope, member, scope};
 use crate::model::{Attributes, Member, MemberName, Object, Scope};
 use crate::terraform::Fields;
 
@@ -32,11 +32,11 @@ pub fn principal_name(resource: &Attributes) -> Option<(Member, MemberName)> {
         "azuread_group" | "azuread_group_without_members" => "group",
         "azuread_service_principal" => "service principal",
         // Most resources have no identity, and need not be parsed.
-        _ if resource.json.contains("\"principal_id\"") => "managed identity",
+        _ if resource.json.contains("\"principal_id\"") => MANAGED_IDENTITY,
         _ => return None,
     };
     let fields = Fields::new(resource.json);
-    let id = if r#type == "managed identity" {
+    let id = if r#type == MANAGED_IDENTITY {
         principal(resource.r#type, &fields)?
     } else {
         member(fields.text("object_id")?)

@@ -52,7 +52,10 @@ const PERMISSIONS: [(&str, &str); 4] = [
 ];
 
 /// Access that a type with one of these endings gives is not followed, unless it is a granting type.
-const UNSEEN_ENDINGS: [&str; 10] = [
+const UNSEEN_ENDINGS: [&str; 13] = [
+    "_application_owner",
+    "_federated_identity_credential",
+    "_mongo_user_definition",
     "_role_assignment",
     "_role_member",
     "_access_policy",
@@ -90,7 +93,7 @@ impl Provider for AzureProvider {
 
     fn grants_something(&self, r#type: &str, attributes: &str) -> bool {
         match r#type {
-            AZAPI => claims::is_assignment(attributes),
+            AZAPI => claims::AzapiGrant::of(attributes).is_some(),
             vault::VAULT => !vault::uses_rbac(attributes),
             group::GROUP => !group::is_filled_elsewhere(attributes),
             _ => self.granting_type(r#type).is_some(),

@@ -89,7 +89,6 @@ impl Dialect for GoogleDialect {
     fn member_resource(&self, _: &Scope, grant: Option<&Grant>) -> &'static str {
         match grant {
             Some(grant) if audit_config::service_of(grant).is_some() => "`_iam_audit_config`",
-            Some(grant) if grant.role.as_str() == dataset::AUTHORIZED => "entry of `google_bigquery_dataset_access`",
             _ => "`_iam_member`",
         }
     }

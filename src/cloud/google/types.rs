@@ -6,7 +6,8 @@ use crate::model::{Address, Attributes, Claim, GrantingType, Scope, Spelling};
 use crate::terraform::{Fields, provider_argument};
 
 /// Access that these give is not followed.
-pub const UNSEEN: [&str; 13] = [
+pub const UNSEEN: [&str; 14] = [
+    "google_alloydb_user",
     "google_storage_object_acl",
     "google_storage_object_access_control",
     "google_storage_default_object_acl",

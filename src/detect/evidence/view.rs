@@ -123,10 +123,8 @@ impl<'a> View<'a> {
     }
 
     fn is_a_resources_agent(&self, grant: &Grant) -> bool {
-        let by_name =
-            || Some(Grant { member: Member::standing_in_for(self.who(grant).member_name.as_ref()?), ..grant.clone() });
-        !self.agents.is_empty()
-            && (self.agents.contains(grant) || by_name().is_some_and(|named| self.agents.contains(&named)))
+        let by_name = || Grant { member: Member::standing_in_for(self.who(grant)), ..grant.clone() };
+        !self.agents.is_empty() && (self.agents.contains(grant) || self.agents.contains(&by_name()))
     }
 
     pub fn who(&self, grant: &Grant) -> &'a MemberName {

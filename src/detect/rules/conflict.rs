@@ -61,7 +61,14 @@ pub fn sides(view: &View, grant: &Grant) -> Option<Sides> {
     }
     let all = [declarers, &removers].concat();
     let on_principle = removers.iter().all(|remover| remover.claim.kind == ClaimKind::Remove);
-    let cause = if on_principle { Cause::MemberVsRemove } else { leading_pair(&all) };
+    // Owners that only take the grant along with their own writes do not fight each other.
+    let by_the_way =
+        removers.iter().all(|remover| remover.claim.territory.as_ref().is_some_and(|own| !own.covers(grant)));
+    let cause = match (on_principle, by_the_way) {
+        (true, _) => Cause::MemberVsRemove,
+        (_, true) => leading_pair(&all[..=declarers.len()]),
+        _ => leading_pair(&all),
+    };
     Some(Sides::new(grant, cause, &all, [side(declarers, Side::Declares), side(&removers, Side::Removes)].concat()))
 }
 

@@ -31,11 +31,10 @@ pub fn marks(view: &View) -> Vec<Mark> {
     let sure = view.is_current() && view.all_states_readable();
     let marks = view.live_grants().filter(|grant| !view.is_declared(grant)).filter_map(|grant| {
         let resources = side(&view.removers(grant), Side::Removes);
-        let is_alarming = || view.traits(grant).is_public || view.traits(grant).is_admin;
         (!resources.is_empty()).then(|| Mark {
             resources,
             sure,
-            ..Mark::new(Kind::Unexpected, if is_alarming() { Severity::High } else { Severity::Medium }, grant)
+            ..Mark::new(Kind::Unexpected, Severity::Medium, grant)
         })
     });
     marks.collect()

@@ -28,22 +28,19 @@ fn after(known: Known, lookup: &Lookup, at: Time) -> Known {
             let name = if known.is_from_state { known.principal.name } else { name.clone() };
             Known { principal: Principal { name, is_deleted: false }, was_found: true, absent_since: None, ..known }
         }
-        Lookup::AbsentWithAll if !known.was_found => known,
-        Lookup::Absent | Lookup::AbsentWithAll => {
+        Lookup::AbsentAlone | Lookup::AbsentWithAll if !known.was_found => known,
+        Lookup::Absent | Lookup::AbsentAlone | Lookup::AbsentWithAll => {
             let since = known.absent_since.unwrap_or(at);
-            let is_deleted = known.was_found || since + TIME_TO_APPEAR <= at;
+            let is_deleted = (known.was_found && *lookup != Lookup::AbsentWithAll) || since + TIME_TO_APPEAR <= at;
             Known { principal: Principal { is_deleted, ..known.principal }, absent_since: Some(since), ..known }
         }
     }
 }
 
 async fn update<T>(db: &mut Db, news: &[(Member, T)], change: impl Fn(Known, &T) -> Known) -> Result<()> {
-    if news.is_empty() {
-        return Ok(());
-    }
-    let (all, mut is_renamed, mut is_deleted_or_back) = (member_name::all(db).await?, false, false);
+    let (mut is_renamed, mut is_deleted_or_back) = (false, false);
     for (member, new) in news {
-        let before = all.get(member).cloned().unwrap_or_default();
+        let before = member_name::get(db, member).await?;
         let after = change(before.clone(), new);
         is_renamed |= after.principal.name != before.principal.name;
         is_deleted_or_back |= after.principal.is_deleted != before.principal.is_deleted;
