@@ -1,5 +1,6 @@
 //! What the pipeline asks of a cloud.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -78,6 +79,11 @@ pub trait Reader: Send + Sync {
     /// Where roles are ids, the one that people call by this name.
     async fn role_named(&self, _scope: &Scope, _name: &str) -> Option<Role> {
         None
+    }
+
+    /// Where members are ids: what the directory says of these. One that it cannot tell of is left out.
+    async fn name_members(&self, _ids: &BTreeSet<Member>) -> Vec<(Member, Lookup)> {
+        Vec::new()
     }
 
     /// The command that grants what a failure shows to be missing. `$FLAPWATCH` stands for flapwatch's identity.

@@ -1,5 +1,7 @@
 //! Every cloud's reader, and which one answers for a scope or a log.
 
+use std::collections::BTreeSet;
+
 use super::{LogId, Reader, Reading, Tables};
 use crate::model::{Claim, Scope};
 use crate::net::{Failure, Http};
@@ -35,6 +37,19 @@ impl Readers {
 
     pub async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
         self.of(reader)?.read(reader).await
+    }
+
+    /// A read names those who hold something. This adds those whom the claims name and who have lost it all.
+    pub async fn name_declared(&self, scope: &Scope, reading: &mut Reading, claims: Vec<&Claim>) {
+        let (Ok(reader), Some(Ok(named))) = (self.of(scope), &mut reading.members) else { return };
+        let grants = claims.into_iter().flat_map(|claim| &claim.declares);
+        let mut ids: BTreeSet<_> = grants.filter_map(|grant| reader.dialect().principal_id(&grant.member)).collect();
+        for (id, _) in named.iter() {
+            ids.remove(id);
+        }
+        if !ids.is_empty() {
+            named.extend(reader.name_members(&ids).await);
+        }
     }
 
     pub async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure> {

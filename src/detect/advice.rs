@@ -31,6 +31,12 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
             "A holder has one entry there. Put all its permissions in one of {owners}, and forget the others {HOW_TO_FORGET}."
         );
     }
+    let shares_a_resource = |grant: &&Grant| view.dialect.provider().is_some_and(|own| own.go_together(grant, grant));
+    if draft.cause() == Some(Cause::BindingVsBinding) && draft.grants().iter().all(shares_a_resource) {
+        return format!(
+            "Only one resource can set these. Put them all in one of {owners}, and forget the others {HOW_TO_FORGET}."
+        );
+    }
     let member_resource = member_resource(view, draft);
     let lists = draft.grants().into_iter().flat_map(|grant| view.owners(grant));
     let (lists, parents): (BTreeSet<_>, Vec<_>) =

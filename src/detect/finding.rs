@@ -6,7 +6,7 @@ use super::evidence::documents::own_statements;
 use super::{Draft, Key, View, phrase, rules};
 use crate::model::{
     Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Kind, Matcher,
-    NamedGrant, Status,
+    Member, NamedGrant, Status,
 };
 
 impl Draft {
@@ -60,6 +60,13 @@ impl Draft {
         ))
     }
 
+    /// Of the grants that are gone, or of all of them while none is.
+    fn harm(&self, view: &View) -> Option<String> {
+        let (gone, others): (Vec<_>, _) =
+            self.grants().into_iter().partition(|grant| view.present(grant) == Some(false));
+        view.dialect.harm_of_losing(if gone.is_empty() { &others } else { &gone })
+    }
+
     pub fn finding(&self, view: &View, id: FindingId) -> Finding {
         let (scope, words) = (&view.facts.scope, rules::words(view, self));
         let here = self.grants().into_iter().map(|grant| (scope, grant));
@@ -87,7 +94,7 @@ impl Draft {
             FindingResource { resource: resource.clone(), side, location, source }
         });
         let is_loss = self.kind().is_fight() || [Kind::Missing, Kind::Unexpected, Kind::Revoked].contains(&self.kind());
-        let harm = self.grants().into_iter().find_map(|grant| view.dialect.harm_of_losing(grant)).filter(|_| is_loss);
+        let harm = is_loss.then(|| self.harm(view)).flatten();
         Finding {
             id,
             kind: self.kind(),
@@ -120,5 +127,9 @@ impl Draft {
 fn actors<'a>(view: &View, grants: impl IntoIterator<Item = &'a Grant>) -> Vec<Actor> {
     let changes = grants.into_iter().flat_map(|grant| view.in_window(grant));
     let actors: BTreeSet<_> = changes.filter_map(|change| change.actor.as_ref()).collect();
-    actors.into_iter().cloned().collect()
+    let named = |actor: &Actor| {
+        let known = view.facts.names.member(&Member::from_canonical(&actor.principal.to_lowercase()), view.dialect);
+        Actor { name: known.member_name.clone(), ..actor.clone() }
+    };
+    actors.into_iter().map(named).collect()
 }

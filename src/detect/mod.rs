@@ -14,7 +14,7 @@ mod finding;
 mod flaws;
 mod foreseen;
 mod memory;
-mod phrase;
+pub mod phrase;
 mod rules;
 #[cfg(test)]
 mod tests;

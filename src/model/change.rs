@@ -42,11 +42,14 @@ pub struct Actor {
     /// Who impersonated the principal, or the name of the session in which it acted.
     pub via: Option<String>,
     pub client: Option<Client>,
+    /// In a finding, where the principal is an id: what people call it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
 }
 
 impl Actor {
     pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.via.iter().chain([&self.principal])
+        self.via.iter().chain([&self.principal]).chain(&self.name)
     }
 }
 

@@ -93,7 +93,7 @@ pub struct Claim {
     /// An old object that only waits to be destroyed. It explains a grant, and insists on nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub deposed: bool,
-    /// An owner whose source ignores changes to its members, so that it removes nothing.
+    /// What it lists may be only a copy of the cloud, as when its source ignores changes to its members.
     #[serde(skip)]
     pub lenient: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -76,7 +76,7 @@ pub trait Dialect: Sync {
     }
 
     /// For a grant that gives no access: what goes wrong without it.
-    fn harm_of_losing(&self, _grant: &Grant) -> Option<String> {
+    fn harm_of_losing(&self, _grants: &[&Grant]) -> Option<String> {
         None
     }
 

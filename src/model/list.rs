@@ -67,10 +67,11 @@ impl Claim {
         self.mirror.as_ref()?.territory.as_ref()
     }
 
-    /// For an undecided list that has turned out to be written.
+    /// For an undecided list that history shows to have been written. It may have been deleted from the code since, so
+    /// an entry that it shares with another resource is no duplicate.
     pub fn put_in_force(&mut self) {
         if let Some(mirror) = self.mirror.take() {
-            (self.declares, self.territory) = (mirror.grants, mirror.territory);
+            (self.declares, self.territory, self.lenient) = (mirror.grants, mirror.territory, true);
         }
     }
 }

@@ -54,7 +54,12 @@ pub fn statements(shown: &FindingGrant) -> Vec<String> {
 pub fn actor(actor: &Actor) -> String {
     let via = actor.via.as_ref().map(|via| format!(", via {via}"));
     let client = actor.client.map(|client| format!(" ({client})"));
-    format!("{}{}{}", actor.principal, via.unwrap_or_default(), client.unwrap_or_default())
+    format!(
+        "{}{}{}",
+        actor.name.as_ref().unwrap_or(&actor.principal),
+        via.unwrap_or_default(),
+        client.unwrap_or_default()
+    )
 }
 
 pub fn not_checked(note: &NotChecked) -> String {

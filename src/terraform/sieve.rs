@@ -19,6 +19,9 @@ const IN_BLOCK: usize = 3;
 const IN_INSTANCES: usize = 4;
 const IN_INSTANCE: usize = 5;
 
+/// A clue that no earlier instance gave, and the provider configuration that it is about.
+type NewClue = (String, Clue);
+
 pub struct Sieve {
     dialects: Dialects,
     kept: Vec<u8>,
@@ -196,7 +199,7 @@ impl Sieve {
 
     /// The instance that these bytes start with, and its length in them. It must stay whole if it is a principal, if the
     /// parser is to complain of it, or if it has a new clue: then the error has that.
-    fn cut_down(&self, bytes: &[u8]) -> Result<(Vec<u8>, usize), Option<(String, Clue)>> {
+    fn cut_down(&self, bytes: &[u8]) -> Result<(Vec<u8>, usize), Option<NewClue>> {
         let mut instances = serde_json::Deserializer::from_slice(bytes).into_iter();
         let Object::<&RawValue> { index_key, deposed, attributes, identity, provider: configuration } =
             instances.next().and_then(Result::ok).ok_or(None)?;

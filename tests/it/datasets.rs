@@ -90,5 +90,9 @@ fn an_audit_config_is_missed_when_it_goes_and_is_no_stranger_when_it_comes() {
     live(&[]);
     assert!(each(&world.scan()["findings"], "caveat")[0].contains("DATA_READ audit logs of allServices are off"));
     world.state("other", &[config("writes", "DATA_WRITE")]);
-    assert_eq!(each(&world.scan()["findings"], "cause"), ["binding_vs_binding"]);
+    live(&["DATA_READ"]);
+    let fight = &world.scan()["findings"];
+    assert_eq!(each(fight, "cause"), ["binding_vs_binding"]);
+    assert!(each(fight, "caveat")[0].starts_with("Without it, DATA_WRITE audit logs of"), "{fight:#}");
+    assert!(fight[0]["fix"]["summary"].to_string().contains("Put them all in one of"), "{fight:#}");
 }

@@ -39,6 +39,25 @@ fn a_holder_is_one_finding_and_one_line_and_the_log_tells_who_wrote_the_vault() 
 }
 
 #[test]
+fn a_first_scan_names_a_holder_who_has_lost_everything() {
+    let world = World::new();
+    let policy = json!({"key_vault_id": VAULT, "object_id": API, "secret_permissions": ["Get"]});
+    world.state("app", &[resource("azurerm_key_vault_access_policy", "api", policy)]);
+    hold(&world, json!({}));
+    assert_eq!(each(&world.scan()["findings"][0]["grants"], "member_name"), ["api"]);
+}
+
+#[test]
+fn an_actor_that_is_an_id_has_its_name() {
+    let world = with_one_policy();
+    world.cloud.log(json!({"caller": API, "resourceId": VAULT,
+        "status": {"value": "Succeeded"}, "operationName": {"value": "Microsoft.KeyVault/vaults/write"}}));
+    hold(&world, json!({}));
+    let actors = &world.scan()["findings"][0]["actors"];
+    assert_eq!([&actors[0]["principal"], &actors[0]["name"]], [API, "api"]);
+}
+
+#[test]
 fn a_vault_that_uses_rbac_ignores_its_policies() {
     let world = with_one_policy();
     hold(

@@ -143,7 +143,12 @@ impl Event {
         let UserIdentity { arn, invoked_by, session_context } = self.user_identity.as_ref()?;
         let role = session_context.as_ref().and_then(|session| session.session_issuer.as_ref()?.arn.as_ref());
         let via = arn.as_ref().filter(|_| role.is_some()).and_then(|arn| arn.rsplit('/').next()).map(str::to_owned);
-        Some(Actor { principal: role.or(arn.as_ref()).or(invoked_by.as_ref())?.clone(), via, client: self.client() })
+        Some(Actor {
+            principal: role.or(arn.as_ref()).or(invoked_by.as_ref())?.clone(),
+            via,
+            client: self.client(),
+            name: None,
+        })
     }
 
     fn client(&self) -> Option<Client> {

@@ -3,9 +3,7 @@
 use serde::Deserialize;
 
 use super::names::{group_scope, member};
-use crate::model::{
-    Address, Attributes, Behaviour, Claim, ClaimKind, Grant, Role, Scope, Spelling, Territory, Writing,
-};
+use crate::model::{Address, Attributes, Behaviour, Claim, ClaimKind, Grant, Role, Scope, Spelling, Territory};
 use crate::terraform::{Fields, provider_argument, quoted, resource_block};
 
 pub const GROUP: &str = "azuread_group";

@@ -77,7 +77,7 @@ impl Event {
 
     /// The log has no user agent.
     fn actor(&self) -> Option<Actor> {
-        self.caller.clone().map(|principal| Actor { principal, via: None, client: None })
+        self.caller.clone().map(|principal| Actor { principal, via: None, client: None, name: None })
     }
 
     fn change(&self, started: Option<&Self>) -> Option<(Scope, LogEntry)> {

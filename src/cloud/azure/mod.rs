@@ -23,6 +23,7 @@ mod roles;
 mod vault;
 mod vault_read;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use auth::Auth;
@@ -36,7 +37,7 @@ pub use names::{grant, scope};
 
 use super::{Access, Diagnosis, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Dialect, Role, Scope, Time};
+use crate::model::{Dialect, Lookup, Member, Role, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
 
@@ -61,6 +62,12 @@ impl Reader for Azure {
             _ => return self.read_assignments(reader).await,
         };
         Ok(self.with_member_names(reading, &[]).await)
+    }
+
+    /// Without an assignment nothing tells another tenant's principal from a deleted one, so only names count.
+    async fn name_members(&self, ids: &BTreeSet<Member>) -> Vec<(Member, Lookup)> {
+        let lookups = self.look_up(ids).await.unwrap_or_default();
+        lookups.into_iter().filter(|(_, lookup)| matches!(lookup, Lookup::Found(_))).collect()
     }
 
     /// A call searches one log, so each is a batch of its own.

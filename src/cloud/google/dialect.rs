@@ -5,6 +5,7 @@ use super::provider::GoogleProvider;
 use super::route::Route;
 use super::scope::{project_number, project_of, project_scope, scope, with_project};
 use super::{audit_config, dataset, made_up, member};
+use crate::detect::phrase;
 use crate::model::{
     Actor, ActorType, Condition, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Role, Scope,
     Terms, Time,
@@ -81,9 +82,13 @@ impl Dialect for GoogleDialect {
         role.as_str().strip_prefix("roles/").unwrap_or(role.as_str())
     }
 
-    fn harm_of_losing(&self, grant: &Grant) -> Option<String> {
-        let service = audit_config::service_of(grant)?;
-        Some(format!("Without it, {} audit logs of {service} are off, unless a parent turns them on.", grant.member))
+    fn harm_of_losing(&self, grants: &[&Grant]) -> Option<String> {
+        let logs = grants.iter().filter_map(|grant| Some((grant.member.as_str(), audit_config::service_of(grant)?)));
+        let (types, services): (Vec<_>, Vec<_>) = logs.unzip();
+        (!types.is_empty()).then(|| {
+            let (types, services) = (phrase::list(types, "types of"), phrase::list(services, "services"));
+            format!("Without it, {types} audit logs of {services} are off, unless a parent turns them on.")
+        })
     }
 
     fn member_resource(&self, _: &Scope, grant: Option<&Grant>) -> &'static str {

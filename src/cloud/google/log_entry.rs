@@ -137,6 +137,7 @@ impl Payload {
             _ => Some(Client::Other),
         };
         Some(Actor {
+            name: None,
             principal: self.authentication_info.name()?.clone(),
             via: via.filter(|via| !via.is_empty()).cloned(),
             client,

@@ -138,12 +138,21 @@ impl PlanChecker {
 
     async fn read_now(&self, scopes: &BTreeSet<Scope>, plan: &Plan) -> Readings {
         let Some(readers) = &self.readers else { return Readings::new() };
-        for (scope, claim) in plan.steps.iter().flat_map(|step| step.before.iter().chain(&step.after)) {
+        let claims = || plan.steps.iter().flat_map(|step| step.before.iter().chain(&step.after));
+        for (scope, claim) in claims() {
             readers.learn_home(scope, [claim]);
         }
         let wanted: BTreeSet<_> = scopes.iter().filter_map(reader_of).collect();
         let reads = wanted.into_iter().map(|reader| async move { (reader.clone(), readers.read(&reader).await) });
-        join_all(reads).await.into_iter().collect()
+        let mut readings: Readings = join_all(reads).await.into_iter().collect();
+        for (reader, reading) in &mut readings {
+            if let Some(reading) = reading.as_mut().ok().filter(|reading| reading.members.is_some()) {
+                let own = claims().filter(|(scope, _)| reader_of(scope).as_ref() == Some(reader));
+                let own = own.map(|(_, claim)| claim).collect();
+                readers.name_declared(reader, reading, own).await;
+            }
+        }
+        readings
     }
 
     async fn judge(

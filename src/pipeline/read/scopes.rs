@@ -173,7 +173,11 @@ impl ScopeReader {
             let claims = claim_span::claims_on(&mut *self.store.read().await?, &reader).await?;
             readers.learn_home(&reader, &claims);
         }
-        let reading = readers.read(&reader).await?;
+        let mut reading = readers.read(&reader).await?;
+        if reading.members.is_some() {
+            let claims = claim_span::claims_on(&mut *self.store.read().await?, &reader).await?;
+            readers.name_declared(&reader, &mut reading, claims.iter().collect()).await;
+        }
         let (at, read) = (reading.at, PolicyRead::new(reading));
         // Most changes are an apply's. Its state is read first, so that the change is not taken for drift.
         let changed = unexplained(&mut *self.store.read().await?, &reader, &read).await?;

@@ -47,9 +47,7 @@ impl Expression {
         match &words[..] {
             _ if bare == "null" => Self::Is(Value::Null),
             _ if bare == "[]" || bare == "{}" => Self::Is(Value::Empty),
-            _ if bare.starts_with(['[', '{'])
-                && !words.iter().find(|word| !word.is_empty()).is_some_and(|w| *w == "for") =>
-            {
+            _ if bare.starts_with(['[', '{']) && words.iter().find(|word| !word.is_empty()) != Some(&"for") => {
                 Self::Is(Value::Something)
             }
             [only] if is_name(only) && only.matches('.').count() == 1 => Self::Names(text.to_owned()),
