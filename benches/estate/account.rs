@@ -124,7 +124,7 @@ pub fn large() {
         std::fs::write(account.estate.path("main.tf"), r#"resource "aws_iam_role" "all" {}"#).unwrap();
         // The container sets one heap, and 0 leaves it to the C library.
         for (source, words, heaps) in
-            [("source = '.'", "with", "0"), ("source = '.'", "with one heap and", "1"), ("", "without", "0")]
+            [("source = '.'", "with", "1"), ("source = '.'", "with a heap a thread and", "0"), ("", "without", "1")]
         {
             std::fs::write(account.estate.path("flapwatch.toml"), format!("[[state]]\nurl = 's0.tfstate'\n{source}"))
                 .unwrap();

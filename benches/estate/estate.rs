@@ -138,7 +138,10 @@ impl Estate {
     /// FLAPWATCH_BENCH_PROGRAM names another build, to compare with on the same machine.
     pub fn flapwatch(&self, args: &[&str]) -> Command {
         let other = std::env::var_os("FLAPWATCH_BENCH_PROGRAM");
-        self.command(other.unwrap_or(env!("CARGO_BIN_EXE_flapwatch").into()), args)
+        let mut command = self.command(other.unwrap_or(env!("CARGO_BIN_EXE_flapwatch").into()), args);
+        // The container sets this too.
+        command.env("MALLOC_ARENA_MAX", "1");
+        command
     }
 
     pub fn first_scan(&self) -> Command {

@@ -16,13 +16,14 @@ pub struct ChangeRow {
 
 /// Makes the scope's changes from `start` on equal to these, touching only the rows that differ.
 pub async fn replace(db: &mut Db, scope: &Scope, start: Time, changes: &[Change]) -> Result<()> {
-    let sql = "SELECT id FROM change WHERE scope = $1 AND at >= $2";
-    let stored: Vec<String> = query_scalar(sql).bind(scope).bind(start).fetch_all(&mut *db).await?;
-    let mut stale: HashSet<_> = stored.into_iter().collect();
+    // A busy scope has many ids, and a row for each costs more to fetch than all the rest of this.
+    let sql = "SELECT COALESCE(string_agg(id, ' '), '') FROM change WHERE scope = $1 AND at >= $2";
+    let stored: String = query_scalar(sql).bind(scope).bind(start).fetch_one(&mut *db).await?;
+    let mut stale: HashSet<_> = stored.split_whitespace().collect();
     for change in changes.iter().filter(|change| change.at >= start) {
         let body = serde_json::to_string(change).expect("a change is plain data");
         let id = format!("{}{}", change.action.order_within_an_instant(), digest(&format!("{scope}{body}")));
-        if !stale.remove(&id) {
+        if !stale.remove(id.as_str()) {
             let sql = "INSERT INTO change (id, scope, at, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
             query(sql).bind(id).bind(scope).bind(change.at).bind(body).execute(&mut *db).await?;
         }
