@@ -151,3 +151,11 @@ fn history_shows_a_list_to_be_written_only_if_an_apply_of_its_state_removed_the_
         assert_eq!(story.judge().iter().map(|finding| finding.cause).collect::<Vec<_>>(), [cause]);
     }
 }
+
+#[test]
+fn a_list_that_only_history_shows_to_be_written_is_no_duplicate() {
+    let mut list = list_of_kims_roles(&[VIEWER], Writing::Unknown);
+    list.iter_mut().for_each(Claim::put_in_force);
+    let story = Story::new(&[(VIEWER, KIM)]).with_state("app", &[member("view", VIEWER, KIM)]);
+    assert_eq!(story.with_state("base", &list).judge(), []);
+}
