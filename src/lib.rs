@@ -15,6 +15,8 @@ mod detect;
 
 mod fix;
 
+mod rewrite;
+
 mod lifecycle;
 
 mod check;

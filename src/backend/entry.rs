@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::location::{Location, Options};
 use super::{Pattern, Place};
 use crate::cloud::aws;
-use crate::model::Home;
+use crate::model::{Home, StateName};
 use crate::net::{Secret, checked_endpoint};
 
 /// One `[[state]]`: a state, or a pattern that finds many.
@@ -83,6 +83,16 @@ impl StateEntry {
         let (folder, place) = (self.location.place.to_string(), place.to_string());
         let matched = || self.location.pattern.as_ref()?.matched(place.strip_prefix(&folder)?.trim_start_matches('/'));
         matched().is_some_and(|matched| !self.exclude.iter().any(|exclude| exclude.is_match_or_above(matched)))
+    }
+
+    /// The source of a state that this entry found elsewhere, going by the state's name.
+    pub fn source_of_state(&self, state: &StateName) -> Option<PathBuf> {
+        match state.as_str().strip_prefix(self.name())? {
+            "" => self.source_of(""),
+            rest => {
+                self.source_of(rest.strip_prefix('/').filter(|_| self.location.pattern.is_some())?.split(':').next()?)
+            }
+        }
     }
 
     pub fn with_source(self, source: PathBuf) -> Self {

@@ -7,12 +7,14 @@ use std::time::SystemTime;
 
 use serde::Deserialize;
 
+use super::calls::{self, Fed};
+use super::unit::{self, UNIT_FILE};
 use crate::cloud::DIALECTS;
-use crate::model::{Address, Block, Code, Location};
+use crate::model::{Address, Block, Code, Layout, Location};
 use crate::sync::lock;
-use crate::terraform::{CodeFile, Names, Syntax, Value, parse_code};
+use crate::terraform::{CodeFile, Definitions, Names, Syntax, Value, parse_code};
 
-const LARGEST_FILE: u64 = 16 << 20;
+pub const LARGEST_FILE: u64 = 16 << 20;
 const MOST_MODULES: usize = 5000;
 
 /// Keeps what it has parsed, as many states share modules and few files change.
@@ -33,6 +35,13 @@ struct Manifest {
 struct Downloaded {
     key: String,
     dir: PathBuf,
+}
+
+impl Manifest {
+    fn read(folder: &Path) -> Self {
+        let bytes = std::fs::read(folder.join(".terraform/modules/modules.json")).unwrap_or_default();
+        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default()
+    }
 }
 
 #[derive(Default)]
@@ -66,6 +75,8 @@ struct Walk<'a> {
     cache: &'a CodeCache,
     root: &'a Path,
     manifest: Manifest,
+    /// The folder in which Terraform runs, relative to the root. The manifest's paths start there.
+    working: PathBuf,
     read: RootModule,
     /// The folders of the modules that led here.
     callers: Vec<PathBuf>,
@@ -75,12 +86,21 @@ struct Walk<'a> {
 impl CodeCache {
     /// The error says why the root module cannot be used at all.
     pub fn read(&self, root: &Path) -> Result<RootModule, String> {
-        let manifest = std::fs::read(root.join(".terraform/modules/modules.json")).unwrap_or_default();
-        let manifest = serde_json::from_str(&encoding_rs::UTF_8.decode(&manifest).0).unwrap_or_default();
-        let mut walk =
-            Walk { cache: self, root, manifest, read: RootModule::default(), callers: Vec::new(), modules: 0 };
+        let mut walk = Walk {
+            cache: self,
+            root,
+            manifest: Manifest::read(root),
+            working: PathBuf::new(),
+            read: RootModule::default(),
+            callers: Vec::new(),
+            modules: 0,
+        };
         walk.read.code.root = root.display().to_string();
-        walk.module(Path::new(""), &[], None)?;
+        if root.join(UNIT_FILE).is_file() {
+            walk.unit()?;
+        } else {
+            walk.module(Path::new(""), &[], None)?;
+        }
         Ok(walk.read)
     }
 
@@ -94,7 +114,11 @@ impl CodeCache {
         if let Some((_, file)) = parsed().get(path).filter(|(known, _)| *known == stamp) {
             return Ok(file.clone());
         }
-        let syntax = if path.extension().is_some_and(|end| end == "json") { Syntax::Json } else { Syntax::Hcl };
+        let syntax = match path.extension().and_then(|end| end.to_str()) {
+            Some("json") => Syntax::Json,
+            Some("hcl") => Syntax::Terragrunt,
+            _ => Syntax::Hcl,
+        };
         let file = Arc::new(parse_code(&std::fs::read(path).map_err(|why| why.to_string())?, syntax, DIALECTS)?);
         parsed().insert(path.to_owned(), (stamp, file.clone()));
         Ok(file)
@@ -102,8 +126,26 @@ impl CodeCache {
 }
 
 impl Walk<'_> {
+    fn unit(&mut self) -> Result<(), String> {
+        let file = self.cache.file(&self.root.join(UNIT_FILE)).map_err(|why| format!("{UNIT_FILE}: {why}"))?;
+        let Some(call) = file.calls.first() else { return Ok(()) };
+        if call.source.is_none() && file_names(self.root).is_ok() {
+            self.read.code.layout = Layout::Terragrunt;
+            return self.module(Path::new(""), &[], None).map(drop);
+        }
+        self.read.code.layout = Layout::Unit;
+        self.working = unit::working_folder(self.root).unwrap_or_default();
+        self.manifest = Manifest::read(&self.root.join(&self.working));
+        let fed = unit::module_folder(self.root, call.source.as_deref(), &self.working)
+            .and_then(|folder| self.module(&folder, &[], None))
+            .map_err(|why| self.leave(String::new(), why));
+        let call = calls::described(UNIT_FILE, call, fed.ok().as_ref(), &Definitions::new(&[&file]));
+        self.read.code.calls.insert(Address::new(""), call);
+        Ok(())
+    }
+
     /// `folder` is relative to the root module, and `calls` names the calls that led to it. `passed` is what the last one gives.
-    fn module(&mut self, folder: &Path, calls: &[&str], passed: Option<&Passed>) -> Result<(), String> {
+    fn module(&mut self, folder: &Path, calls: &[&str], passed: Option<&Passed>) -> Result<Fed, String> {
         let prefix: String = calls.iter().map(|name| format!("module.{name}.")).collect();
         let real = self
             .root
@@ -128,7 +170,9 @@ impl Walk<'_> {
                 }
             }
         }
-        let names = Names::new(&files.iter().map(|(file, _)| file.as_ref()).collect::<Vec<_>>(), passed);
+        let parsed: Vec<_> = files.iter().map(|(file, _)| file.as_ref()).collect();
+        let (names, definitions) = (Names::new(&parsed, passed), Definitions::new(&parsed));
+        let mut fed = calls::fed_in(&parsed, &prefix, &definitions);
         self.add_blocks(&files, &prefix, &names);
         self.callers.push(real);
         // An override file comes last, and may give a call another source or other arguments.
@@ -139,20 +183,26 @@ impl Walk<'_> {
             passed.extend(call.passes(&names));
         }
         for (name, (source, passed)) in &inner {
-            if let Err(why) = self.call(folder, &[calls, &[name]].concat(), source, passed) {
-                self.leave(format!("{prefix}module.{name}."), why);
+            let below = self.call(folder, &[calls, &[name]].concat(), source, passed);
+            let below = below.map_err(|why| self.leave(format!("{prefix}module.{name}."), why)).ok();
+            let mut written = files.iter().flat_map(|(file, shown)| file.calls.iter().map(move |call| (call, shown)));
+            let Some((call, shown)) = written.find(|(call, _)| call.name == *name) else { continue };
+            if !is_downloaded(folder) && below.as_ref().is_none_or(|below| below.values().any(|feed| feed.grants)) {
+                let described = calls::described(shown, call, below.as_ref(), &definitions);
+                self.read.code.calls.insert(Address::new(&format!("{prefix}module.{name}")), described);
             }
+            fed.extend(calls::fed_through(call, below.unwrap_or_default(), &definitions));
         }
         self.callers.pop();
-        Ok(())
+        Ok(fed)
     }
 
-    fn call(&mut self, from: &Path, calls: &[&str], source: &str, passed: &Passed) -> Result<(), String> {
+    fn call(&mut self, from: &Path, calls: &[&str], source: &str, passed: &Passed) -> Result<Fed, String> {
         if source.starts_with("./") || source.starts_with("../") {
             return self.module(&tidy(&from.join(source)), calls, Some(passed));
         }
         match self.manifest.modules.iter().find(|module| module.key == calls.join(".")) {
-            Some(downloaded) => self.module(&downloaded.dir.clone(), calls, Some(passed)),
+            Some(downloaded) => self.module(&self.working.join(&downloaded.dir), calls, Some(passed)),
             None => Err(format!("module.{} is not downloaded; `terraform get` does that", calls.join(".module."))),
         }
     }
@@ -191,12 +241,17 @@ impl Walk<'_> {
     }
 }
 
+/// Whether the path leads into what Terraform or Terragrunt has fetched.
+pub fn is_downloaded(path: &Path) -> bool {
+    path.iter().any(|part| part == ".terraform" || part == unit::CACHE)
+}
+
 fn is_override(file_name: &str) -> bool {
     file_name.starts_with("override.") || file_name.contains("_override.")
 }
 
 /// Override files come last, and a `.tofu` file takes the place of the `.tf` of its name.
-fn file_names(folder: &Path) -> Result<Vec<String>, String> {
+pub fn file_names(folder: &Path) -> Result<Vec<String>, String> {
     let entries = std::fs::read_dir(folder)
         .and_then(Iterator::collect::<Result<Vec<_>, _>>)
         .map_err(|why| format!("{}: {why}", folder.display()))?;

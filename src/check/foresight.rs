@@ -1,7 +1,9 @@
 //! What only a plan shows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use super::StateStep;
 use crate::detect::{Facts, Foreseen, Sign, find_flaws};
 use crate::history::StateHistory;
 use crate::model::{
@@ -14,9 +16,13 @@ use crate::terraform::StateSnapshot;
 pub struct After {
     pub claims: BTreeMap<Scope, Vec<Claim>>,
     pub flaws: Vec<FlawedBlock>,
+    /// These three are as `StateHistory` has them.
+    pub code: Option<Arc<Code>>,
+    pub uncreated: Arc<BTreeSet<Address>>,
+    pub open_ended: Arc<BTreeSet<Address>>,
 }
 
-pub fn claims_after(plan: &Plan, code: Option<&Code>, dialects: Dialects) -> After {
+pub fn claims_after(state: &StateName, plan: &Plan, code: Option<&Code>, dialects: Dialects) -> After {
     let mut snapshot = StateSnapshot { shared: plan.shared.clone(), ..StateSnapshot::default() };
     for step in plan.steps.iter().filter(|step| !matches!(step.act, Act::Destroy | Act::Forget)) {
         match step.after.clone() {
@@ -24,13 +30,27 @@ pub fn claims_after(plan: &Plan, code: Option<&Code>, dialects: Dialects) -> Aft
             None => snapshot.unknown.push(step.address.clone()),
         }
     }
-    After { flaws: find_flaws(&snapshot, code, index_shifts(plan), dialects), claims: snapshot.claims }
+    let addresses = |is_new: bool| -> BTreeSet<_> {
+        let steps = plan.steps.iter().filter(|step| (step.act == Act::Create && !step.is_imported) == is_new);
+        steps.flat_map(|step| [step.address.clone(), step.address.unkeyed()]).collect()
+    };
+    After {
+        flaws: find_flaws(&snapshot, code, index_shifts(state, plan), dialects),
+        claims: snapshot.claims,
+        code: plan.code.clone().map(Arc::new),
+        uncreated: Arc::new(&addresses(true) - &addresses(false)),
+        open_ended: Arc::new(
+            plan.steps.iter().filter(|step| step.open_ended).map(|step| step.address.clone()).collect(),
+        ),
+    }
 }
 
 /// Whether a grant that one step destroys is the other's to create, at another index of the same block.
-fn is_shift(from: &Step, to: &Step) -> bool {
+fn is_shift(from: StateStep, to: StateStep) -> bool {
+    let (is_one_state, from, to) = (from.state == to.state, from.step, to.step);
     let is_indexed = |step: &Step| step.address.key().starts_with('[') && !step.address.key().starts_with("[\"");
-    from.address != to.address
+    is_one_state
+        && from.address != to.address
         && is_indexed(from)
         && is_indexed(to)
         && from.address.unkeyed() == to.address.unkeyed()
@@ -38,12 +58,12 @@ fn is_shift(from: &Step, to: &Step) -> bool {
 }
 
 /// For each grant that a step writes, the other steps that destroy it.
-fn races<'a>(steps: &[&'a Step]) -> Vec<(&'a Grant, &'a Step, &'a Step)> {
-    let destroys: Vec<_> = steps.iter().filter_map(|step| Some((*step, step.destroys()?))).collect();
+fn races<'a>(steps: &[StateStep<'a>]) -> Vec<(&'a Grant, StateStep<'a>, StateStep<'a>)> {
+    let destroys: Vec<_> = steps.iter().filter_map(|own| Some((*own, own.step.destroys()?))).collect();
     let mut races = Vec::new();
-    for (to, (scope, claim)) in steps.iter().filter_map(|step| Some((*step, step.writes()?))) {
+    for (to, (scope, claim)) in steps.iter().filter_map(|own| Some((*own, own.step.writes()?))) {
         for (from, (_, old)) in destroys.iter().filter(|(from, (old_scope, _))| {
-            old_scope == scope && (from.address != to.address || to.act == Act::ReplaceCreatingFirst)
+            old_scope == scope && (from.resource() != to.resource() || to.step.act == Act::ReplaceCreatingFirst)
         }) {
             let harmed = claim.declares.iter().filter(|grant| old.takes_with_it(grant));
             races.extend(harmed.map(|grant| (grant, *from, to)));
@@ -52,11 +72,14 @@ fn races<'a>(steps: &[&'a Step]) -> Vec<(&'a Grant, &'a Step, &'a Step)> {
     races
 }
 
-fn index_shifts(plan: &Plan) -> Vec<(Address, Flaw)> {
-    let steps: Vec<_> = plan.steps.iter().filter(|step| step.act != Act::Keep).collect();
-    let shifted =
-        races(&steps).into_iter().filter(|(_, from, to)| is_shift(from, to)).map(|(_, from, _)| from.address.block());
-    let flaws = shifted.collect::<std::collections::BTreeSet<_>>().into_iter().map(|block| {
+fn index_shifts(state: &StateName, plan: &Plan) -> Vec<(Address, Flaw)> {
+    let steps: Vec<_> =
+        plan.steps.iter().filter(|step| step.act != Act::Keep).map(|step| StateStep { state, step }).collect();
+    let shifted = races(&steps)
+        .into_iter()
+        .filter(|(_, from, to)| is_shift(*from, *to))
+        .map(|(_, from, _)| from.step.address.block());
+    let flaws = shifted.collect::<BTreeSet<_>>().into_iter().map(|block| {
         let instances =
             plan.steps.iter().filter(|step| step.address.block() == block).filter_map(|step| step.before.as_ref());
         let grants = instances.map(|(scope, claim)| Granting::of(scope, claim)).collect();
@@ -76,15 +99,16 @@ fn index_shifts(plan: &Plan) -> Vec<(Address, Flaw)> {
 }
 
 /// What the steps would do on one scope, from its facts as they are before the apply.
-pub fn of(state: &StateName, steps: &[&Step], facts: &Facts) -> Vec<Foreseen> {
-    let resource = |step: &Step| Resource { state: state.clone(), address: step.address.clone() };
-    let foresee = |sign, grant: &Grant, step| Foreseen { sign, grant: grant.clone(), resource: resource(step) };
-    let destroys: Vec<_> = steps.iter().filter_map(|step| Some((*step, on(&facts.scope, step.destroys())?))).collect();
-    let writes: Vec<_> = steps.iter().filter_map(|step| Some((*step, on(&facts.scope, step.writes())?))).collect();
+pub(super) fn of(steps: &[StateStep], facts: &Facts) -> Vec<Foreseen> {
+    let foresee =
+        |sign, grant: &Grant, own: &StateStep| Foreseen { sign, grant: grant.clone(), resource: own.resource() };
+    let destroys: Vec<_> =
+        steps.iter().filter_map(|own| Some((*own, on(&facts.scope, own.step.destroys())?))).collect();
+    let writes: Vec<_> = steps.iter().filter_map(|own| Some((*own, on(&facts.scope, own.step.writes())?))).collect();
     let mut foreseen = Vec::new();
     for (grant, from, to) in races(steps) {
-        if !is_shift(from, to) && on(&facts.scope, to.writes()).is_some() {
-            foreseen.push(foresee(Sign::Race(resource(from)), grant, to));
+        if !is_shift(from, to) && on(&facts.scope, to.step.writes()).is_some() {
+            foreseen.push(foresee(Sign::Race(from.resource()), grant, &to));
         }
     }
     for (step, claim) in &destroys {
@@ -92,17 +116,17 @@ pub fn of(state: &StateName, steps: &[&Step], facts: &Facts) -> Vec<Foreseen> {
         foreseen
             .extend(live.filter(|grant| claim.takes_with_it(grant)).map(|grant| foresee(Sign::Destroyed, grant, step)));
     }
-    for (step, claim) in &writes {
-        if step.act == Act::Respell {
-            let sign = Sign::Respelled(step.respelled.clone());
-            foreseen.extend(claim.declares.iter().map(|grant| foresee(sign.clone(), grant, step)));
+    for (own, claim) in &writes {
+        if own.step.act == Act::Respell {
+            let sign = Sign::Respelled(own.step.respelled.clone());
+            foreseen.extend(claim.declares.iter().map(|grant| foresee(sign.clone(), grant, own)));
         } else if let (Act::Create | Act::Replace, Some(_), [grant]) =
-            (step.act, &claim.assignment, &claim.declares[..])
+            (own.step.act, &claim.assignment, &claim.declares[..])
         {
             let declaring =
-                |claims: &[(&Step, &Claim)]| claims.iter().filter(|(_, other)| other.declares(grant)).count();
-            if declaring(&writes) > 1 || (declaring(&destroys) == 0 && is_assigned(grant, &resource(step), facts)) {
-                foreseen.push(foresee(Sign::Exists, grant, step));
+                |claims: &[(StateStep, &Claim)]| claims.iter().filter(|(_, other)| other.declares(grant)).count();
+            if declaring(&writes) > 1 || (declaring(&destroys) == 0 && is_assigned(grant, &own.resource(), facts)) {
+                foreseen.push(foresee(Sign::Exists, grant, own));
             }
         }
     }

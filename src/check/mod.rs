@@ -1,7 +1,9 @@
-//! The same rules as a scan's, on the world as a plan would leave it. No I/O.
+//! The same rules as a scan's, on the world as some plans would leave it. No I/O.
 //!
-//! Each scope is judged before and after the plan is played on it. The difference says what the plan is to blame for.
+//! Each scope is judged before and after the plans are played on it, all together. The difference says what they are to
+//! blame for.
 
+mod access;
 mod foresight;
 mod outcome;
 #[cfg(test)]
@@ -9,18 +11,44 @@ mod tests;
 
 use std::collections::BTreeSet;
 
+pub use access::unknown;
 pub use foresight::{After, claims_after};
 
 use crate::detect::{self, Facts, Memory, Settings, View};
 use crate::lifecycle::{self, Tracked};
 use crate::model::{
-    Act, Cause, Effect, Finding, FindingResource, Grant, Kind, Matcher, NotChecked, Plan, StateName, Status, Step, Time,
+    Access, Cause, Effect, Finding, FindingResource, Grant, Kind, Matcher, NotChecked, Plan, Resource, StateName,
+    Status, Step, Time,
 };
 
-pub struct Check<'a> {
-    pub plan: &'a Plan,
-    pub state: &'a StateName,
+/// The plan of one state.
+pub struct Planned {
+    pub state: StateName,
+    pub plan: Plan,
     pub after: After,
+}
+
+/// A step, with the state whose plan has it.
+#[derive(Clone, Copy)]
+struct StateStep<'a> {
+    state: &'a StateName,
+    step: &'a Step,
+}
+
+impl StateStep<'_> {
+    fn resource(&self) -> Resource {
+        Resource { state: self.state.clone(), address: self.step.address.clone() }
+    }
+}
+
+impl Planned {
+    fn steps(&self) -> impl Iterator<Item = StateStep<'_>> {
+        self.plan.steps.iter().map(|step| StateStep { state: &self.state, step })
+    }
+}
+
+pub struct Check<'a> {
+    pub plans: &'a [Planned],
     pub settings: Settings,
     pub ignores: &'a [Matcher],
     pub now: Time,
@@ -31,29 +59,31 @@ pub struct Difference {
     pub findings: Vec<Finding>,
     pub fixed: Vec<Finding>,
     pub not_checked: Vec<NotChecked>,
+    pub access: Access,
 }
 
 impl Check<'_> {
     pub fn on(&self, mut facts: Facts, memory: &Memory, open: &[Tracked]) -> Difference {
-        let steps: Vec<&Step> =
-            self.plan.steps.iter().filter(|step| step.scopes().any(|scope| *scope == facts.scope)).collect();
+        let steps = self.plans.iter().flat_map(Planned::steps);
+        let steps: Vec<_> = steps.filter(|own| own.step.scopes().any(|scope| *scope == facts.scope)).collect();
         // A check cannot wait for a lock or an outage to end, so each state counts as it was last read.
         facts.states.iter_mut().for_each(|state| state.failing = false);
         let is_assumed = facts.live.is_none();
         outcome::assume_live(&mut facts, self.now);
         let (before, memory) = self.judge(&facts, memory, open);
-        let revoked = outcome::apply(self, &steps, &mut facts, is_assumed);
+        let outcome = outcome::apply(self, &steps, &mut facts, is_assumed);
         let (after, _) = self.judge(&facts, &memory, &before);
-        let is_ours = |finding: &Finding| self.involves(finding, &revoked);
+        let is_ours = |finding: &Finding| self.involves(finding, &outcome.revoked);
         // Whom an owner with unknown members would remove is not known either.
         let is_guess = |finding: &Finding| {
             let is_open_ended = |involved: &FindingResource| {
-                steps.iter().any(|step| step.open_ended && step.address == involved.resource.address)
+                steps.iter().any(|own| own.step.open_ended && own.resource() == involved.resource)
             };
             finding.kind == Kind::Unexpected && finding.resources.iter().any(is_open_ended)
         };
-        let not_checked = detect::undecided_lists(&View::new(&facts, self.settings, self.now));
-        let mut difference = Difference { not_checked, ..Difference::default() };
+        let view = View::new(&facts, self.settings, self.now);
+        let (not_checked, access) = (detect::undecided_lists(&view), access::on(&view, &steps, &outcome));
+        let mut difference = Difference { not_checked, access, ..Difference::default() };
         for Tracked { mut finding, .. } in
             after.into_iter().filter(|record| is_ours(&record.finding) && !is_guess(&record.finding))
         {
@@ -64,7 +94,6 @@ impl Check<'_> {
             match finding.status {
                 Status::Open => {
                     finding.effect = Some(effect(&finding, earlier));
-                    self.drop_edits_that_do_not_apply(&mut finding, &steps);
                     difference.findings.push(finding);
                 }
                 Status::Resolved if earlier.is_some() => difference.fixed.push(finding),
@@ -85,24 +114,12 @@ impl Check<'_> {
         )
     }
 
-    /// An owner with unknown members cannot be written out, and what is not created yet need not be forgotten.
-    fn drop_edits_that_do_not_apply(&self, finding: &mut Finding, steps: &[&Step]) {
-        let takes_part = |step: &&&Step| {
-            finding
-                .resources
-                .iter()
-                .any(|involved| involved.resource.state == *self.state && involved.resource.address == step.address)
-        };
-        let taking_part: Vec<_> = steps.iter().filter(takes_part).collect();
-        let is_unborn = |step: &&&Step| step.act == Act::Create && !step.address.is_root_block();
-        if finding.fight && taking_part.iter().any(|step| step.open_ended || is_unborn(step)) {
-            finding.fix.options.clear();
-        }
-    }
-
     fn involves(&self, finding: &Finding, revoked: &BTreeSet<Grant>) -> bool {
         finding.kind != Kind::Unmanaged
-            && (finding.resources.iter().any(|involved| involved.resource.state == *self.state)
+            && (finding
+                .resources
+                .iter()
+                .any(|involved| self.plans.iter().any(|own| own.state == involved.resource.state))
                 || finding.grants.iter().any(|shown| revoked.contains(&shown.grant)))
     }
 }

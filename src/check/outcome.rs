@@ -1,14 +1,13 @@
-//! Plays a plan on a scope's facts, as the providers would.
+//! Plays plans on a scope's facts, as the providers would.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::Check;
 use super::foresight::{self, on};
+use super::{Check, Planned, StateStep};
 use crate::detect::{Facts, Foreseen, Live, Sign};
 use crate::history::{Edition, StateHistory};
-use crate::model::{Act, Action, Apply, Cause, Change, Dialect, Grant, Policy, Renewed, Resource, Scope, Step, Time};
+use crate::model::{Act, Action, Apply, Cause, Change, Dialect, Grant, Policy, Renewed, Resource, Scope, Time};
 
 const TICK: Duration = Duration::from_micros(1);
 
@@ -25,33 +24,39 @@ pub fn assume_live(facts: &mut Facts, now: Time) {
     });
 }
 
-/// Gives the grants that the apply would revoke. `is_assumed` says that the policy could not be read.
-pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts, is_assumed: bool) -> BTreeSet<Grant> {
-    let Some(live) = &mut facts.live else { return BTreeSet::new() };
+#[derive(Default)]
+pub struct Outcome {
+    pub gained: Vec<Grant>,
+    pub lost: Vec<Grant>,
+    /// Those of the lost ones that a step revokes. The others go with an object that is made anew.
+    pub revoked: BTreeSet<Grant>,
+}
+
+/// `is_assumed` says that the policy could not be read.
+pub(super) fn apply(check: &Check, steps: &[StateStep], facts: &mut Facts, is_assumed: bool) -> Outcome {
+    let Some(live) = &mut facts.live else { return Outcome::default() };
     // The plan has just seen these in the cloud.
-    let kept = steps.iter().filter(|step| step.act == Act::Keep && (step.is_imported || is_assumed));
+    let kept =
+        steps.iter().map(|own| own.step).filter(|step| step.act == Act::Keep && (step.is_imported || is_assumed));
     let kept = kept.filter_map(|step| on(&facts.scope, step.after.as_ref()));
     live.policy.grants.extend(kept.flat_map(|claim| claim.declares.clone()));
-    let mut dropped = renew(check, facts.dialects.of(&facts.scope), &facts.scope, &mut live.policy);
-    facts.foreseen = foresight::of(check.state, steps, facts);
-    let apply = Apply { serial: 0, after: Some(check.now), at: check.now + TICK };
-    if facts.states.iter().all(|state| state.name != *check.state) {
-        facts.states.push(StateHistory::new(check.state.clone(), check.now));
-    }
-    for state in facts.states.iter_mut().filter(|state| state.name == *check.state) {
-        state.editions.push(Edition::new(apply, check.after.claims.get(&facts.scope).cloned().unwrap_or_default()));
-        state.flaws = if facts.scope.is_code() { check.after.flaws.clone() } else { Vec::new() };
-        state.applies.push(apply);
-        (state.is_planned, state.watched, state.failing) = (true, true, false);
-        state.is_partly_planned = check.plan.is_partial;
-        state.read_with(check.plan.code.clone().map(Arc::new).or(state.code.clone()));
-    }
-    let Some(live) = &mut facts.live else { return BTreeSet::new() };
+    let (dialect, at_first) = (facts.dialects.of(&facts.scope), live.policy.grants.clone());
+    let mut dropped: Vec<_> =
+        check.plans.iter().flat_map(|planned| renew(planned, dialect, &facts.scope, &mut live.policy)).collect();
     let before = live.policy.grants.clone();
+    facts.foreseen = foresight::of(steps, facts);
+    let apply = Apply { serial: 0, after: Some(check.now), at: check.now + TICK };
+    for planned in check.plans {
+        write_state(planned, apply, facts, check.now);
+    }
+    let Some(live) = &mut facts.live else { return Outcome::default() };
     play(steps, &facts.scope, &mut live.policy);
     dropped.retain(|lost| !live.policy.grants.contains(&lost.grant));
     facts.foreseen.extend(dropped);
-    let revoked: BTreeSet<_> = before.difference(&live.policy.grants).cloned().collect();
+    let after = &live.policy.grants;
+    let (gained, lost) =
+        (after.difference(&at_first).cloned().collect(), at_first.difference(after).cloned().collect());
+    let revoked: BTreeSet<_> = before.difference(after).cloned().collect();
     // Only for `revoked`: a change that has not happened is part of no cycle.
     let is_declared =
         |grant: &&Grant| facts.states.iter().flat_map(StateHistory::claims).any(|claim| claim.declares(grant));
@@ -65,18 +70,33 @@ pub fn apply(check: &Check, steps: &[&Step], facts: &mut Facts, is_assumed: bool
         writer: None,
     };
     facts.changes.extend(revoked.iter().filter(|grant| !is_declared(grant)).map(removal));
-    revoked
+    Outcome { gained, lost, revoked }
+}
+
+fn write_state(Planned { state: name, plan, after }: &Planned, apply: Apply, facts: &mut Facts, now: Time) {
+    if facts.states.iter().all(|state| state.name != *name) {
+        facts.states.push(StateHistory::new(name.clone(), now));
+    }
+    for state in facts.states.iter_mut().filter(|state| state.name == *name) {
+        state.editions.push(Edition::new(apply, after.claims.get(&facts.scope).cloned().unwrap_or_default()));
+        state.flaws = if facts.scope == Scope::code_of(name) { after.flaws.clone() } else { Vec::new() };
+        state.applies.push(apply);
+        (state.is_planned, state.watched, state.failing) = (true, true, false);
+        state.is_partly_planned = plan.is_partial;
+        (state.uncreated, state.open_ended) = (after.uncreated.clone(), after.open_ended.clone());
+        state.read_with(after.code.clone().or(state.code.clone()));
+    }
 }
 
 /// Takes out the grants that go with a scope or a principal that the plan makes anew, and gives them.
-fn renew(check: &Check, dialect: &dyn Dialect, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
+fn renew(planned: &Planned, dialect: &dyn Dialect, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
     let mut dropped = Vec::new();
-    for renewal in &check.plan.renewals {
+    for renewal in &planned.plan.renewals {
         let cause = match renewal.object {
             Renewed::Scope(_) | Renewed::Holder(..) => Cause::ParentReplaced,
             Renewed::Principal(_) => Cause::PrincipalReplaced,
         };
-        let resource = Resource { state: check.state.clone(), address: renewal.address.clone() };
+        let resource = Resource { state: planned.state.clone(), address: renewal.address.clone() };
         for grant in policy.grants.extract_if(.., |grant| renewal.drops(dialect, scope, grant)) {
             policy.records.remove(&grant);
             dropped.push(Foreseen { sign: Sign::Dropped(cause), grant, resource: resource.clone() });
@@ -85,7 +105,8 @@ fn renew(check: &Check, dialect: &dyn Dialect, scope: &Scope, policy: &mut Polic
     dropped
 }
 
-fn play(steps: &[&Step], scope: &Scope, policy: &mut Policy) {
+fn play(steps: &[StateStep], scope: &Scope, policy: &mut Policy) {
+    let steps: Vec<_> = steps.iter().map(|own| own.step).collect();
     for claim in steps.iter().filter_map(|step| on(scope, step.destroys())) {
         policy.grants.retain(|grant| !claim.takes_with_it(grant));
         policy.records.retain(|grant, _| !claim.declares(grant));

@@ -1,4 +1,4 @@
-use super::{Check, Difference, claims_after};
+use super::{Check, Difference, Planned, claims_after};
 use crate::cloud::DIALECTS;
 use crate::model::{Act, Address, Cause, Claim, Effect, Kind, Plan, Renewal, Renewed, StateName, Step};
 use crate::testing::*;
@@ -19,8 +19,9 @@ fn check(story: Story, changes: &[(Act, Claim)], renewals: Vec<Renewal>) -> Diff
         }
     });
     let (plan, state) = (Plan { steps: steps.collect(), renewals, ..Plan::default() }, StateName::new("app"));
-    let after = claims_after(&plan, None, DIALECTS);
-    let check = Check { plan: &plan, state: &state, after, settings: story.settings, ignores: &[], now: story.now };
+    let after = claims_after(&state, &plan, None, DIALECTS);
+    let check =
+        Check { plans: &[Planned { state, plan, after }], settings: story.settings, ignores: &[], now: story.now };
     check.on(story.facts, &story.memory, &story.tracked)
 }
 

@@ -3,12 +3,14 @@
 mod backup;
 mod check;
 mod copy;
+mod daemon;
 mod demo;
 mod doctor;
 mod fix;
 mod health;
 mod logging;
 mod output;
+mod plans;
 mod scan;
 mod serve;
 mod setup;
@@ -39,9 +41,9 @@ enum Command {
     Serve(serve::Args),
     /// Read everything once and print the open findings; sends no alerts
     Scan(scan::Args),
-    /// Say what a plan would start or end, before it is applied; stores nothing
+    /// Say what plans would start or end, and who gains and loses access; stores nothing
     Check(check::Args),
-    /// Print the edits that end a finding; changes no file and runs no Terraform
+    /// Print the edits that end a finding, or make them with --write; runs no Terraform
     Fix(fix::Args),
     /// Say what a kind of finding is, why it matters and what to do
     Explain {

@@ -4,11 +4,7 @@ use std::collections::BTreeSet;
 
 use super::evidence::alias::suspects;
 use super::{Draft, Sign, View, phrase};
-use crate::model::{Cause, Grant, Side};
-
-/// `removed` can name neither one instance nor a block that stays.
-pub(super) const HOW_TO_FORGET: &str = "with a `removed` block (`destroy = false`) if the whole block goes, and otherwise \
-                                 with `terraform state rm` before the apply";
+use crate::model::{Cause, Grant, Layout, OwnWay, Resource, Side};
 
 pub const UNKNOWN_DATA_SOURCES: &str =
     "`depends_on` on a module makes its data sources unknown on every plan: pass the values in instead.";
@@ -17,10 +13,40 @@ pub(super) fn member_resource(view: &View, draft: &Draft) -> &'static str {
     view.dialect.member_resource(&view.facts.scope, draft.grants().first().copied())
 }
 
+fn is_in_a_unit(view: &View, draft: &Draft) -> bool {
+    let mut states = draft.resources().into_keys().filter_map(|resource| view.state(&resource.state));
+    states.any(|state| state.layout() == Layout::Unit)
+}
+
+/// `removed` can name neither one instance nor a block that stays, and a Terragrunt unit has no place for it.
+pub(super) fn how_to_forget(view: &View, draft: &Draft) -> &'static str {
+    match is_in_a_unit(view, draft) {
+        true => "with `terragrunt state rm` before the apply",
+        false => {
+            "with a `removed` block (`destroy = false`) if the whole block goes, and otherwise with `terraform state \
+             rm` before the apply"
+        }
+    }
+}
+
+/// The same, where the advice itself is to take the resources out of the code.
+pub(super) fn how_to_drop(view: &View, draft: &Draft) -> &'static str {
+    let is_a_block =
+        |resource: &Resource| view.state(&resource.state).is_some_and(|state| state.has_own_block(&resource.address));
+    match draft.resources().into_keys().all(is_a_block) {
+        true => "with a `removed` block (`destroy = false`)",
+        false => how_to_forget(view, draft),
+    }
+}
+
+pub(super) fn how_to_move(view: &View, draft: &Draft) -> &'static str {
+    if is_in_a_unit(view, draft) { "run `terragrunt state mv`" } else { "add a `moved` block" }
+}
+
 pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
-    let owners = phrase::resources(draft, Side::Removes);
+    let (owners, how) = (phrase::places(view, draft, Side::Removes), how_to_drop(view, draft));
     if draft.cause() == Some(Cause::MemberVsRemove) {
-        let declarers = phrase::resources(draft, Side::Declares);
+        let declarers = phrase::places(view, draft, Side::Declares);
         return format!(
             "The two sides want opposite things, so their owners must decide: delete either {owners} or the grant in \
              {declarers}."
@@ -28,16 +54,31 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
     }
     if draft.cause() == Some(Cause::BindingVsBinding) && view.dialect.is_by_holder(&view.facts.scope) {
         return format!(
-            "A holder has one entry there. Put all its permissions in one of {owners}, and forget the others {HOW_TO_FORGET}."
+            "A holder has one entry there. Put all its permissions in one of {owners}, and forget the others {how}."
         );
     }
     let shares_a_resource = |grant: &&Grant| view.dialect.provider().is_some_and(|own| own.go_together(grant, grant));
     if draft.cause() == Some(Cause::BindingVsBinding) && draft.grants().iter().all(shares_a_resource) {
         return format!(
-            "Only one resource can set these. Put them all in one of {owners}, and forget the others {HOW_TO_FORGET}."
+            "Only one resource can set these. Put them all in one of {owners}, and forget the others {how}."
         );
     }
     let member_resource = member_resource(view, draft);
+    if draft.on(Side::Removes).iter().any(|owner| view.trail(owner).is_some()) {
+        let own_way = draft.on(Side::Removes).into_iter().find_map(|owner| {
+            match view.dialect.provider()?.own_way(&owner.address, view.trail(owner)?.input?.0)? {
+                OwnWay::Switch { input, value } => {
+                    Some(format!("have the module add members only, with `{input} = \"{value}\"`"))
+                }
+                OwnWay::Entries { input } => Some(format!("move the module's grants to `{input}`")),
+            }
+        });
+        let other_way = own_way.unwrap_or_else(|| format!("declare each grant as an {member_resource}"));
+        return format!(
+            "Let one kind of resource manage these grants. Either put them all in {owners}, or {other_way}. Forget each \
+             resource that goes, {how}: destroying one revokes its grants, for the other side too."
+        );
+    }
     let lists = draft.grants().into_iter().flat_map(|grant| view.owners(grant));
     let (lists, parents): (BTreeSet<_>, Vec<_>) =
         lists.filter_map(|owner| Some((owner.claim.list()?, &owner.claim.address))).unzip();
@@ -46,13 +87,13 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
         return format!(
             "Let one kind of resource manage these grants. Either delete `{list}` from {owners}, which revokes nothing, and \
              declare each of its entries as an {member_resource}; or put every grant in `{list}`, and forget the other \
-             resources with a `removed` block (`destroy = false`)."
+             resources {how}."
         );
     }
     format!(
-        "Let one kind of resource manage these grants. Either forget {owners} with a `removed` block (`destroy = \
-         false`) and declare each grant as an {member_resource}, or list every member in one owner and forget the other \
-         resources the same way. Do not just delete a block: destroying it revokes its grants, for the other side too."
+        "Let one kind of resource manage these grants. Either forget {owners} {how} and declare each grant as an \
+         {member_resource}, or list every member in one owner and forget the other resources the same way. Do not just \
+         delete a block: destroying it revokes its grants, for the other side too."
     )
 }
 

@@ -33,10 +33,10 @@ pub fn reworded(view: &View, draft: &Draft, words: Words) -> Words {
                 owners.does("writes a document of its own", "each write a document of their own")
             )),
             fix: format!(
-                "There is room for one document only. {} one resource hold all the statements, and forget the others with a \
-                 `removed` block (`destroy = false`). Do not just delete a block: destroying it deletes the document, for \
-                 the other side too.",
-                if grants.iter().all(can_be_renamed) { "Give one of them another name. Or let" } else { "Let" }
+                "There is room for one document only. {} one resource hold all the statements, and forget the others {}. \
+                 Do not just delete a block: destroying it deletes the document, for the other side too.",
+                if grants.iter().all(can_be_renamed) { "Give one of them another name. Or let" } else { "Let" },
+                super::advice::how_to_drop(view, draft),
             ),
             ..words
         },

@@ -91,7 +91,8 @@ impl Draft {
             let code = view.state(&resource.state).and_then(|state| state.code.as_ref());
             let location = code.and_then(|code| code.block(&resource.address)).map(|block| block.location.clone());
             let source = code.and_then(|code| Excerpt::of(code, &resource.address));
-            FindingResource { resource: resource.clone(), side, location, source }
+            let call = view.trail(resource).map(|trail| trail.site());
+            FindingResource { resource: resource.clone(), side, location, source, call }
         });
         let is_loss = self.kind().is_fight() || [Kind::Missing, Kind::Unexpected, Kind::Revoked].contains(&self.kind());
         let harm = is_loss.then(|| self.harm(view)).flatten();

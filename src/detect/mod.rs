@@ -23,6 +23,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use draft::Mark;
 pub use draft::{Draft, Key};
+pub use evidence::documents::statements_only_in;
 pub use evidence::lists::undecided_lists;
 pub use evidence::view::{Claimant, View};
 pub use facts::{Facts, Foreseen, Live, Settings, Sign};
@@ -34,7 +35,7 @@ use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanage
 use crate::model::{NotChecked, Time};
 
 /// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
-pub const RULES_VERSION: u32 = 4;
+pub const RULES_VERSION: u32 = 5;
 
 pub struct Verdict {
     pub drafts: Vec<Draft>,

@@ -59,6 +59,18 @@ pub fn resources(draft: &Draft, side: Side) -> Subject {
     Subject::of(names, "resources")
 }
 
+/// The same, for advice: a resource in a module goes by the input that the user can change.
+pub fn places(view: &View, draft: &Draft, side: Side) -> Subject {
+    let states: BTreeSet<_> = draft.resources().keys().map(|resource| &resource.state).collect();
+    let names = draft.on(side).into_iter().map(|resource| match (view.trail(resource), states.len()) {
+        (Some(trail), 1) => trail.site().to_string(),
+        (Some(trail), _) => format!("{} in state {}", trail.site(), resource.state),
+        (None, 1) => resource.address.to_string(),
+        (None, _) => resource.to_string(),
+    });
+    Subject::of(names, "resources")
+}
+
 /// The plan's resources that show this sign for one of the finding's grants.
 pub fn planned(view: &View, draft: &Draft, sign: &Sign) -> Option<Subject> {
     let signs = draft.foreseen(view).filter(|foreseen| foreseen.sign == *sign);

@@ -2,84 +2,168 @@
 
 use std::collections::BTreeSet;
 
-use super::hcl;
-use crate::detect::Claimant;
-use crate::model::{Argument, Edit, FixOption, StateName};
+use super::{expected, hcl, inputs};
+use crate::detect::{Claimant, View};
+use crate::history::StateHistory;
+use crate::model::{Argument, CodeChange, Edit, FixOption, Grant, Layout, Operation, Patch, Place, StateName, at_most};
 
-const LITERALS: &str = "The values come from state, so they are literals, and a refresh may have copied in members \
+const LITERALS: &str = " The values come from state, so they are literals, and a refresh may have copied in members \
                         that the code never had: compare them with it.";
+const GRANTS_NAMED: usize = 5;
 
 /// The edits of an option, in the order in which their states were first touched.
-#[derive(Default)]
-pub struct Edits {
+pub struct Edits<'a> {
+    pub view: &'a View<'a>,
     edits: Vec<Edit>,
     shared_sources: BTreeSet<StateName>,
+    /// It needs a block in a Terragrunt unit, or members that a plan does not know.
+    is_impossible: bool,
 }
 
-impl Edits {
+/// With nothing to change yet.
+pub fn patch_for(state: &StateHistory) -> Patch {
+    let obstacle = state.shares_source.then(|| "its source serves other states too".to_owned());
+    Patch { obstacle, ..Patch::default() }
+}
+
+impl<'a> Edits<'a> {
+    pub fn new(view: &'a View<'a>) -> Self {
+        Self { view, edits: Vec::new(), shared_sources: BTreeSet::new(), is_impossible: false }
+    }
+
     pub fn of(&mut self, side: Claimant) -> &mut Edit {
         if side.state.shares_source {
             self.shared_sources.insert(side.state.name.clone());
         }
         let index = self.edits.iter().position(|edit| edit.state == side.state.name).unwrap_or_else(|| {
-            self.edits.push(Edit::of(&side.state.name));
+            self.edits.push(Edit { patch: Some(patch_for(side.state)), ..Edit::of(&side.state.name) });
             self.edits.len() - 1
         });
         &mut self.edits[index]
     }
 
+    fn patch(&mut self, side: Claimant) -> &mut Patch {
+        self.of(side).patch.get_or_insert_default()
+    }
+
     pub fn add(&mut self, side: Claimant, block: &str) {
+        self.is_impossible |= side.state.layout() == Layout::Unit;
         let hcl = &mut self.of(side).hcl;
         *hcl += &format!("{}{block}", if hcl.is_empty() { "" } else { "\n" });
     }
 
-    /// `removed` cannot name one instance, and a module's block is not the root's to delete.
-    pub fn forget(&mut self, side: Claimant) {
+    /// A step that `fix --write` cannot make, and why not.
+    pub fn by_hand(&mut self, side: Claimant, step: String, why: String) {
+        self.of(side).steps.push(step);
+        self.patch(side).obstacle.get_or_insert(why);
+    }
+
+    pub fn change(&mut self, side: Claimant, place: Place, operation: Operation) {
+        self.patch(side).changes.push(CodeChange { place, operation });
+    }
+
+    /// Has `fix --write` see that the code there still says what the state does. It may have the `added` grants too.
+    pub fn expect(&mut self, side: Claimant, place: Place, added: &[&Grant]) {
+        let expected = expected::at(self.view, side, place, added);
+        self.patch(side).expects.push(expected);
+    }
+
+    /// Takes the resource out of the code, and out of the state without destroying it.
+    pub fn forget(&mut self, side: Claimant<'a>) {
         let address = &side.claim.address;
+        self.is_impossible |= side.state.open_ended.contains(address);
         if let Some(list) = side.claim.list() {
             return self.leave_out(side, list);
         }
-        if address.is_root_block() {
+        self.drop_from_state(side);
+        if side.state.has_own_block(address) {
             self.of(side).delete.push(address.clone());
-            return self.add(side, &hcl::removed(address));
+            self.expect(side, Place::block(address), &[]);
+        } else if let Err(why) = self.take_out_of_input(side) {
+            self.by_hand(side, self.step_to_take_out(side), why);
         }
-        let step = match address.key() {
-            "" => format!("Change the module's input so that it no longer makes {address}."),
-            key if key.starts_with("[\"") => {
+    }
+
+    /// `removed` cannot name one instance, and a module's block is not the root's to delete.
+    pub fn drop_from_state(&mut self, side: Claimant) {
+        let address = &side.claim.address;
+        match (side.state.uncreated.contains(address), side.state.has_own_block(address)) {
+            (true, _) => {}
+            (false, true) => self.add(side, &hcl::removed(address)),
+            (false, false) => self.of(side).commands.push(hcl::state_rm(side.state, address)),
+        }
+    }
+
+    fn take_out_of_input(&mut self, side: Claimant<'a>) -> Result<(), String> {
+        let located = inputs::locate(self.view, side)?;
+        let (entry, item) = located.entry()?;
+        let site = located.trail.site();
+        if entry.is_none() {
+            return Err(format!("no entry of {site} stands for {}", side.claim.address));
+        } else if !side.claim.kind.is_single() && !located.is_all_of_the_owner() {
+            // The owner would come back with fewer members, and revoke the rest.
+            return Err(format!("other inputs than {site} may give {} members too", side.claim.address));
+        }
+        let place = located.place(entry);
+        let step = match &item {
+            Some(item) => format!("Take {item:?} out of {}.", located.described(&place)),
+            None => format!("Delete {}.", located.described(&place)),
+        };
+        self.of(side).steps.push(step);
+        if item.is_none() {
+            self.expect(side, place.clone(), &[]);
+        }
+        self.change(side, place, item.map_or(Operation::RemoveEntry, Operation::RemoveItem));
+        Ok(())
+    }
+
+    fn step_to_take_out(&self, side: Claimant) -> String {
+        let address = &side.claim.address;
+        let grants = side
+            .claim
+            .declares
+            .iter()
+            .map(|grant| format!("{} for {}", grant.role_label(self.view.role_name(grant)), grant.member));
+        let grants = at_most(GRANTS_NAMED, grants.collect()).join(", ");
+        match (self.view.trail(&side.resource()), address.key()) {
+            (Some(trail), _) => format!("Take {grants} out of {}, so that it no longer makes {address}.", trail.site()),
+            _ if address.is_in_module() => {
+                format!("Take {grants} out of the module's input, so that it no longer makes {address}.")
+            }
+            (None, key) if key.starts_with("[\"") => {
                 format!("Take {key} out of the input to `for_each` in {}.", address.unkeyed())
             }
-            key => format!(
+            (None, key) => format!(
                 "Take item {key} out of the list behind `count` in {}, with `moved` blocks for those after it.",
                 address.unkeyed()
             ),
-        };
-        let edit = self.of(side);
-        edit.commands.push(hcl::state_rm(address));
-        edit.steps.push(step);
+        }
     }
 
     /// The resource stays, and only mirrors the cloud from then on.
     fn leave_out(&mut self, side: Claimant, list: &str) {
-        let (address, edit) = (&side.claim.address, self.of(side));
-        if address.is_root_block() {
-            edit.delete_arguments.push(Argument { address: address.clone(), name: list.to_owned() });
-        } else {
-            edit.steps
-                .push(format!("Have {address} leave `{list}` out, or make it null. An empty list would revoke all."));
+        let address = &side.claim.address;
+        if side.state.has_own_block(address) {
+            self.of(side).delete_arguments.push(Argument { address: address.clone(), name: list.to_owned() });
+            return self.expect(side, Place::argument(address, list), &[]);
         }
+        let from = self.view.trail(&side.resource()).map(|trail| format!(" It comes from {}.", trail.site()));
+        let step = format!(
+            "Have {address} leave `{list}` out, or make it null. An empty list would revoke all.{}",
+            from.unwrap_or_default()
+        );
+        self.by_hand(side, step, format!("`{list}` of {address} is set in a block that is not its alone"));
     }
 
-    pub fn option(self, id: &str, summary: &str) -> FixOption {
+    pub fn option(self, id: &str, summary: &str) -> Option<FixOption> {
         let states: Vec<_> = self.shared_sources.iter().map(StateName::as_str).collect();
         let warning = format!(
             "WARNING: the source of {} serves other states too. Pasted as it is, this gives one environment's grants \
              to all: make it depend on the workspace. ",
             states.join(" and ")
         );
-        FixOption::new(
-            id,
-            &format!("{}{summary} {LITERALS}", if states.is_empty() { "" } else { &warning }),
-            self.edits,
-        )
+        let warning = if states.is_empty() { "" } else { &warning };
+        let literals = if self.edits.iter().any(|edit| edit.hcl.contains("resource \"")) { LITERALS } else { "" };
+        (!self.is_impossible).then(|| FixOption::new(id, &format!("{warning}{summary}{literals}"), self.edits))
     }
 }

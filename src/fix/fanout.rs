@@ -12,7 +12,7 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> FixOption {
         return FixOption::new("one_copy", &summary, Vec::new());
     }
     let mut edit = Edit::of(&state.name);
-    edit.commands = flaw.shared.iter().flat_map(|copies| &copies[1..]).map(hcl::state_rm).collect();
+    edit.commands = flaw.shared.iter().flat_map(|copies| &copies[1..]).map(|copy| hcl::state_rm(state, copy)).collect();
     let module = Address::fanned_out(&flaw.shared[0]);
     let depth = module.steps().len() - 1;
     // The module's key comes off, and a grant takes it.
@@ -33,22 +33,15 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> FixOption {
     {
         let shape = format!(
             "# Take for_each off {}, and pass its map in as one input. In the module, on each resource that grants a \
-             role:\n#   for_each = var.grants\n\
-             # The moved blocks go in the ROOT module.\n",
+             role:\n#   for_each = var.grants\n",
             module.block()
         );
-        edit.hcl = [shape]
-            .into_iter()
-            .chain(kept.into_iter().chain(grants).map(|(from, to)| hcl::moved(from, &to)))
-            .collect::<Vec<_>>()
-            .join("\n");
-        "Run the commands FIRST, or the apply deletes the shared object. Then move `for_each` onto the assignment, \
-         and add the \
-         `moved` blocks. Apply only a plan that destroys nothing."
+        hcl::move_all(&mut edit, state, &shape, kept.into_iter().chain(grants));
+        "Run the commands FIRST, or the apply deletes the shared object. Then move `for_each` onto the assignment, and \
+         each resource to its new address. Apply only a plan that destroys nothing."
     } else {
         "Run the commands FIRST, or the apply deletes the shared object. Then move the one copy of each out of the \
-         module, with a \
-         `moved` block, and pass its id in. Apply only a plan that destroys nothing."
+         module, in the code and in the state, and pass its id in. Apply only a plan that destroys nothing."
     };
     FixOption::new("one_copy", summary, vec![edit])
 }

@@ -1,11 +1,12 @@
-//! The two ways to end a fight between resources. Both forget resources and destroy none.
+//! The ways to end a fight between resources. They forget resources and destroy none.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::edits::Edits;
 use super::singles::Singles;
+use super::{own_way, owner::add_grants};
 use crate::detect::{Claimant, View};
-use crate::model::{Claim, ClaimKind, Finding, FixOption, Grant, OnDestroy, Provider, Resource};
+use crate::model::{Claim, Finding, FixOption, Grant, Layout, OnDestroy, Provider, Resource};
 
 /// The resources of a fight, the leading one first. A refresh may have dropped one, so each is taken as it last stood.
 pub fn sides<'a>(view: &View<'a>, finding: &Finding) -> Option<Vec<Claimant<'a>>> {
@@ -20,8 +21,12 @@ pub fn sides<'a>(view: &View<'a>, finding: &Finding) -> Option<Vec<Claimant<'a>>
         };
         sides.push(Claimant { state, claim: own.clone().find(takes_part).or_else(|| own.next())? });
     }
-    sides.sort_by_key(|side| (side.claim.kind.precedence(), !side.claim.address.is_in_module()));
+    sides.sort_by_key(|side| (side.claim.kind.precedence(), !is_in_a_call(side)));
     Some(sides)
+}
+
+pub fn is_in_a_call(side: &Claimant) -> bool {
+    side.claim.address.is_in_module() || side.state.layout() == Layout::Unit
 }
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
@@ -31,9 +36,13 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
         return Vec::new();
     };
     let Some(provider) = view.dialect.provider() else { return Vec::new() };
-    let options = [use_members(view, provider, &sides), keep_owner(view, provider, *first, &sides[1..])];
+    let options = [
+        use_members(view, provider, &sides, false),
+        use_members(view, provider, &sides, true),
+        keep_owner(view, provider, *first, &sides[1..]),
+    ];
     let mut options: Vec<_> = options.into_iter().flatten().collect();
-    if sides.iter().any(|side| side.claim.territory.is_some() && side.claim.address.is_in_module()) {
+    if sides.iter().any(|side| side.claim.territory.is_some() && is_in_a_call(side)) {
         options.reverse();
     }
     options
@@ -45,8 +54,8 @@ fn needs_a_new_resource(view: &View, grant: &Grant, forgotten: &BTreeSet<Resourc
         && view.declarers(grant).iter().all(|declarer| forgotten.contains(&declarer.resource()))
 }
 
-/// None where no resource can take the place of an owner.
-fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant]) -> Option<FixOption> {
+/// None where no resource can take the place of an owner. With `in_modules`, well-known modules declare their own.
+fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant], in_modules: bool) -> Option<FixOption> {
     let is_single = |side: &Claimant| {
         let r#type = side.claim.address.type_and_name().0;
         let is_its_own_type = |grant| provider.member_type(r#type, grant).is_some_and(|single| single == r#type);
@@ -54,23 +63,30 @@ fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant]) -> Opti
     };
     let (members, owners): (Vec<Claimant>, Vec<_>) = sides.iter().partition(|side| is_single(side));
     let forgotten: BTreeSet<Resource> = owners.iter().map(Claimant::resource).collect();
-    let (mut edits, mut singles) = (Edits::default(), Singles::new(view, provider, &members));
+    let (mut edits, mut singles) = (Edits::new(view), Singles::new(view, provider, &members));
+    let mut is_in_modules = false;
     for owner in &owners {
+        let needed: Vec<_> =
+            owner.claim.declares.iter().filter(|grant| needs_a_new_resource(view, grant, &forgotten)).collect();
+        if in_modules && own_way::take(&mut edits, *owner, &needed) {
+            is_in_modules = true;
+            continue;
+        }
         edits.forget(*owner);
-        let needed = owner.claim.declares.iter().filter(|grant| needs_a_new_resource(view, grant, &forgotten));
-        singles.declare(&mut edits, *owner, needed.collect())?;
+        singles.declare(&mut edits, *owner, needed)?;
     }
-    let summary = match owners.iter().all(|owner| owner.claim.list().is_some()) {
-        true => "Delete the list, and declare its entries as resources of their own.",
-        false => "Forget each owner, and declare its grants as members.",
+    let (id, summary) = match owners.iter().all(|owner| owner.claim.list().is_some()) {
+        _ if owners.is_empty() || in_modules != is_in_modules => return None,
+        _ if in_modules => ("additive", "Forget each owner, and have its module declare the grants as members."),
+        true => ("use_members", "Delete the list, and declare its entries as resources of their own."),
+        false => ("use_members", "Forget each owner, and declare its grants as members."),
     };
-    (!owners.is_empty())
-        .then(|| edits.option("use_members", &format!("{summary} Nothing will remove stray grants any more.")))
+    edits.option(id, &format!("{summary} Nothing will remove stray grants any more."))
 }
 
 /// The owner takes the grants in its territory. What a crossing owner declares outside of it becomes single grants.
 fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[Claimant]) -> Option<FixOption> {
-    let (address, mut edits) = (&owner.claim.address, Edits::default());
+    let (address, mut edits) = (&owner.claim.address, Edits::new(view));
     let theirs = others.iter().flat_map(|other| other.claim.declares.iter().map(move |grant| (*other, grant)));
     // An owner that a fight has left, or whose code now ignores its members, has no territory to go by.
     let (inside, outside): (Vec<_>, Vec<_>) =
@@ -82,14 +98,8 @@ fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[C
     if inside.iter().any(|(_, grant)| is_taken(grant) || !provider.can_declare(address.type_and_name().0, grant)) {
         return None;
     }
-    let all = inside.iter().map(|(_, grant)| *grant).chain(&owner.claim.declares).collect();
-    let is_rewritable = owner.claim.kind != ClaimKind::Member && address.is_root_block();
-    if let Some(block) = is_rewritable.then(|| provider.write(address, owner.claim, &all)).flatten() {
-        edits.of(owner).delete.push(address.clone());
-        edits.add(owner, &block);
-    } else {
-        edits.of(owner).steps.extend(steps_to_add(owner, inside.into_iter().map(|(_, grant)| grant)));
-    }
+    let inside: BTreeSet<_> = inside.into_iter().map(|(_, grant)| grant).collect();
+    add_grants(&mut edits, provider, owner, &Vec::from_iter(inside));
     // An owner that destroys nothing is made to stand beside the single resources that it lists.
     let may_stay =
         |other: &&Claimant| other.claim.kind.is_single() && owner.claim.behaviour().on_destroy == OnDestroy::Nothing;
@@ -106,32 +116,9 @@ fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[C
         )?;
     }
     let forget = if leaving.is_empty() { "" } else { ", and forget the other resources" };
-    let summary = format!("Add the members to {address}{forget}. Their teams must then ask its team for each change.");
-    Some(edits.option("keep_owner", &summary))
-}
-
-/// For an owner whose block cannot be rewritten. It names even what the owner's state has, as a refresh may have copied
-/// that in.
-fn steps_to_add<'a>(owner: Claimant, grants: impl Iterator<Item = &'a Grant>) -> Vec<String> {
-    let address = &owner.claim.address;
-    let block = owner.state.code.as_ref().and_then(|code| code.block(address));
-    let input =
-        block.and_then(|block| owner.claim.behaviour().lists().iter().find_map(|list| block.arguments.get(list)));
-    let place = match input {
-        Some(input) if address.is_in_module() => format!("the module's input behind `{input}` in {address}"),
-        None if address.is_in_module() => format!("the module's input that lists the members of {address}"),
-        _ => owner.claim.list().map_or(address.to_string(), |list| format!("`{list}` of {address}")),
-    };
-    let mut by_role: BTreeMap<_, Vec<&Grant>> = BTreeMap::new();
-    for grant in grants {
-        by_role.entry((&grant.role, &grant.condition)).or_default().push(grant);
-    }
-    let step = |same: Vec<&Grant>| {
-        let members: Vec<_> = same.iter().map(|grant| grant.member.as_str()).collect();
-        match same[0].document() {
-            Some(document) => format!("Make sure that {place} has {}: {}", same[0].role, document.expression),
-            None => format!("Make sure that {place} has {} for {}.", members.join(", "), same[0].role_label(None)),
-        }
-    };
-    by_role.into_values().map(step).collect()
+    let place = view.trail(&owner.resource()).map_or(address.to_string(), |trail| trail.site().to_string());
+    edits.option(
+        "keep_owner",
+        &format!("Add the members to {place}{forget}. Their teams must then ask its team for each change."),
+    )
 }

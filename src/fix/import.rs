@@ -1,8 +1,9 @@
 //! Adopting an assignment that exists under another name than the state's.
 
+use super::edits::patch_for;
 use super::hcl;
 use crate::detect::View;
-use crate::model::{Edit, Finding, FixOption};
+use crate::model::{Edit, Finding, FixOption, Layout};
 
 pub fn option(view: &View, finding: &Finding) -> Option<FixOption> {
     let (live, mut edits) = (view.facts.live.as_ref()?, Vec::new());
@@ -13,10 +14,13 @@ pub fn option(view: &View, finding: &Finding) -> Option<FixOption> {
         let (address, mut edit) = (&declarer.claim.address, Edit::of(&declarer.state.name));
         // Terraform skips an import into an address that the state holds.
         if finding.cause.is_some() {
-            edit.commands.push(hcl::state_rm(address));
+            edit.commands.push(hcl::state_rm(declarer.state, address));
         }
-        edit.hcl = hcl::import(address, &record.id);
-        edits.push(edit);
+        match declarer.state.layout() {
+            Layout::Unit => edit.commands.push(hcl::command(declarer.state, "import", &[address.as_str(), &record.id])),
+            Layout::Terraform | Layout::Terragrunt => edit.hcl = hcl::import(address, &record.id),
+        }
+        edits.push(Edit { patch: Some(patch_for(declarer.state)), ..edit });
     }
     let summary = "Import the assignment that is there. If the block sets `name`, change that to the new one.";
     (!edits.is_empty()).then(|| FixOption::new("import", summary, edits))

@@ -2,11 +2,16 @@
 
 mod documents;
 mod edits;
+mod expected;
 mod fanout;
 mod fight;
 mod hcl;
 mod import;
+mod inputs;
 mod names;
+mod own_way;
+mod owner;
+mod planned;
 mod rekey;
 mod singles;
 #[cfg(test)]
@@ -36,6 +41,7 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
         }
         (_, Some(Cause::DocumentVsDocument)) => documents::options(view, finding),
         (_, Some(cause)) if cause.is_between_resources() => fight::options(view, finding),
+        (Kind::Missing | Kind::Revoked, _) if view.is_plan() => planned::options(view, finding),
         _ => Vec::new(),
     }
 }

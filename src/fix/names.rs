@@ -38,8 +38,8 @@ pub fn free_address(
     let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, name_seed(grant)))[..6];
     let [plain, hashed] = [format!("{type}.{plain}"), format!("{type}.{plain}_{hash}")].map(|text| Address::new(&text));
     // Only the source shows every name in use.
-    let is_free =
-        owner.claim.address.is_root_block() && owner.state.code.as_ref().is_some_and(|code| code.lacks(&plain));
+    let is_free = owner.state.has_own_block(&owner.claim.address)
+        && owner.state.code.as_ref().is_some_and(|code| code.lacks(&plain));
     if is_free && taken.insert(plain.clone()) { plain } else { hashed }
 }
 

@@ -29,20 +29,20 @@ pub fn option(state: &StateHistory, flaw: &Flaw, dialects: Dialects) -> Option<F
         "# In {}, with your own names for the list and its fields:\n#   for_each = {{ for g in var.grants : \
          lower(\"${{g.principal}}/${{{role}}}\") => g }}\n\
          # Use flatten() first if the list is nested, and add the scope's name to the key if a pair can have several.\n\
-         # The keys must come out as below. The moved blocks go in the ROOT module.\n",
+         # The keys must come out as the moves have them.\n",
         first.address.block()
     );
-    let blocks = moves.iter().filter(|(from, to)| *from != to).map(|(from, to)| hcl::moved(from, to));
-    let hcl = [shape].into_iter().chain(blocks).collect::<Vec<_>>().join("\n");
     let summary =
         "Key each grant by principal and role, and move each instance to its new key. The plan must destroy nothing.";
     // The new keys come from the state, and the code may have moved on unseen.
     let steps = Vec::from_iter((flaw.cause == Some(Cause::IgnoredChange)).then(|| {
         format!(
-            "Delete `ignore_changes` from {}. Where the code now names another principal or role than the keys below, \
+            "Delete `ignore_changes` from {}. Where the code now names another principal or role than the new keys, \
              put the old one back for this apply. Change it in the next, which then revokes the old holder's access.",
             first.address.block()
         )
     }));
-    Some(FixOption::new("full_key", summary, vec![Edit { hcl, steps, ..Edit::of(&state.name) }]))
+    let mut edit = Edit { steps, ..Edit::of(&state.name) };
+    hcl::move_all(&mut edit, state, &shape, moves.into_iter().filter(|(from, to)| *from != to));
+    Some(FixOption::new("full_key", summary, vec![edit]))
 }

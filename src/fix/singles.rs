@@ -37,7 +37,7 @@ impl<'a> Singles<'a> {
                 edits.add(owner, &self.write(owner, &renamed, &BTreeSet::from([&renamed]))?);
             } else if let Some(other) = rival {
                 let step = format!("Add {} to {}.", described(&together), other.claim.address);
-                edits.of(other).steps.push(step);
+                edits.by_hand(other, step, format!("{} needs more in its lists", other.claim.address));
             } else if let Some(block) = self.write(owner, first, &together) {
                 edits.add(owner, &block);
             } else {

@@ -1,9 +1,11 @@
 //! What one state has claimed on one scope over time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::{Action, Address, Apply, Change, Claim, Code, FlawedBlock, InForce, StateName, Time, Writer};
+use crate::model::{
+    Action, Address, Apply, Change, Claim, Code, FlawedBlock, InForce, Layout, StateName, Time, Writer,
+};
 
 /// A state's claims on one scope, from one apply until the next edition.
 #[derive(Clone, Debug)]
@@ -43,6 +45,10 @@ pub struct StateHistory {
     pub is_planned: bool,
     /// That plan leaves resources out, as with `-target`.
     pub is_partly_planned: bool,
+    /// The resources that the plan has yet to create, and the blocks of which that is true of every instance.
+    pub uncreated: Arc<BTreeSet<Address>>,
+    /// The plan's owners that may declare more than it knows.
+    pub open_ended: Arc<BTreeSet<Address>>,
 }
 
 impl StateHistory {
@@ -62,6 +68,8 @@ impl StateHistory {
             shares_source: false,
             is_planned: false,
             is_partly_planned: false,
+            uncreated: Arc::default(),
+            open_ended: Arc::default(),
         }
     }
 
@@ -90,6 +98,15 @@ impl StateHistory {
             });
             *claim = copy.clone();
         }
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.code.as_ref().map_or(Layout::Terraform, |code| code.layout)
+    }
+
+    /// Whether the resource is a whole block that an edit in the state's source can name.
+    pub fn has_own_block(&self, address: &Address) -> bool {
+        address.is_root_block() && self.layout() != Layout::Unit
     }
 
     /// Whether it says anything here now.

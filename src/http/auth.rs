@@ -45,8 +45,8 @@ pub async fn check(State(tokens): State<Arc<Tokens>>, request: Request, next: Ne
     let is = |token: &Option<SecretString>| {
         token.as_ref().is_some_and(|t| t.expose_secret().as_bytes().ct_eq(&offered).into())
     };
-    let only_reads =
-        matches!(*request.method(), Method::GET | Method::HEAD) || matches!(request.uri().path(), "/scan" | "/check");
+    let only_reads = matches!(*request.method(), Method::GET | Method::HEAD)
+        || matches!(request.uri().path(), "/scan" | "/check" | "/check/plans");
     let is_probe = matches!(request.uri().path(), "/healthz" | "/readyz");
     if is_probe || !tokens.are_set() || is(&tokens.full) || (is(&tokens.read) && only_reads) {
         next.run(request).await

@@ -58,6 +58,17 @@ impl Address {
         self.steps().into_iter().all(|(name, key)| Identifier::parse(name).is_some() && (key.is_empty() || is_key(key)))
     }
 
+    /// The modules that it is in, from the outside in. The first is the root module, whose address is empty.
+    pub fn modules(&self) -> Vec<Self> {
+        let steps = self.steps();
+        (0..steps.len().saturating_sub(1)).step_by(2).map(|end| Self::of_steps(steps[..end].iter().copied())).collect()
+    }
+
+    /// Its own key without brackets and quotes, if that is a string.
+    pub fn key_text(&self) -> Option<String> {
+        serde_json::from_str(self.key().strip_prefix('[')?.strip_suffix(']')?).ok()
+    }
+
     pub fn is_in_module(&self) -> bool {
         self.0.starts_with("module.")
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Cause, Claim, Grant, Kind, Location, Scope, Writing};
+use super::{Address, Call, Cause, Claim, Grant, Kind, Location, Scope, Writing};
 
 /// The resource blocks of a root module and of the modules that it calls.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,30 @@ pub struct Code {
     pub blocks: BTreeMap<Address, Block>,
     /// The start of every address that may be declared in something that could not be read.
     pub unread: Vec<String>,
+    /// Those in the user's own files, by the module's address.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub calls: BTreeMap<Address, Call>,
+    #[serde(default)]
+    pub layout: Layout,
+}
+
+/// What a state's source holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    #[default]
+    Terraform,
+    /// A root module with a `terragrunt.hcl` beside its own files.
+    Terragrunt,
+    /// A `terragrunt.hcl` whose module lies elsewhere. It has inputs, and no place for a block.
+    Unit,
+}
+
+impl Layout {
+    /// The command that works on the state.
+    pub fn program(self) -> &'static str {
+        if self == Self::Terraform { "terraform" } else { "terragrunt" }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

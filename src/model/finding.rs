@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Address, Block, Cause, Code, Effect, Fix, Grant, Kind, MemberName, Resource, Scope, Severity, Side, Status,
-    Time, digest,
+    Actor, Address, Block, CallSite, Cause, Code, Effect, Fix, Grant, Kind, MemberName, Resource, Scope, Severity,
+    Side, Status, Time, digest,
 };
 
 text_type! {
@@ -100,6 +100,9 @@ pub struct FindingResource {
     pub side: Side,
     pub location: Option<Location>,
     pub source: Option<Excerpt>,
+    /// For a resource in a module or in a Terragrunt unit, where the state has a source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<CallSite>,
 }
 
 /// The block at a resource's location.

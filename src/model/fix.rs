@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, StateName};
+use super::{Address, Patch, StateName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Fix {
@@ -33,8 +33,11 @@ pub struct Edit {
     pub delete_arguments: Vec<Argument>,
     /// To add.
     pub hcl: String,
-    /// What else to change by hand.
+    /// What else to change.
     pub steps: Vec<String>,
+    /// For `fix --write`. Without it, the edit can only be made by hand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Patch>,
 }
 
 /// An argument of a resource's block, or all of its inner blocks of one name.
@@ -52,6 +55,12 @@ impl FixOption {
 }
 
 impl Edit {
+    /// Otherwise it asks only for commands and an apply.
+    pub fn changes_code(&self) -> bool {
+        let has_changes = self.patch.as_ref().is_none_or(|patch| !patch.changes.is_empty() || patch.obstacle.is_some());
+        has_changes || !self.delete.is_empty() || !self.delete_arguments.is_empty() || !self.hcl.is_empty()
+    }
+
     pub fn of(state: &StateName) -> Self {
         Self {
             state: state.clone(),
@@ -60,6 +69,7 @@ impl Edit {
             delete_arguments: Vec::new(),
             hcl: String::new(),
             steps: Vec::new(),
+            patch: None,
         }
     }
 }

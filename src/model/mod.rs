@@ -27,8 +27,10 @@ macro_rules! text_type {
     };
 }
 
+mod access;
 mod address;
 mod behaviour;
+mod call;
 mod change;
 mod claim;
 mod code;
@@ -45,6 +47,7 @@ mod list;
 mod matcher;
 mod member;
 mod names;
+mod patch;
 mod plan;
 mod policy;
 mod provider;
@@ -54,11 +57,13 @@ mod territory;
 mod text;
 mod time;
 
+pub use access::{Access, AccessChange};
 pub use address::Address;
 pub use behaviour::{Behaviour, InForce, OnDestroy, OnRefresh};
+pub use call::{Call, CallSite, Fingerprint, Input, Trail, is_carrying_name, last_part};
 pub use change::{Action, Actor, Apply, Change, Client, Writer};
 pub use claim::{Assignment, Claim, ClaimKind, Resource, Spelling, StateName};
-pub use code::{Block, Code, Flaw, FlawedBlock, Granting};
+pub use code::{Block, Code, Flaw, FlawedBlock, Granting, Layout};
 pub use dialect::{ActorType, Deleted, Dialect, GrantTraits, Label, OptionalRead, Terms};
 pub use dialects::Dialects;
 pub use digest::digest;
@@ -72,9 +77,10 @@ pub use list::{Mirror, Writing};
 pub use matcher::{Candidate, Glob, Matcher, NamedGrant};
 pub use member::Member;
 pub use names::{Lookup, MemberName, Names, Principal};
-pub use plan::{Act, Plan, Renewal, Renewed, Step};
+pub use patch::{CodeChange, Entry, Expected, Operation, Patch, Place};
+pub use plan::{Act, Plan, Renewal, Renewed, StatePlan, Step};
 pub use policy::{Delta, GrantObject, Platform, Policy};
-pub use provider::{Attributes, Defaults, GrantingType, Object, Provider};
+pub use provider::{Attributes, Defaults, GrantingType, Object, OwnWay, Provider};
 pub use scope::Scope;
 pub use source::{FailureKind, Health, NotChecked, SourceError, SourceId, SourceType};
 pub use territory::Territory;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Claim, Code, Dialect, Grant, Home, Member, NotChecked, Scope, Writing};
+use super::{Address, Claim, Code, Dialect, Grant, Home, Member, NotChecked, Scope, StateName, Writing};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -26,6 +26,22 @@ pub struct Plan {
     /// The values of its grants that are marked sensitive. They are for the report, and are not sent.
     #[serde(skip)]
     pub sensitive: Vec<String>,
+}
+
+/// One of the plans that are checked together.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StatePlan {
+    /// The watched state that it is for.
+    pub state: StateName,
+    pub plan: Plan,
+}
+
+impl StatePlan {
+    /// A state that has more than one of these plans.
+    pub fn repeated(plans: &[Self]) -> Option<&StateName> {
+        let mut seen = std::collections::BTreeSet::new();
+        plans.iter().map(|own| &own.state).find(|state| !seen.insert(*state))
+    }
 }
 
 /// An object that the plan deletes and makes anew. Grants go with it, though their own resources do not change.

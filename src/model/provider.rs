@@ -104,8 +104,22 @@ pub trait Provider: Sync {
         None
     }
 
+    /// For an owner in a well-known module that can declare single grants too. `input` is what makes the owner.
+    fn own_way(&self, _owner: &Address, _input: &str) -> Option<OwnWay> {
+        None
+    }
+
     /// What to do about a resource that every apply replaces. `respelled` has the arguments that a plan blames.
     fn replacement_advice(&self, block: Option<&Block>, respelled: &BTreeSet<&str>) -> String;
+}
+
+/// How a module is told to declare single grants in place of an owner.
+#[derive(Clone, Copy)]
+pub enum OwnWay {
+    /// One input turns all of the call's owners into members.
+    Switch { input: &'static str, value: &'static str },
+    /// The grants move to this input, a map of objects with `role`, `member` and `condition`.
+    Entries { input: &'static str },
 }
 
 /// What a state or a plan says of one resource instance.

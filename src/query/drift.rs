@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::gaps::{LIVE_POLICIES, gaps};
 use crate::cloud::DIALECTS;
 use crate::model::{
-    Candidate, Finding, FindingId, Matcher, NotChecked, SourceError, SourceId, SourceType, StateName, Status, Time,
+    Access, Candidate, Finding, FindingId, Matcher, NotChecked, SourceError, SourceId, SourceType, StateName, Status,
+    Time,
 };
 use crate::store::{Db, Result, finding, scope, state};
 
@@ -18,6 +19,9 @@ pub struct Report {
     /// Only from `check`: the findings that the plan ends.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fixed: Option<Vec<Finding>>,
+    /// Only from `check`: the net change in access.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub access: Option<Access>,
     pub errors: Vec<SourceError>,
     pub not_checked: Vec<NotChecked>,
     /// The states whose verdict waits, as an apply holds their lock. While there are any, no findings is not a clean bill.
@@ -68,7 +72,7 @@ pub async fn drift(
     findings.truncate(limit);
     let next = findings.last().filter(|_| more).map(DriftCursor::at).map(|at| format!("{}-{}", at.0, at.1));
     let (errors, not_checked) = gaps(db, now).await?;
-    Ok(Report { findings, fixed: None, errors, not_checked, withheld: state::locked(db).await?, next })
+    Ok(Report { findings, fixed: None, access: None, errors, not_checked, withheld: state::locked(db).await?, next })
 }
 
 /// Every open finding, for a command to print.

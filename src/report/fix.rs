@@ -1,7 +1,12 @@
 //! An option's edits, as steps for a person.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use super::safe;
-use crate::model::{Argument, Edit, Finding, FixOption};
+use crate::model::{Argument, Edit, Finding, FixOption, StateName};
+
+const APPLY: &str = "Plan, see that it destroys nothing, and apply.";
 
 pub fn fix(finding: &Finding, option: &FixOption) -> String {
     let mut lines = vec![format!("Option {}: {}", option.id, option.summary)];
@@ -14,6 +19,24 @@ pub fn fix(finding: &Finding, option: &FixOption) -> String {
     let wrapped =
         lines.iter().enumerate().map(|(i, line)| if i == 0 { super::text::wrap(line, "") } else { safe(line) });
     wrapped.map(|line| line + "\n").collect()
+}
+
+/// What `fix --write` leaves to its user.
+pub fn left_to_do(option: &FixOption, sources: &BTreeMap<StateName, PathBuf>) -> String {
+    let mut lines = vec![String::new(), "Left to do, in this order:".to_owned()];
+    for (number, edit) in (1..).zip(&option.edits) {
+        let folder = sources.get(&edit.state).map(|folder| format!(" ({})", folder.display()));
+        lines.extend([String::new(), format!("{number}. In state {}{}:", edit.state, folder.unwrap_or_default())]);
+        if !edit.commands.is_empty() {
+            lines.push("   Run this BEFORE any apply of the new code, or that apply revokes access:".into());
+            lines.extend(edit.commands.iter().map(|command| format!("       {command}")));
+        }
+        // The steps of an edit with changes are those changes, in words.
+        let notes = edit.steps.iter().filter(|_| edit.patch.as_ref().is_none_or(|patch| patch.changes.is_empty()));
+        lines.extend(notes.map(|note| format!("   {note}")));
+        lines.push(format!("   {APPLY}"));
+    }
+    lines.iter().map(|line| safe(line) + "\n").collect()
 }
 
 fn steps(finding: &Finding, edit: &Edit) -> Vec<String> {
@@ -50,6 +73,6 @@ fn steps(finding: &Finding, edit: &Edit) -> Vec<String> {
     if !edit.hcl.is_empty() {
         show("Add:".into(), edit.hcl.lines().collect());
     }
-    show("Plan, see that it destroys nothing, and apply.".into(), Vec::new());
+    show(APPLY.into(), Vec::new());
     lines
 }

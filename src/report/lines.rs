@@ -13,7 +13,14 @@ pub fn resource(shown: &FindingResource) -> String {
         Side::Both => "declares and removes",
     };
     let at = shown.location.as_ref().map(|at| format!(", at {}:{}", at.file, at.line));
-    format!("{} {verb}{}", shown.resource, at.unwrap_or_default())
+    let Some(call) = &shown.call else { return format!("{} {verb}{}", shown.resource, at.unwrap_or_default()) };
+    let lost = if call.input.is_none() { "; which input makes it could not be told" } else { "" };
+    format!(
+        "{call} in state {} {verb}, through {}{}{lost}",
+        shown.resource.state,
+        shown.resource.address,
+        at.unwrap_or_default()
+    )
 }
 
 pub fn role(shown: &FindingGrant) -> String {

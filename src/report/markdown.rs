@@ -1,12 +1,13 @@
 //! For a comment on a pull request.
 
-use super::{fix, lines, safe};
-use crate::model::{Effect, Finding, Severity};
+use super::{access, fix, lines, safe};
+use crate::model::{Access, Effect, Finding, Severity};
 use crate::query::Report;
 
 /// GitHub takes 65,536 characters. The rest is for the closing lines, and for what a pipeline adds.
 const ROOM: usize = 55_000;
 const LINES: usize = 15;
+const ACCESS_LINES: usize = 40;
 
 /// Text in which no mark, tag, link or mention means anything.
 fn escaped(text: &str) -> String {
@@ -60,6 +61,13 @@ fn section(finding: &Finding) -> String {
     out
 }
 
+fn access_section(access: &Access) -> String {
+    let lines = lines::at_most(ACCESS_LINES, access::lines(access));
+    let bullets: String =
+        lines.iter().map(|line| format!("- {}\n", escaped(&line.chars().take(300).collect::<String>()))).collect();
+    format!("### Access: {}\n\n{bullets}{}", access::tally(access), if lines.is_empty() { "" } else { "\n" })
+}
+
 /// Findings below `least` are only counted.
 pub fn markdown(report: &Report, least: Severity) -> String {
     let mut out = format!("## flapwatch: {}\n\n", escaped(&lines::tally(report, Severity::Low)));
@@ -77,6 +85,7 @@ pub fn markdown(report: &Report, least: Severity) -> String {
         .filter(|(_, lines)| !lines.is_empty())
         .map(|(title, lines)| format!("### {title}\n\n{}\n", bullets(short(lines))))
         .collect();
+    let end = report.access.as_ref().map(access_section).unwrap_or_default() + &end;
     let shown: Vec<_> = report.findings.iter().filter(|finding| finding.severity >= least).collect();
     for (index, section) in shown.iter().map(|finding| section(finding)).enumerate() {
         if out.len() + section.len() + end.len() > ROOM {

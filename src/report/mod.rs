@@ -2,6 +2,7 @@
 //!
 //! Whatever came from a state or a cloud stays text in every format.
 
+mod access;
 mod explain;
 mod fix;
 mod holders;
@@ -12,7 +13,7 @@ mod sensitive;
 mod text;
 
 pub use explain::explain;
-pub use fix::fix;
+pub use fix::{fix, left_to_do};
 pub use holders::by_holder;
 pub use markdown::markdown;
 pub use sarif::sarif;

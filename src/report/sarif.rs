@@ -6,9 +6,9 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
-use super::lines;
+use super::{access, lines};
 use crate::detect::explanation;
-use crate::model::{Effect, Finding, FindingResource, Kind, Severity};
+use crate::model::{Access, Effect, Finding, FindingResource, Kind, Severity};
 use crate::query::Report;
 
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -23,7 +23,9 @@ macro_rules! objects {
 
 objects! {
     struct Log { version: &'static str, #[serde(rename = "$schema")] schema: &'static str, runs: [Run; 1] }
-    struct Run { tool: Tool, invocations: [Invocation; 1], results: Vec<Outcome> }
+    struct Run { tool: Tool, invocations: [Invocation; 1], results: Vec<Outcome>,
+        #[serde(skip_serializing_if = "Option::is_none")] properties: Option<Properties> }
+    struct Properties { access: Access }
     struct Tool { driver: Driver }
     struct Driver { name: &'static str, version: &'static str, rules: Vec<Rule> }
     struct Rule { id: Kind, short_description: Text, full_description: Text, help: Text }
@@ -54,24 +56,31 @@ fn message(text: &str) -> Text {
     }
 }
 
-fn location(involved: &FindingResource, here: &Path) -> Location {
-    let physical_location = involved.location.as_ref().zip(involved.source.as_ref()).map(|(at, source)| {
-        let path: std::path::PathBuf = Path::new(&source.root).join(&at.file).components().collect();
+/// The call, and then the block itself.
+fn locations(involved: &FindingResource, here: &Path) -> Vec<Location> {
+    let physical = |root: &str, file: &str, start_line, end_line| {
+        let path: std::path::PathBuf = Path::new(root).join(file).components().collect();
         let path = crate::backend::tidy(path.strip_prefix(here).unwrap_or(&path));
         let uri = utf8_percent_encode(&path.to_string_lossy(), IN_A_PATH).to_string();
-        Physical {
-            artifact_location: Artifact { uri },
-            region: Region { start_line: at.line, end_line: source.end_line },
-        }
-    });
-    Location {
+        Physical { artifact_location: Artifact { uri }, region: Region { start_line, end_line } }
+    };
+    let call = involved.call.as_ref().map(|call| physical(&call.root, &call.file, call.line, call.line));
+    let block = involved.location.as_ref().zip(involved.source.as_ref());
+    let block = block.map(|(at, source)| physical(&source.root, &at.file, at.line, source.end_line));
+    let location = |physical_location| Location {
         physical_location,
         logical_locations: [Logical { fully_qualified_name: involved.resource.to_string(), kind: "resource" }],
+    };
+    match (call, block) {
+        (Some(call), Some(block)) => vec![location(Some(call)), location(Some(block))],
+        (call, block) => vec![location(call.or(block))],
     }
 }
 
 fn outcome(finding: &Finding, here: &Path) -> Outcome {
-    let mut locations: Vec<_> = finding.resources.iter().map(|involved| location(involved, here)).collect();
+    let mut resources: Vec<_> = finding.resources.iter().collect();
+    resources.sort_by_key(|involved| involved.call.is_none());
+    let mut locations: Vec<_> = resources.into_iter().flat_map(|involved| locations(involved, here)).collect();
     locations.sort_by_key(|location| location.physical_location.is_none());
     if locations.is_empty() {
         let scope = Logical { fully_qualified_name: finding.scope.to_string(), kind: "resource" };
@@ -105,8 +114,12 @@ pub fn sarif(report: &Report, here: &Path) -> impl Serialize + use<> {
     });
     let errors = report.errors.iter().map(|error| ("error", format!("{}: {}", error.source, error.message)));
     let notes = report.not_checked.iter().map(|note| ("note", format!("not checked: {}", lines::not_checked(note))));
-    let notifications =
-        errors.chain(notes).map(|(level, text)| Notification { level, message: message(&text) }).collect();
+    let access = report.access.iter().flat_map(access::lines).map(|line| ("note", format!("access: {line}")));
+    let notifications = errors
+        .chain(notes)
+        .chain(access)
+        .map(|(level, text)| Notification { level, message: message(&text) })
+        .collect();
     let run = Run {
         tool: Tool { driver: Driver { name: "flapwatch", version: env!("CARGO_PKG_VERSION"), rules: rules.collect() } },
         invocations: [Invocation {
@@ -114,6 +127,7 @@ pub fn sarif(report: &Report, here: &Path) -> impl Serialize + use<> {
             tool_execution_notifications: notifications,
         }],
         results: report.findings.iter().map(|finding| outcome(finding, here)).collect(),
+        properties: report.access.clone().map(|access| Properties { access }),
     };
     Log { version: "2.1.0", schema: "https://json.schemastore.org/sarif-2.1.0.json", runs: [run] }
 }

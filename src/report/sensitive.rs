@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, BuildError};
 
 use crate::cloud::DIALECTS;
-use crate::model::{Address, Condition, Finding, Member, Role, Scope};
+use crate::model::{Access, Address, Condition, Finding, Grant, Member, Role, Scope};
 use crate::query::Report;
 
 const IN_ITS_PLACE: &str = "(sensitive value)";
@@ -13,9 +13,12 @@ const IN_ITS_PLACE: &str = "(sensitive value)";
 pub fn withhold(report: &mut Report, values: &[String]) -> Result<(), BuildError> {
     // The name behind an id tells as much as the id.
     let grants = report.findings.iter().chain(report.fixed.iter().flatten()).flat_map(|finding| &finding.grants);
+    let changes = report.access.iter().flat_map(|access| access.gains.iter().chain(&access.loses));
+    let holders =
+        grants.map(|shown| (&shown.grant, &shown.who)).chain(changes.map(|change| (&change.grant, &change.who)));
     let hidden =
-        grants.filter(|shown| values.iter().any(|value| value.eq_ignore_ascii_case(shown.grant.member.as_str())));
-    let names = hidden.filter_map(|shown| shown.who.member_name.clone());
+        holders.filter(|(grant, _)| values.iter().any(|value| value.eq_ignore_ascii_case(grant.member.as_str())));
+    let names = hidden.filter_map(|(_, who)| who.member_name.clone());
     let spellings: Vec<_> =
         values.iter().flat_map(|value| spellings(value)).chain(names).filter(|text| !text.is_empty()).collect();
     if spellings.is_empty() {
@@ -24,6 +27,15 @@ pub fn withhold(report: &mut Report, values: &[String]) -> Result<(), BuildError
     let mask = Mask(AhoCorasick::builder().ascii_case_insensitive(true).build(spellings)?);
     for finding in report.findings.iter_mut().chain(report.fixed.iter_mut().flatten()) {
         mask.finding(finding);
+    }
+    if let Some(Access { gains, loses, unknown }) = &mut report.access {
+        for change in gains.iter_mut().chain(loses) {
+            mask.grant(&mut change.scope, &mut change.grant);
+            mask.texts(change.role_name.iter_mut().chain(&mut change.who.member_name).chain(&mut change.statements));
+        }
+        unknown
+            .iter_mut()
+            .for_each(|resource| resource.address = Address::new(&mask.masked(resource.address.as_str())));
     }
     mask.texts(report.errors.iter_mut().flat_map(|error| [&mut error.source, &mut error.message]));
     mask.texts(report.not_checked.iter_mut().flat_map(|note| [&mut note.what, &mut note.why]));
@@ -67,6 +79,15 @@ impl Mask {
         texts.into_iter().for_each(|text| *text = self.masked(text));
     }
 
+    fn grant(&self, scope: &mut Scope, grant: &mut Grant) {
+        *scope = Scope::from_canonical(&self.masked(scope.as_str()));
+        grant.role = Role::new(&self.masked(grant.role.as_str()));
+        grant.member = Member::from_canonical(&self.masked(grant.member.as_str()));
+        if let Some(Condition { title, description, expression, .. }) = grant.condition.as_mut().map(Arc::make_mut) {
+            self.texts([title, description, expression]);
+        }
+    }
+
     fn finding(&self, finding: &mut Finding) {
         let original = finding.clone();
         self.texts(
@@ -84,21 +105,14 @@ impl Mask {
         }
         finding.scope = Scope::from_canonical(&self.masked(finding.scope.as_str()));
         for shown in &mut finding.grants {
-            shown.scope = Scope::from_canonical(&self.masked(shown.scope.as_str()));
-            shown.grant.role = Role::new(&self.masked(shown.grant.role.as_str()));
-            shown.grant.member = Member::from_canonical(&self.masked(shown.grant.member.as_str()));
+            self.grant(&mut shown.scope, &mut shown.grant);
             self.texts(shown.role_name.iter_mut().chain(&mut shown.who.member_name).chain(&mut shown.statements));
-            if let Some(Condition { title, description, expression, .. }) =
-                shown.grant.condition.as_mut().map(Arc::make_mut)
-            {
-                self.texts([title, description, expression]);
-            }
         }
         // Edits with a value left out would do harm if they were applied.
         let edits = finding.fix.options.iter().flat_map(|option| &option.edits);
-        let has_any = edits
-            .flat_map(|edit| edit.commands.iter().chain(&edit.steps).chain([&edit.hcl]))
-            .any(|text| self.masked(text) != *text);
+        let texts = edits.clone().flat_map(|edit| edit.commands.iter().chain(&edit.steps).chain([&edit.hcl])).cloned();
+        let patches = edits.map(|edit| serde_json::to_string(&edit.patch).unwrap_or_default());
+        let has_any = texts.chain(patches).any(|text| self.masked(&text) != text);
         if has_any || finding.grants != original.grants || finding.resources != original.resources {
             finding.fix.options.clear();
         }

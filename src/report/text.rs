@@ -4,12 +4,13 @@ use std::fmt::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{by_holder, lines};
+use super::{access, by_holder, lines};
 use crate::model::{Effect, Finding, Severity};
 use crate::query::Report;
 
 const WIDTH: usize = 110;
 const LINES: usize = 20;
+const ACCESS_LINES: usize = 200;
 /// With more blocks than this, their lines are left out.
 const BLOCKS: usize = 4;
 const BOLD: Style = Style::new().bold();
@@ -47,6 +48,12 @@ fn write_report(out: &mut String, report: &Report, least: Severity) -> Result {
     for finding in report.fixed.iter().flatten() {
         writeln!(out, "{GREEN}fixed[{}]{GREEN:#}: {}", finding.kind, safe(&finding.summary))?;
     }
+    if let Some(access) = &report.access {
+        writeln!(out, "{BOLD}access{BOLD:#}: {}", access::tally(access))?;
+        lines::at_most(ACCESS_LINES, access::lines(access))
+            .iter()
+            .try_for_each(|line| writeln!(out, "  {}", safe(line)))?;
+    }
     for unchecked in &report.not_checked {
         writeln!(out, "{CYAN}not checked{CYAN:#}: {}", safe(&lines::not_checked(unchecked)))?;
     }
@@ -78,7 +85,13 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
         a.location.is_none() && b.location.is_none() || (&a.location, &a.source) == (&b.location, &b.source)
     }) {
         let mut block = lines::at_most(LINES, same.iter().map(lines::resource).collect());
-        if let Some((at, source)) = same[0].location.as_ref().zip(same[0].source.as_ref()) {
+        // The lines of a module's own code are nothing that its caller can change.
+        if let Some((at, source)) = same[0]
+            .location
+            .as_ref()
+            .zip(same[0].source.as_ref())
+            .filter(|_| same[0].call.is_none() || finding.kind.is_about_code())
+        {
             block.extend(
                 source
                     .text
@@ -113,12 +126,12 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
     }
     note(out, "fix", &finding.fix.summary)?;
     if !finding.fix.options.is_empty() {
-        let how = if finding.effect.is_some() {
-            "--format markdown".to_owned()
-        } else {
-            format!("`flapwatch fix {}`", finding.id)
-        };
-        note(out, "help", &format!("{how} prints the edits"))?;
+        let plan = if finding.effect.is_some() { " --plan STATE=PLAN.json" } else { "" };
+        let patches = finding.fix.options.iter().map(|option| option.edits.iter().map(|edit| edit.patch.as_ref()));
+        let can_write =
+            patches.into_iter().any(|mut all| all.all(|patch| patch.is_some_and(|patch| patch.obstacle.is_none())));
+        let write = if can_write { ", and --write makes them" } else { "" };
+        note(out, "help", &format!("`flapwatch fix {}{plan}` prints the edits{write}", finding.id))?;
     }
     let cause = finding.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
     note(out, "id", &format!("{}{cause}", finding.id))?;

@@ -87,7 +87,10 @@ fn states() {
 #[test]
 fn plans() {
     fuzz(&recorded("plan.json"), |bytes| {
-        drop(parse_plan(bytes, DIALECTS).map(|plan| claims_after(&plan, None, DIALECTS)))
+        drop(
+            parse_plan(bytes, DIALECTS)
+                .map(|plan| claims_after(&crate::model::StateName::new("app"), &plan, None, DIALECTS)),
+        )
     });
 }
 

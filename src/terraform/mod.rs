@@ -27,7 +27,9 @@ mod writing;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use address::provider_argument;
-pub use code::{CodeFile, Names, Syntax, Value, parse_code};
+pub use code::{
+    Call, CodeFile, Definitions, Names, Part, Shape, Syntax, Uses, Value, outline, parse_code, without_comment, words,
+};
 pub use fields::Fields;
 pub use homes::Fallback;
 pub use plan::parse_plan;

@@ -17,6 +17,7 @@ mod log;
 mod log_entry;
 mod made_up;
 mod member;
+mod modules;
 mod names;
 mod object;
 mod pattern;

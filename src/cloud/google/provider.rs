@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::claims::IamType;
 use super::types::{OtherType, UNSEEN};
-use super::{audit_config, dataset, hcl, object};
+use super::{audit_config, dataset, hcl, modules, object};
 use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
-use crate::model::{Account, Address, Attributes, Block, Claim, Grant, GrantingType, Object, Provider, Scope};
+use crate::model::{Account, Address, Attributes, Block, Claim, Grant, GrantingType, Object, OwnWay, Provider, Scope};
 
 const PROJECT_BY_NUMBER: &str = "A `project` given by id never equals the number in a full name, nor the other way \
                                  round: leave `project` out, or spell both alike.";
@@ -84,6 +84,10 @@ impl Provider for GoogleProvider {
 
     fn write(&self, address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Option<String> {
         hcl::write(address, like, grants)
+    }
+
+    fn own_way(&self, owner: &Address, input: &str) -> Option<OwnWay> {
+        modules::own_way(owner, input)
     }
 
     fn replacement_advice(&self, _: Option<&Block>, respelled: &BTreeSet<&str>) -> String {

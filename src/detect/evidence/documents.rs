@@ -24,3 +24,8 @@ pub fn own_statements(view: &View, grant: &Grant) -> Vec<String> {
     let own = rivals(view, grant).map(|rival| only_in(view, grant, rival)).reduce(|all, more| &all | &more);
     Vec::from_iter(own.unwrap_or_else(|| statements(view, grant)))
 }
+
+/// All that it says, if there is no other.
+pub fn statements_only_in(view: &View, one: &Grant, other: Option<&Grant>) -> Vec<String> {
+    Vec::from_iter(other.map_or_else(|| statements(view, one), |other| only_in(view, one, other)))
+}

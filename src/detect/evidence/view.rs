@@ -7,7 +7,7 @@ use crate::detect::{Facts, Live, Settings};
 use crate::history::StateHistory;
 use crate::model::{
     Action, ActorType, Change, Claim, Deleted, Dialect, Grant, GrantObject, GrantTraits, Member, MemberName, Platform,
-    Resource, Role, StateName, Territory, Time,
+    Resource, Role, StateName, Territory, Time, Trail,
 };
 
 const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
@@ -148,6 +148,26 @@ impl<'a> View<'a> {
     pub fn claims_of(&self, resource: &Resource) -> impl Iterator<Item = &'a Claim> {
         let claims = self.state(&resource.state).map_or(&[][..], StateHistory::claims);
         claims.iter().map(AsRef::as_ref).filter(|claim: &&Claim| claim.address == resource.address)
+    }
+
+    /// The way from a resource in a module back to the user's own call.
+    pub fn trail(&self, resource: &Resource) -> Option<Trail<'a>> {
+        let state = self.state(&resource.state)?;
+        let code = state.code.as_deref().filter(|code| !code.calls.is_empty())?;
+        // A refresh may have dropped the resource, so it is taken as it last stood.
+        let mut claims = state.editions.iter().rev().flat_map(|edition| &edition.claims);
+        let grants: Vec<_> = match claims.find(|claim| claim.address == resource.address) {
+            Some(claim) => claim.declares.iter().collect(),
+            None => {
+                let granting = state.flaws.iter().flat_map(|flawed| &flawed.flaw.grants);
+                granting
+                    .filter(|own| own.address == resource.address)
+                    .flat_map(|own| &own.grant)
+                    .map(|(_, grant)| grant)
+                    .collect()
+            }
+        };
+        code.trail(&resource.address, &grants, grants.first().and_then(|grant| self.role_name(grant)))
     }
 
     pub fn declarers(&self, grant: &Grant) -> &[Claimant<'a>] {

@@ -54,7 +54,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     let former = draft.grants().into_iter().filter_map(|grant| view.traits(grant).deleted);
     let members =
         phrase::Subject::of(former.map(|deleted| view.dialect.short_member(&deleted.member).to_owned()), "members");
-    let (access, declarers) = (phrase::access(view, draft), phrase::resources(draft, Side::Declares));
+    let (access, declarers) = (phrase::access(view, draft), phrase::places(view, draft, Side::Declares));
     let deleted = members.does("was deleted, and is", "were deleted, and are");
     let member_resource = advice::member_resource(view, draft);
     let clean = format!("Remove the `deleted:` entry from the policy by hand: an {member_resource} never removes one.");
@@ -79,7 +79,7 @@ fn words_for_an_id(view: &View, draft: &Draft) -> Words {
         false => format!(
             "Restore the principal if deleting it was a mistake. Otherwise take it out of {}, or put in the id of the one \
              that has taken its place.",
-            phrase::resources(draft, Side::Declares)
+            phrase::places(view, draft, Side::Declares)
         ),
     };
     let summary = format!("{} still listed for {access}", members.does("was deleted, and is", "were deleted, and are"));

@@ -3,7 +3,7 @@
 use super::Explanation;
 use crate::detect::Claimant;
 use crate::detect::draft::{Mark, Words, side};
-use crate::detect::{Draft, Key, Sign, View, phrase};
+use crate::detect::{Draft, Key, Sign, View, advice, phrase};
 use crate::model::{Kind, OnDestroy, Severity, Side, Territory};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -98,7 +98,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
         format!("{resources} each grant {access} to {members}, so destroying one revokes it for all")
     };
-    let fix = "Keep one of them, and forget the others with a `removed` block (`destroy = false`). Deleting a block \
-               would revoke the grant.";
+    let how = advice::how_to_drop(view, draft);
+    let fix = format!("Keep one of them, and forget the others {how}. Deleting a block would revoke the grant.");
     Words::new(summary, fix)
 }

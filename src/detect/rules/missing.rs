@@ -1,7 +1,6 @@
 //! The `missing` rule.
 
 use super::Explanation;
-use crate::detect::advice::HOW_TO_FORGET;
 use crate::detect::draft::{Mark, Words, side};
 use crate::detect::{Draft, Sign, View, advice, phrase};
 use crate::model::{Cause, Grant, GrantObject, Kind, Severity, Side};
@@ -65,13 +64,12 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     let declarers = phrase::resources(draft, Side::Declares);
     let destroyers = phrase::resources(draft, Side::Removes);
     let states = phrase::list(draft.on(Side::Declares).iter().map(|resource| &resource.state), "states");
-    let scope = view.short_scope();
+    let (scope, place) = (view.short_scope(), phrase::places(view, draft, Side::Declares));
+    let (forget, moves) = (advice::how_to_forget(view, draft), advice::how_to_move(view, draft));
     let (summary, fix) = match draft.cause() {
         Some(Cause::ScopeGone) => (
             format!("the cloud answers 404 for {scope}, where {} {members} access", declarers.does("gives", "give")),
-            format!(
-                "Check that {scope} was deleted. If so, create it again and apply {states}, or delete {declarers}."
-            ),
+            format!("Check that {scope} was deleted. If so, create it again and apply {states}, or delete {place}."),
         ),
         Some(Cause::RecreatedOutside) => (
             format!(
@@ -82,9 +80,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         ),
         Some(Cause::EditedOutside) => (
             format!("{access} for {members} was edited outside of Terraform: {}", edit(view, draft)),
-            format!(
-                "Apply {states} to undo the edit. If it is wanted, make the same edit to `condition` in {declarers}."
-            ),
+            format!("Apply {states} to undo the edit. If it is wanted, make the same edit to `condition` in {place}."),
         ),
         Some(Cause::DestroyRacesCreate) if is_replacement(view, draft) => (
             format!("{members} would lose {access}: replacing {destroyers} grants it first, and revokes it last"),
@@ -96,7 +92,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             format!(
                 "{members} can lose {access}: destroying {destroyers} may come after creating {declarers}, and undo it"
             ),
-            format!("For a rename, add a `moved` block. Or forget the old resource: {HOW_TO_FORGET}."),
+            format!("For a rename, {moves}. Or forget the old resource: {forget}."),
         ),
         Some(Cause::ParentReplaced) => (
             format!(
@@ -106,7 +102,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             format!(
                 "Apply {states} right after this apply. Or, where the grant is in the same module, have one apply do \
                  both: add `replace_triggered_by` to its `lifecycle`, with the `id` of {destroyers}. If nothing was \
-                 meant to be deleted, undo what forces that, or add a `moved` block for a rename."
+                 meant to be deleted, undo what forces that, or {moves} for a rename."
             ),
         ),
         Some(Cause::PrincipalReplaced) => (
@@ -116,7 +112,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             ),
             format!(
                 "Apply {states} right after this apply, with the new principal's id wherever the code has the old one's. If \
-                 nothing was meant to be deleted, undo what forces that, or add a `moved` block for a rename."
+                 nothing was meant to be deleted, undo what forces that, or {moves} for a rename."
             ),
         ),
         _ if let Some(destroyed) = phrase::planned(view, draft, &Sign::Destroyed) => (
@@ -124,7 +120,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
                 "destroying {destroyed} takes {access} from {members}, though {} it",
                 declarers.does("still grants", "still grant")
             ),
-            format!("Forget {destroyed} instead: {HOW_TO_FORGET}."),
+            format!("Forget {destroyed} instead: {forget}."),
         ),
         _ if view.is_plan() => (
             format!("{members} would be without {access}, which {} still", declarers.does("grants", "grant")),
@@ -133,9 +129,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         _ => (
             format!("{} {access}, which {}", members.does("lacks", "lack"), declarers.does("grants", "grant")),
             advice::for_missing_alias(view, draft).unwrap_or_else(|| {
-                format!(
-                    "Apply {states} to restore the grant. If it was removed on purpose, take it out of {declarers}."
-                )
+                format!("Apply {states} to restore the grant. If it was removed on purpose, take it out of {place}.")
             }),
         ),
     };

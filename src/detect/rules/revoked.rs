@@ -110,21 +110,22 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         Some(Cause::Swept) => format!("an apply of {owner} {took} the long-held {access} from {members}"),
         _ => format!("{cloud}'s own {members} lost {access}, which can break the service that it runs"),
     };
+    let place = phrase::places(view, draft, Side::Removes);
     let fix = match (is_planned, is_destroyed) {
         _ if draft.on(Side::Removes).is_empty() => {
             "Grant the role again, unless the service is no longer used.".to_owned()
         }
         (true, true) => format!(
             "Destroying an owner revokes others' grants too. To stop managing these, forget {owner} instead: {}.",
-            advice::HOW_TO_FORGET
+            advice::how_to_forget(view, draft)
         ),
-        (true, false) => format!("Add {members} to {owner}, or use {member_resource}, which removes nobody."),
+        (true, false) => format!("Add {members} to {place}, or use {member_resource}, which removes nobody."),
         (false, true) => format!(
             "If the access is still needed, declare it as an {member_resource} and apply. If not, do nothing, and this \
              ends by itself."
         ),
         (false, false) => format!(
-            "If the access is still needed, declare it in {owner} and apply: a grant made by hand would be removed \
+            "If the access is still needed, declare it in {place} and apply: a grant made by hand would be removed \
              again. If not, do nothing, and this ends by itself."
         ),
     };

@@ -47,7 +47,8 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         summary: format!("{} {access}, and the next apply of {owners} removes it", members.does("holds", "hold")),
         because: None,
         fix: advice::for_unexpected_alias(view, draft).unwrap_or_else(|| {
-            format!("If the access is wanted, declare it in {owners} before the next apply. If not, apply now.")
+            let place = phrase::places(view, draft, Side::Removes);
+            format!("If the access is wanted, declare it in {place} before the next apply. If not, apply now.")
         }),
         caveat: phrase::blind_caveat(view),
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Explanation;
 use crate::detect::draft::Words;
-use crate::detect::{Draft, View, phrase};
+use crate::detect::{Draft, View, advice, phrase};
 use crate::model::{Address, Cause, Code, Dialects, Flaw, Grant, Granting, Kind};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -104,7 +104,7 @@ fn has_partial_keys(instances: &[&Granting], dialects: Dialects) -> bool {
         || (BTreeSet::from_iter(grants.iter().map(|grant| &grant.member)).len() > 1 && by_role())
 }
 
-pub fn words(_: &View, draft: &Draft) -> Words {
+pub fn words(view: &View, draft: &Draft) -> Words {
     let block = phrase::block(draft);
     let (summary, first) = match draft.cause() {
         Some(Cause::IgnoredChange) => (
@@ -129,8 +129,9 @@ pub fn words(_: &View, draft: &Draft) -> Words {
         ),
     };
     let fix = format!(
-        "{first}Use `for_each` over a flat map whose key has both principal and role, with `moved` blocks so that \
-         nothing is destroyed."
+        "{first}Use `for_each` over a flat map whose key has both principal and role, and {} for each \
+         instance so that nothing is destroyed.",
+        advice::how_to_move(view, draft)
     );
     Words::new(summary, fix)
 }

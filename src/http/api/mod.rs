@@ -20,6 +20,7 @@ use crate::pipeline::Pipeline;
 pub fn routes() -> Router<Arc<Pipeline>> {
     let (routes, document) = OpenApiRouter::with_openapi(openapi::start())
         .routes(routes!(check::check))
+        .routes(routes!(check::check_plans))
         .layer(DefaultBodyLimit::max(check::LARGEST_BODY))
         .routes(routes!(drift::list))
         .routes(routes!(drift::one))

@@ -2,36 +2,34 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::check::Planned;
 use crate::cloud::untried_read;
 use crate::detect::Facts;
-use crate::model::{Act, Address, NotChecked, OptionalRead, Plan, Scope, SourceError, SourceId, SourceType, StateName};
+use crate::model::{Act, Address, NotChecked, OptionalRead, Scope, SourceError, SourceId, SourceType, StateName};
 use crate::net::Failure;
 use crate::query::Report;
 use crate::store::{Db, Result, source, state};
 
 pub struct Gaps<'a> {
-    plan: &'a Plan,
-    state: &'a StateName,
-    /// The scopes that the plan changes.
+    plans: &'a [Planned],
+    /// The scopes that the plans change.
     changed: &'a BTreeSet<Scope>,
     /// Those scopes, and the states that have claims on them.
     touched: BTreeSet<SourceId>,
-    /// The resources that the plan's state is known to have.
-    watched: BTreeSet<Address>,
+    /// The resources that each plan's state is known to have.
+    watched: BTreeMap<&'a StateName, BTreeSet<Address>>,
     unreadable: Vec<(SourceId, String)>,
     optional: BTreeMap<OptionalRead, Vec<String>>,
 }
 
 impl<'a> Gaps<'a> {
-    pub fn new(plan: &'a Plan, state: &'a StateName, changed: &'a BTreeSet<Scope>) -> Self {
-        let touched =
-            changed.iter().map(SourceId::scope).chain((!plan.from_nothing).then(|| SourceId::state(state))).collect();
+    pub fn new(plans: &'a [Planned], changed: &'a BTreeSet<Scope>) -> Self {
+        let states = plans.iter().filter(|own| !own.plan.from_nothing).map(|own| SourceId::state(&own.state));
         Self {
-            plan,
-            state,
+            plans,
             changed,
-            touched,
-            watched: BTreeSet::new(),
+            touched: changed.iter().map(SourceId::scope).chain(states).collect(),
+            watched: plans.iter().map(|own| (&own.state, BTreeSet::new())).collect(),
             unreadable: Vec::new(),
             optional: BTreeMap::new(),
         }
@@ -48,8 +46,8 @@ impl<'a> Gaps<'a> {
 
     pub fn note_states(&mut self, facts: &Facts) {
         for state in &facts.states {
-            if state.name == *self.state {
-                self.watched.extend(state.claims().iter().map(|claim| claim.address.clone()));
+            if let Some(watched) = self.watched.get_mut(&state.name) {
+                watched.extend(state.claims().iter().map(|claim| claim.address.clone()));
             }
             if self.changed.contains(&facts.scope) {
                 self.touched.insert(SourceId::state(&state.name));
@@ -71,18 +69,18 @@ impl<'a> Gaps<'a> {
         }
         notes.extend(self.optional.iter().map(|(read, failures)| read.gap(failures.len(), &failures[0])));
         for locked in state::locked(db).await? {
-            if locked != *self.state && self.touched.contains(&SourceId::state(&locked)) {
+            if !self.watched.contains_key(&locked) && self.touched.contains(&SourceId::state(&locked)) {
                 let why = "an apply holds its lock, so it counts as it was last read";
                 notes.push(NotChecked::new(&format!("state {locked}"), 1, why));
             }
         }
-        let mut earlier = self.plan.steps.iter().filter(|step| step.act != Act::Create && !step.is_imported).peekable();
-        if !self.watched.is_empty()
-            && earlier.peek().is_some()
-            && earlier.all(|step| !self.watched.contains(&step.address))
-        {
-            let why = "the plan has none of its IAM resources; unless they all move, --as names the wrong state";
-            notes.push(NotChecked::new(&format!("state {}", self.state), 1, why));
+        for Planned { state, plan, .. } in self.plans {
+            let mut earlier = plan.steps.iter().filter(|step| step.act != Act::Create && !step.is_imported).peekable();
+            let Some(watched) = self.watched.get(state).filter(|watched| !watched.is_empty()) else { continue };
+            if earlier.peek().is_some() && earlier.all(|step| !watched.contains(&step.address)) {
+                let why = "the plan has none of its IAM resources; unless they all move, it is for another state";
+                notes.push(NotChecked::new(&format!("state {state}"), 1, why));
+            }
         }
         Ok(())
     }

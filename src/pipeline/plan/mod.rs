@@ -1,4 +1,4 @@
-//! Gathers what a plan is checked against, and has `check` judge each scope. It stores nothing of the plan.
+//! Gathers what plans are checked against, and has `check` judge each scope. It stores nothing of them.
 
 mod canonical;
 mod gaps;
@@ -14,12 +14,14 @@ use super::read::StateReader;
 use super::record::renames::rename_former_scopes;
 use super::{Mode, Parts};
 use crate::backend::StateEntry;
-use crate::check::{Check, claims_after};
+use crate::check::{self, Check, Planned, claims_after};
 use crate::clock;
 use crate::cloud::{DIALECTS, Readers, Reading, dialect_of, reader_of};
 use crate::config::Config;
 use crate::detect::Live;
-use crate::model::{Act, Code, Home, NotChecked, Plan, Renewed, Scope, SourceType, StateName, Step, Time, at_most};
+use crate::model::{
+    Access, Act, Code, Home, NotChecked, Plan, Renewed, Scope, SourceType, StateName, StatePlan, Step, Time, at_most,
+};
 use crate::net::Failure;
 use crate::pipeline::read::Patience;
 use crate::query::Report;
@@ -52,35 +54,47 @@ impl PlanChecker {
         }
     }
 
-    /// `name` is the watched state that the plan is for.
-    pub async fn check(&self, mut plan: Plan, name: &StateName) -> anyhow::Result<Report> {
-        self.refuse_an_unknown_state(&plan, name).await?;
-        let stored = self.stored_code(name).await?;
-        plan.decide_lists(stored.as_ref());
-        canonical::resolve_homes(&mut plan, self.configured_home(name).await, &self.store, self.readers.as_deref())
-            .await?;
-        canonical::resolve_aliases(&mut plan, &self.store, self.readers.as_deref()).await?;
-        canonical::resolve_role_names(&mut plan, &self.store, self.readers.as_deref()).await?;
-        rename_former_scopes(&mut *self.store.read().await?, &mut plan, name).await?;
-
-        let mut changed = self.scopes_of_renewals(&plan).await?;
-        changed.extend(plan.steps.iter().filter(|step| step.act != Act::Keep).flat_map(Step::scopes).cloned());
-        let mut scopes = changed.clone();
-        scopes.extend(plan.steps.iter().flat_map(Step::scopes).cloned().chain([Scope::code_of(name)]));
+    /// Judges the plans together. Each is for a state of its own.
+    pub async fn check(&self, given: Vec<StatePlan>) -> anyhow::Result<Report> {
+        let (mut plans, mut changed, mut scopes) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+        for own in given {
+            let planned = self.prepare(own).await?;
+            let Planned { state, plan, .. } = &planned;
+            changed.extend(self.scopes_of_renewals(plan).await?);
+            changed.extend(plan.steps.iter().filter(|step| step.act != Act::Keep).flat_map(Step::scopes).cloned());
+            scopes.extend(plan.steps.iter().flat_map(Step::scopes).cloned().chain([Scope::code_of(state)]));
+            plans.push(planned);
+        }
+        scopes.extend(changed.iter().cloned());
         let readings = match self.mode {
-            Mode::Once => self.read_now(&scopes, &plan).await,
+            Mode::Once => self.read_now(&scopes, &plans).await,
             // A daemon knows the rest already.
             Mode::Daemon => {
                 self.states.read_those_on(&changed, clock::now(), Patience::Long).await?;
-                self.read_now(&changed, &plan).await
+                self.read_now(&changed, &plans).await
             }
         };
         let mut db = self.store.read().await?;
-        scopes.extend(claim_span::current(&mut db, name).await?.into_iter().map(|span| span.scope));
+        for planned in &plans {
+            scopes.extend(claim_span::current(&mut db, &planned.state).await?.into_iter().map(|span| span.scope));
+        }
 
-        let mut report = self.judge(&mut db, &plan, name, stored, &Scopes { all: scopes, changed, readings }).await?;
+        let mut report = self.judge(&mut db, &plans, &Scopes { all: scopes, changed, readings }).await?;
         report.findings.sort_by_key(|finding| (finding.effect, finding.rank(), finding.id.clone()));
         Ok(Report { not_checked: NotChecked::sum(report.not_checked), ..report })
+    }
+
+    async fn prepare(&self, StatePlan { state, mut plan }: StatePlan) -> anyhow::Result<Planned> {
+        let (readers, name) = (self.readers.as_deref(), &state);
+        self.refuse_an_unknown_state(&plan, name).await?;
+        let stored = self.stored_code(name).await?;
+        plan.decide_lists(stored.as_ref());
+        canonical::resolve_homes(&mut plan, self.configured_home(name).await, &self.store, readers).await?;
+        canonical::resolve_aliases(&mut plan, &self.store, readers).await?;
+        canonical::resolve_role_names(&mut plan, &self.store, readers).await?;
+        rename_former_scopes(&mut *self.store.read().await?, &mut plan, name).await?;
+        let after = claims_after(name, &plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
+        Ok(Planned { state, plan, after })
     }
 
     async fn stored_code(&self, name: &StateName) -> Result<Option<Code>> {
@@ -136,10 +150,14 @@ impl PlanChecker {
         Ok(scopes)
     }
 
-    async fn read_now(&self, scopes: &BTreeSet<Scope>, plan: &Plan) -> Readings {
+    async fn read_now(&self, scopes: &BTreeSet<Scope>, plans: &[Planned]) -> Readings {
         let Some(readers) = &self.readers else { return Readings::new() };
-        let claims = || plan.steps.iter().flat_map(|step| step.before.iter().chain(&step.after));
-        for (scope, claim) in claims() {
+        let claims: Vec<_> = plans
+            .iter()
+            .flat_map(|own| &own.plan.steps)
+            .flat_map(|step| step.before.iter().chain(&step.after))
+            .collect();
+        for (scope, claim) in &claims {
             readers.learn_home(scope, [claim]);
         }
         let wanted: BTreeSet<_> = scopes.iter().filter_map(reader_of).collect();
@@ -147,7 +165,7 @@ impl PlanChecker {
         let mut readings: Readings = join_all(reads).await.into_iter().collect();
         for (reader, reading) in &mut readings {
             if let Some(reading) = reading.as_mut().ok().filter(|reading| reading.members.is_some()) {
-                let own = claims().filter(|(scope, _)| reader_of(scope).as_ref() == Some(reader));
+                let own = claims.iter().filter(|(scope, _)| reader_of(scope).as_ref() == Some(reader));
                 let own = own.map(|(_, claim)| claim).collect();
                 readers.name_declared(reader, reading, own).await;
             }
@@ -155,25 +173,22 @@ impl PlanChecker {
         readings
     }
 
-    async fn judge(
-        &self,
-        db: &mut Db,
-        plan: &Plan,
-        name: &StateName,
-        stored: Option<Code>,
-        scopes: &Scopes,
-    ) -> Result<Report> {
+    async fn judge(&self, db: &mut Db, plans: &[Planned], scopes: &Scopes) -> Result<Report> {
         let now = clock::now();
         let rules = Rules::at(db, &self.config, now).await?;
-        let after = claims_after(plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
-        let check = Check { plan, state: name, after, settings: rules.settings, ignores: &rules.ignores, now };
-        let (mut loader, mut gaps) = (rules.loader(db, now).await?, Gaps::new(plan, name, &scopes.changed));
+        let check = Check { plans, settings: rules.settings, ignores: &rules.ignores, now };
+        let (mut loader, mut gaps) = (rules.loader(db, now).await?, Gaps::new(plans, &scopes.changed));
         scopes.readings.values().flatten().for_each(|reading| loader.learn_names(reading));
-        let mut report = Report { fixed: Some(Vec::new()), not_checked: plan.not_checked.clone(), ..Report::default() };
+        let mut report = Report {
+            fixed: Some(Vec::new()),
+            access: Some(Access { unknown: check::unknown(plans), ..Access::default() }),
+            not_checked: plans.iter().flat_map(|own| own.plan.not_checked.clone()).collect(),
+            ..Report::default()
+        };
         for scope in &scopes.all {
             let (last_read, memory) =
                 scope::get(db, scope).await?.map(|row| (row.live, row.memory)).unwrap_or_default();
-            let live = match scopes.live(scope, plan, last_read, now) {
+            let live = match scopes.live(scope, plans, last_read, now) {
                 Ok(live) => live,
                 Err(failure) => {
                     gaps.note_failure(db, scope, failure).await?;
@@ -186,6 +201,7 @@ impl PlanChecker {
             report.findings.extend(difference.findings);
             report.not_checked.extend(difference.not_checked);
             report.fixed.get_or_insert_default().extend(difference.fixed);
+            report.access.get_or_insert_default().extend(difference.access);
         }
         gaps.add_to(db, &mut report).await?;
         if self.readers.is_none() && !scopes.changed.is_empty() {
@@ -208,7 +224,7 @@ impl Scopes {
     fn live(
         &self,
         scope: &Scope,
-        plan: &Plan,
+        plans: &[Planned],
         last_read: Option<Live>,
         now: Time,
     ) -> std::result::Result<Option<Live>, &Failure> {
@@ -221,7 +237,7 @@ impl Scopes {
                 last_read.iter().for_each(|last| policy.keep_just_in_time_marks_of(&last.policy));
                 fresh(policy, false)
             }
-            Some(_) if plan.creates.contains(scope) => fresh(Default::default(), false),
+            Some(_) if plans.iter().any(|own| own.plan.creates.contains(scope)) => fresh(Default::default(), false),
             Some(Ok(_)) => fresh(Default::default(), true),
             Some(Err(failure)) => return Err(failure),
             None => last_read.filter(|live| live.current && !self.changed.contains(scope)),

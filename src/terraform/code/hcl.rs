@@ -1,4 +1,4 @@
-//! Terraform's own syntax. This is the only place that knows `tree-sitter`.
+//! Terraform's own syntax. Only this file and `outline` know `tree-sitter`.
 
 use std::ops::ControlFlow;
 
@@ -11,13 +11,17 @@ const BYTES_PAST_AN_ERROR: usize = 16 << 10;
 
 /// The error is the offset of the first fault.
 pub fn blocks(text: &str) -> Result<Vec<TopBlock<'_>>, usize> {
+    Ok(in_body(tree(text)?.root_node(), "block").into_iter().map(|block| top_block(block, text)).collect())
+}
+
+pub fn tree(text: &str) -> Result<Tree, usize> {
     let tree = parse(&without_exponents(text))?;
     let root = tree.root_node();
     // The grammar takes a lone object for a whole file, and Terraform does not.
     if root.has_error() || !children(root, "object").is_empty() {
         return Err(first_fault(root).start_byte());
     }
-    Ok(in_body(root, "block").into_iter().map(|block| top_block(block, text)).collect())
+    Ok(tree)
 }
 
 /// The grammar refuses `1e3`. No number's value is needed, so the parser gets digits in their place.
@@ -67,8 +71,9 @@ fn top_block<'a>(block: Node, text: &'a str) -> TopBlock<'a> {
     };
     let lifecycles = in_body(block, "block").into_iter().filter(|inner| header_of(*inner) == ["lifecycle"]);
     let ignored = lifecycles.flat_map(arguments).filter(|(name, _)| written(*name) == "ignore_changes");
-    let (mut blocks, mut dynamic) = (Vec::new(), Vec::new());
+    let (mut blocks, mut dynamic, mut inner_texts) = (Vec::new(), Vec::new(), Vec::new());
     for inner in in_body(block, "block") {
+        inner_texts.extend(header_of(inner).pop().map(|name| (name, written(inner))));
         match &header_of(inner)[..] {
             [keyword, name] if keyword == "dynamic" => {
                 let items = arguments(inner).into_iter().find(|(name, _)| written(*name) == "for_each");
@@ -84,6 +89,7 @@ fn top_block<'a>(block: Node, text: &'a str) -> TopBlock<'a> {
         arguments: arguments.collect(),
         blocks,
         dynamic,
+        inner_texts,
         ignore_changes: ignored.flat_map(|(_, value)| items(value)).map(written).collect(),
     }
 }
@@ -102,10 +108,10 @@ fn items(value: Node) -> Vec<Node> {
     list.map_or(vec![value], |list| children(list, "expression"))
 }
 
-fn in_body<'t>(node: Node<'t>, kind: &str) -> Vec<Node<'t>> {
+pub fn in_body<'t>(node: Node<'t>, kind: &str) -> Vec<Node<'t>> {
     children(node, "body").into_iter().flat_map(|body| children(body, kind)).collect()
 }
 
-fn children<'t>(node: Node<'t>, kind: &str) -> Vec<Node<'t>> {
+pub fn children<'t>(node: Node<'t>, kind: &str) -> Vec<Node<'t>> {
     node.named_children(&mut node.walk()).filter(|child| child.kind() == kind).collect()
 }

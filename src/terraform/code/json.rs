@@ -46,6 +46,10 @@ fn top_block<'a>(header: Vec<String>, body: &'a RawValue, text: &str) -> TopBloc
         // This syntax writes an inner block as it does an argument.
         blocks: Vec::new(),
         dynamic: dynamic.collect(),
+        inner_texts: named(body, "dynamic")
+            .flat_map(|(_, all)| entries(all))
+            .map(|(name, own)| (name, own.get()))
+            .collect(),
         ignore_changes: items.map(RawValue::get).collect(),
     }
 }

@@ -3,14 +3,19 @@
 mod hcl;
 mod json;
 mod names;
+mod outline;
+mod unit;
+mod uses;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use names::{Expression, Variable};
 pub use names::{Names, Value};
+pub use outline::{Part, Shape, outline};
+pub use uses::{Definitions, Uses, without_comment, words};
 
-use crate::model::{Block, Dialects, GrantingType, Location};
+use crate::model::{Block, Dialects, GrantingType, Location, is_carrying_name};
 
 const LINES_KEPT: usize = 15;
 
@@ -18,6 +23,8 @@ const LINES_KEPT: usize = 15;
 pub enum Syntax {
     Hcl,
     Json,
+    /// A `terragrunt.hcl`. Its `inputs` are read as its one call.
+    Terragrunt,
 }
 
 #[derive(Default)]
@@ -26,6 +33,8 @@ pub struct CodeFile {
     pub calls: Vec<Call>,
     variables: Vec<(String, Variable)>,
     locals: Vec<(String, Expression)>,
+    /// What each of its locals, calls and data sources is made from, and each variable's default.
+    definitions: Vec<(String, Uses)>,
     /// Each mention of a resource that grants something, with the line of the block that it is in.
     pub mentions: Vec<(String, usize)>,
 }
@@ -38,6 +47,9 @@ pub struct ResourceBlock {
     arguments: Vec<(String, Expression)>,
     /// Its `dynamic` blocks, each with its `for_each`.
     dynamic: Vec<(String, Expression)>,
+    pub grants: bool,
+    /// What its instances are made from, and its roles and members if it grants something.
+    pub uses: Uses,
 }
 
 /// A `module` block.
@@ -45,7 +57,16 @@ pub struct Call {
     pub name: String,
     /// None in an override that leaves it as it is.
     pub source: Option<String>,
+    pub line: usize,
     arguments: Vec<(String, Expression)>,
+    pub inputs: Vec<Passed>,
+}
+
+/// An argument of a call.
+pub struct Passed {
+    pub name: String,
+    pub line: usize,
+    pub uses: Uses,
 }
 
 impl ResourceBlock {
@@ -86,6 +107,8 @@ struct TopBlock<'a> {
     blocks: Vec<String>,
     /// Those, each with its `for_each` as written.
     dynamic: Vec<(String, &'a str)>,
+    /// All of its inner blocks, by name.
+    inner_texts: Vec<(String, &'a str)>,
     /// The items of `ignore_changes`, as written.
     ignore_changes: Vec<&'a str>,
 }
@@ -96,11 +119,13 @@ pub fn parse_code(bytes: &[u8], syntax: Syntax, dialects: Dialects) -> Result<Co
     let newlines: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let line_at = |offset| newlines.partition_point(|newline| *newline < offset) + 1;
     let blocks = match syntax {
-        Syntax::Hcl => hcl::blocks(&text).map_err(line_at),
+        Syntax::Hcl | Syntax::Terragrunt => hcl::blocks(&text).map_err(line_at),
         Syntax::Json => json::blocks(&text),
     };
     let mut file = CodeFile::default();
-    for block in blocks.map_err(|line| format!("line {line} does not parse"))? {
+    let blocks = blocks.map_err(|line| format!("line {line} does not parse"))?;
+    for block in &blocks {
+        file.definitions.extend(block.definitions());
         let block_text = text.get(block.span.clone()).unwrap_or_default();
         let (line, end_line) = (line_at(block.span.start), line_at(block.span.end.saturating_sub(1)));
         match block.header.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -108,7 +133,14 @@ pub fn parse_code(bytes: &[u8], syntax: Syntax, dialects: Dialects) -> Result<Co
             ["module", name] => {
                 // OpenTofu takes an expression here, which only the manifest can resolve.
                 let source = block.argument("source").map(|value| literal(value).unwrap_or_default());
-                file.calls.push(Call { name: name.to_owned(), source, arguments: expressions(&block.arguments) });
+                let inputs = block.arguments.iter().filter(|(name, _)| is_input(name)).map(|(name, value)| Passed {
+                    name: name.clone(),
+                    // A value is a slice of the file's text.
+                    line: line_at(value.as_ptr().addr() - text.as_ptr().addr()),
+                    uses: block.uses(value),
+                });
+                let arguments = expressions(&block.arguments);
+                file.calls.push(Call { name: name.to_owned(), source, line, arguments, inputs: inputs.collect() });
             }
             ["variable", name] => {
                 let default = block.argument("default").map(Expression::parse);
@@ -117,16 +149,23 @@ pub fn parse_code(bytes: &[u8], syntax: Syntax, dialects: Dialects) -> Result<Co
             }
             ["locals"] => file.locals.extend(expressions(&block.arguments)),
             ["resource", r#type, name] if dialects.provider_of(r#type).is_some() => {
+                let grants = dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)).is_some();
                 file.resources.push(ResourceBlock {
                     name: format!("{type}.{name}"),
-                    block: resource(&block, (r#type, name), block_text, line..end_line, dialects),
+                    block: resource(block, (r#type, name), block_text, line..end_line, dialects),
                     arguments: expressions(&block.arguments),
                     dynamic: expressions(&block.dynamic),
+                    grants,
+                    uses: block
+                        .uses_in(|name| ["for_each", "count"].contains(&name) || grants && is_carrying_name(name)),
                 });
             }
             _ => {}
         }
         file.mentions.extend(mentions(block_text, dialects).into_iter().map(|name| (name, line)));
+    }
+    if matches!(syntax, Syntax::Terragrunt) {
+        file.calls = vec![unit::call(&text, line_at)];
     }
     Ok(file)
 }
@@ -135,6 +174,38 @@ impl<'a> TopBlock<'a> {
     fn argument(&self, name: &str) -> Option<&'a str> {
         self.arguments.iter().find(|(own, _)| own == name).map(|(_, value)| *value)
     }
+
+    fn uses(&self, written: &str) -> Uses {
+        Uses::of(written, self.argument("for_each").or(self.argument("count")))
+    }
+
+    /// Of the arguments and inner blocks that have such a name.
+    fn uses_in(&self, is_wanted: impl Fn(&str) -> bool) -> Uses {
+        let mut all = Uses::default();
+        for (_, written) in self.arguments.iter().chain(&self.inner_texts).filter(|(name, _)| is_wanted(name)) {
+            all.add(&self.uses(written));
+        }
+        all
+    }
+
+    fn definitions(&self) -> Vec<(String, Uses)> {
+        match self.header.first().map(String::as_str) {
+            Some("locals") => {
+                self.arguments.iter().map(|(name, value)| (format!("local.{name}"), self.uses(value))).collect()
+            }
+            Some("variable") => {
+                let default = self.argument("default").zip(self.header.get(1));
+                Vec::from_iter(default.map(|(value, name)| (format!("var.{name}"), self.uses(value))))
+            }
+            Some("module" | "data") => vec![(self.header.join("."), self.uses_in(is_input))],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// The other arguments of a call are Terraform's own.
+fn is_input(name: &str) -> bool {
+    !["source", "version", "providers", "depends_on", "for_each", "count"].contains(&name)
 }
 
 fn expressions(written: &[(String, &str)]) -> Vec<(String, Expression)> {
@@ -181,10 +252,9 @@ fn resource(
 }
 
 fn mentions(text: &str, dialects: Dialects) -> BTreeSet<String> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
     let can_be_deleted = |r#type: &str| {
         dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)).is_some_and(|own| !own.is_object)
     };
-    let references = words.filter_map(|word| word.split_once('.')).filter(|(r#type, _)| can_be_deleted(r#type));
+    let references = words(text).filter_map(|word| word.split_once('.')).filter(|(r#type, _)| can_be_deleted(r#type));
     references.map(|(r#type, rest)| format!("{type}.{}", rest.split('.').next().unwrap_or_default())).collect()
 }

@@ -1,6 +1,7 @@
 pub mod aws;
 mod cloud;
 mod daemon;
+pub mod estate;
 mod plan;
 mod postgres;
 mod server;
@@ -13,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use cloud::Cloud;
 pub use daemon::{Daemon, fetch};
-pub use plan::{edit_plan, write_plan};
+pub use plan::{edit_plan, write_plan, write_plan_of};
 pub use postgres::Postgres;
 pub use server::{Reply, Request, Server};
 pub use tls::behind_tls;
@@ -48,16 +49,17 @@ pub fn installed(program: &str) -> bool {
     let found =
         std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(program).exists());
     if !found {
-        assert!(std::env::var_os("FLAPWATCH_TEST_ALL").is_none(), "{program} is not installed");
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Straight to stderr, which the test runner does not capture.
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("SKIPPED {test}: `{program}` is not installed\n").as_bytes(),
-        )
-        .unwrap();
+        skip(&format!("`{program}` is not installed"));
     }
     found
+}
+
+/// Where all tests must run, it fails the test.
+pub fn skip(why: &str) {
+    assert!(std::env::var_os("FLAPWATCH_TEST_ALL").is_none(), "{why}");
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    // Straight to stderr, which the test runner does not capture.
+    std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: {why}\n").as_bytes()).unwrap();
 }
 
 /// Below the range that the system hands out, so that no other socket takes it before its server starts.

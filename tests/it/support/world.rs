@@ -143,8 +143,11 @@ impl World {
         let workspaces = workspaces.filter(|entry| entry.path().join("terraform.tfstate").exists());
         let each = workspaces.map(|entry| {
             let name = entry.file_name().into_string().unwrap();
-            let source =
-                if entry.path().join("main.tf").exists() { format!("source = '{name}'") } else { String::new() };
+            let source = if ["main.tf", "terragrunt.hcl"].iter().any(|file| entry.path().join(file).exists()) {
+                format!("source = '{name}'")
+            } else {
+                String::new()
+            };
             format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\n{source}\n")
         });
         let (states, url) = (self.states.clone().unwrap_or_else(|| each.collect()), &self.cloud.server.url);

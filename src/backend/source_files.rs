@@ -1,0 +1,90 @@
+//! The files in a root module's own folder, for `fix --write`. These are the only files that flapwatch ever changes.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::root_module::{LARGEST_FILE, file_names, is_downloaded};
+use super::unit::UNIT_FILE;
+use crate::rewrite::SourceFile;
+
+pub struct Source {
+    /// With no link in it.
+    pub folder: PathBuf,
+    pub files: Vec<SourceFile>,
+}
+
+pub struct Rewritten {
+    pub path: PathBuf,
+    pub before: String,
+    pub after: String,
+}
+
+impl Source {
+    pub fn read(root: &Path) -> Result<Self, String> {
+        let folder = root.canonicalize().map_err(|why| format!("{}: {why}", root.display()))?;
+        if is_downloaded(&folder) {
+            return Err(format!("{} is a downloaded copy", root.display()));
+        }
+        let names = match (file_names(&folder), folder.join(UNIT_FILE).is_file()) {
+            (names, false) => names?,
+            (names, true) => [names.unwrap_or_default(), vec![UNIT_FILE.to_owned()]].concat(),
+        };
+        let files = names.into_iter().map(|name| {
+            let file = std::fs::File::open(folder.join(&name)).map_err(|why| format!("{name}: {why}"))?;
+            let bytes = super::read_all(file, LARGEST_FILE);
+            let text = String::from_utf8(bytes.map_err(|why| format!("{name}: {why}"))?);
+            Ok(SourceFile { text: text.map_err(|_| format!("{name} is not UTF-8"))?, name })
+        });
+        Ok(Self { files: files.collect::<Result<_, String>>()?, folder })
+    }
+
+    /// It refuses a file that may not be changed.
+    pub fn rewritten(&self, new: SourceFile) -> Result<Rewritten, String> {
+        let path = self.folder.join(&new.name);
+        let metadata = path.symlink_metadata().map_err(|why| format!("{}: {why}", path.display()))?;
+        if metadata.is_symlink() {
+            return Err(format!("{} is a link, so the file lies elsewhere and others may use it", path.display()));
+        }
+        let before = self.files.iter().find(|old| old.name == new.name).map(|old| old.text.clone());
+        Ok(Rewritten { path, before: before.unwrap_or_default(), after: new.text })
+    }
+}
+
+/// All of them or none. Each is written beside its file first, so that only the renames are left to fail.
+pub fn write_all(files: &[Rewritten]) -> Result<(), String> {
+    let named = |file: &Rewritten, why| format!("{}: {why}", file.path.display());
+    let staged = files.iter().map(|file| stage(file, &file.before, &file.after).map_err(|why| named(file, why)));
+    for (index, (staged, file)) in staged.collect::<Result<Vec<_>, _>>()?.into_iter().zip(files).enumerate() {
+        if let Err(failure) = staged.persist(&file.path) {
+            let undo =
+                |done: &Rewritten| stage(done, &done.after, &done.before)?.persist(&done.path).map_err(|why| why.error);
+            let stuck = files[..index].iter().filter_map(|done| Some(named(done, undo(done).err()?)));
+            return Err(stuck.fold(named(file, failure.error), |all, more| {
+                format!("{all}; and this could not be put back: {more}")
+            }));
+        }
+    }
+    Ok(())
+}
+
+fn stage(file: &Rewritten, now: &str, next: &str) -> std::io::Result<NamedTempFile> {
+    let metadata = file.path.metadata()?;
+    // A rename would replace a read-only file all the same.
+    if metadata.permissions().readonly() {
+        return Err(std::io::Error::other("it is read-only"));
+    } else if std::fs::read(&file.path)? != now.as_bytes() {
+        return Err(std::io::Error::other("it has changed since it was read"));
+    }
+    let mut staged = NamedTempFile::new_in(file.path.parent().unwrap_or(Path::new(".")))?;
+    staged.write_all(next.as_bytes())?;
+    staged.as_file().set_permissions(metadata.permissions())?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, as in a container that edits a mounted checkout.
+        let _ = fchown(staged.as_file(), Some(metadata.uid()), Some(metadata.gid()));
+    }
+    Ok(staged)
+}

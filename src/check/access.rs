@@ -1,0 +1,48 @@
+//! The net change in access. It is told, and judges nothing.
+
+use super::foresight::on as claim_on;
+use super::outcome::Outcome;
+use super::{Planned, StateStep};
+use crate::detect::{View, statements_only_in};
+use crate::model::{Access, AccessChange, Act, Claim, ClaimKind, Grant, Resource, Scope};
+
+pub(super) fn on(view: &View, steps: &[StateStep], outcome: &Outcome) -> Access {
+    let scope = &view.facts.scope;
+    let declares = |side: &Option<(Scope, Claim)>, grant| {
+        claim_on(scope, side.as_ref()).is_some_and(|claim| claim.declares(grant))
+    };
+    let removes = |side: &Option<(Scope, Claim)>, grant| {
+        claim_on(scope, side.as_ref()).is_some_and(|claim| claim.kind == ClaimKind::Remove && claim.removes(grant))
+    };
+    let changing = || steps.iter().map(|own| own.step).filter(|step| !matches!(step.act, Act::Keep | Act::Forget));
+    let change = |grant: &Grant, hidden, others: &[Grant]| {
+        let other = others.iter().find(|other| (&other.role, &other.member) == (&grant.role, &grant.member));
+        AccessChange {
+            scope: scope.clone(),
+            grant: grant.clone(),
+            role_name: view.role_name(grant).map(str::to_owned),
+            who: view.who(grant).clone(),
+            hidden,
+            statements: statements_only_in(view, grant, other),
+        }
+    };
+    let gains = outcome.gained.iter().map(|grant| {
+        let is_shown = changing().any(|step| declares(&step.after, grant) && !declares(&step.before, grant));
+        change(grant, !is_shown, &outcome.lost)
+    });
+    let loses = outcome.lost.iter().map(|grant| {
+        let is_shown = changing().any(|step| declares(&step.before, grant) || removes(&step.after, grant));
+        change(grant, !is_shown, &outcome.gained)
+    });
+    Access { gains: gains.collect(), loses: loses.collect(), unknown: Vec::new() }
+}
+
+/// The resources whose grants a plan does not know in full.
+pub fn unknown(plans: &[Planned]) -> Vec<Resource> {
+    let steps = plans
+        .iter()
+        .flat_map(Planned::steps)
+        .filter(|own| !matches!(own.step.act, Act::Keep | Act::Forget | Act::Destroy));
+    let unknown = steps.filter(|own| own.step.open_ended || own.step.after.is_none()).map(|own| own.resource());
+    Vec::from_iter(unknown.collect::<std::collections::BTreeSet<_>>())
+}

@@ -1,0 +1,137 @@
+//! `flapwatch fix`: gets the finding, and prints its edits or has them made.
+
+mod diff;
+mod write;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use reqwest::Method;
+
+use super::{daemon, plans, print};
+use crate::config::Config;
+use crate::model::{Finding, FindingId, FixOption, StateName, Status};
+use crate::pipeline::{Mode, Pipeline};
+use crate::report;
+use crate::store::finding;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A finding's id, as `scan`, `check` or the daemon gave it. Pass the same --config, --state or --plan as to that
+    id: String,
+    /// Another option than the recommended one, such as keep_owner
+    #[arg(long)]
+    option: Option<String>,
+    /// Make the edits in each state's source: all of them, or none
+    #[arg(long)]
+    write: bool,
+    /// Print the edits as a patch for `git apply`. Alone, it changes no file
+    #[arg(long)]
+    diff: bool,
+    #[command(flatten)]
+    given: plans::Args,
+}
+
+/// The folder of each state's root module.
+type Sources = BTreeMap<StateName, PathBuf>;
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let id = FindingId::new(&args.id.to_lowercase());
+    let (finding, mut sources) = get(&args, &id).await?;
+    let makes_edits = args.write || args.diff;
+    match finding.status {
+        Status::Open => {}
+        // An earlier --write can end a finding by the code alone.
+        Status::Resolved if makes_edits => {
+            return write::tell(&args, &format!("{id} is resolved, so there is nothing to write.\n"));
+        }
+        status => bail!("{id} is {status}, so there is nothing to fix"),
+    }
+    let options = chosen(&finding, args.option.as_deref())?;
+    if makes_edits {
+        if options.is_empty() {
+            bail!("{id} has no edits to write. Its fix is in words only: {}", finding.fix.summary);
+        }
+        let planned: Vec<_> = args.given.plans.iter().map(|(state, _)| state).collect();
+        let mut edited: Vec<_> = options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state).collect();
+        edited.sort();
+        edited.dedup();
+        sources.extend(args.given.sources(if planned.is_empty() { &edited } else { &planned })?);
+        return write::run(&args, &finding, &options, &sources);
+    }
+    let steps = match options.first() {
+        Some(option) => {
+            let others = finding.fix.options.iter().filter(|other| other.id != option.id);
+            let others: String = others.map(|other| format!("\nAnother way: --option {}\n", other.id)).collect();
+            report::fix(&finding, option) + &others
+        }
+        None => report::wrap(&finding.fix.summary, "") + "\n",
+    };
+    Ok(print(&format!("{}\n\n{steps}", report::wrap(&finding.summary, "")))?)
+}
+
+/// The one that is asked for, or else all of them.
+fn chosen<'a>(finding: &'a Finding, asked: Option<&str>) -> anyhow::Result<Vec<&'a FixOption>> {
+    let (id, all) = (&finding.id, &finding.fix.options);
+    let chosen: Vec<_> = all.iter().filter(|option| asked.is_none_or(|asked| asked == option.id)).collect();
+    match asked {
+        Some(_) if all.is_empty() => bail!("{id} has no options: its fix is in words only"),
+        Some(asked) if chosen.is_empty() => {
+            bail!(
+                "{id} has no option `{asked}`; it has {}",
+                Vec::from_iter(all.iter().map(|option| option.id.as_str())).join(" and ")
+            )
+        }
+        _ => Ok(chosen),
+    }
+}
+
+async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources)> {
+    let finding = match &args.given.server {
+        _ if !args.given.plans.is_empty() => {
+            let finding = args.given.check().await?.findings.into_iter().find(|finding| finding.id == *id);
+            finding.with_context(|| format!("these plans show no finding with the id `{id}`; `check` lists them"))?
+        }
+        Some(server) => {
+            let request = daemon::request(server, Method::GET, &["drift", id.as_str()])?;
+            daemon::answer(request).await.context("the daemon did not give the finding")?
+        }
+        None => return get_here(args, id).await,
+    };
+    // The daemon's own folders count only where they are on this machine too.
+    let roots = finding.resources.iter().filter_map(|involved| {
+        let root =
+            involved.call.as_ref().map(|call| &call.root).or(involved.source.as_ref().map(|source| &source.root))?;
+        let is_here = args.given.server.is_none() || Path::new(root).is_absolute() && Path::new(root).is_dir();
+        is_here.then(|| (involved.resource.state.clone(), root.into()))
+    });
+    let mut sources: Sources = roots.collect();
+    for entry in args.given.setup.config_path().map(Config::load).transpose()?.unwrap_or_default().states {
+        let states = finding.fix.options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state);
+        sources.extend(states.filter_map(|state| Some((state.clone(), entry.source_of_state(state)?))));
+    }
+    Ok((finding, sources))
+}
+
+async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources)> {
+    let setup =
+        args.given.setup.load().context("`fix` needs the same --config or --state as the scan that gave the id")?;
+    let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
+    // Ids come from the finding's cause, so a new database finds the same one. Edits must rest on today's states.
+    if args.write || args.diff || finding::get(&mut *pipeline.store.read().await?, id).await?.is_none() {
+        pipeline.scan().await?;
+    }
+    let finding = finding::get(&mut *pipeline.store.read().await?, id).await?.with_context(|| {
+        format!(
+            "no finding has the id `{id}`; `scan` lists them. For one that `check` gave, add --plan STATE=PLAN.json"
+        )
+    })?;
+    let mut sources = Sources::new();
+    for edit in finding.fix.options.iter().flat_map(|option| &option.edits) {
+        let found = pipeline.states.found(&edit.state).await;
+        sources.extend(found.and_then(|found| Some((found.name, found.source?))));
+    }
+    pipeline.store.close().await;
+    Ok((finding, sources))
+}

@@ -1,0 +1,119 @@
+//! The flags that name plans and their sources, and the check of those plans by this process or by a daemon.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use reqwest::Method;
+
+use super::{daemon, setup};
+use crate::backend::CodeCache;
+use crate::cloud::DIALECTS;
+use crate::model::{Code, Excerpt, NotChecked, Plan, StateName, StatePlan};
+use crate::net::Failure;
+use crate::pipeline::{Mode, Pipeline};
+use crate::query::Report;
+use crate::terraform::parse_plan;
+
+const LARGEST_PLAN: u64 = 1 << 30;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// A watched state, and what `terraform show -json` prints for its plan; repeatable. All are judged together
+    #[arg(long = "plan", value_name = "STATE=PLAN.json", value_parser = named_plan)]
+    pub plans: Vec<(StateName, PathBuf)>,
+    /// A state's root module or Terragrunt unit, in place of the config's; repeatable. With one state, DIR is enough
+    #[arg(long = "source", value_name = "STATE=DIR")]
+    sources: Vec<PathBuf>,
+    /// Ask this daemon. It is sent only a plan's claims. The token is FLAPWATCH_READ_TOKEN
+    #[arg(long, value_name = "URL", env = "FLAPWATCH_SERVER", hide_env_values = true)]
+    pub server: Option<String>,
+    #[command(flatten)]
+    pub setup: setup::Args,
+}
+
+fn named_plan(text: &str) -> Result<(StateName, PathBuf), &'static str> {
+    let pair = text.split_once('=').filter(|(state, file)| !state.is_empty() && !file.is_empty());
+    pair.map(|(state, file)| (StateName::new(state), file.into())).ok_or("expected STATE=PLAN.json")
+}
+
+impl Args {
+    /// What --source gives for each of these states.
+    pub fn sources(&self, states: &[&StateName]) -> anyhow::Result<Vec<(StateName, PathBuf)>> {
+        let sources = self.sources.iter().filter_map(|given| {
+            // A folder's own name may have `=` in it.
+            let named = given.to_str().and_then(|text| text.split_once('=')).filter(|_| !given.is_dir());
+            match (named, states) {
+                (Some((state, folder)), _) => Some(Ok((StateName::new(state), folder.into()))),
+                (None, []) => None,
+                (None, [only]) => Some(Ok(((*only).clone(), given.clone()))),
+                (None, [first, ..]) => Some(Err(anyhow::anyhow!(
+                    "--source must name its state here, as in --source {first}={}",
+                    given.display()
+                ))),
+            }
+        });
+        sources.collect()
+    }
+
+    pub async fn check(&self) -> anyhow::Result<Report> {
+        let (mut plans, cache) = (Vec::new(), CodeCache::default());
+        for (state, file) in &self.plans {
+            let plan = read_plan(file).with_context(|| format!("cannot check {}", file.display()))?;
+            plans.push(StatePlan { state: state.clone(), plan });
+        }
+        if let Some(state) = StatePlan::repeated(&plans) {
+            bail!("--plan names {state} twice, and a state has one plan");
+        }
+        for (state, root) in self.sources(&Vec::from_iter(self.plans.iter().map(|(state, _)| state)))? {
+            // `fix` takes the sources of the other states too.
+            let Some(StatePlan { plan, .. }) = plans.iter_mut().find(|own| own.state == state) else { continue };
+            let (code, gaps) =
+                cache.read(&root).map_or_else(|why| (None, vec![why]), |read| (Some(read.code), read.gaps));
+            plan.not_checked.extend(gaps.iter().map(|why| NotChecked::new("source", 1, why)));
+            plan.code = code;
+        }
+        let sensitive: Vec<_> = plans.iter_mut().flat_map(|own| std::mem::take(&mut own.plan.sensitive)).collect();
+        let mut report = match &self.server {
+            Some(server) => ask(server, plans).await.context("the daemon did not check the plan")?,
+            None => {
+                let setup = self.setup.load_without_history()?;
+                let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
+                pipeline.read_states().await?;
+                pipeline.finish_progress();
+                pipeline.plans.check(plans).await?
+            }
+        };
+        crate::report::withhold(&mut report, &sensitive)?;
+        Ok(report)
+    }
+}
+
+fn read_plan(file: &Path) -> anyhow::Result<Plan> {
+    let from: Box<dyn Read> =
+        if file.as_os_str() == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(file)?) };
+    Ok(parse_plan(&crate::backend::read_all(from, LARGEST_PLAN)?, DIALECTS)?)
+}
+
+async fn ask(server: &str, mut plans: Vec<StatePlan>) -> Result<Report, Failure> {
+    // The text of the source stays here.
+    let mut codes: Vec<(StateName, Code)> = Vec::new();
+    for StatePlan { state, plan } in &mut plans {
+        let outline = plan.code.as_ref().map(Code::outline);
+        codes.extend(std::mem::replace(&mut plan.code, outline).map(|code| (state.clone(), code)));
+    }
+    let post = |path| daemon::request(server, Method::POST, path);
+    let mut report: Report = daemon::answer(match &plans[..] {
+        // A daemon of an earlier release takes only this form.
+        [only] => post(&["check"])?.query(&[("as", only.state.as_str())]).json(&only.plan),
+        several => post(&["check", "plans"])?.json(several),
+    })
+    .await?;
+    for involved in report.findings.iter_mut().flat_map(|finding| &mut finding.resources) {
+        let code = codes.iter().find(|(state, _)| *state == involved.resource.state);
+        involved.source =
+            code.and_then(|(_, code)| Excerpt::of(code, &involved.resource.address)).or(involved.source.take());
+    }
+    Ok(report)
+}

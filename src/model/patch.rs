@@ -1,0 +1,97 @@
+//! What `fix --write` needs to make an edit, beyond the blocks that the edit deletes and adds.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::Address;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Patch {
+    /// A block that the edit deletes and adds again is changed by these instead, so that its comments stay.
+    pub changes: Vec<CodeChange>,
+    pub expects: Vec<Expected>,
+    /// Why the edit has to be made by hand.
+    pub obstacle: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct CodeChange {
+    pub place: Place,
+    pub operation: Operation,
+}
+
+/// A block of the root module, or a part of one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Place {
+    /// A resource or a module. It is empty for the `inputs` of a Terragrunt unit.
+    pub block: Address,
+    pub argument: Option<String>,
+    /// Where the argument is a map or a list with one entry for each instance.
+    pub entry: Option<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Key(String),
+    /// An object with this `role`, and this `title` for its condition.
+    Titled {
+        role: String,
+        title: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    /// Strings for a list.
+    AddItems(Vec<String>),
+    RemoveItem(String),
+    /// The value is HCL.
+    AddEntry {
+        key: String,
+        value: String,
+    },
+    RemoveEntry,
+    /// The value is HCL.
+    Set(String),
+}
+
+/// What the state says of a place. Code that says otherwise has changed since the last apply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Expected {
+    pub place: Place,
+    /// Every role and member that the code may name there.
+    pub names: BTreeSet<String>,
+    /// The role and the member of each grant that the edit declares anew. A list that is written out must have them.
+    pub needs: Vec<[String; 2]>,
+    /// The argument that names the scope, and its value.
+    pub scope: Option<[String; 2]>,
+}
+
+impl Place {
+    pub fn block(block: &Address) -> Self {
+        Self { block: block.clone(), argument: None, entry: None }
+    }
+
+    pub fn argument(block: &Address, argument: &str) -> Self {
+        Self { argument: Some(argument.to_owned()), ..Self::block(block) }
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.entry {
+            Some(Entry::Key(key)) => write!(f, "the entry {key:?} in ")?,
+            Some(Entry::Titled { role, title }) => write!(f, "the entry for {role} titled {title:?} in ")?,
+            None => {}
+        }
+        match (&self.argument, self.block.as_str()) {
+            (Some(argument), "") => write!(f, "the input `{argument}`"),
+            (Some(argument), block) => write!(f, "`{argument}` of {block}"),
+            (None, "") => f.write_str("`inputs`"),
+            (None, block) => f.write_str(block),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Finds the block, the argument or the entry that an edit names.
+
+use super::files::{Files, Found};
+use crate::model::{Address, Entry, Place};
+use crate::terraform::{Shape, words};
+
+/// These give what they are given, put together.
+const JOINING: [&str; 10] =
+    ["merge", "concat", "flatten", "setunion", "tomap", "tolist", "toset", "distinct", "compact", "sort"];
+const MOST_LOCALS_IN_A_ROW: usize = 8;
+
+pub fn header(address: &Address) -> String {
+    match address.as_str() {
+        "" => "inputs".to_owned(),
+        module if address.is_in_module() => module.to_owned(),
+        resource => format!("resource.{resource}"),
+    }
+}
+
+pub fn block(files: &Files, address: &Address) -> Result<Found, String> {
+    let (mut blocks, name) = (files.blocks(&header(address)), Place::block(address));
+    match blocks.pop() {
+        Some(only) if blocks.is_empty() => Ok(only),
+        Some(_) => Err(format!("{name} is written in more than one file")),
+        None => Err(format!("{name} is in no file of HCL there")),
+    }
+}
+
+/// The argument of a resource, or all of its inner blocks of that name.
+pub fn written(files: &Files, address: &Address, name: &str) -> Result<Vec<Found>, String> {
+    let is_it = |found: &Found| found.part.name.trim_start_matches("dynamic.") == name;
+    Ok(block(files, address)?.parts().filter(is_it).collect())
+}
+
+/// What a value is put together from, in order. A local is followed only if nothing else uses it.
+pub fn pieces(files: &Files, value: &Found) -> Vec<Found> {
+    pieces_within(files, value, MOST_LOCALS_IN_A_ROW)
+}
+
+fn pieces_within(files: &Files, value: &Found, locals: usize) -> Vec<Found> {
+    if matches!(&value.part.shape, Shape::Function(name) if JOINING.contains(&name.as_str())) {
+        return value.parts().flat_map(|piece| pieces_within(files, &piece, locals)).collect();
+    }
+    let local = files.value(value).strip_prefix("local.").filter(|_| locals > 0).and_then(|name| {
+        let is_use = |word: &&str| word.strip_prefix("local.").and_then(|rest| rest.split('.').next()) == Some(name);
+        let uses = files.lines_outside([].iter()).flat_map(|(_, line)| words(line)).filter(is_use).count();
+        files.blocks("locals").iter().find_map(|block| block.named(name)).filter(|_| uses == 1)
+    });
+    local.map_or_else(|| vec![value.clone()], |local| pieces_within(files, &local, locals - 1))
+}
+
+pub fn is_written_out(piece: &Found) -> bool {
+    matches!(piece.part.shape, Shape::Block | Shape::Object | Shape::List)
+}
+
+/// The last part that fits, as that is the one that `merge` keeps. None if there surely is none.
+fn last_in(files: &Files, value: &Found, fits: impl Fn(&Found) -> bool, name: &Place) -> Result<Option<Found>, String> {
+    for piece in pieces(files, value).iter().rev() {
+        if !is_written_out(piece) {
+            return Err(from_elsewhere(files, piece, name));
+        } else if let Some(part) = piece.parts().filter(&fits).last() {
+            return Ok(Some(part));
+        }
+    }
+    Ok(None)
+}
+
+/// It names a variable or a local, and never quotes a value.
+pub fn from_elsewhere(files: &Files, piece: &Found, name: &Place) -> String {
+    match words(files.value(piece)).collect::<Vec<_>>()[..] {
+        [local] if local.starts_with("local.") => {
+            format!("{name} comes from {local}, which is used for more than that")
+        }
+        [variable] if variable.starts_with("var.") => format!("{name} comes from {variable}, which is set elsewhere"),
+        _ => format!("{name} is worked out by an expression"),
+    }
+}
+
+pub fn argument(files: &Files, place: &Place) -> Result<Option<Found>, String> {
+    let block = block(files, &place.block)?;
+    let Some(name) = &place.argument else { return Ok(Some(block)) };
+    last_in(files, &block, |found| found.part.name == *name, &Place::block(&place.block))
+}
+
+/// The place's entry, or its argument if it names no entry.
+pub fn at(files: &Files, place: &Place) -> Result<Option<Found>, String> {
+    match (argument(files, place)?, &place.entry) {
+        (Some(argument), Some(entry)) => {
+            last_in(files, &argument, |found| is_entry(found, entry), &Place { entry: None, ..place.clone() })
+        }
+        (argument, _) => Ok(argument),
+    }
+}
+
+fn is_entry(found: &Found, entry: &Entry) -> bool {
+    let text = |of: &Found, name| of.named(name)?.part.text().map(str::to_owned);
+    match entry {
+        Entry::Key(key) => found.part.name == *key || found.part.name.is_empty() && found.part.text() == Some(key),
+        Entry::Titled { role, title } => {
+            let condition = found.named("condition").unwrap_or_else(|| found.clone());
+            text(found, "role").as_ref() == Some(role) && text(&condition, "title").as_ref() == Some(title)
+        }
+    }
+}
+
+/// An entry is a list of members, or an object that has one.
+pub fn list_in(found: Found) -> Found {
+    found.named("members").filter(|_| found.part.shape == Shape::Object).unwrap_or(found)
+}

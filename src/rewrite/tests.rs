@@ -1,0 +1,132 @@
+use super::{SourceFile, is_made, make};
+use crate::model::{Address, Argument, CodeChange, Edit, Entry, Expected, Operation, Patch, Place, StateName};
+
+fn source(text: &str) -> [SourceFile; 1] {
+    [SourceFile { name: "main.tf".into(), text: text.into() }]
+}
+
+fn edit(patch: Patch) -> Edit {
+    Edit { patch: Some(patch), ..Edit::of(&StateName::new("app")) }
+}
+
+fn written(edit: &Edit, text: &str) -> Result<String, String> {
+    let changed = make(edit, &source(text))?;
+    assert!(!is_made(edit, &source(text)) && is_made(edit, &changed), "{changed:?}");
+    Ok(changed[0].text.clone())
+}
+
+/// `bindings` of a call, before and after a change to its entry `r`. `rest` follows the call.
+fn changed(bindings: &str, rest: &str, operation: Operation) -> Result<String, String> {
+    let place = Place { entry: Some(Entry::Key("r".into())), ..Place::argument(&Address::new("module.m"), "bindings") };
+    let edit = edit(Patch { changes: vec![CodeChange { place, operation }], ..Patch::default() });
+    let text = written(&edit, &format!("module \"m\" {{\n  bindings = {bindings}\n}}\n{rest}"))?;
+    Ok(text["module \"m\" {\n  bindings = ".len()..].replacen("\n}\n", "", 1))
+}
+
+fn add_kim() -> Operation {
+    Operation::AddItems(vec!["kim".into()])
+}
+
+#[test]
+fn an_item_is_added_in_the_manner_of_its_list() {
+    for (before, after) in [
+        (r#"{ r = [] }"#, r#"{ r = ["kim"] }"#),
+        (r#"{ "r" = ["lee", ] }"#, r#"{ "r" = ["lee", "kim", ] }"#),
+        (r#"{ r : { role = "x", members = [a.b] } }"#, r#"{ r : { role = "x", members = [a.b, "kim"] } }"#),
+        (r#"{ r = var.admins }"#, r#"{ r = flatten([var.admins, "kim"]) }"#),
+        (
+            r#"merge(var.all, { r = concat(["lee"], var.more) })"#,
+            r#"merge(var.all, { r = concat(["lee", "kim"], var.more) })"#,
+        ),
+        (r#"{ lee = ["r", "s"] }"#, r#"{ lee = ["r", "s"], "kim" = ["r"] }"#),
+        (r#"{ lee = ["r"], kim = ["s"] }"#, r#"{ lee = ["r"], kim = ["s", "r"] }"#),
+        (
+            "{\n    r = [\n      \"a#b\", # one\n      \"leanne\" # two\n      # three\n    ]\n  }",
+            "{\n    r = [\n      \"a#b\",    # one\n      \"leanne\", # two\n      # three\n      \"kim\",\n    ]\n  }",
+        ),
+    ] {
+        assert_eq!(changed(before, "", add_kim()).as_deref(), Ok(after));
+    }
+}
+
+#[test]
+fn a_local_is_changed_only_if_nothing_else_uses_it() {
+    let local = "locals {\n  all = { r = [\"lee\"] }\n}\n";
+    assert!(changed("local.all", local, add_kim()).unwrap().contains(r#"all = { r = ["lee", "kim"] }"#));
+    let shared = format!("{local}module \"other\" {{\n  bindings = local.all\n}}\n");
+    assert!(changed("local.all", &shared, add_kim()).unwrap_err().contains("local.all, which is used for more"));
+}
+
+#[test]
+fn what_comes_from_elsewhere_is_refused() {
+    for (before, operation) in [
+        ("var.all", add_kim()),
+        (r#"merge({ r = ["lee"] }, var.all)"#, add_kim()),
+        (r#"merge(var.all, { r = ["lee"] })"#, Operation::RemoveEntry),
+    ] {
+        assert!(changed(before, "", operation).unwrap_err().contains("comes from var.all"), "{before}");
+    }
+}
+
+#[test]
+fn what_is_removed_takes_its_comma_and_the_rest_is_lined_up_again() {
+    let kim = || Operation::RemoveItem("KIM".into());
+    for (before, operation, after) in [
+        (r#"{ r = ["kim", "lee"] }"#, kim(), r#"{ r = ["lee"] }"#),
+        (r#"{ r = ["lee", "kim"] }"#, kim(), r#"{ r = ["lee"] }"#),
+        (r#"{ q = [], r = ["kim"] }"#, kim(), r#"{ q = [] }"#),
+        (
+            "{\n    a   = 1\n    \"r\" = [1] # why\n    bb  = 2\n  }",
+            Operation::RemoveEntry,
+            "{\n    a  = 1\n    bb = 2\n  }",
+        ),
+        (
+            "{\n    a = 1\n    r = [\n      1,\n    ]\n    bb = 2\n  }",
+            Operation::RemoveEntry,
+            "{\n    a  = 1\n    bb = 2\n  }",
+        ),
+    ] {
+        assert_eq!(changed(before, "", operation).as_deref(), Ok(after));
+    }
+}
+
+#[test]
+fn an_argument_goes_with_all_its_blocks_and_line_ends_stay() {
+    let argument = Argument { address: Address::new("t.n"), name: "access".into() };
+    let edit =
+        Edit { delete_arguments: vec![argument], hcl: "import {\n  id = 1\n}\n".into(), ..edit(Patch::default()) };
+    let before =
+        "\u{feff}resource \"t\" \"n\" {\r\n  a = 1\n\r\n  access {\r\n  }\r\n\r\n  dynamic \"access\" {\r\n  }\r\n}";
+    assert_eq!(
+        written(&edit, before).as_deref(),
+        Ok("\u{feff}resource \"t\" \"n\" {\r\n  a = 1\n}\r\n\r\nimport {\r\n  id = 1\r\n}")
+    );
+}
+
+#[test]
+fn code_that_has_changed_or_is_referred_to_is_refused() {
+    let address = Address::new("t.n");
+    let expected = Expected {
+        place: Place::block(&address),
+        names: ["roles/a", "user:kim"].map(String::from).into(),
+        needs: vec![["roles/a".into(), "user:kim".into()]],
+        scope: Some(["project".into(), "shop".into()]),
+    };
+    let edit = Edit { delete: vec![address], ..edit(Patch { expects: vec![expected], ..Patch::default() }) };
+    let block = "resource \"t\" \"n\" {\n  project = \"shop\"\n  role = \"roles/a\"\n  members = [\"user:Kim\"]\n}\n";
+    let harmless = "# t.n\nmoved {\n  from = t.old\n  to = t.n\n}\noutput \"o\" {\n  value = t.name\n}\n";
+    assert_eq!(written(&edit, &format!("{block}\n{harmless}")).as_deref(), Ok(harmless));
+    for (text, why) in [
+        (block.replace("Kim\"", "kim\", \"user:lee\""), "has \"user:lee\", and the state does not"),
+        (block.replace("\"user:Kim\"", ""), "the state has roles/a for user:kim"),
+        (block.replace("roles/a", "roles/b"), "has \"roles/b\""),
+        (block.replace("shop", "other"), "`project` of t.n is \"other\""),
+        (block.replace("project", "count"), "has `count` now"),
+        (block.replace("\"n\"", "\"renamed\""), "t.n is in no file"),
+        (format!("{block}output \"o\" {{\n  value = t.n.etag\n}}\n"), "main.tf:7 refers to t.n"),
+        (format!("{block}{{"), "does not parse"),
+    ] {
+        let refusal = make(&edit, &source(&text)).unwrap_err();
+        assert!(refusal.contains(why), "{refusal}");
+    }
+}

@@ -1,0 +1,69 @@
+//! A written fix, applied by real Terraform with the real Google provider.
+
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::support::estate::{APP, INPUTS, KIM, OPS, call};
+use crate::support::{Reply, World, installed, skip};
+
+const PROVIDER: &str = r#"terraform {
+  required_providers {
+    google = { source = "registry.terraform.io/hashicorp/google" }
+  }
+}
+
+provider "google" {
+  batching {
+    enable_batching = false
+  }
+}
+"#;
+
+/// It gives every policy that is ever set, the first one first.
+fn let_the_policy_be_set(world: &World) -> Arc<Mutex<Vec<Value>>> {
+    let policies = Arc::new(Mutex::new(vec![json!({"etag": "ACAB"})]));
+    let kept = policies.clone();
+    world.cloud.intercept(move |request| {
+        let mut policies = kept.lock().unwrap();
+        policies.extend(request.path.ends_with(":setIamPolicy").then(|| request.json()["policy"].take()));
+        request.path.ends_with("IamPolicy").then(|| Reply::new(200, policies.last().unwrap()))
+    });
+    policies
+}
+
+#[track_caller]
+fn terraform(world: &World, workspace: &str, args: &[&str]) {
+    let url = &world.cloud.server.url;
+    let mut command = Command::new("terraform");
+    command.args(args).current_dir(world.path(workspace)).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    command.env("HOME", world.path("")).envs([("HTTP_PROXY", url), ("HTTPS_PROXY", url)]);
+    command.envs([("NO_PROXY", "127.0.0.1"), ("CHECKPOINT_DISABLE", "1"), ("GOOGLE_OAUTH_ACCESS_TOKEN", "writer")]);
+    command.env("GOOGLE_RESOURCE_MANAGER_CUSTOM_ENDPOINT", format!("{url}/cloudresourcemanager/v1/"));
+    let run = World::finish(command);
+    assert_eq!(run.code, 0, "{args:?} in {workspace}: {run:?}");
+}
+
+#[test]
+fn terraform_applies_what_was_written_and_nobody_loses_access() {
+    let Some(providers) = std::env::var_os("FLAPWATCH_TEST_PROVIDERS").filter(|_| installed("terraform")) else {
+        return skip("FLAPWATCH_TEST_PROVIDERS names no folder of providers");
+    };
+    let world = World::new().with_modules();
+    let policies = let_the_policy_be_set(&world);
+    for (workspace, code) in [("base", call("iam", INPUTS)), ("app", APP.into())] {
+        world.write(&format!("{workspace}/main.tf"), code);
+        world.write(&format!("{workspace}/provider.tf"), PROVIDER);
+        terraform(&world, workspace, &["init", "-plugin-dir", providers.to_str().unwrap()]);
+        terraform(&world, workspace, &["apply", "-auto-approve"]);
+    }
+    let before_the_fix = policies.lock().unwrap().len() - 1;
+    assert_eq!(world.fix(&["--write"]).code, 0);
+    for args in [&["fmt", "-check"][..], &["apply", "-auto-approve"], &["plan", "-detailed-exitcode"]] {
+        ["base", "app"].into_iter().for_each(|workspace| terraform(&world, workspace, args));
+    }
+    let policies = policies.lock().unwrap()[before_the_fix..].to_vec();
+    assert!(policies.iter().map(Value::to_string).all(|policy| policy.contains(KIM) && policy.contains(OPS)));
+    assert_eq!(world.kinds(), [""; 0]);
+}

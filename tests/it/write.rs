@@ -1,0 +1,147 @@
+//! `fix --write` and `fix --diff`.
+
+use std::process::Command;
+
+use crate::support::estate::*;
+use crate::support::{Daemon, World, binding, eventually, installed, member};
+
+fn code(world: &World) -> [String; 2] {
+    ["base/main.tf", "app/main.tf"].map(|file| world.read(file))
+}
+
+#[track_caller]
+fn refuses(world: &World, why: &str) {
+    let (before, run) = (code(world), world.fix(&["--write", "--option", "keep_owner"]));
+    let said = run.err.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(run.code == 1 && said.contains(why) && said.contains("nothing was written"), "{run:?}");
+    assert_eq!(code(world), before);
+    assert_eq!(std::fs::read_dir(world.path("base")).unwrap().count(), 2);
+}
+
+#[test]
+fn it_writes_both_sides_and_a_second_time_nothing() {
+    let world = World::new().with_a_module_fight();
+    let (first, written) = (world.fix(&["--write"]), code(&world));
+    for more in [&["--write"][..], &["--write", "--option", "additive"]] {
+        let second = world.fix(more);
+        assert!(second.code == 0 && second.out.contains("nothing was written"), "{second:?}");
+        assert_eq!(code(&world), written);
+    }
+    insta::assert_snapshot!(first.out + &written.concat());
+}
+
+#[test]
+fn an_owners_own_block_keeps_its_references_and_comments() {
+    let world = World::new().with_a_module_fight();
+    let block = "resource \"google_project_iam_binding\" \"run\" {\n  project = var.project\n  role    = \"roles/run.admin\"\n  \
+                 members = [local.ops] # ask first\n}\n";
+    world.write("base/main.tf", block);
+    world.state("base", &[binding("run", ROLE, &[OPS])]);
+    assert_eq!(world.fix(&["--write", "--option", "keep_owner"]).code, 0);
+    assert_eq!(world.read("base/main.tf"), block.replace("local.ops", &format!("local.ops, \"{KIM}\"")));
+}
+
+#[test]
+fn the_first_option_that_can_be_made_in_full_is_written() {
+    let world = World::new().with_a_module_fight();
+    world.write("app/outputs.tf", "output \"etag\" {\n  value = google_project_iam_member.kim.etag\n}\n");
+    refuses(&world, "outputs.tf:2 refers to google_project_iam_member.kim");
+    let run = world.fix(&["--write"]);
+    assert!(run.out.contains("Option additive:") && run.out.contains("terraform state rm module.iam."), "{run:?}");
+    assert_eq!(code(&world), [call("iam", &INPUTS.replace("authoritative", "additive")), APP.into()]);
+}
+
+#[test]
+fn crlf_files_get_the_same_edit_and_git_applies_the_patch() {
+    let as_on_windows = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let (plain, world) = (World::new().with_a_module_fight(), World::new().with_a_module_fight());
+    plain.fix(&["--write"]);
+    for file in ["base/main.tf", "app/main.tf"] {
+        world.write(file, as_on_windows(world.read(file)));
+    }
+    let (before, patch) = (code(&world), world.fix(&["--diff"]).out);
+    assert_eq!(code(&world), before);
+    if installed("git") {
+        world.write("fix.patch", patch);
+        assert!(
+            Command::new("git")
+                .args(["apply", "fix.patch"])
+                .current_dir(world.path(""))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        assert_eq!(code(&world), code(&plain).map(as_on_windows));
+        ["base/main.tf", "app/main.tf"].into_iter().zip(before).for_each(|(file, text)| world.write(file, text));
+    }
+    world.fix(&["--write"]);
+    assert_eq!(code(&world), code(&plain).map(as_on_windows));
+}
+
+#[test]
+fn a_read_only_file_halfway_through_leaves_all_as_it_was() {
+    let world = World::new().with_a_module_fight();
+    let mut permissions = world.path("app/main.tf").metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(world.path("app/main.tf"), permissions).unwrap();
+    refuses(&world, "app/main.tf: it is read-only");
+}
+
+#[test]
+fn a_link_out_of_the_source_is_not_followed() {
+    let world = World::new().with_a_module_fight();
+    std::fs::rename(world.path("app/main.tf"), world.path("common.tf")).unwrap();
+    std::os::unix::fs::symlink("../common.tf", world.path("app/main.tf")).unwrap();
+    refuses(&world, "app/main.tf is a link");
+}
+
+#[test]
+fn code_that_is_ahead_of_its_state_is_refused() {
+    let world = World::new().with_a_module_fight();
+    world.write("app/main.tf", APP.replace("user:kim", "user:lee"));
+    refuses(&world, "the code no longer matches the state");
+}
+
+#[test]
+fn a_source_of_several_states_is_refused() {
+    let mut world = World::new().with_a_module_fight();
+    world.state("app-2", &[member("kim", "roles/viewer", KIM)]);
+    let app = "[[state]]\nurl = 'app*/terraform.tfstate'\nsource = 'app'\n";
+    world.states = Some(format!("{app}[[state]]\nurl = 'base/terraform.tfstate'\nsource = 'base'"));
+    refuses(&world, "serves other states too");
+}
+
+#[test]
+fn a_list_is_deleted_and_its_entries_declared_on_every_cloud() {
+    let written =
+        [("aws-managed-policy-arns", true), ("dataset-access-blocks", false), ("vault-inline-policies", false)];
+    let patches = written.map(|(case, is_aws)| {
+        let world = if is_aws { World::new().on_aws() } else { World::new() };
+        world.show(
+            case,
+            std::fs::read_dir(World::recording(case)).unwrap().flatten().filter(|own| own.path().is_dir()).count(),
+        );
+        world.fix(&["--diff"]).out
+    });
+    insta::assert_snapshot!(patches.concat());
+}
+
+#[test]
+fn a_daemons_finding_is_written_in_another_checkout() {
+    let mut world = World::for_daemon().with_a_module_fight();
+    world.states = Some("[[state]]\nname = 'all'\nurl = '*/terraform.tfstate'\nsource = '{match}'\n".into());
+    let daemon = Daemon::start(&world);
+    let id = eventually("the fight", || {
+        let findings = daemon.get("/drift?kind=conflict");
+        findings["findings"][0]["id"].as_str().map(str::to_owned)
+    });
+    let checkout = World::new().with_a_module_fight();
+    let fix = |more: &[&str]| checkout.run(&[&["fix", &id, "--server", &daemon.url], more].concat());
+    assert!(fix(&[]).out.contains("Option keep_owner"));
+    let run = fix(&["--write", "--source", "all/base=base", "--source", "all/app=app"]);
+    assert!(
+        run.code == 0 && checkout.read("base/main.tf").contains(KIM) && !world.read("base/main.tf").contains(KIM),
+        "{run:?}"
+    );
+}
