@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{self, Address, Input, Location, is_carrying_name};
+use crate::model::{self, Address, Fingerprint, Input, Location, is_carrying_name};
 use crate::terraform::{Call, CodeFile, Definitions, Uses};
 
 /// For each block in a module or below it.
@@ -12,17 +12,20 @@ pub struct Feed {
     pub grants: bool,
     /// The module's variables that the block's instances, roles and members are made from.
     variables: BTreeSet<String>,
+    /// The strings in the module's own code that they are made from.
+    literals: BTreeSet<Fingerprint>,
 }
 
-fn variables(uses: &Uses, definitions: &Definitions) -> BTreeSet<String> {
-    definitions.follow(uses).variables().map(str::to_owned).collect()
+fn variables(uses: &Uses) -> BTreeSet<String> {
+    uses.variables().map(str::to_owned).collect()
 }
 
 /// Of the module's own blocks. `prefix` is the start of their addresses.
 pub fn fed_in(files: &[&CodeFile], prefix: &str, definitions: &Definitions) -> Fed {
     let blocks = files.iter().flat_map(|file| &file.resources).map(|resource| {
         let address = Address::new(&format!("{prefix}{}", resource.name));
-        (address, Feed { grants: resource.grants, variables: variables(&resource.uses, definitions) })
+        let uses = definitions.follow(&resource.uses);
+        (address, Feed { grants: resource.grants, variables: variables(&uses), literals: uses.literals })
     });
     blocks.collect()
 }
@@ -30,10 +33,15 @@ pub fn fed_in(files: &[&CodeFile], prefix: &str, definitions: &Definitions) -> F
 /// Turns the called module's variables into the caller's.
 pub fn fed_through(call: &Call, below: Fed, definitions: &Definitions) -> Fed {
     let passed: BTreeMap<_, _> =
-        call.inputs.iter().map(|input| (&input.name, variables(&input.uses, definitions))).collect();
-    let callers =
-        |inputs: BTreeSet<String>| inputs.iter().filter_map(|input| passed.get(input)).flatten().cloned().collect();
-    below.into_iter().map(|(block, feed)| (block, Feed { variables: callers(feed.variables), ..feed })).collect()
+        call.inputs.iter().map(|input| (&input.name, definitions.follow(&input.uses))).collect();
+    let through = |mut feed: Feed| {
+        for uses in std::mem::take(&mut feed.variables).iter().filter_map(|input| passed.get(input)) {
+            feed.variables.extend(variables(uses));
+            feed.literals.extend(&uses.literals);
+        }
+        feed
+    };
+    below.into_iter().map(|(block, feed)| (block, through(feed))).collect()
 }
 
 /// `below` is None if the module could not be read. Then only an input's name tells what it may carry.
@@ -48,7 +56,9 @@ pub fn described(file: &str, call: &Call, below: Option<&Fed>, definitions: &Def
             (passed.name.clone(), Input { line: passed.line, literals, is_open, feeds })
         })
     });
+    let granting = below.into_iter().flatten().filter(|(_, feed)| feed.grants && !feed.literals.is_empty());
     model::Call {
+        own_literals: granting.map(|(block, feed)| (block.clone(), feed.literals.clone())).collect(),
         location: Location { file: file.to_owned(), line: call.line },
         inputs: inputs.collect(),
         is_followed: below.is_some(),

@@ -95,8 +95,8 @@ impl StateEntry {
         }
     }
 
-    pub fn with_source(self, source: PathBuf) -> Self {
-        Self { source: Some(source), ..self }
+    pub fn set_source(&mut self, source: PathBuf) {
+        self.source = Some(source);
     }
 
     /// The root module of a state that the pattern found.

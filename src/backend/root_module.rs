@@ -52,6 +52,8 @@ pub struct RootModule {
     /// Those that could be read.
     pub files: HashSet<String>,
     pub unread_overrides: Vec<PathBuf>,
+    /// Of the modules that it is made of, with no link in them.
+    pub folders: HashSet<PathBuf>,
 }
 
 impl RootModule {
@@ -159,6 +161,7 @@ impl Walk<'_> {
         } else if self.modules > MOST_MODULES {
             return Err(format!("it calls more than {MOST_MODULES} modules"));
         }
+        self.read.folders.insert(real.clone());
         let mut files = Vec::new();
         for name in file_names(&real)? {
             let shown = folder.join(&name).display().to_string();

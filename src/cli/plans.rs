@@ -10,7 +10,7 @@ use super::{daemon, setup};
 use crate::backend::CodeCache;
 use crate::cloud::DIALECTS;
 use crate::model::{Code, Excerpt, NotChecked, Plan, StateName, StatePlan};
-use crate::net::Failure;
+use crate::net::{Failure, variable};
 use crate::pipeline::{Mode, Pipeline};
 use crate::query::Report;
 use crate::terraform::parse_plan;
@@ -26,8 +26,9 @@ pub struct Args {
     /// A state's root module or Terragrunt unit, in place of the config's; repeatable. With one state, DIR is enough
     #[arg(long = "source", value_name = "STATE=DIR")]
     sources: Vec<PathBuf>,
-    /// Ask this daemon. It is sent only a plan's claims. The token is FLAPWATCH_READ_TOKEN
-    #[arg(long, value_name = "URL", env = "FLAPWATCH_SERVER", hide_env_values = true)]
+    /// Ask this daemon. It is sent only a plan's claims. The token is FLAPWATCH_READ_TOKEN. For plans, the default
+    /// is FLAPWATCH_SERVER
+    #[arg(long, value_name = "URL")]
     pub server: Option<String>,
     #[command(flatten)]
     pub setup: setup::Args,
@@ -39,6 +40,11 @@ fn named_plan(text: &str) -> Result<(StateName, PathBuf), &'static str> {
 }
 
 impl Args {
+    /// The variable has always been for plans alone, so `fix` without one does not follow it.
+    pub fn server(&self) -> Option<String> {
+        self.server.clone().or_else(|| variable(&["FLAPWATCH_SERVER"]))
+    }
+
     /// What --source gives for each of these states.
     pub fn sources(&self, states: &[&StateName]) -> anyhow::Result<Vec<(StateName, PathBuf)>> {
         let sources = self.sources.iter().filter_map(|given| {
@@ -75,7 +81,7 @@ impl Args {
             plan.code = code;
         }
         let sensitive: Vec<_> = plans.iter_mut().flat_map(|own| std::mem::take(&mut own.plan.sensitive)).collect();
-        let mut report = match &self.server {
+        let mut report = match &self.server() {
             Some(server) => ask(server, plans).await.context("the daemon did not check the plan")?,
             None => {
                 let setup = self.setup.load_without_history()?;

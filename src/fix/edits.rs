@@ -58,6 +58,21 @@ impl<'a> Edits<'a> {
         self.patch(side).obstacle.get_or_insert(why);
     }
 
+    /// A step that asks for no change, and that people must know of.
+    pub fn note(&mut self, side: Claimant, note: String) {
+        self.of(side).steps.push(note.clone());
+        self.patch(side).notes.push(note);
+    }
+
+    /// Has the resource's state applied, if no edit does, so that a grant that it has lost comes back.
+    pub fn restore(&mut self, side: Claimant) {
+        let is_lost = |grant| self.view.present(grant) == Some(false);
+        if side.claim.declares.iter().any(is_lost) && self.edits.iter().all(|edit| edit.state != side.state.name) {
+            let step = "Change nothing here. Its apply gives back the access that is lost now.".to_owned();
+            self.edits.push(Edit { steps: vec![step], patch: Some(Patch::default()), ..Edit::of(&side.state.name) });
+        }
+    }
+
     pub fn change(&mut self, side: Claimant, place: Place, operation: Operation) {
         self.patch(side).changes.push(CodeChange { place, operation });
     }
@@ -126,6 +141,11 @@ impl<'a> Edits<'a> {
             .map(|grant| format!("{} for {}", grant.role_label(self.view.role_name(grant)), grant.member));
         let grants = at_most(GRANTS_NAMED, grants.collect()).join(", ");
         match (self.view.trail(&side.resource()), address.key()) {
+            (Some(trail), _) if !side.claim.kind.is_single() && !trail.is_only_input => format!(
+                "Take {grants} out of {}, and out of any other input that gives the same. The plan must NOT create \
+                 {address} again: that would revoke the role from all whom it does not list.",
+                trail.site()
+            ),
             (Some(trail), _) => format!("Take {grants} out of {}, so that it no longer makes {address}.", trail.site()),
             _ if address.is_in_module() => {
                 format!("Take {grants} out of the module's input, so that it no longer makes {address}.")

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::detect::{Claimant, View};
-use crate::model::{Expected, Grant, Place};
+use crate::model::{Expected, Grant, Place, Territory};
 use crate::terraform::{Part, outline};
 
 /// The code may have the `added` grants too.
@@ -35,7 +35,13 @@ pub fn at(view: &View, side: Claimant, place: Place, added: &[&Grant]) -> Expect
     };
     let needs = claim.declares.iter().filter(is_its_alone).filter(|_| added.is_empty());
     let target = claim.spelling.as_ref().map(|spelling| &spelling.target).filter(|target| target.len() == 1);
+    let condition = match &claim.territory {
+        Some(Territory::Role(_, condition)) => condition.as_deref(),
+        _ => claim.declares.first().and_then(|grant| grant.condition.as_deref()),
+    };
     Expected {
+        most_items: grants.len() + claim.spares.len(),
+        condition: condition.filter(|condition| !condition.is_document).cloned(),
         place,
         names,
         needs: needs.map(|grant| [grant.role.to_string(), grant.member.to_string()]).collect(),

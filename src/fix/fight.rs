@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::edits::Edits;
 use super::singles::Singles;
-use super::{own_way, owner::add_grants};
+use super::{inputs, own_way, owner::add_grants};
 use crate::detect::{Claimant, View};
 use crate::model::{Claim, Finding, FixOption, Grant, Layout, OnDestroy, Provider, Resource};
 
@@ -44,6 +44,10 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     let mut options: Vec<_> = options.into_iter().flatten().collect();
     if sides.iter().any(|side| side.claim.territory.is_some() && is_in_a_call(side)) {
         options.reverse();
+        // Where an input serves more than the owner, adding to it would grant more than was asked.
+        if inputs::locate(view, *first).is_ok_and(|located| located.own_way.is_some() && located.entry().is_err()) {
+            options.sort_by_key(|option| option.id != "additive");
+        }
     }
     options
 }
@@ -75,6 +79,7 @@ fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant], in_modu
         edits.forget(*owner);
         singles.declare(&mut edits, *owner, needed)?;
     }
+    members.iter().for_each(|member| edits.restore(*member));
     let (id, summary) = match owners.iter().all(|owner| owner.claim.list().is_some()) {
         _ if owners.is_empty() || in_modules != is_in_modules => return None,
         _ if in_modules => ("additive", "Forget each owner, and have its module declare the grants as members."),

@@ -18,7 +18,10 @@ pub struct Located<'a> {
 /// The error says why the input can only be changed by hand.
 pub fn locate<'a>(view: &View<'a>, side: Claimant<'a>) -> Result<Located<'a>, String> {
     let address = &side.claim.address;
-    let trail = view.trail(&side.resource()).ok_or_else(|| format!("no input of a module makes {address}"))?;
+    let trail = view.trail(&side.resource()).ok_or_else(|| match side.state.code {
+        Some(_) => format!("no input of a module makes {address}"),
+        None => format!("nothing tells which input makes {address}, as the config that found it gives it no `source`"),
+    })?;
     let site = trail.site();
     let (name, input) = trail.input.ok_or_else(|| {
         format!("none of {site} is seen to make {address}. If the code has changed, as by an earlier --write, apply that first")
@@ -41,7 +44,14 @@ impl Located<'_> {
 
     /// "the entry "roles/viewer" in `bindings` of module.iam (main.tf:12)"
     pub fn described(&self, place: &Place) -> String {
-        format!("{place} ({}:{})", self.trail.call.location.file, self.input.line)
+        let at = format!("{}:{}", self.trail.call.location.file, self.input.line);
+        match &place.entry {
+            // As in `iam_by_principals`, each member is a key, with a list of its roles.
+            Some(Entry::Key(role)) if self.name.contains("_by_") => {
+                format!("the role {role:?} among the members' lists in {} ({at})", self.place(None))
+            }
+            _ => format!("{place} ({at})"),
+        }
     }
 
     /// The entry that makes the resource, and the item in it if the entry makes one resource for each of its members.
@@ -50,9 +60,11 @@ impl Located<'_> {
     pub fn entry(&self) -> Result<(Option<Entry>, Option<String>), String> {
         let (address, site) = (&self.side.claim.address, self.trail.site());
         let family = |block: &Address| block.type_and_name().0.rsplit_once('_').map(|(family, _)| family.to_owned());
-        let is_rival = |other: &&Address| {
-            **other != address.block() && (address.key().is_empty() || family(other) != family(address))
-        };
+        // A module may turn an entry into a binding or into members, by a switch. Any other block gets the entry as well.
+        let is_alternative =
+            |other: &Address| family(other) == family(address) && other.type_and_name().0 != address.type_and_name().0;
+        let is_rival =
+            |other: &&Address| **other != address.block() && (address.key().is_empty() || !is_alternative(other));
         if let Some(other) = self.input.feeds.iter().find(is_rival).filter(|_| self.own_way.is_none()) {
             return Err(format!("{site} also reaches {other}"));
         } else if address.key().is_empty() {

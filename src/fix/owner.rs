@@ -20,6 +20,9 @@ pub fn add_grants<'a>(edits: &mut Edits<'a>, provider: &dyn Provider, owner: Cla
         for step in steps_to_add(edits, owner, grants) {
             edits.by_hand(owner, step, why.clone());
         }
+        if inputs::locate(edits.view, owner).is_ok_and(|located| located.entry().is_err()) {
+            edits.note(owner, format!("See in the plan that this grants nothing else, as {why}."));
+        }
     }
 }
 

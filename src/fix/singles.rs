@@ -44,7 +44,7 @@ impl<'a> Singles<'a> {
                 owner.claim.list()?;
                 let step =
                     format!("No resource can take over {}. It stays in place, declared by none.", described(&together));
-                edits.of(owner).steps.push(step);
+                edits.note(owner, step);
             }
         }
         Some(())

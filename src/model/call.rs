@@ -34,6 +34,9 @@ pub struct Call {
     pub inputs: BTreeMap<String, Input>,
     /// Whether the called module could be read.
     pub is_followed: bool,
+    /// For each granting block, the strings that the module itself puts into it, such as default roles.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_literals: BTreeMap<Address, BTreeSet<Fingerprint>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,9 +111,7 @@ impl Code {
             let feeding = call.feeding(&block);
             let best = feeding.iter().rev().max_by_key(|(name, input)| (likeness(input), is_carrying_name(name)));
             if let Some(best) = best.filter(|(_, input)| likeness(input) > 0) {
-                let mut others = feeding.iter().filter(|(name, _)| *name != best.0 && is_carrying_name(name));
-                let has_the_role = |input: &Input| grants.iter().any(|grant| input.has(grant.role.as_str()));
-                let is_only_input = !others.any(|(_, input)| input.is_open || has_the_role(input));
+                let is_only_input = !call.has_another_origin(&block, best.0, grants);
                 return Some(Trail { code: self, module, call, input: Some(*best), is_only_input });
             }
         }
@@ -123,6 +124,17 @@ impl Call {
     fn feeding(&self, block: &Address) -> Vec<(&str, &Input)> {
         let inputs = self.inputs.iter().filter(|(_, input)| !self.is_followed || input.feeds.contains(block));
         inputs.map(|(name, input)| (name.as_str(), input)).collect()
+    }
+
+    /// Whether the module's own code, or an input other than this one, may give the block some of these grants.
+    fn has_another_origin(&self, block: &Address, input: &str, grants: &[&Grant]) -> bool {
+        let roles: BTreeSet<_> = grants.iter().map(|grant| Fingerprint::of(grant.role.as_str())).collect();
+        let may_give = |name: &str, other: &Input| match is_carrying_name(name) {
+            true => other.is_open || !other.literals.is_disjoint(&roles),
+            false => grants.iter().any(|grant| other.has(grant.member.as_str())),
+        };
+        self.own_literals.get(block).is_some_and(|own| !own.is_disjoint(&roles))
+            || self.feeding(block).into_iter().any(|(name, other)| name != input && may_give(name, other))
     }
 
     /// Where no input names the grant, it can only be in one whose value comes from elsewhere.

@@ -52,6 +52,11 @@ impl FixOption {
         let commands = edits.iter().flat_map(|edit| edit.commands.clone()).collect();
         Self { id: id.into(), summary: summary.into(), commands, edits }
     }
+
+    /// Whether `fix --write` can make it, as far as the finding shows.
+    pub fn can_be_written(&self) -> bool {
+        self.edits.iter().all(|edit| edit.patch.as_ref().is_some_and(|patch| patch.obstacle.is_none()))
+    }
 }
 
 impl Edit {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Address;
+use super::{Address, Condition};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Patch {
@@ -13,6 +13,8 @@ pub struct Patch {
     pub expects: Vec<Expected>,
     /// Why the edit has to be made by hand.
     pub obstacle: Option<String>,
+    /// Those of the edit's steps that are only for people to know, and so are told after a write too.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -68,6 +70,10 @@ pub struct Expected {
     pub needs: Vec<[String; 2]>,
     /// The argument that names the scope, and its value.
     pub scope: Option<[String; 2]>,
+    /// How many items its lists may have in all.
+    pub most_items: usize,
+    /// The condition of its grants.
+    pub condition: Option<Condition>,
 }
 
 impl Place {

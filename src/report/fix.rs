@@ -32,8 +32,9 @@ pub fn left_to_do(option: &FixOption, sources: &BTreeMap<StateName, PathBuf>) ->
             lines.extend(edit.commands.iter().map(|command| format!("       {command}")));
         }
         // The steps of an edit with changes are those changes, in words.
-        let notes = edit.steps.iter().filter(|_| edit.patch.as_ref().is_none_or(|patch| patch.changes.is_empty()));
-        lines.extend(notes.map(|note| format!("   {note}")));
+        let notes =
+            edit.patch.as_ref().filter(|patch| !patch.changes.is_empty()).map_or(&edit.steps, |patch| &patch.notes);
+        lines.extend(notes.iter().map(|note| format!("   {note}")));
         lines.push(format!("   {APPLY}"));
     }
     lines.iter().map(|line| safe(line) + "\n").collect()

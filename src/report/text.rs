@@ -5,7 +5,7 @@ use std::fmt::{Result, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::{access, by_holder, lines};
-use crate::model::{Effect, Finding, Severity};
+use crate::model::{Effect, Finding, FixOption, Severity};
 use crate::query::Report;
 
 const WIDTH: usize = 110;
@@ -127,9 +127,7 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
     note(out, "fix", &finding.fix.summary)?;
     if !finding.fix.options.is_empty() {
         let plan = if finding.effect.is_some() { " --plan STATE=PLAN.json" } else { "" };
-        let patches = finding.fix.options.iter().map(|option| option.edits.iter().map(|edit| edit.patch.as_ref()));
-        let can_write =
-            patches.into_iter().any(|mut all| all.all(|patch| patch.is_some_and(|patch| patch.obstacle.is_none())));
+        let can_write = finding.fix.options.iter().any(FixOption::can_be_written);
         let write = if can_write { ", and --write makes them" } else { "" };
         note(out, "help", &format!("`flapwatch fix {}{plan}` prints the edits{write}", finding.id))?;
     }

@@ -2,29 +2,34 @@
 
 use std::ops::RangeInclusive;
 
-use crate::terraform::without_comment;
+use crate::terraform::{verbatim_lines, without_comment};
 
 /// Splits a line where its right part is to be lined up.
 type Split = fn(&str) -> Option<(&str, &str)>;
 
 /// Only the runs of lines that reach into `touched` change.
 pub fn align(text: &str, touched: RangeInclusive<usize>) -> String {
-    let mut lines: Vec<_> = text.split('\n').map(str::to_owned).collect();
+    let Some(verbatim) = verbatim_lines(text) else { return text.to_owned() };
+    let mut lines: Vec<_> = text.split('\n').map(str::to_owned).enumerate().collect();
     for split in [at_the_equals_sign as Split, at_the_comment] {
-        let mut first = 0;
-        for run in lines.chunk_by_mut(|one, next| split(one).is_some() && split(next).is_some()) {
-            if first <= *touched.end() && first + run.len() > *touched.start() {
-                let width = run.iter().filter_map(|line| split(line)).map(|(left, _)| left.chars().count()).max();
-                for line in run.iter_mut() {
-                    if let Some(((left, right), width)) = split(line).zip(width) {
-                        *line = format!("{left:width$} {right}");
-                    }
-                }
+        let takes_part = |(number, line): &(usize, String)| !verbatim.contains(number) && split(line).is_some();
+        for run in lines.chunk_by_mut(|one, next| takes_part(one) && takes_part(next)) {
+            if takes_part(&run[0]) && run.iter().any(|(number, _)| touched.contains(number)) {
+                line_up(run, split);
             }
-            first += run.len();
         }
     }
-    lines.join("\n")
+    Vec::from_iter(lines.into_iter().map(|(_, line)| line)).join("\n")
+}
+
+fn line_up(run: &mut [(usize, String)], split: Split) {
+    let widths = run.iter().filter_map(|(_, line)| split(line)).map(|(left, _)| left.chars().count());
+    let width = widths.max().unwrap_or(0);
+    for (_, line) in run {
+        if let Some((left, right)) = split(line) {
+            *line = format!("{left}{} {right}", " ".repeat(width - left.chars().count()));
+        }
+    }
 }
 
 /// A value that goes on in the next line takes no part.

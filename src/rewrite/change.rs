@@ -1,7 +1,7 @@
 //! Changes one list, map or argument where it stands.
 
 use super::files::{Files, Found};
-use super::find;
+use super::find::{self, item_in};
 use crate::model::{CodeChange, Entry, Operation, Place};
 use crate::terraform::{Shape, quoted};
 
@@ -20,7 +20,15 @@ pub fn make(files: &mut Files, change: &CodeChange) -> Result<(), String> {
                 files.remove(&found)
             }
         }
-        Operation::RemoveEntry => remove_entry(files, place),
+        Operation::RemoveEntry => {
+            // Only a list that is written out can be seen to have all of the owner's members.
+            let is_worked_out =
+                |entry: Found| entry.part.text().is_none() && !find::is_written_out(&find::list_in(entry));
+            if files.has_block_of_kind("include") && find::at(files, place)?.is_some_and(is_worked_out) {
+                return Err(format!("an included file may add to {place}"));
+            }
+            remove_entry(files, place)
+        }
         Operation::AddEntry { key, value } => {
             if find::argument(files, place)?.is_none() {
                 if files.has_block_of_kind("include") {
@@ -48,18 +56,12 @@ pub fn is_made(files: &Files, CodeChange { place, operation }: &CodeChange) -> b
             items.iter().all(|item| has(item) || role_of_member(files, place, item).is_some())
         }
         Operation::RemoveItem(item) => !has(item),
-        Operation::RemoveEntry => found.is_none(),
+        Operation::RemoveEntry => found.is_none() && find::holders(files, place).is_empty(),
         Operation::AddEntry { key, .. } => {
             found.is_some_and(|map| find::pieces(files, &map).iter().any(|piece| piece.named(key).is_some()))
         }
         Operation::Set(value) => found.is_some_and(|found| files.value(&found) == value),
     }
-}
-
-fn item_in(files: &Files, list: &Found, item: &str) -> Option<Found> {
-    let pieces = find::pieces(files, list);
-    let mut items = pieces.iter().filter(|piece| piece.part.shape == Shape::List).flat_map(Found::parts);
-    items.find(|found| found.part.text().is_some_and(|text| text.eq_ignore_ascii_case(item)))
 }
 
 fn last_piece(files: &Files, value: &Found, shape: &Shape, place: &Place) -> Result<Found, String> {
@@ -132,9 +134,28 @@ fn remove_entry(files: &mut Files, place: &Place) -> Result<(), String> {
     if let Some(piece) = pieces.iter().find(|piece| !find::is_written_out(piece)) {
         return Err(find::from_elsewhere(files, piece, &whole));
     }
-    files.remove(&find::at(files, place)?.ok_or_else(|| format!("{place} is not there"))?)?;
+    let Some(entry) = find::at(files, place)? else { return remove_from_each_member(files, place, &pieces) };
+    files.remove(&entry)?;
     match find::at(files, place)? {
         Some(_) => Err(format!("{place} is written twice")),
         None => Ok(()),
     }
+}
+
+/// For a map that has a key for each member. A member with no other role goes too.
+fn remove_from_each_member(files: &mut Files, place: &Place, maps: &[Found]) -> Result<(), String> {
+    let Some(Entry::Key(role)) = place.entry.as_ref().filter(|_| !find::holders(files, place).is_empty()) else {
+        return Err(format!("{place} is not there"));
+    };
+    // A list that is worked out may have the role too, and the owner would come back with that member alone.
+    let is_plain =
+        |entry: Found| entry.part.shape == Shape::List && entry.parts().all(|item| item.part.text().is_some());
+    if !maps.iter().flat_map(Found::parts).all(is_plain) {
+        return Err(format!("not every list in {} is written out", Place { entry: None, ..place.clone() }));
+    }
+    while let Some(entry) = find::holders(files, place).pop() {
+        let item = item_in(files, &entry, role).filter(|_| entry.part.parts.len() > 1);
+        files.remove(&item.unwrap_or(entry))?;
+    }
+    Ok(())
 }

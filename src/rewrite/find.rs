@@ -107,3 +107,19 @@ fn is_entry(found: &Found, entry: &Entry) -> bool {
 pub fn list_in(found: Found) -> Found {
     found.named("members").filter(|_| found.part.shape == Shape::Object).unwrap_or(found)
 }
+
+pub fn item_in(files: &Files, list: &Found, item: &str) -> Option<Found> {
+    let pieces = pieces(files, list);
+    let mut items = pieces.iter().filter(|piece| piece.part.shape == Shape::List).flat_map(Found::parts);
+    items.find(|found| found.part.text().is_some_and(|text| text.eq_ignore_ascii_case(item)))
+}
+
+/// In a map that has a key for each member: the entries whose lists have the role that the place names.
+pub fn holders(files: &Files, place: &Place) -> Vec<Found> {
+    let (Some(Entry::Key(role)), Ok(Some(argument))) = (&place.entry, argument(files, place)) else {
+        return Vec::new();
+    };
+    let maps = pieces(files, &argument).into_iter().filter(|map| map.part.shape == Shape::Object);
+    let entries = maps.flat_map(|map| Vec::from_iter(map.parts()));
+    entries.filter(|entry| item_in(files, entry, role).is_some()).collect()
+}

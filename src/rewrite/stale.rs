@@ -2,7 +2,7 @@
 
 use super::files::{Files, Found};
 use super::find;
-use crate::model::{Expected, is_carrying_name, last_part};
+use crate::model::{Condition, Expected, is_carrying_name, last_part};
 use crate::terraform::{Part, Shape};
 
 /// The error says what differs.
@@ -14,26 +14,70 @@ pub fn check(files: &Files, expected: &Expected) -> Result<(), String> {
         // An entry that cannot be found is for the change itself to refuse.
         Vec::from_iter(find::at(files, place).ok().flatten().map(find::list_in))
     };
-    let parts: Vec<_> = parts.iter().flat_map(|found| find::pieces(files, found)).map(|found| found.part).collect();
-    let is_known = |text: &&str| expected.names.iter().any(|name| is_same(name, text));
-    if let Some(text) = parts.iter().flat_map(telling_texts).find(|text| !is_alias(text) && !is_known(text)) {
-        return Err(format!("{place} has {text:?}, and the state does not"));
+    let holders = if parts.is_empty() { find::holders(files, place) } else { Vec::new() };
+    if !holders.is_empty() {
+        return check_holders(&holders, expected);
     }
+    // One item of such a list can stand for any number.
+    let is_flattened = parts.iter().any(|found| files.value(found).contains("flatten("));
+    let parts: Vec<_> = parts.iter().flat_map(|found| find::pieces(files, found)).map(|found| found.part).collect();
+    check_texts(parts.iter().flat_map(telling_texts), expected)?;
     let lists: Vec<_> = parts.iter().filter(|part| part.text().is_none()).collect();
-    let items: Option<Vec<_>> =
-        lists.iter().flat_map(|list| &list.parts).map(|item| item.text().filter(|text| !is_alias(text))).collect();
-    let Some(items) = items.filter(|_| !lists.is_empty() && lists.iter().all(|list| list.shape == Shape::List)) else {
+    if lists.is_empty() || is_flattened || lists.iter().any(|list| list.shape != Shape::List) {
         return Ok(());
-    };
-    let is_listed = |names: &&[String; 2]| names.iter().any(|name| items.iter().any(|item| is_same(name, item)));
-    match expected.needs.iter().find(|names| !is_listed(names)) {
-        Some([role, member]) => Err(format!("the state has {role} for {member}, and {place} does not")),
+    }
+    check_items(&Vec::from_iter(lists.iter().flat_map(|list| &list.parts).map(Part::text)), expected)
+}
+
+/// For a map that has a key for each member.
+fn check_holders(holders: &[Found], expected: &Expected) -> Result<(), String> {
+    let keys = holders.iter().map(|holder| Some(holder.part.name.as_str()).filter(|key| !key.starts_with(['(', '"'])));
+    check_texts(keys.clone().flatten(), expected)?;
+    check_items(&Vec::from_iter(keys), expected)
+}
+
+fn check_texts<'a>(mut texts: impl Iterator<Item = &'a str>, expected: &Expected) -> Result<(), String> {
+    match texts.find(|text| !is_alias(text) && !expected.names.iter().any(|name| is_same(name, text))) {
+        Some(text) => Err(format!("{} has {text:?}, and the state does not", expected.place)),
         None => Ok(()),
     }
 }
 
+/// An item is None if it is a reference. Its value is not known, but it still stands for just one grant.
+fn check_items(items: &[Option<&str>], Expected { place, needs, most_items, .. }: &Expected) -> Result<(), String> {
+    let written: Vec<_> = items.iter().flatten().filter(|text| !is_alias(text)).collect();
+    let references = items.len() - written.len();
+    let is_listed = |names: &&[String; 2]| names.iter().any(|name| written.iter().any(|item| is_same(name, item)));
+    let unlisted: Vec<_> = needs.iter().filter(|names| !is_listed(names)).collect();
+    match unlisted[..] {
+        [[role, member], ..] if references == 0 => {
+            Err(format!("the state has {role} for {member}, and {place} does not"))
+        }
+        _ if unlisted.len() > references => Err(format!("the state has more grants than {place} has items")),
+        _ if references > 0 && items.len() > *most_items => {
+            Err(format!("{place} has more items than the state has grants"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A `dynamic` block may or may not make a condition, so it is not compared.
+fn has_the_condition(block: &Part, expected: Option<&Condition>) -> bool {
+    let agrees = |written: &Part, name, text: &str| {
+        written.part(name).and_then(Part::text).is_none_or(|written| written.trim() == text.trim())
+    };
+    match (block.part("condition").filter(|written| written.shape == Shape::Block), expected) {
+        (Some(written), Some(expected)) => {
+            agrees(written, "title", &expected.title) && agrees(written, "expression", &expected.expression)
+        }
+        (Some(_), None) => false,
+        (None, Some(_)) => block.part("dynamic.condition").is_some(),
+        (None, None) => true,
+    }
+}
+
 /// The arguments and inner blocks that say whom the resource grants what.
-fn resource_parts(files: &Files, Expected { place, scope, .. }: &Expected) -> Result<Vec<Found>, String> {
+fn resource_parts(files: &Files, Expected { place, scope, condition, .. }: &Expected) -> Result<Vec<Found>, String> {
     let block = find::block(files, &place.block)?;
     if let Some(repeat) = ["for_each", "count"].into_iter().find(|name| block.named(name).is_some()) {
         return Err(format!("{} has `{repeat}` now", place.block));
@@ -43,6 +87,11 @@ fn resource_parts(files: &Files, Expected { place, scope, .. }: &Expected) -> Re
         && !last_part(text).eq_ignore_ascii_case(last_part(value))
     {
         return Err(format!("`{argument}` of {} is {text:?}, and the state has {value:?}", place.block));
+    }
+    // A whole policy has its conditions inside its document.
+    let has_one_role = place.argument.is_none() && block.named("role").is_some();
+    if has_one_role && !has_the_condition(&block.part, condition.as_ref()) {
+        return Err(format!("{} has another condition than the state has", place.block));
     }
     match &place.argument {
         Some(name) => Some(find::written(files, &place.block, name)?)

@@ -111,6 +111,8 @@ fn code_that_has_changed_or_is_referred_to_is_refused() {
         names: ["roles/a", "user:kim"].map(String::from).into(),
         needs: vec![["roles/a".into(), "user:kim".into()]],
         scope: Some(["project".into(), "shop".into()]),
+        most_items: 1,
+        condition: None,
     };
     let edit = Edit { delete: vec![address], ..edit(Patch { expects: vec![expected], ..Patch::default() }) };
     let block = "resource \"t\" \"n\" {\n  project = \"shop\"\n  role = \"roles/a\"\n  members = [\"user:Kim\"]\n}\n";
@@ -125,8 +127,28 @@ fn code_that_has_changed_or_is_referred_to_is_refused() {
         (block.replace("\"n\"", "\"renamed\""), "t.n is in no file"),
         (format!("{block}output \"o\" {{\n  value = t.n.etag\n}}\n"), "main.tf:7 refers to t.n"),
         (format!("{block}{{"), "does not parse"),
+        (block.replace("Kim\"", "Kim\", var.new"), "more items than the state has grants"),
+        (block.replace("]\n", "]\n  condition {\n    title = \"t\"\n  }\n"), "another condition"),
+        (
+            format!("{block}output \"o\" {{\n  value = <<EOT\nhttps://x/${{t.n.etag}}\nEOT\n}}\n"),
+            "main.tf:8 refers to t.n",
+        ),
     ] {
         let refusal = make(&edit, &source(&text)).unwrap_err();
         assert!(refusal.contains(why), "{refusal}");
     }
+}
+
+#[test]
+fn a_heredoc_is_never_lined_up_and_a_long_line_is_no_trouble() {
+    let heredoc = "\n  env_file = <<EOT\nA=1\nDATABASE_URL=x\nEOT";
+    let after = changed(&format!("{{ r = [] }}{heredoc}"), "", add_kim());
+    assert_eq!(after, Ok(format!("{{ r = [\"kim\"] }}{heredoc}")));
+    assert!(changed(&format!("{{ r = [\"{}\"] }} # long", "x".repeat(70_000)), "", add_kim()).is_ok());
+}
+
+#[test]
+fn a_role_leaves_each_members_list() {
+    let by_member = "{\n    kim = [\"r\"]\n    lee = [\"r\", \"s\"]\n  }";
+    assert_eq!(changed(by_member, "", Operation::RemoveEntry).as_deref(), Ok("{\n    lee = [\"s\"]\n  }"));
 }

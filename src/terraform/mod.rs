@@ -28,7 +28,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use address::provider_argument;
 pub use code::{
-    Call, CodeFile, Definitions, Names, Part, Shape, Syntax, Uses, Value, outline, parse_code, without_comment, words,
+    Call, CodeFile, Definitions, Names, Part, Shape, Syntax, Uses, Value, outline, parse_code, verbatim_lines,
+    without_comment, words,
 };
 pub use fields::Fields;
 pub use homes::Fallback;

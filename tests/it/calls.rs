@@ -67,6 +67,7 @@ fn an_entry_that_serves_several_projects_is_left_to_people() {
     world.state("base", &[instance(owner("module.iam"), "module.iam", "myproject--roles/run.admin")]);
     let run = world.fix(&["--write", "--option", "keep_owner"]);
     assert!(run.code == 1 && run.err.contains("several projects"), "{run:?}");
+    assert_eq!(world.fight()["fix"]["options"][0]["id"], "additive");
 }
 
 #[test]

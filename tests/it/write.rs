@@ -145,3 +145,38 @@ fn a_daemons_finding_is_written_in_another_checkout() {
         "{run:?}"
     );
 }
+
+#[test]
+fn a_source_is_shared_however_it_is_spelled_and_when_another_root_calls_it() {
+    for (source, why) in [("./app/", "such as other"), ("other", "calls its source as a module")] {
+        let mut world = World::new().with_a_module_fight();
+        world.state("other", &[]);
+        world.write("other/main.tf", "module \"app\" {\n  source = \"../app\"\n}\n");
+        let entry = |name, source| {
+            format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\nsource = '{source}'\n")
+        };
+        world.states = Some([entry("base", "base"), entry("app", "app"), entry("other", source)].concat());
+        refuses(&world, why);
+    }
+}
+
+#[test]
+fn an_entry_stays_if_anything_else_hangs_on_it() {
+    let block = |name: &str, for_each: &str| {
+        format!(
+            "resource \"google_project_iam_binding\" \"{name}\" {{\n  for_each = {for_each}\n  project = \"myproject\"\n  \
+             role = each.key\n  members = each.value\n}}\n"
+        )
+    };
+    let with_defaults = format!("merge({{ \"{ROLE}\" = [] }}, var.bindings)");
+    for (module, why) in [
+        (block("one", "var.bindings") + &block("two", "var.bindings"), "reaches"),
+        (block("one", &with_defaults), "members"),
+    ] {
+        let world = World::new().with_a_module_fight();
+        world.write("modules/iam/main.tf", module);
+        world.state("base", &[instance(binding("one", ROLE, &[OPS]), "module.iam", ROLE)]);
+        let run = world.fix(&["--write", "--option", "use_members"]);
+        assert!(run.code == 1 && run.err.contains(why), "{run:?}");
+    }
+}

@@ -52,8 +52,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     config.clouds.azure.endpoint.clone_from(&cloud.url);
     config.clouds.gcp.endpoint = format!("{}/{{service}}", cloud.url);
     let pattern = folder.path().join("*/terraform.tfstate");
-    let entry = StateEntry::of_url(None, &pattern.to_string_lossy()).map_err(anyhow::Error::msg)?;
-    config.states.push(entry.with_source(folder.path().join("{match}")));
+    let mut entry = StateEntry::of_url(None, &pattern.to_string_lossy()).map_err(anyhow::Error::msg)?;
+    entry.set_source(folder.path().join("{match}"));
+    config.states.push(entry);
     args.story.show(0, &cloud, folder.path())?;
     let http = Http::direct();
     let readers = Readers::new(&config.clouds, &http, Some("demo"));

@@ -11,10 +11,10 @@ use reqwest::Method;
 
 use super::{daemon, plans, print};
 use crate::config::Config;
-use crate::model::{Finding, FindingId, FixOption, StateName, Status};
+use crate::model::{Finding, FindingId, FixOption, SourceType, StateName, Status};
 use crate::pipeline::{Mode, Pipeline};
 use crate::report;
-use crate::store::finding;
+use crate::store::{finding, source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -103,20 +103,29 @@ async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources)> 
     let roots = finding.resources.iter().filter_map(|involved| {
         let root =
             involved.call.as_ref().map(|call| &call.root).or(involved.source.as_ref().map(|source| &source.root))?;
-        let is_here = args.given.server.is_none() || Path::new(root).is_absolute() && Path::new(root).is_dir();
+        let is_here = args.given.server().is_none() || Path::new(root).is_absolute() && Path::new(root).is_dir();
         is_here.then(|| (involved.resource.state.clone(), root.into()))
     });
     let mut sources: Sources = roots.collect();
     for entry in args.given.setup.config_path().map(Config::load).transpose()?.unwrap_or_default().states {
-        let states = finding.fix.options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state);
-        sources.extend(states.filter_map(|state| Some((state.clone(), entry.source_of_state(state)?))));
+        // A daemon may know the same state by another name.
+        let own =
+            (entry.location.pattern.is_none() && args.given.server().is_none()).then(|| StateName::new(entry.name()));
+        let edited = finding.fix.options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state);
+        sources.extend(edited.chain(&own).filter_map(|state| Some((state.clone(), entry.source_of_state(state)?))));
     }
     Ok((finding, sources))
 }
 
 async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources)> {
-    let setup =
+    let mut setup =
         args.given.setup.load().context("`fix` needs the same --config or --state as the scan that gave the id")?;
+    // Only a folder that names its state, or that is for the only one, can be placed before the finding is known.
+    let only = Vec::from_iter((setup.config.states.len() == 1).then(|| StateName::new(setup.config.states[0].name())));
+    for (state, folder) in args.given.sources(&Vec::from_iter(&only))? {
+        let entries = setup.config.states.iter_mut().filter(|entry| entry.name() == state.as_str());
+        entries.for_each(|entry| entry.set_source(folder.clone()));
+    }
     let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
     // Ids come from the finding's cause, so a new database finds the same one. Edits must rest on today's states.
     if args.write || args.diff || finding::get(&mut *pipeline.store.read().await?, id).await?.is_none() {
@@ -128,8 +137,9 @@ async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sourc
         )
     })?;
     let mut sources = Sources::new();
-    for edit in finding.fix.options.iter().flat_map(|option| &option.edits) {
-        let found = pipeline.states.found(&edit.state).await;
+    let states = source::names(&mut *pipeline.store.read().await?, SourceType::State).await?;
+    for state in states {
+        let found = pipeline.states.found(&StateName::new(&state)).await;
         sources.extend(found.and_then(|found| Some((found.name, found.source?))));
     }
     pipeline.store.close().await;

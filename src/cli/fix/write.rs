@@ -1,14 +1,13 @@
 //! `fix --write` and `fix --diff`: picks the option, makes it, and says what is left to do.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{anyhow, bail};
 
 use super::{Args, Sources, diff};
-use crate::backend::{Rewritten, Source, write_all};
+use crate::backend::{CodeCache, Rewritten, Source, write_all};
 use crate::cli::print;
-use crate::model::{Edit, Finding, FixOption};
+use crate::model::{Edit, Finding, FixOption, StateName};
 use crate::report::{self, safe};
 use crate::rewrite;
 
@@ -73,21 +72,31 @@ fn read(edit: &Edit, sources: &Sources) -> Result<Source, String> {
 }
 
 fn rewritten(option: &FixOption, sources: &Sources) -> Result<Vec<Rewritten>, String> {
-    let (mut files, mut folders) = (Vec::new(), BTreeMap::new());
+    let mut files = Vec::new();
     if option.edits.is_empty() {
         return Err("it has no edits of its own".into());
     }
     // An edit with nothing for the code only asks for an apply.
     for edit in option.edits.iter().filter(|edit| edit.changes_code()) {
-        let mut make = || {
+        let make = || -> Result<Vec<Rewritten>, String> {
             let source = read(edit, sources)?;
-            if let Some(other) = folders.insert(source.folder.clone(), &edit.state) {
-                return Err(format!("its source serves state {other} too"));
-            }
+            refuse_if_others_use(&source.folder, &edit.state, sources)?;
             rewrite::make(edit, &source.files)?.into_iter().map(|file| source.rewritten(file)).collect()
         };
-        let made: Vec<_> = make().map_err(|why| format!("in state {}, {why}", edit.state))?;
-        files.extend(made);
+        files.extend(make().map_err(|why| format!("in state {}, {why}", edit.state))?);
     }
     Ok(files)
+}
+
+/// An edit has one state's values in it, and would give them to every state that is made from the folder.
+fn refuse_if_others_use(folder: &Path, state: &StateName, sources: &Sources) -> Result<(), String> {
+    let cache = CodeCache::default();
+    for (other, root) in sources.iter().filter(|(other, _)| *other != state) {
+        if root.canonicalize().is_ok_and(|root| root == folder) {
+            return Err(format!("its source serves other states too, such as {other}"));
+        } else if cache.read(root).is_ok_and(|read| read.folders.contains(folder)) {
+            return Err(format!("the source of state {other} calls its source as a module"));
+        }
+    }
+    Ok(())
 }

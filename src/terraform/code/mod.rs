@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use names::{Expression, Variable};
 pub use names::{Names, Value};
-pub use outline::{Part, Shape, outline};
+pub use outline::{Part, Shape, outline, verbatim_lines};
 pub use uses::{Definitions, Uses, without_comment, words};
 
 use crate::model::{Block, Dialects, GrantingType, Location, is_carrying_name};

@@ -1,5 +1,6 @@
 //! A file's blocks and values with their places in its text, for those who need more than its top level.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use tree_sitter::Node;
@@ -55,6 +56,19 @@ impl Part {
 /// The error is the offset of the first fault.
 pub fn outline(text: &str) -> Result<Vec<Part>, usize> {
     Ok(body(tree(text)?.root_node(), text, DEEPEST))
+}
+
+/// The lines, from 0, that go on with a heredoc or a comment. None if the text does not parse.
+pub fn verbatim_lines(text: &str) -> Option<BTreeSet<usize>> {
+    let (tree, mut lines) = (tree(text).ok()?, BTreeSet::new());
+    let mut waiting = vec![tree.root_node()];
+    while let Some(node) = waiting.pop() {
+        match node.kind() {
+            "heredoc_template" | "comment" => lines.extend(node.start_position().row + 1..=node.end_position().row),
+            _ => waiting.extend(node.named_children(&mut node.walk())),
+        }
+    }
+    Some(lines)
 }
 
 fn body(node: Node, text: &str, depth: usize) -> Vec<Part> {

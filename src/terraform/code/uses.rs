@@ -27,7 +27,8 @@ pub fn without_comment(line: &str) -> &str {
 
 /// The names in a text, each with the dots in it.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.lines().map(without_comment);
+    // In a heredoc, what looks like a comment can have a reference in it.
+    let lines = text.lines().map(|line| if line.contains("${") { line } else { without_comment(line) });
     lines
         .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)))
         .filter(|word| !word.is_empty())
