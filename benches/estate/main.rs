@@ -32,5 +32,7 @@ fn main() {
 }
 
 fn scale() {
-    serving::urgency(&scans::scale());
+    let estate = scans::scale();
+    serving::searches(&estate);
+    serving::urgency(&estate);
 }

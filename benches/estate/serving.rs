@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use sqlx::{Connection, Executor};
 
 use crate::estate::{Estate, GRANTS, LIFTED, RUNTIME, block};
-use crate::measure::{megabytes, run, until};
+use crate::measure::{median, megabytes, run, until};
 
 struct Daemon {
     child: Child,
@@ -81,6 +81,41 @@ pub fn api() {
         times[500],
         times[990]
     );
+}
+
+/// On the million grants, after each project has gained a grant and lost it again.
+pub fn searches(estate: &Estate) {
+    estate.cloud.strays.store(1, Ordering::Relaxed);
+    run(estate.flapwatch(&["scan"]));
+    estate.cloud.strays.store(0, Ordering::Relaxed);
+    run(estate.flapwatch(&["scan"]));
+    for asked in [
+        "why app-100@project-4242.iam.gserviceaccount.com",
+        "why 7@project-4242",
+        "why app-7@",
+        "grants --project project-4242",
+        "grants --member app-7@project-4242.iam.gserviceaccount.com --since 90d",
+        "changes --project project-4242",
+    ] {
+        println!("  {asked}: {}", median(5, || estate.flapwatch(&Vec::from_iter(asked.split(' ')))));
+    }
+    println!("  grants --format csv: {}", run(estate.flapwatch(&["grants", "--format", "csv"])));
+    estate.configure("[schedule]\nstates = '@yearly'\npolicies = '@yearly'", LIFTED);
+    let daemon = Daemon::start(estate);
+    until(|| !daemon.is_sweeping());
+    for path in [
+        "/grants?role=service3.user&limit=100",
+        "/grants?unmanaged=true&since=1h&limit=100",
+        "/changes?action=removed&role=*20.user",
+    ] {
+        let mut times = [(); 5].map(|()| {
+            let start = Instant::now();
+            assert_eq!(daemon.get(path).matches("\"member\"").count(), 100);
+            start.elapsed()
+        });
+        times.sort();
+        println!("  GET {path}: {:.0?}", times[2]);
+    }
 }
 
 /// Under the default quota and schedule, a state gains a grant that the cloud lacks.

@@ -12,6 +12,7 @@ mod notifier;
 mod outbox;
 mod slack;
 mod slack_post;
+mod slack_words;
 mod webhook;
 
 pub use config::{DestinationTable, Settings};

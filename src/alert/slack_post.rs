@@ -1,4 +1,4 @@
-//! What a Slack message says.
+//! A Slack message, as blocks.
 //!
 //! Whatever comes from a state or a cloud goes in `plain_text`, where no mark, link or mention means anything.
 
@@ -6,12 +6,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::News;
-use crate::model::{Finding, Status};
-use crate::report::{by_holder, lines};
+use super::{News, slack_words as words};
+use crate::model::{Finding, Severity, Status};
+use crate::report::lines;
 
 const LONGEST_TEXT: usize = 2900;
-const LINES: usize = 8;
+/// A digest tells of this many, or of all that are high. Slack takes 50 blocks in all.
+const FEW: usize = 8;
+const MOST: usize = 45;
 
 #[derive(Serialize)]
 pub struct Post {
@@ -25,9 +27,17 @@ pub struct Post {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Block {
-    Header { text: Text },
-    Section { text: Text },
-    Context { elements: Vec<Text> },
+    Header {
+        text: Text,
+    },
+    Section {
+        text: Text,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        fields: Vec<Text>,
+    },
+    Context {
+        elements: Vec<Text>,
+    },
 }
 
 #[derive(Serialize)]
@@ -59,11 +69,7 @@ fn plain(text: &str) -> Text {
 }
 
 fn section(text: &str) -> Block {
-    Block::Section { text: plain(text) }
-}
-
-fn list(title: &str, lines: Vec<String>) -> Option<Block> {
-    (!lines.is_empty()).then(|| section(&format!("{title}\n• {}", lines::at_most(LINES, lines).join("\n• "))))
+    Block::Section { text: plain(text), fields: Vec::new() }
 }
 
 /// The URL is made of `public_url` and an id.
@@ -71,29 +77,43 @@ fn link(url: &str, label: &str) -> Text {
     Text::Mrkdwn { text: format!("<{}|{label}>", escaped(url)), verbatim: true }
 }
 
-/// A title and a sentence.
-fn headline(news: &News) -> (String, String) {
+fn finding_in(news: &News) -> Option<&Finding> {
+    match news {
+        News::Opened(finding) | News::Worsened(finding) | News::Resolved(finding) => Some(finding),
+        News::Failing(_) | News::Recovered(_) => None,
+    }
+}
+
+/// What sort of news it is.
+fn title(news: &News) -> String {
     let what = |finding: &Finding| if finding.fight { "IAM fight" } else { "IAM drift" };
     match news {
-        News::Opened(it) => (format!("{}: {} ({})", what(it), it.kind, it.severity), it.summary.clone()),
-        News::Worsened(it) => (format!("{} got worse: {} ({})", what(it), it.kind, it.severity), it.summary.clone()),
-        News::Resolved(it) => {
-            let end = match it.status {
-                Status::Unwatched => "no longer watched",
-                Status::Ignored => "now ignored",
-                Status::Merged => "is now part of a fight",
-                _ => "is over",
-            };
-            (format!("{} {end}", what(it)), format!("It was: {}", it.summary))
-        }
-        News::Failing(it) => {
-            ("A source cannot be read".into(), format!("Drift in {} is not being seen: {}", it.source, it.message))
-        }
-        News::Recovered(it) if it.last_success.is_none() => {
-            ("A failing source is no longer watched".into(), it.source.clone())
-        }
-        News::Recovered(it) => ("A source is no longer failing".into(), it.source.clone()),
+        News::Opened(it) => format!("{}: {} ({})", what(it), it.kind, it.severity),
+        News::Worsened(it) => format!("{} got worse: {} ({})", what(it), it.kind, it.severity),
+        News::Resolved(it) if it.status == Status::Resolved => format!("{} is over", what(it)),
+        News::Resolved(it) => format!("{} is closed", what(it)),
+        News::Failing(_) => "A source cannot be read".into(),
+        News::Recovered(it) if it.last_success.is_none() => "A failing source is no longer watched".into(),
+        News::Recovered(_) => "A source is no longer failing".into(),
     }
+}
+
+fn first_line(news: &News) -> String {
+    match news {
+        News::Opened(it) | News::Worsened(it) => words::opening(it),
+        News::Resolved(it) => format!("{}: {}. It was: {}", title(news), words::ending(it), it.headline()),
+        News::Failing(it) => format!("{}. Drift in {} is not being seen: {}", title(news), it.source, it.message),
+        News::Recovered(it) => format!("{}: {}", title(news), it.source),
+    }
+}
+
+/// In a digest: the first line, who did it, and the link.
+fn entry(news: &News) -> Block {
+    let Some(finding) = finding_in(news) else { return section(&first_line(news)) };
+    let whom = words::last_change(finding).filter(|_| finding.status == Status::Open).map(lines::by_whom);
+    let whom = whom.filter(|whom| !whom.is_empty()).map(|whom| format!(", {whom}")).unwrap_or_default();
+    let pointer = finding.url.as_ref().map_or_else(|| plain(finding.id.as_str()), |url| link(url, finding.id.as_str()));
+    Block::Section { text: plain(&format!("{}{whom}", first_line(news))), fields: vec![pointer] }
 }
 
 impl Post {
@@ -106,45 +126,46 @@ impl Post {
     }
 
     pub fn of(news: &News) -> Self {
-        let (title, sentence) = headline(news);
-        let mut blocks = vec![Block::Header { text: plain(&title) }, section(&sentence)];
-        if let News::Opened(finding) | News::Worsened(finding) = news {
-            blocks.extend(list("Resources", finding.resources.iter().map(lines::resource).collect()));
-            blocks.extend(list("Grants", by_holder(&finding.grants).iter().map(lines::grant).collect()));
-            blocks.extend(list("Changed by", finding.actors.iter().map(lines::actor).collect()));
-            blocks.push(section(&format!("Fix: {}", finding.fix.summary)));
-            blocks.extend(finding.caveat.iter().map(|caveat| Block::Context { elements: vec![plain(caveat)] }));
+        let first = first_line(news);
+        let mut blocks = vec![section(&first)];
+        let Some(finding) = finding_in(news) else { return Self::new(&first, blocks) };
+        let mut footer = Vec::from_iter(finding.url.iter().map(|url| link(url, "Timeline and fix")));
+        if matches!(news, News::Resolved(_)) {
+            footer.push(plain(finding.id.as_str()));
+        } else {
+            let sides = words::sides_of(finding);
+            blocks.extend((!sides.is_empty()).then(|| section(&sides.join("\n"))));
+            blocks.push(section(&format!("Next: {}", words::next_step(finding))));
+            footer.push(plain(&format!("{} · {}", title(news), finding.id)));
+            footer.extend(finding.caveat.as_deref().map(plain));
         }
-        if let News::Opened(finding) | News::Worsened(finding) | News::Resolved(finding) = news {
-            let links = finding.url.iter().map(|url| link(url, "Timeline and fix"));
-            blocks.push(Block::Context {
-                elements: links.chain([plain(&format!("{} · {}", finding.id, finding.scope))]).collect(),
-            });
-        }
-        Self::new(&format!("{title}. {sentence}"), blocks)
+        blocks.push(Block::Context { elements: footer });
+        Self::new(&first, blocks)
     }
 
-    /// How many there are of each sort, and the worst few.
+    /// How many there are of each sort, and the worst of them.
     pub fn digest(all: &[News], url: Option<String>) -> Self {
         let mut all: Vec<_> = all.iter().collect();
         all.sort_by_key(|news| match news {
             News::Opened(finding) | News::Worsened(finding) => finding.rank(),
-            News::Failing(_) => 1,
+            News::Failing(_) => 2,
             _ => i64::MAX,
         });
         let mut counts = BTreeMap::new();
-        all.iter().for_each(|news| *counts.entry(headline(news).0).or_insert(0) += 1);
+        all.iter().for_each(|news| *counts.entry(title(news)).or_insert(0) += 1);
         let counts: Vec<_> = counts.iter().map(|(title, count)| format!("{count} × {title}")).collect();
-        let title = format!("flapwatch: {} updates", all.len());
-        let mut blocks = vec![Block::Header { text: plain(&title) }, section(&counts.join("\n"))];
-        blocks.extend(
-            all.iter()
-                .take(LINES)
-                .map(|news| headline(news))
-                .map(|(title, sentence)| section(&format!("{title}. {sentence}"))),
-        );
-        let rest = url.map_or_else(|| plain("/drift has them all."), |url| link(&url, "See them all"));
+        let heading = format!("flapwatch: {} updates", all.len());
+        let mut blocks = vec![Block::Header { text: plain(&heading) }, section(&counts.join("\n"))];
+        let is_high =
+            |news: &News| matches!(news, News::Opened(it) | News::Worsened(it) if it.severity == Severity::High);
+        let shown = all.iter().filter(|news| is_high(news)).count().clamp(FEW, MOST);
+        blocks.extend(all.iter().take(shown).map(|news| entry(news)));
+        let label = match all.len().saturating_sub(shown) {
+            0 => "See them all".to_owned(),
+            more => format!("See the other {more}"),
+        };
+        let rest = url.map_or_else(|| plain(&format!("{label} in /drift.")), |url| link(&url, &label));
         blocks.push(Block::Context { elements: vec![rest] });
-        Self::new(&format!("{title}. {}", counts.join("; ")), blocks)
+        Self::new(&format!("{heading}. {}", counts.join("; ")), blocks)
     }
 }

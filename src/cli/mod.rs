@@ -1,5 +1,6 @@
 //! The commands, a file each. They parse flags, call the modules above, and print.
 
+mod adopt;
 mod backup;
 mod check;
 mod copy;
@@ -12,8 +13,10 @@ mod logging;
 mod output;
 mod plans;
 mod scan;
+mod search;
 mod serve;
 mod setup;
+mod why;
 
 use std::process::ExitCode;
 
@@ -23,6 +26,7 @@ use strum::VariantNames;
 use output::print;
 
 use crate::model::Kind;
+use crate::query::{ChangeSearch, GrantSearch};
 use crate::report::{explain, safe};
 
 /// Finds IAM drift, and the Terraform resources that keep undoing each other's grants.
@@ -45,6 +49,14 @@ enum Command {
     Check(check::Args),
     /// Print the edits that end a finding, or make them with --write; runs no Terraform
     Fix(fix::Args),
+    /// Print the Terraform that imports unmanaged grants, or exact ignores for them; changes nothing
+    Adopt(adopt::Args),
+    /// Say what a member holds, what it lost, when and by whom, and which resources fight over it
+    Why(why::Args),
+    /// List who holds what: now, at a time, or over a period
+    Grants(search::Args),
+    /// List the grants added and removed, newest first
+    Changes(search::Args),
     /// Say what a kind of finding is, why it matters and what to do
     Explain {
         /// Left out, every kind is explained
@@ -90,6 +102,10 @@ impl Command {
             Self::Scan(args) => return scan::run(args).await,
             Self::Doctor(args) => return doctor::run(args).await,
             Self::Check(args) => return check::run(args).await,
+            Self::Adopt(args) => return adopt::run(args).await,
+            Self::Why(args) => why::run(args).await?,
+            Self::Grants(args) => search::run::<GrantSearch>(args, "grants").await?,
+            Self::Changes(args) => search::run::<ChangeSearch>(args, "changes").await?,
             Self::Backup(args) => backup::run(args).await?,
             Self::Copy(args) => copy::run(args).await?,
             Self::Fix(args) => fix::run(args).await?,

@@ -27,6 +27,7 @@ enum Format {
     Json,
     Markdown,
     Sarif,
+    Csv,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -45,7 +46,12 @@ impl Args {
             Format::Markdown => report::markdown(report, least_shown),
             Format::Sarif => serde_json::to_string_pretty(&report::sarif(report, &std::env::current_dir()?))? + "\n",
             Format::Json => serde_json::to_string_pretty(report)? + "\n",
+            Format::Csv => report::findings_csv(&report.findings),
         })?;
+        // A table has no place for these, and an empty one must not pass for a clean bill.
+        if matches!(self.format, Format::Csv) {
+            eprint!("{}", report::gaps(report));
+        }
         let threshold = match self.fail_on {
             FailOn::Low => Some(Severity::Low),
             FailOn::Medium => Some(Severity::Medium),
@@ -65,8 +71,13 @@ impl Args {
 
 /// Colours go only to a terminal, and a reader that has seen enough is no error.
 pub fn print(text: &str) -> std::io::Result<()> {
+    print_part(text).map(drop)
+}
+
+/// Says whether the reader is still there for more.
+pub fn print_part(text: &str) -> std::io::Result<bool> {
     match anstream::stdout().lock().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written,
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true),
     }
 }

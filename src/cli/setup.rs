@@ -59,6 +59,11 @@ impl Args {
         Ok(setup)
     }
 
+    /// For the clouds' settings alone.
+    pub fn readers(&self) -> anyhow::Result<Option<Readers>> {
+        Ok(self.assemble(false)?.readers)
+    }
+
     /// On a temporary database, whatever the config says.
     pub fn load_without_history(&self) -> anyhow::Result<Setup> {
         self.assemble(true)
@@ -101,14 +106,22 @@ pub struct DatabaseArgs {
 }
 
 impl DatabaseArgs {
+    pub fn is_given(&self) -> bool {
+        self.config.is_some() || self.database.is_some()
+    }
+
+    /// Opening a database makes one where there is none, and its silence would pass for an answer.
+    pub fn existing(self) -> anyhow::Result<Database> {
+        let args = Args { config: self.config, database: self.database, states: Vec::new(), offline: true };
+        match args.assemble(false)?.config.database {
+            Database::Sqlite(path) if !path.exists() => bail!("there is no database at {}", path.display()),
+            database => Ok(database),
+        }
+    }
+
     pub fn existing_sqlite(self, otherwise: &str) -> anyhow::Result<PathBuf> {
-        match (Args { config: self.config, database: self.database, states: Vec::new(), offline: true })
-            .assemble(false)?
-            .config
-            .database
-        {
-            Database::Sqlite(path) if path.exists() => Ok(path),
-            Database::Sqlite(path) => bail!("there is no database at {}", path.display()),
+        match self.existing()? {
+            Database::Sqlite(path) => Ok(path),
             Database::Postgres(_) => bail!("this takes a SQLite database; {otherwise}"),
         }
     }

@@ -60,5 +60,5 @@ pub fn short_member(scope: &Scope, member: &Member, who: &MemberName) -> String 
 pub fn untried_read(id: &SourceId, health: &Health) -> Option<OptionalRead> {
     let reader = (id.r#type == SourceType::Scope && health.last_success.is_none() && !health.is_listed)
         .then(|| Scope::from_canonical(&id.name))?;
-    dialect_of(&reader).optional_read(&reader)
+    dialect_of(&reader).optional_read(&reader).or_else(|| health.is_only_held.then(OptionalRead::of_held_objects))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::LogEntry;
-use crate::model::{Dialect, Home, Lookup, Member, Policy, Role, Scope, Time};
+use crate::model::{Adoption, Dialect, Grant, Home, Lookup, Member, Policy, Role, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Http, Pages};
 
@@ -85,6 +85,10 @@ pub trait Reader: Send + Sync {
     async fn name_members(&self, _ids: &BTreeSet<Member>) -> Vec<(Member, Lookup)> {
         Vec::new()
     }
+
+    /// The resources that take over these grants of one scope. An import must agree with the cloud in much that is no
+    /// part of a grant and is not stored, such as letter case and descriptions, so this may read the scope again.
+    async fn adoptions(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure>;
 
     /// The command that grants what a failure shows to be missing. `$FLAPWATCH` stands for flapwatch's identity.
     fn remedy(&self, access: Access, failure: &Failure) -> Option<String>;

@@ -19,6 +19,7 @@ pub enum Key {
     Scope(Kind),
     Block(Resource),
     Holder(Kind, Member),
+    Brief(Grant),
 }
 
 impl Key {

@@ -6,7 +6,7 @@ use super::evidence::documents::own_statements;
 use super::{Draft, Key, View, phrase, rules};
 use crate::model::{
     Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Kind, Matcher,
-    Member, NamedGrant, Status,
+    NamedGrant, Status,
 };
 
 impl Draft {
@@ -109,6 +109,9 @@ impl Draft {
             grants,
             resources: resources.collect(),
             actors: actors(view, self.grants()),
+            last_removal: view.last_occasion(&self.grants(), Action::Removed),
+            last_add: view.last_occasion(&self.grants(), Action::Added),
+            ending: None,
             fix: Fix { summary: words.fix, options: Vec::new() },
             caveat: self
                 .home_caveat(view)
@@ -128,9 +131,5 @@ impl Draft {
 fn actors<'a>(view: &View, grants: impl IntoIterator<Item = &'a Grant>) -> Vec<Actor> {
     let changes = grants.into_iter().flat_map(|grant| view.in_window(grant));
     let actors: BTreeSet<_> = changes.filter_map(|change| change.actor.as_ref()).collect();
-    let named = |actor: &Actor| {
-        let known = view.facts.names.member(&Member::from_canonical(&actor.principal.to_lowercase()), view.dialect);
-        Actor { name: known.member_name.clone(), ..actor.clone() }
-    };
-    actors.into_iter().map(named).collect()
+    actors.into_iter().map(|actor| view.facts.names.named_actor(actor, view.dialect)).collect()
 }

@@ -5,6 +5,7 @@
 //! `sure`, and opens nothing.
 
 pub mod advice;
+mod brief;
 mod documents;
 mod draft;
 mod evidence;
@@ -25,7 +26,7 @@ use draft::Mark;
 pub use draft::{Draft, Key};
 pub use evidence::documents::statements_only_in;
 pub use evidence::lists::undecided_lists;
-pub use evidence::view::{Claimant, View};
+pub use evidence::view::{Claimant, LONGEST_JUST_IN_TIME, View};
 pub use facts::{Facts, Foreseen, Live, Settings, Sign};
 pub use flaws::find_flaws;
 pub use memory::Memory;
@@ -35,7 +36,7 @@ use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanage
 use crate::model::{NotChecked, Time};
 
 /// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
-pub const RULES_VERSION: u32 = 5;
+pub const RULES_VERSION: u32 = 6;
 
 pub struct Verdict {
     pub drafts: Vec<Draft>,
@@ -56,10 +57,11 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         foreseen::marks(view),
         deleted_principal::marks(view),
         missing::marks(view),
-        unexpected::marks(view),
+        unexpected::marks(view, earlier, &mut memory),
         revoked::marks(view, earlier),
         duplicate::marks(view),
         unmanaged::marks(view, earlier, &mut memory),
+        brief::marks(view, earlier),
         flaws::marks(view),
     ];
     let (mut explained, is_by_holder) = (HashSet::new(), view.dialect.is_by_holder(&view.facts.scope));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Draft, Sign, View};
-use crate::model::Side;
+use crate::model::{Grant, Side};
 
 /// A sentence names this many things and counts the rest.
 const NAMED: usize = 2;
@@ -43,10 +43,11 @@ impl std::fmt::Display for Subject {
 }
 
 pub fn members(view: &View, draft: &Draft) -> Subject {
-    Subject::of(
-        draft.grants().iter().map(|grant| view.who(grant).label(view.dialect.short_member(&grant.member))),
-        "members",
-    )
+    Subject::of(draft.grants().iter().map(|grant| member(view, grant)), "members")
+}
+
+pub fn member(view: &View, grant: &Grant) -> String {
+    view.who(grant).label(view.dialect.short_member(&grant.member))
 }
 
 /// Addresses alone where one state has them all; with their states otherwise.

@@ -1,5 +1,6 @@
 //! Options with edits, the recommended one first. None revokes a grant, even for a moment. No I/O.
 
+mod adopt;
 mod documents;
 mod edits;
 mod expected;
@@ -16,6 +17,8 @@ mod rekey;
 mod singles;
 #[cfg(test)]
 mod tests;
+
+pub use adopt::adopting_blocks;
 
 use crate::detect::View;
 use crate::model::{Cause, Finding, FixOption, Kind, Severity};

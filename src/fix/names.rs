@@ -6,13 +6,18 @@ use crate::detect::{Claimant, View};
 use crate::model::{Address, ClaimKind, Condition, Grant, digest};
 
 /// The text from which generated names are hashed. Users have applied those names, so it must never change.
-fn name_seed(grant: &Grant) -> String {
+pub fn name_seed(grant: &Grant) -> String {
     let condition = grant.condition.as_ref().map_or("None".to_owned(), |condition| {
         let Condition { title, description, expression, .. } = condition.as_ref();
         format!("Some(Condition {{ title: {title:?}, description: {description:?}, expression: {expression:?} }})")
     });
     let (role, member) = (grant.role.as_str(), grant.member.as_str());
     format!("Grant {{ role: Role({role:?}), condition: {condition}, member: Member({member:?}) }}")
+}
+
+/// The words as a part of a resource's name.
+pub fn identifier(words: &[&str]) -> String {
+    words.join("_").chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect()
 }
 
 /// A name that is free in the root module, and that no other finding's fix will choose.
@@ -33,8 +38,7 @@ pub fn free_address(
     );
     let who = view.who(grant).member_name.as_deref().unwrap_or(view.dialect.short_member(&grant.member));
     words.extend(who.split('@').next().and_then(|local| local.rsplit('/').next()));
-    let plain: String =
-        words.join("_").chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
+    let plain = identifier(&words);
     let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, name_seed(grant)))[..6];
     let [plain, hashed] = [format!("{type}.{plain}"), format!("{type}.{plain}_{hash}")].map(|text| Address::new(&text));
     // Only the source shows every name in use.

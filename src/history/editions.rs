@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::{
-    Action, Address, Apply, Change, Claim, Code, FlawedBlock, InForce, Layout, StateName, Time, Writer,
-};
+use crate::model::{Address, Apply, Change, Claim, Code, FlawedBlock, InForce, Layout, StateName, Time};
 
 /// A state's claims on one scope, from one apply until the next edition.
 #[derive(Clone, Debug)]
@@ -114,6 +112,11 @@ impl StateHistory {
         self.claims().iter().any(|claim| !claim.is_passive()) || !self.flaws.is_empty()
     }
 
+    /// Whether it declares or owns anything here now.
+    pub fn manages_grants(&self) -> bool {
+        self.claims().iter().any(|claim| !claim.is_passive() && !claim.only_holds)
+    }
+
     /// Whether the source shows that a resource's block is gone.
     pub fn has_deleted(&self, address: &Address) -> bool {
         if self.is_planned && !self.is_partly_planned {
@@ -147,24 +150,5 @@ impl StateHistory {
 
     pub fn apply_during(&self, change: &Change) -> Option<&Apply> {
         self.applies.iter().find(|apply| apply.overlaps(change))
-    }
-}
-
-/// Names the apply that went with each change: one whose state has a reason to make it.
-pub fn attribute(changes: &mut [Change], states: &[StateHistory]) {
-    for change in changes.iter_mut().filter(|change| change.by_terraform() != Some(false)) {
-        let wants = |claim: &Claim| match change.action {
-            Action::Added => claim.declares(&change.grant),
-            Action::Removed => claim.removes(&change.grant),
-        };
-        // Destroying a resource, or replacing it, removes what it declared.
-        let touches = |claim: &Claim| claim.declares(&change.grant);
-        let writer = |fits: &dyn Fn(&Claim) -> bool| {
-            states.iter().find_map(|state| {
-                let apply = state.apply_during(change).filter(|_| state.around(change).any(fits))?;
-                Some(Writer { state: state.name.clone(), serial: apply.serial })
-            })
-        };
-        change.writer = writer(&wants).or_else(|| writer(&touches));
     }
 }

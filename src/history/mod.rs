@@ -2,15 +2,19 @@
 //!
 //! A change counts once, whether a read, the log or both showed it, and in whatever order those arrived.
 
+mod blame;
 mod changes;
 mod documents;
 mod editions;
 mod lists;
 mod matching;
+mod spans;
 mod undo;
 
+pub use blame::attribute;
 pub use changes::{LogEntry, Logged, Read, SKEW, changes, drop_rewrites};
 pub use documents::DocumentWrite;
-pub use editions::{Edition, StateHistory, attribute};
+pub use editions::{Edition, StateHistory};
 pub use lists::decide_lists;
+pub use spans::{Span, spans};
 pub use undo::Undo;

@@ -7,8 +7,7 @@ use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 
 use super::Problem;
-use crate::cloud::DIALECTS;
-use crate::model::{FindingId, Matcher, Scope};
+use crate::model::{FindingId, Matcher};
 use crate::pipeline::Refusal;
 
 const LARGEST_PAGE: usize = 1000;
@@ -25,20 +24,6 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
         FindingId::is_well_formed(&id)
             .then(|| Self(FindingId::new(&id.to_lowercase())))
             .ok_or_else(|| Refusal::Unknown(FindingId::new(&id)).into())
-    }
-}
-
-/// A scope as people type it.
-pub struct ScopeName(pub Scope);
-
-impl FromStr for ScopeName {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        DIALECTS
-            .parse_scope(text)
-            .map(Self)
-            .ok_or("expected a scope such as projects/myproject, or //HOST/PATH as a finding has it")
     }
 }
 
@@ -77,6 +62,18 @@ impl Params {
         &self.0
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        self.0.iter().any(|(given, _)| given == key)
+    }
+
+    pub fn wants_csv(&mut self) -> Result<bool, Problem> {
+        match self.take::<String>("format")?.as_deref() {
+            None | Some("json") => Ok(false),
+            Some("csv") => Ok(true),
+            Some(_) => Err(Problem::bad_request("`format`: expected json or csv")),
+        }
+    }
+
     pub fn take<T: FromStr<Err: Display>>(&mut self, key: &str) -> Result<Option<T>, Problem> {
         let Some(index) = self.0.iter().position(|(given, _)| given == key) else { return Ok(None) };
         self.0.remove(index).1.parse().map(Some).map_err(|why| Problem::bad_request(format!("`{key}`: {why}")))
@@ -93,21 +90,8 @@ impl Params {
         self.0.first().map_or(Ok(()), |(key, _)| Err(Problem::bad_request(format!("`{key}`: no such parameter"))))
     }
 
-    /// All that is left, as a filter with only these keys.
-    pub fn matcher(self, keys: &[&str]) -> Result<Matcher, Problem> {
-        let parse = |pairs: &[(String, String)]| {
-            let query = serde_urlencoded::to_string(pairs).map_err(|why| why.to_string())?;
-            serde_urlencoded::from_str::<Matcher>(&query).map_err(|why| why.to_string())
-        };
-        for pair @ (key, value) in &self.0 {
-            let fault = match parse(std::slice::from_ref(pair)) {
-                _ if !keys.contains(&key.as_str()) => format!("no such filter; there are {}", keys.join(", ")),
-                _ if value.is_empty() => "it is empty".to_owned(),
-                Err(why) => why,
-                Ok(_) => continue,
-            };
-            return Err(Problem::bad_request(format!("`{key}`: {fault}")));
-        }
-        parse(&self.0).map_err(Problem::bad_request)
+    /// All that is left, as a filter of findings.
+    pub fn matcher(self) -> Result<Matcher, Problem> {
+        Matcher::parse(&self.0).map_err(Problem::bad_request)
     }
 }

@@ -16,10 +16,12 @@ use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 
 pub use auth::Tokens;
-use extract::{Id, Params, ScopeName};
+use extract::{Id, Params};
 use problem::Problem;
 
 use crate::pipeline::Pipeline;
+
+const CSV: &str = "text/csv; charset=utf-8";
 
 type App = axum::extract::State<Arc<Pipeline>>;
 

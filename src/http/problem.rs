@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
 use crate::pipeline::Refusal;
+use crate::query::SearchError;
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Problem {
@@ -46,6 +47,16 @@ impl From<Refusal> for Problem {
             Refusal::Unknown(_) => Self::new(StatusCode::NOT_FOUND, refusal),
             Refusal::StillTrue { .. } | Refusal::Unreadable { .. } => Self::new(StatusCode::CONFLICT, refusal),
             Refusal::Database(error) => error.into(),
+        }
+    }
+}
+
+impl From<SearchError> for Problem {
+    fn from(error: SearchError) -> Self {
+        match error {
+            SearchError::BadCursor => Self::bad_request(error),
+            SearchError::UnknownScope(_) => Self::new(StatusCode::NOT_FOUND, error),
+            SearchError::Database(error) => error.into(),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A finding is `open` while a sure draft carries its key. With none, it ends in the way that `ending` gives, unless the
 //! source that would show its end cannot be read. It is news only once it is confirmed: see `standing`.
 
+mod ending;
 mod identity;
 mod news;
 mod standing;
@@ -12,11 +13,12 @@ mod tests;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+pub use ending::ended;
 pub use news::{Event, Harm, news};
 pub use standing::Standing;
 
 use crate::detect::{Draft, Key, View};
-use crate::model::{Candidate, Finding, FindingId, Grant, Kind, Matcher, StateName, Status, Time};
+use crate::model::{Finding, FindingId, Grant, Matcher, StateName, Status, Time};
 
 /// The longest wait before a read that is overdue is asked for again.
 const LOOK_AGAIN: Duration = Duration::from_mins(5);
@@ -49,7 +51,7 @@ pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &[Mat
         carried.insert(id.clone());
         records.extend(match draft.ignoring(view, &id, ignores) {
             // It is kept, so that its id lasts and people can see what they ignore.
-            Err(whole) => Some(ended(&shown(view, &whole, id, earlier), Status::Ignored)),
+            Err(whole) => Some(ended(view, &shown(view, &whole, id, earlier), Status::Ignored)),
             Ok(draft) if draft.is_sure() => Some(shown(view, &draft, id, earlier)),
             Ok(_) => earlier.cloned(),
         });
@@ -58,25 +60,13 @@ pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &[Mat
         let grants = &record.finding.grants;
         let is_in_a_fight = !grants.is_empty() && grants.iter().all(|shown| contested.contains(&shown.grant));
         let is_merged = is_in_a_fight || merged.contains(&record.finding.id);
-        records.push(ended(record, if is_merged { Status::Merged } else { ending(view, &record.finding, ignores) }));
+        records.push(ended(
+            view,
+            record,
+            if is_merged { Status::Merged } else { ending::status(view, &record.finding, ignores) },
+        ));
     }
     records
-}
-
-/// The status of a finding that no rule has drafted this time.
-fn ending(view: &View, finding: &Finding, ignores: &[Matcher]) -> Status {
-    let states: Vec<_> = finding.resources.iter().filter_map(|involved| view.state(&involved.resource.state)).collect();
-    let is_seen_to_be_over =
-        !needs_live(finding.kind) || (view.is_current() && states.iter().all(|state| !state.failing));
-    if states.iter().any(|state| !state.watched) {
-        Status::Unwatched
-    } else if is_seen_to_be_over {
-        Status::Resolved
-    } else if ignores.iter().any(|ignore| ignore.matches(&Candidate::of(finding, view.facts.dialects))) {
-        Status::Ignored
-    } else {
-        Status::Open
-    }
 }
 
 /// What is already arranged for a scope.
@@ -105,20 +95,6 @@ pub fn due_at(view: &View, records: &[Tracked], verdict_due: Option<Time>, arran
         arranged.due_at.map_or(view.now + wait, |arranged| arranged.min(view.now + wait))
     };
     ripe.chain(verdict_due.map(|time| (time, true))).map(due).min()
-}
-
-pub fn ended(record: &Tracked, status: Status) -> Tracked {
-    let mut record = record.clone();
-    record.finding.status = status;
-    if status != Status::Open {
-        record.standing = Standing::default();
-    }
-    record
-}
-
-/// A fight decides its own end.
-fn needs_live(kind: Kind) -> bool {
-    !kind.is_fight() && !kind.is_from_states()
 }
 
 fn shown(view: &View, draft: &Draft, id: FindingId, earlier: Option<&Tracked>) -> Tracked {

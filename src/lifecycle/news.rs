@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Tracked;
-use crate::model::{Finding, Kind, Member, Severity, Status};
+use crate::model::{Finding, FindingGrant, Kind, Member, Severity, Status};
 
 /// The parts of a finding whose worsening is news.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,21 +13,40 @@ pub struct Harm {
     severity: Severity,
     oscillating: bool,
     members: BTreeSet<Member>,
+    /// In a fight, those who have been without their grant. None if an earlier release stored this.
+    #[serde(default)]
+    locked_out: Option<BTreeSet<Member>>,
 }
 
 impl Harm {
     pub fn of(finding: &Finding) -> Self {
+        let oscillating = finding.kind == Kind::Oscillation;
+        // An oscillation says that its members keep losing access, so their next loss is not their first.
+        let has_lost = |shown: &&FindingGrant| shown.present == Some(false) || (oscillating && shown.removes > 0);
+        let locked_out = finding.grants.iter().filter(|_| finding.fight).filter(has_lost);
         Self {
             severity: finding.severity,
-            oscillating: finding.kind == Kind::Oscillation,
+            oscillating,
+            locked_out: Some(locked_out.map(|shown| shown.grant.member.clone()).collect()),
             members: finding.grants.iter().map(|grant| grant.grant.member.clone()).collect(),
         }
+    }
+
+    /// What an earlier release stored counts as having had today's lock-outs, so that an upgrade is no news.
+    pub fn upgraded(self, today: &Self) -> Self {
+        Self { locked_out: self.locked_out.or_else(|| today.locked_out.clone()), ..self }
+    }
+
+    fn locked_out(&self) -> &BTreeSet<Member> {
+        static NOBODY: BTreeSet<Member> = BTreeSet::new();
+        self.locked_out.as_ref().unwrap_or(&NOBODY)
     }
 
     pub fn is_worse_than(&self, other: &Self) -> bool {
         self.severity > other.severity
             || (self.oscillating && !other.oscillating)
             || !self.members.is_subset(&other.members)
+            || !self.locked_out().is_subset(other.locked_out())
     }
 
     /// As much of it as the other shows too.
@@ -35,7 +54,8 @@ impl Harm {
         Self {
             severity: self.severity.min(other.severity),
             oscillating: self.oscillating && other.oscillating,
-            members: self.members.intersection(&other.members).cloned().collect(),
+            members: &self.members & &other.members,
+            locked_out: Some(self.locked_out() & other.locked_out()),
         }
     }
 
@@ -50,6 +70,7 @@ impl Harm {
             self.severity = self.severity.max(other.severity);
             self.oscillating |= other.oscillating;
             self.members.extend(other.members);
+            self.locked_out.get_or_insert_default().extend(other.locked_out.into_iter().flatten());
         }
         self
     }
@@ -71,10 +92,10 @@ pub fn news(record: &Tracked, told: Option<&Harm>, wanted: bool) -> (Option<Even
     let Some(confirmed) = &record.standing.confirmed else { return (None, told.cloned()) };
     // A message shows the finding as it is now, confirmed or not, so none of that will be news again.
     let shown = Harm::of(&record.finding).and(Some(confirmed.clone()));
-    match told {
+    match told.map(|told| told.clone().upgraded(&shown)) {
         // The route may want it only for a severity that is not confirmed yet.
         None if wanted && confirmed.severity >= record.finding.severity => (Some(Event::Opened), Some(shown)),
-        Some(told) if wanted && confirmed.is_worse_than(told) => (Some(Event::Worsened), Some(shown)),
+        Some(told) if wanted && confirmed.is_worse_than(&told) => (Some(Event::Worsened), Some(shown)),
         // What went before it was confirmed was only an apply's gap. If it comes back and lasts, it is news.
         told => (None, told.map(|told| told.within(&shown))),
     }

@@ -25,8 +25,9 @@ impl Standing {
         self.pending.as_ref().map(|(_, since)| *since + confirm_after)
     }
 
-    pub(super) fn advance(self, view: &View, finding: &Finding) -> Self {
+    pub(super) fn advance(mut self, view: &View, finding: &Finding) -> Self {
         let harm = Harm::of(finding);
+        self.confirmed = self.confirmed.map(|confirmed| confirmed.upgraded(&harm));
         let (confirmed, pending) = match self.look(view, finding) {
             Look::Blind => return Self { pending: None, ..self },
             Look::Enough => (Some(harm.clone().and(self.confirmed)), None),

@@ -2,10 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Grant, StateName, Time};
+use super::{Dialect, Grant, Names, StateName, Time};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    utoipa::ToSchema,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Action {
     Removed,
     Added,
@@ -42,7 +57,7 @@ pub struct Actor {
     /// Who impersonated the principal, or the name of the session in which it acted.
     pub via: Option<String>,
     pub client: Option<Client>,
-    /// In a finding, where the principal is an id: what people call it.
+    /// In an answer, where the principal is an id: what people call it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
 }
@@ -84,7 +99,29 @@ pub struct Change {
     pub writer: Option<Writer>,
 }
 
+/// When a change was made, by whom, and in which apply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Occasion {
+    /// When it happened if the audit log tells; otherwise when a read showed it.
+    pub at: Time,
+    /// Only where the log does not tell the time: the reads before and after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Time>>)]
+    pub between: Option<(Time, Time)>,
+    pub actor: Option<Actor>,
+    /// The apply whose claims explain it.
+    pub state: Option<StateName>,
+    pub serial: Option<u64>,
+}
+
 impl Change {
+    pub fn occasion(&self, names: &Names, dialect: &dyn Dialect) -> Occasion {
+        let (state, serial) = self.writer.clone().map(|writer| (writer.state, writer.serial)).unzip();
+        let between = self.between.filter(|(_, shown_at)| *shown_at == self.at);
+        let actor = self.actor.as_ref().map(|actor| names.named_actor(actor, dialect));
+        Occasion { at: self.at, between, actor, state, serial }
+    }
+
     /// Whether Terraform made it; None where no log names the client.
     pub fn by_terraform(&self) -> Option<bool> {
         Some(self.actor.as_ref()?.client? == Client::Terraform)

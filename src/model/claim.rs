@@ -115,6 +115,9 @@ pub struct Claim {
     /// Nothing told its account, so it was taken to be that of flapwatch's own credentials.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_home_assumed: bool,
+    /// Its resource makes the scope's object and says nothing of its grants. That is still a reason to watch the scope.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_holds: bool,
 }
 
 /// For a grant that is an object of its own in the cloud.
@@ -162,7 +165,12 @@ impl Claim {
             mirror: None,
             home: None,
             is_home_assumed: false,
+            only_holds: false,
         }
+    }
+
+    pub fn holding(address: Address, home: Option<Home>) -> Self {
+        Self { only_holds: true, home, ..Self::new(address, ClaimKind::Member, Vec::new(), None) }
     }
 
     pub fn behaviour(&self) -> &Behaviour {

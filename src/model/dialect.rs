@@ -65,6 +65,11 @@ pub trait Dialect: Sync {
         member.as_str()
     }
 
+    /// For a member as people type it, where that differs from its canonical form by more than letter case.
+    fn parse_member(&self, _text: &str) -> Option<Member> {
+        None
+    }
+
     /// Where members are ids: the one under which a directory knows this member.
     fn principal_id(&self, _member: &Member) -> Option<Member> {
         None
@@ -137,6 +142,11 @@ pub struct OptionalRead {
 }
 
 impl OptionalRead {
+    pub fn of_held_objects() -> Self {
+        let needs = "the permission to get each one's IAM policy";
+        Self { what: "objects that a state holds and grants nothing on".into(), needs: needs.into() }
+    }
+
     pub fn gap(&self, count: usize, failure: &str) -> NotChecked {
         let why =
             format!("only what the states show is found; a live read needs {}. The answer was: {failure}", self.needs);
@@ -150,6 +160,10 @@ pub struct GrantTraits {
     pub is_agent: bool,
     /// The cloud puts this grant on every new object.
     pub is_default: bool,
+    /// The member is an account that the cloud made for the customer's own workloads.
+    pub is_default_account: bool,
+    /// The member's name shows that it is one person.
+    pub is_person: bool,
     pub is_public: bool,
     /// The role lets its holder do anything, as an owner can.
     pub is_admin: bool,
@@ -159,6 +173,13 @@ pub struct GrantTraits {
     pub temporary_until: Option<Time>,
     /// Where the cloud takes any alias of a member and lists its primary name: the type of such a member.
     pub alias_type: Option<&'static str>,
+}
+
+impl GrantTraits {
+    /// Such a grant does the most harm in the wrong hands.
+    pub fn is_alarming(&self) -> bool {
+        self.is_public || self.is_admin
+    }
 }
 
 pub struct Deleted {

@@ -18,6 +18,13 @@ impl Dialects {
         self.0.iter().filter_map(|dialect| dialect.provider()).find(|provider| provider.has_type(r#type))
     }
 
+    /// A scope goes by its full and its short name, as it is called now and as earlier releases called it.
+    pub fn names_of(self, scope: &Scope) -> impl Iterator<Item = String> {
+        let former = std::iter::once_with(move || self.of(scope).former_names(scope)).flatten();
+        let all = [scope.clone()].into_iter().chain(former);
+        all.flat_map(move |scope| [scope.to_string(), self.of(&scope).label(&scope).short])
+    }
+
     /// From people, who may use a cloud's short forms.
     pub fn parse_scope(self, text: &str) -> Option<Scope> {
         self.0.iter().find_map(|dialect| dialect.parse_scope(text)).or_else(|| NoCloud.parse_scope(text))

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Address, Block, CallSite, Cause, Code, Effect, Fix, Grant, Kind, MemberName, Resource, Scope, Severity,
-    Side, Status, Time, digest,
+    Actor, Address, Block, CallSite, Cause, Code, Effect, Fix, Grant, Kind, MemberName, Occasion, Resource, Scope,
+    Severity, Side, Status, Time, digest,
 };
 
 text_type! {
@@ -43,6 +43,14 @@ pub struct Finding {
     pub grants: Vec<FindingGrant>,
     pub resources: Vec<FindingResource>,
     pub actors: Vec<Actor>,
+    /// The newest removal of its grants; while some are gone, of those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_removal: Option<Occasion>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_add: Option<Occasion>,
+    /// Once it is no longer open: how it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<String>,
     pub fix: Fix,
     pub caveat: Option<String>,
     pub first_seen: Time,
@@ -64,6 +72,28 @@ pub struct Mute {
 }
 
 impl Finding {
+    /// The summary without its `because`.
+    pub fn headline(&self) -> &str {
+        let because = self.because.as_ref().map(|because| format!(": {because}"));
+        because.and_then(|because| self.summary.strip_suffix(&because)).unwrap_or(&self.summary)
+    }
+
+    /// Whether it is about grants that someone should hold.
+    pub fn is_about_a_loss(&self) -> bool {
+        self.fight || matches!(self.kind, Kind::Missing | Kind::Revoked)
+    }
+
+    /// The grants that someone should hold now, and does not.
+    pub fn locked_out(&self) -> impl Iterator<Item = &FindingGrant> {
+        let matters = self.status == Status::Open && self.is_about_a_loss();
+        self.grants.iter().filter(move |shown| matters && shown.present == Some(false))
+    }
+
+    /// Whether `flapwatch adopt` has something to print for it.
+    pub fn can_be_adopted(&self) -> bool {
+        self.status == Status::Open && self.kind == Kind::Unmanaged && self.cause != Some(Cause::Brief)
+    }
+
     /// Lowest for the worst: by severity, and fights first.
     pub fn rank(&self) -> i64 {
         let by_severity = match self.severity {

@@ -57,6 +57,7 @@ word_type! {
         Swept,
         Agent,
         Appeared,
+        Brief,
         IgnoredChange,
         PartialKey,
         CountIndex,
@@ -142,6 +143,7 @@ impl Cause {
             | Self::Swept
             | Self::Agent
             | Self::Appeared
+            | Self::Brief
             | Self::IgnoredChange
             | Self::PartialKey
             | Self::CountIndex => false,
@@ -152,7 +154,7 @@ impl Cause {
     pub fn precedence(self) -> u8 {
         match self {
             Self::PolicyVsPolicy | Self::ScopeGone | Self::NewOwner | Self::Appeared | Self::IgnoredChange => 0,
-            Self::PolicyVsBinding | Self::RecreatedOutside | Self::Swept | Self::PartialKey => 1,
+            Self::PolicyVsBinding | Self::RecreatedOutside | Self::Swept | Self::Brief | Self::PartialKey => 1,
             Self::PolicyVsMember | Self::DestroyRacesCreate | Self::Agent | Self::CountIndex => 2,
             Self::BindingVsBinding | Self::ParentReplaced => 3,
             Self::ExclusiveVsBinding | Self::PrincipalReplaced => 4,

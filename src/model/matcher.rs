@@ -5,8 +5,8 @@ use strum::VariantNames;
 use wildmatch::WildMatch;
 
 use super::{
-    Actor, Cause, Change, Dialect, Dialects, Finding, FindingId, Grant, Kind, MemberName, Names, Resource, Scope,
-    Severity, SourceId, SourceType,
+    Actor, Cause, Dialect, Dialects, Finding, FindingId, Grant, Kind, MemberName, Resource, Scope, Severity, SourceId,
+    SourceType,
 };
 
 /// `*` and `?` are the only special characters, as addresses and members are full of brackets.
@@ -23,6 +23,15 @@ impl From<String> for Glob {
 impl Glob {
     pub fn is(&self, text: &str) -> bool {
         self.0.pattern() == text
+    }
+
+    pub fn pattern(&self) -> String {
+        self.0.pattern()
+    }
+
+    /// Whether it has no `*` before its `@`. So `group:ops@*` is one name, and `user:*@example.com` is not.
+    fn is_one_name(&self) -> bool {
+        !self.pattern().split('@').next().is_some_and(|name| name.contains('*'))
     }
 
     pub fn matches(&self, text: &str) -> bool {
@@ -43,6 +52,8 @@ pub struct Matcher {
     scope: Option<Glob>,
     role: Option<Glob>,
     member: Option<Glob>,
+    /// A title or an expression. The empty text stands for no condition.
+    condition: Option<Glob>,
     state: Option<Glob>,
     address: Option<Glob>,
     actor: Option<Glob>,
@@ -121,6 +132,7 @@ impl Matcher {
         "scope",
         "role",
         "member",
+        "condition",
         "state",
         "address",
         "actor",
@@ -128,13 +140,25 @@ impl Matcher {
         "min_severity",
         "fight",
     ];
-    /// The keys that mean something for a change.
-    pub const CHANGE_KEYS: &[&str] = &["project", "scope", "role", "member", "state", "actor"];
 
-    /// The one scope whose changes can match, if the pattern has no wildcard and is no former name.
-    pub fn exact_scope(&self, dialects: Dialects) -> Option<Scope> {
-        let pattern = Some(self.scope.as_ref()?.0.pattern()).filter(|pattern| !pattern.contains(['*', '?']))?;
-        dialects.parse_scope(&pattern).filter(|scope| dialects.of(scope).reader_of(scope).is_some())
+    /// From a query string or from flags. The error names the key at fault.
+    pub fn parse(pairs: &[(String, String)]) -> Result<Self, String> {
+        let parse = |pairs: &[(String, String)]| {
+            let query = serde_urlencoded::to_string(pairs).map_err(|why| why.to_string())?;
+            serde_urlencoded::from_str::<Self>(&query).map_err(|why| why.to_string())
+        };
+        for pair @ (key, value) in pairs {
+            let fault = match parse(std::slice::from_ref(pair)) {
+                _ if !Self::KEYS.contains(&key.as_str()) => {
+                    format!("no such filter; there are {}", Self::KEYS.join(", "))
+                }
+                _ if value.is_empty() && key != "condition" => "it is empty".to_owned(),
+                Err(why) => why,
+                Ok(_) => continue,
+            };
+            return Err(format!("`{key}`: {fault}"));
+        }
+        parse(pairs)
     }
 
     /// Whether a source is in the places that this is about.
@@ -149,27 +173,20 @@ impl Matcher {
         }
     }
 
-    pub fn matches_change(&self, scope: &Scope, change: &Change, names: &Names, dialects: Dialects) -> bool {
-        let (grant, dialect) = (&change.grant, dialects.of(scope));
-        let named = NamedGrant {
-            scope,
-            grant,
-            role_name: names.role(grant, dialect),
-            who: names.member(&grant.member, dialect),
-        };
-        self.matches_a_scope(&[scope], dialects)
-            && any(&self.state, change.writer.iter().map(|writer| writer.state.as_str()))
-            && any(&self.actor, change.actor.iter().flat_map(Actor::names))
-            && self.matches_grant(&named, dialect)
+    fn matches_a_scope(&self, scopes: &[&Scope], dialects: Dialects) -> bool {
+        any(&self.project, scopes.iter().filter_map(|scope| dialects.of(scope).label(scope).project))
+            && any(&self.scope, scopes.iter().flat_map(|scope| dialects.names_of(scope)))
     }
 
-    /// A scope goes by its full and its short name, as it is called now and as earlier releases called it.
-    fn matches_a_scope(&self, scopes: &[&Scope], dialects: Dialects) -> bool {
-        let label = |scope: &Scope| dialects.of(scope).label(scope);
-        let former = scopes.iter().flat_map(|scope| dialects.of(scope).former_names(scope));
-        let names =
-            scopes.iter().copied().cloned().chain(former).flat_map(|scope| [scope.to_string(), label(&scope).short]);
-        any(&self.project, scopes.iter().filter_map(|scope| label(scope).project)) && any(&self.scope, names)
+    /// Whether, as an ignore, it would hide a new grant to someone whom it does not name.
+    pub fn hides_strangers(&self) -> bool {
+        let is_one = |glob: &Option<Glob>| glob.as_ref().is_some_and(Glob::is_one_name);
+        let is_narrow = is_one(&self.member) || is_one(&self.id) || is_one(&self.actor) || self.address.is_some();
+        !is_narrow
+            && any(&self.kind, [Kind::Unmanaged, Kind::Unexpected].map(|kind| kind.to_string()))
+            && any(&self.cause, [Cause::Appeared, Cause::Brief].map(|cause| cause.to_string()))
+            && self.severity != Some(Severity::Low)
+            && self.fight != Some(true)
     }
 
     /// Adds a least severity, unless the matcher already speaks of severity.
@@ -201,13 +218,15 @@ impl Matcher {
     }
 
     fn matches_a_grant(&self, candidate: &Candidate) -> bool {
-        (self.role.is_none() && self.member.is_none())
+        (self.role.is_none() && self.member.is_none() && self.condition.is_none())
             || candidate.grants.iter().any(|named| self.matches_grant(named, candidate.dialects.of(named.scope)))
     }
 
     fn matches_grant(&self, NamedGrant { grant, role_name, who, .. }: &NamedGrant, dialect: &dyn Dialect) -> bool {
         let spellings = [grant.member.as_str(), dialect.short_member(&grant.member)];
-        any(&self.role, role_name.iter().chain([&grant.role.as_str()]))
+        let condition = grant.condition.as_ref().map_or(["", ""], |own| [own.name(), &own.expression]);
+        any(&self.condition, condition)
+            && any(&self.role, role_name.iter().chain([&grant.role.as_str()]))
             && any(&self.member, spellings.into_iter().chain(who.member_name.as_deref()))
     }
 

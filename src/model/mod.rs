@@ -29,6 +29,7 @@ macro_rules! text_type {
 
 mod access;
 mod address;
+mod adoption;
 mod behaviour;
 mod call;
 mod change;
@@ -59,9 +60,10 @@ mod time;
 
 pub use access::{Access, AccessChange};
 pub use address::Address;
+pub use adoption::{Adoption, NewResource};
 pub use behaviour::{Behaviour, InForce, OnDestroy, OnRefresh};
 pub use call::{Call, CallSite, Fingerprint, Input, Trail, is_carrying_name, last_part};
-pub use change::{Action, Actor, Apply, Change, Client, Writer};
+pub use change::{Action, Actor, Apply, Change, Client, Occasion, Writer};
 pub use claim::{Assignment, Claim, ClaimKind, Resource, Spelling, StateName};
 pub use code::{Block, Code, Flaw, FlawedBlock, Granting, Layout};
 pub use dialect::{ActorType, Deleted, Dialect, GrantTraits, Label, OptionalRead, Terms};
@@ -84,5 +86,5 @@ pub use provider::{Attributes, Defaults, GrantingType, Object, OwnWay, Provider}
 pub use scope::Scope;
 pub use source::{FailureKind, Health, NotChecked, SourceError, SourceId, SourceType};
 pub use territory::Territory;
-pub use text::{at_most, counted};
+pub use text::{at_most, counted, roughly};
 pub use time::Time;

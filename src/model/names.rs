@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dialect, Grant, Member, Role};
+use super::{Actor, Dialect, Grant, Member, Role};
 
 #[derive(Clone, Debug, Default)]
 pub struct Names {
@@ -62,6 +62,11 @@ impl Names {
 
     pub fn principal(&self, member: &Member, dialect: &dyn Dialect) -> Option<&Principal> {
         if self.members.is_empty() { None } else { self.members.get(&dialect.principal_id(member)?) }
+    }
+
+    pub fn named_actor(&self, actor: &Actor, dialect: &dyn Dialect) -> Actor {
+        let known = self.member(&Member::from_canonical(&actor.principal.to_lowercase()), dialect);
+        Actor { name: known.member_name.clone(), ..actor.clone() }
     }
 
     pub fn member(&self, member: &Member, dialect: &dyn Dialect) -> &MemberName {

@@ -55,6 +55,11 @@ pub trait Provider: Sync {
     /// What a resource makes, beside grants.
     fn object(&self, resource: &Attributes) -> Object;
 
+    /// For a resource whose object is watched even if no state grants anything on it: that object's scope.
+    fn watched_object(&self, _resource: &Attributes) -> Option<Scope> {
+        None
+    }
+
     /// For a resource that makes a principal whose name can be used again.
     fn account(&self, _resource: &Attributes) -> Option<Account> {
         None

@@ -112,6 +112,9 @@ pub struct Health {
     /// It is a scope that the config lists, or has discovered.
     #[serde(skip)]
     pub is_listed: bool,
+    /// It is a scope that is watched only because a state holds its object.
+    #[serde(skip)]
+    pub is_only_held: bool,
 }
 
 impl Health {

@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 pub struct Time(i64);
 
 impl Time {
+    pub const MAX: Self = Self(i64::MAX);
+
     pub const fn from_micros(micros: i64) -> Self {
         Self(micros)
     }

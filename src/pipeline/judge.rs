@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::facts::Loader;
+use super::record::words::record_words;
 use super::{Mode, Parts};
 use crate::alert::Route;
 use crate::config::Config;
@@ -163,6 +164,11 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
     if !facts.changes.is_empty() {
         change::replace(db, scope, start, &facts.changes).await?;
     }
+    let is_only_held =
+        !facts.states.iter().any(StateHistory::manages_grants) && facts.states.iter().any(StateHistory::takes_part);
+    if is_only_held != row.is_only_held {
+        scope::set_only_held(db, scope, is_only_held).await?;
+    }
     // A refresh can drop a scope's last claim in mid-fight, and destroying it can revoke others' grants. So a scope
     // that nothing names is watched a little longer, for those two things alone.
     let is_named = row.listed || facts.states.iter().any(StateHistory::takes_part);
@@ -170,6 +176,7 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
     let can_linger = !row.failing && facts.states.iter().any(|state| state.watched);
     let (records, memory, notes, due_at, is_current) = {
         let view = View::new(&facts, rules.settings, now);
+        record_words(db, &view).await?;
         let mut verdict = detect::judge(&view, &row.memory);
         let watched = |kind| is_named || (can_linger && lingers(kind));
         verdict.drafts.retain(|draft| watched(draft.kind()));
@@ -177,7 +184,7 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
         for record in records.iter_mut().filter(|record| !watched(record.finding.kind)) {
             // What was about a claim has ended with it. What was about the policy is only out of sight.
             let is_over = can_linger && !record.finding.resources.is_empty();
-            *record = lifecycle::ended(record, if is_over { Status::Resolved } else { Status::Unwatched });
+            *record = lifecycle::ended(&view, record, if is_over { Status::Resolved } else { Status::Unwatched });
         }
         let due_at = lifecycle::due_at(&view, &records, verdict.due_at, row.arranged);
         (records, verdict.memory, verdict.not_checked, due_at, view.is_current() || facts.live.is_none())

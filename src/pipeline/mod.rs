@@ -72,7 +72,7 @@ pub struct Pipeline {
     pub judge: Judge,
     pub plans: PlanChecker,
     /// None when offline.
-    readers: Option<Arc<Readers>>,
+    pub readers: Option<Arc<Readers>>,
     progress: Progress,
 }
 

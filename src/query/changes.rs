@@ -1,16 +1,22 @@
 //! Grants added and removed, a page at a time.
 
-use std::collections::BTreeMap;
-use std::str::FromStr;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::cloud::{DIALECTS, dialect_of};
-use crate::model::{Action, Actor, Change, Grant, Matcher, MemberName, Names, Scope, StateName, Time};
-use crate::store::{Db, Result, change, member_name};
+use super::declarations::Declarations;
+use super::{Filter, Page, Search, SearchError, narrow};
+use crate::cloud::dialect_of;
+use crate::model::{Action, Actor, Change, Grant, MemberName, Names, NotChecked, Occasion, Scope, StateName, Time};
+use crate::store::change::{self, ChangeRow};
+use crate::store::{Db, Result, member_name, snapshot};
+
+const FETCHED_AT_ONCE: usize = 1000;
+/// With more scopes than this, it costs less to go through the changes of all.
+const MOST_SCOPES_NAMED: usize = 200;
 
 /// One grant added or removed.
-#[derive(Clone, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ShownChange {
     pub scope: Scope,
     #[serde(flatten)]
@@ -21,32 +27,45 @@ pub struct ShownChange {
     pub action: Action,
     /// When it happened if the audit log tells; otherwise when a read showed it.
     pub at: Time,
+    /// Only where the log does not tell the time: the reads before and after it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Time>>)]
+    pub between: Option<(Time, Time)>,
     pub actor: Option<Actor>,
-    /// The apply that went with it.
+    /// The apply whose claims explain it.
     pub state: Option<StateName>,
     pub serial: Option<u64>,
     /// For a document: the statements gained or lost with it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
 }
 
 impl ShownChange {
     pub(super) fn new(scope: Scope, change: Change, names: &Names) -> Self {
         let dialect = dialect_of(&scope);
-        let role_name = names.role(&change.grant, dialect).map(str::to_owned);
-        let statements = change.grant.document().map(|document| dialect.statements(document)).unwrap_or_default();
-        let (state, serial) = change.writer.map(|writer| (writer.state, writer.serial)).unzip();
+        let Occasion { at, between, actor, state, serial } = change.occasion(names, dialect);
         Self {
             scope,
-            role_name,
+            role_name: names.role(&change.grant, dialect).map(str::to_owned),
             who: names.member(&change.grant.member, dialect).clone(),
-            grant: change.grant,
-            action: change.action,
-            at: change.at,
-            actor: change.actor,
+            at,
+            between,
+            actor,
             state,
             serial,
-            statements,
+            statements: change.grant.document().map(|document| dialect.statements(document)).unwrap_or_default(),
+            action: change.action,
+            grant: change.grant,
+        }
+    }
+
+    pub fn occasion(&self) -> Occasion {
+        Occasion {
+            at: self.at,
+            between: self.between,
+            actor: self.actor.clone(),
+            state: self.state.clone(),
+            serial: self.serial,
         }
     }
 
@@ -67,49 +86,119 @@ impl ShownChange {
     }
 }
 
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Changes {
     /// Newest first.
     pub changes: Vec<ShownChange>,
+    #[serde(default)]
+    pub not_checked: Vec<NotChecked>,
     pub next: Option<String>,
 }
 
-/// A change's time and id.
-pub struct ChangeCursor(Time, String);
+pub struct ChangeSearch {
+    filter: Filter,
+    names: Names,
+    /// None for all.
+    scopes: Option<BTreeSet<Scope>>,
+    /// The time and the id of the last change that was given.
+    before: (Time, String),
+    not_checked: Vec<NotChecked>,
+}
 
-impl Default for ChangeCursor {
-    fn default() -> Self {
-        Self(Time::from_micros(i64::MAX), String::new())
+#[async_trait::async_trait]
+impl Search for ChangeSearch {
+    type Page = Changes;
+
+    async fn start(db: &mut Db, filter: Filter, after: Option<&str>) -> std::result::Result<Self, SearchError> {
+        let (names, placed) = (member_name::names(db).await?, narrow::placed(db, &filter).await?);
+        let scopes = narrow::candidates(db, &filter, &names, &placed).await?;
+        // A cloud's clock may be ahead, so with no time asked for, a change from the future is shown too.
+        let end = if filter.is_timed { Time::from_micros(filter.period.until.micros() + 1) } else { Time::MAX };
+        let (before, not_checked) = match after {
+            Some(after) => (parse_cursor(after).ok_or(SearchError::BadCursor)?, Vec::new()),
+            None => ((end, String::new()), narrow::unknown(db, &filter, &placed, |_| false).await?),
+        };
+        Ok(Self { filter, names, scopes, before, not_checked })
+    }
+
+    async fn next_page(&mut self, db: &mut Db, limit: usize) -> Result<Changes> {
+        let mut rows = self.at_least(db, limit + 1).await?;
+        let has_more = rows.len() > limit;
+        rows.truncate(limit);
+        rows.last().inspect(|last| self.before = (last.change.at, last.id.clone()));
+        let mut changes: Vec<_> =
+            rows.into_iter().map(|row| ShownChange::new(row.scope, row.change, &self.names)).collect();
+        ShownChange::drop_unchanged_statements(&mut changes);
+        let next = has_more.then(|| format!("{}-{}", self.before.0.micros(), self.before.1));
+        Ok(Changes { changes, not_checked: std::mem::take(&mut self.not_checked), next })
     }
 }
 
-impl FromStr for ChangeCursor {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let cursor = text.split_once('-').filter(|(_, id)| id.len() == 33 && id.bytes().all(|b| b.is_ascii_hexdigit()));
-        let cursor = cursor.and_then(|(at, id)| Some(Self(Time::from_micros(at.parse().ok()?), id.to_owned())));
-        cursor.ok_or("expected the `next` of an earlier page")
-    }
+fn parse_cursor(text: &str) -> Option<(Time, String)> {
+    let (at, id) =
+        text.split_once('-').filter(|(_, id)| id.len() == 33 && id.bytes().all(|b| b.is_ascii_hexdigit()))?;
+    Some((Time::from_micros(at.parse().ok()?), id.to_owned()))
 }
 
-pub async fn changes(db: &mut Db, filter: &Matcher, mut before: ChangeCursor, limit: usize) -> Result<Changes> {
-    const PAGE: usize = 1000;
-    let (mut rows, scope) = (Vec::new(), filter.exact_scope(DIALECTS));
-    let names = member_name::names(db).await?;
-    while rows.len() <= limit {
-        let page = change::page(db, scope.as_ref(), (before.0, &before.1), PAGE as i64).await?;
-        let is_last = page.len() < PAGE;
-        before = page.last().map(|row| ChangeCursor(row.change.at, row.id.clone())).unwrap_or_default();
-        rows.extend(page.into_iter().filter(|row| filter.matches_change(&row.scope, &row.change, &names, DIALECTS)));
-        if is_last {
-            break;
+impl ChangeSearch {
+    /// The next changes that fit, unless there are fewer.
+    async fn at_least(&self, db: &mut Db, count: usize) -> Result<Vec<ChangeRow>> {
+        let (mut rows, mut before, period) = (Vec::new(), self.before.clone(), self.filter.period);
+        // Asked about one time, it gives the changes that led up to it.
+        let start = if period.is_one_time() { Time::default() } else { period.start() };
+        let named: Vec<_> = self.scopes.iter().filter(|scopes| scopes.len() <= MOST_SCOPES_NAMED).flatten().collect();
+        while rows.len() < count && !self.scopes.as_ref().is_some_and(BTreeSet::is_empty) {
+            let mut page = change::page(db, &named, (before.0, &before.1), start, FETCHED_AT_ONCE as i64).await?;
+            let is_last = page.len() < FETCHED_AT_ONCE;
+            page.last().inspect(|last| before = (last.change.at, last.id.clone()));
+            page.retain(|row| self.fits(row));
+            rows.extend(if self.filter.is_unmanaged { unmanaged(db, page).await? } else { page });
+            if is_last {
+                break;
+            }
         }
+        Ok(rows)
     }
-    let more = rows.len() > limit;
-    rows.truncate(limit);
-    let next = rows.last().filter(|_| more).map(|row| format!("{}-{}", row.change.at.micros(), row.id));
-    let mut changes: Vec<_> = rows.into_iter().map(|row| ShownChange::new(row.scope, row.change, &names)).collect();
-    ShownChange::drop_unchanged_statements(&mut changes);
-    Ok(Changes { changes, next })
+
+    fn fits(&self, ChangeRow { scope, change, .. }: &ChangeRow) -> bool {
+        let (filter, dialect) = (&self.filter, dialect_of(scope));
+        self.scopes.as_ref().is_none_or(|scopes| scopes.contains(scope))
+            && filter.action.is_none_or(|action| action == change.action)
+            && filter.takes_grant(&change.grant, &self.names, dialect)
+            && filter.takes_any_state(change.writer.iter().map(|writer| &writer.state))
+            && filter.takes_any_actor(&change.occasion(&self.names, dialect).actor)
+    }
+}
+
+/// Those whose grants no resource declared at the time.
+async fn unmanaged(db: &mut Db, mut rows: Vec<ChangeRow>) -> Result<Vec<ChangeRow>> {
+    let start = rows.iter().map(|row| row.change.bounds().0).min().unwrap_or_default();
+    for scope in BTreeSet::from_iter(rows.iter().map(|row| row.scope.clone())) {
+        let (_, policy) = snapshot::last(db, &scope).await?.unwrap_or_default();
+        let declarations = Declarations::since(db, &scope, &policy, start).await?;
+        rows.retain(|ChangeRow { scope: own, change, .. }| {
+            *own != scope || declarations.is_unmanaged(&change.grant, change.bounds().0, change.at)
+        });
+    }
+    Ok(rows)
+}
+
+impl Page for Changes {
+    type Row = ShownChange;
+
+    fn json_start(&self) -> String {
+        r#"{"changes":["#.into()
+    }
+
+    fn rows(&self) -> &[ShownChange] {
+        &self.changes
+    }
+
+    fn not_checked(&self) -> &[NotChecked] {
+        &self.not_checked
+    }
+
+    fn next(&self) -> Option<&str> {
+        self.next.as_deref()
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::changes::ShownChange;
-use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
+use crate::model::{Action, Finding, FindingId, Grant, StateName, Status, Time};
 use crate::store::{Db, Result, change, finding, member_name};
 
 /// A finding with its history.
@@ -33,7 +33,9 @@ pub async fn detail(db: &mut Db, id: &FindingId, window: std::time::Duration) ->
     let Some(finding) = finding::get(db, id).await? else { return Ok(None) };
     let grants: BTreeSet<_> = finding.grants.iter().map(|shown| &shown.grant).collect();
     let mut changes = change::since(db, &finding.scope, finding.last_seen - window).await?;
-    changes.retain(|change| grants.contains(&change.grant));
+    // What happened after a finding ended is no part of it. A log may date the change that ended it a little late.
+    let end = if finding.status == Status::Open { Time::MAX } else { finding.last_seen };
+    changes.retain(|change| grants.contains(&change.grant) && change.at.min(change.bounds().1) <= end);
     let mut applies: Vec<ShownApply> = Vec::new();
     for change in &changes {
         let Some(writer) = &change.writer else { continue };

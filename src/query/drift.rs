@@ -5,10 +5,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::gaps::{LIVE_POLICIES, gaps};
-use crate::cloud::DIALECTS;
 use crate::model::{
-    Access, Candidate, Finding, FindingId, Matcher, NotChecked, SourceError, SourceId, SourceType, StateName, Status,
-    Time,
+    Access, Finding, FindingId, NotChecked, SourceError, SourceId, SourceType, StateName, Status, Time,
 };
 use crate::store::{Db, Result, finding, scope, state};
 
@@ -30,8 +28,8 @@ pub struct Report {
     pub next: Option<String>,
 }
 
-/// A finding's rank and id.
-#[derive(Default)]
+/// Where a page starts: after the finding with this place in the order, and this id.
+#[derive(Clone)]
 pub struct DriftCursor(i64, String);
 
 impl FromStr for DriftCursor {
@@ -39,45 +37,76 @@ impl FromStr for DriftCursor {
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
         let cursor = text.split_once('-').filter(|(_, id)| FindingId::is_well_formed(id));
-        let cursor = cursor.and_then(|(rank, id)| Some(Self(rank.parse().ok()?, id.to_owned())));
+        let cursor = cursor.and_then(|(place, id)| Some(Self(place.parse().ok()?, id.to_owned())));
         cursor.ok_or("expected the `next` of an earlier page")
     }
 }
 
-impl DriftCursor {
-    fn at(finding: &Finding) -> Self {
-        Self(finding.rank(), finding.id.to_string())
+/// Which findings are asked for, and in which order.
+pub struct Selection<'a> {
+    pub status: Status,
+    /// The last to end come first, in place of the worst.
+    pub is_by_end: bool,
+    pub takes: &'a (dyn Fn(&Finding) -> bool + Sync),
+}
+
+impl Selection<'_> {
+    fn cursor_at(&self, finding: &Finding) -> DriftCursor {
+        DriftCursor(if self.is_by_end { finding.last_seen.micros() } else { finding.rank() }, finding.id.to_string())
+    }
+
+    /// The next findings of its status, whether or not it takes them.
+    async fn fetch(&self, db: &mut Db, after: Option<&DriftCursor>, count: usize) -> Result<Vec<Finding>> {
+        let (after, count) = (after.map(|DriftCursor(place, id)| (*place, id.as_str())), count as i64);
+        if self.is_by_end {
+            let (end, id) = after.unwrap_or((i64::MAX, ""));
+            return finding::page_by_end(db, self.status, (Time::from_micros(end), id), count).await;
+        }
+        finding::page(db, self.status, after.unwrap_or_default(), count).await
+    }
+
+    /// How many it takes in all.
+    pub async fn count(&self, db: &mut Db) -> Result<usize> {
+        let (mut count, mut after) = (0, None);
+        loop {
+            let page = self.fetch(db, after.as_ref(), 1000).await?;
+            let Some(last) = page.last() else { return Ok(count) };
+            count += page.iter().filter(|finding| (self.takes)(finding)).count();
+            after = Some(self.cursor_at(last));
+        }
     }
 }
 
 pub async fn drift(
     db: &mut Db,
-    status: Status,
-    filter: &Matcher,
-    mut after: DriftCursor,
+    selection: &Selection<'_>,
+    mut after: Option<DriftCursor>,
     limit: usize,
     now: Time,
 ) -> Result<Report> {
     let (mut findings, size) = (Vec::new(), limit.clamp(100, 1000) + 1);
     while findings.len() <= limit {
-        let page = finding::page(db, status, (after.0, &after.1), size as i64).await?;
+        let page = selection.fetch(db, after.as_ref(), size).await?;
         let is_last = page.len() < size;
-        after = page.last().map(DriftCursor::at).unwrap_or_default();
-        findings.extend(page.into_iter().filter(|finding| filter.matches(&Candidate::of(finding, DIALECTS))));
+        after = page.last().map(|last| selection.cursor_at(last));
+        findings.extend(page.into_iter().filter(|finding| (selection.takes)(finding)));
         if is_last {
             break;
         }
     }
     let more = findings.len() > limit;
     findings.truncate(limit);
-    let next = findings.last().filter(|_| more).map(DriftCursor::at).map(|at| format!("{}-{}", at.0, at.1));
+    let next =
+        findings.last().filter(|_| more).map(|last| selection.cursor_at(last)).map(|at| format!("{}-{}", at.0, at.1));
     let (errors, not_checked) = gaps(db, now).await?;
     Ok(Report { findings, fixed: None, access: None, errors, not_checked, withheld: state::locked(db).await?, next })
 }
 
 /// Every open finding, for a command to print.
 pub async fn open_findings(db: &mut Db, offline: bool, now: Time) -> Result<Report> {
-    let mut report = drift(db, Status::Open, &Matcher::default(), DriftCursor::default(), usize::MAX, now).await?;
+    let mut report =
+        drift(db, &Selection { status: Status::Open, is_by_end: false, takes: &|_| true }, None, usize::MAX, now)
+            .await?;
     if offline {
         report.errors.retain(|error| SourceId::parse(&error.source).is_none_or(|id| id.r#type != SourceType::Scope));
         report.not_checked.retain(|note| note.what != LIVE_POLICIES);

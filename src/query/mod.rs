@@ -1,14 +1,27 @@
 //! Answers from the database, in the public shapes that the API and the commands share.
 
 mod changes;
+mod declarations;
 mod detail;
 mod drift;
+mod filter;
 mod gaps;
 mod grants;
+mod held;
+mod narrow;
+mod period;
+mod place;
+mod search;
 mod sources;
+mod why;
 
-pub use changes::{Changes, ShownChange, changes};
+pub use changes::{ChangeSearch, Changes, ShownChange};
 pub use detail::{Detail, detail};
-pub use drift::{Report, drift, open_findings};
-pub use grants::{GrantCursor, GrantSearch, Grants, HeldGrant};
+pub use drift::{DriftCursor, Report, Selection, drift, open_findings};
+pub use filter::Filter;
+pub use grants::{GrantSearch, Grants};
+pub use held::{Basis, HeldGrant};
+pub use place::Place;
+pub use search::{Page, Search, SearchError};
 pub use sources::{Sources, freshness, sources};
+pub use why::{Why, why};

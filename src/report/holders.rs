@@ -58,7 +58,7 @@ impl Line for HeldGrant {
     }
 
     fn rest(&self) -> String {
-        format!("{:?}", self.resources)
+        format!("{:?}", (&self.resources, self.from, self.to))
     }
 }
 
@@ -72,6 +72,6 @@ impl Line for ShownChange {
     }
 
     fn rest(&self) -> String {
-        format!("{:?}", (self.action, self.at, &self.actor))
+        format!("{:?}", (self.action, self.occasion()))
     }
 }

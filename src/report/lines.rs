@@ -1,6 +1,9 @@
 //! The parts of a finding, a line each, as every format words them.
 
-use crate::model::{Actor, Effect, FindingGrant, FindingResource, NotChecked, Severity, Side};
+use std::collections::BTreeSet;
+
+use crate::cloud::dialect_of;
+use crate::model::{Actor, Effect, Finding, FindingGrant, FindingResource, Kind, NotChecked, Occasion, Severity, Side};
 pub use crate::model::{at_most, counted};
 use crate::query::Report;
 
@@ -48,11 +51,6 @@ pub fn standing(shown: &FindingGrant) -> String {
     }
 }
 
-pub fn grant(shown: &FindingGrant) -> String {
-    let statements: String = statements(shown).iter().map(|statement| format!("; {statement}")).collect();
-    format!("{} for {}: {}{statements}", role(shown), member(shown), standing(shown))
-}
-
 /// What only this document says.
 pub fn statements(shown: &FindingGrant) -> Vec<String> {
     at_most(STATEMENTS, shown.statements.clone())
@@ -67,6 +65,30 @@ pub fn actor(actor: &Actor) -> String {
         via.unwrap_or_default(),
         client.unwrap_or_default()
     )
+}
+
+/// "at 2026-12-01T09:00:00Z", or "between A and B" where only two reads tell.
+pub fn when(occasion: &Occasion) -> String {
+    match occasion.between {
+        Some((after, before)) => format!("between {after} and {before}"),
+        None => format!("at {}", occasion.at),
+    }
+}
+
+/// "by kim@example.com (terraform) in an apply of app (serial 7)". It is empty if neither is known.
+pub fn by_whom(occasion: &Occasion) -> String {
+    let by = occasion.actor.iter().map(|who| format!("by {}", actor(who)));
+    let apply = occasion
+        .state
+        .iter()
+        .zip(occasion.serial)
+        .map(|(state, serial)| format!("in an apply of {state} (serial {serial})"));
+    by.chain(apply).collect::<Vec<_>>().join(" ")
+}
+
+/// When, and by whom.
+pub fn occasion(occasion: &Occasion) -> String {
+    format!("{} {}", when(occasion), by_whom(occasion)).trim_end().to_owned()
 }
 
 pub fn not_checked(note: &NotChecked) -> String {
@@ -88,6 +110,10 @@ pub fn tally(report: &Report, least: Severity) -> String {
     };
     let old = report.findings.iter().filter(|finding| finding.effect == Some(Effect::Existing)).count();
     let findings = if old > 0 { format!("{findings}; {old} not from this plan") } else { findings };
+    let findings = match undeclared_owners(report) {
+        0 => findings,
+        count => format!("{findings}; {}", counted(count, "undeclared owner")),
+    };
     let findings = match report.withheld.len() {
         0 => findings,
         count => format!("{findings}; an apply is under way on {}, so scan again after it", counted(count, "state")),
@@ -96,4 +122,14 @@ pub fn tally(report: &Report, least: Severity) -> String {
         0 => findings,
         count => format!("{findings}; {} could not be read", counted(count, "source")),
     }
+}
+
+/// Most of them are in low findings, which are folded away.
+fn undeclared_owners(report: &Report) -> usize {
+    let is_undeclared =
+        |finding: &&Finding| matches!(finding.kind, Kind::Unmanaged | Kind::Unexpected) && finding.effect.is_none();
+    let grants = report.findings.iter().filter(is_undeclared).flat_map(|finding| &finding.grants);
+    let owners =
+        grants.filter(|shown| shown.present == Some(true) && dialect_of(&shown.scope).traits(&shown.grant).is_admin);
+    BTreeSet::from_iter(owners.map(|shown| (&shown.scope, &shown.grant.member))).len()
 }

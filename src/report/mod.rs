@@ -3,19 +3,31 @@
 //! Whatever came from a state or a cloud stays text in every format.
 
 mod access;
+mod adopt;
+mod csv;
 mod explain;
 mod fix;
 mod holders;
 pub mod lines;
+mod listing;
 mod markdown;
+mod rows;
 mod sarif;
 mod sensitive;
+mod sides;
 mod text;
+mod why;
 
+pub use adopt::{ignores, imports};
+pub use csv::findings_csv;
 pub use explain::explain;
 pub use fix::{fix, left_to_do};
 pub use holders::by_holder;
+pub use listing::{ListFormat, Listing, gaps};
 pub use markdown::markdown;
+pub use rows::Row;
 pub use sarif::sarif;
 pub use sensitive::withhold;
+pub use sides::{SideBlock, sides};
 pub use text::{safe, text, wrap};
+pub use why::why;

@@ -90,6 +90,7 @@ impl Mask {
 
     fn finding(&self, finding: &mut Finding) {
         let original = finding.clone();
+        (finding.last_removal, finding.last_add) = (None, None);
         self.texts(
             [&mut finding.summary, &mut finding.fix.summary]
                 .into_iter()

@@ -131,6 +131,9 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
         let write = if can_write { ", and --write makes them" } else { "" };
         note(out, "help", &format!("`flapwatch fix {}{plan}` prints the edits{write}", finding.id))?;
     }
+    if finding.can_be_adopted() {
+        note(out, "help", &format!("`flapwatch adopt {}` prints the Terraform for this", finding.id))?;
+    }
     let cause = finding.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
     note(out, "id", &format!("{}{cause}", finding.id))?;
     writeln!(out)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sqlx::{query, query_as};
+use sqlx::{query, query_as, query_scalar};
 
 use super::{Db, Result};
 use crate::cloud::dialect_of;
@@ -37,4 +37,8 @@ pub async fn for_scopes<'a>(db: &mut Db, scopes: impl IntoIterator<Item = &'a Sc
 pub async fn add(db: &mut Db, alias: &str, name: &str) -> Result<()> {
     let sql = "INSERT INTO scope_alias (number, project) VALUES ($1, $2) ON CONFLICT DO NOTHING";
     query(sql).bind(alias).bind(name).execute(db).await.map(drop)
+}
+
+pub async fn get(db: &mut Db, alias: &str) -> Result<Option<String>> {
+    query_scalar("SELECT project FROM scope_alias WHERE number = $1").bind(alias).fetch_optional(db).await
 }

@@ -1,8 +1,8 @@
 //! Changes as people read them. They are derived from snapshots and log entries, and can be made again.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{AssertSqlSafe, query, query_as, query_scalar};
 
 use super::column::Json;
 use super::{Db, Result};
@@ -34,16 +34,22 @@ pub async fn replace(db: &mut Db, scope: &Scope, start: Time, changes: &[Change]
     Ok(())
 }
 
-/// Newest first, from just before the change at `before`.
-pub async fn page(db: &mut Db, scope: Option<&Scope>, before: (Time, &str), limit: i64) -> Result<Vec<ChangeRow>> {
-    let everywhere = "SELECT id, scope, body FROM change WHERE (at, id) < ($1, $2) ORDER BY at DESC, id DESC LIMIT $3";
-    let on_scope = "SELECT id, scope, body FROM change WHERE scope = $4 AND (at, id) < ($1, $2)
-                    ORDER BY at DESC, id DESC LIMIT $3";
-    let mut query =
-        query_as(if scope.is_some() { on_scope } else { everywhere }).bind(before.0).bind(before.1).bind(limit);
-    if let Some(scope) = scope {
-        query = query.bind(scope);
-    }
+/// Newest first, from just before the change at `before` back to `start`. With no `scopes`, on any scope.
+pub async fn page(
+    db: &mut Db,
+    scopes: &[&Scope],
+    before: (Time, &str),
+    start: Time,
+    limit: i64,
+) -> Result<Vec<ChangeRow>> {
+    let places = Vec::from_iter((0..scopes.len()).map(|index| format!("${}", index + 5))).join(", ");
+    let on_scopes = if scopes.is_empty() { String::new() } else { format!(" AND scope IN ({places})") };
+    let sql = format!(
+        "SELECT id, scope, body FROM change WHERE (at, id) < ($1, $2) AND at >= $3{on_scopes}
+         ORDER BY at DESC, id DESC LIMIT $4"
+    );
+    let query = query_as(AssertSqlSafe(sql)).bind(before.0).bind(before.1).bind(start).bind(limit);
+    let query = scopes.iter().fold(query, |query, scope| query.bind(*scope));
     let rows: Vec<(_, _, Json<_>)> = query.fetch_all(db).await?;
     Ok(rows.into_iter().map(|(id, scope, body)| ChangeRow { id, scope, change: body.0 }).collect())
 }
@@ -53,4 +59,9 @@ pub async fn since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<Change
     let sql = "SELECT body FROM change WHERE scope = $1 AND at >= $2 ORDER BY at, id";
     let rows: Vec<Json<_>> = query_scalar(sql).bind(scope).bind(start).fetch_all(db).await?;
     Ok(rows.into_iter().map(|row| row.0).collect())
+}
+
+pub async fn scopes_changed_since(db: &mut Db, start: Time) -> Result<BTreeSet<Scope>> {
+    let scopes = query_scalar("SELECT DISTINCT scope FROM change WHERE at >= $1").bind(start).fetch_all(db).await?;
+    Ok(BTreeSet::from_iter(scopes))
 }

@@ -1,5 +1,7 @@
 //! How the model's types sit in the few column types that both databases share.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyTypeInfo, AnyValueRef};
@@ -35,6 +37,13 @@ pub struct Json<T>(pub T);
 /// PostgreSQL refuses that character, and one odd state must not fail a whole batch.
 pub fn without_nul(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
+}
+
+/// Thousands of names come back as one text with this between them, as a row for each costs far more to fetch.
+pub const SEPARATOR: char = '\u{1f}';
+
+pub fn scopes_in(names: Option<String>) -> BTreeSet<Scope> {
+    names.iter().flat_map(|names| names.split(SEPARATOR)).map(Scope::from_canonical).collect()
 }
 
 macro_rules! column {

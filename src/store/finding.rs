@@ -85,6 +85,24 @@ pub async fn page(db: &mut Db, status: Status, after: (i64, &str), limit: i64) -
     Ok(rows.into_iter().map(seen).collect())
 }
 
+/// The last to end come first, from just after the finding with the time and id in `after`.
+pub async fn page_by_end(db: &mut Db, status: Status, after: (Time, &str), limit: i64) -> Result<Vec<Finding>> {
+    let sql = select_seen!(
+        "WHERE f.status = $1 AND (f.updated, f.id) < ($2, $3) ORDER BY f.updated DESC, f.id DESC LIMIT $4"
+    );
+    let rows = query_as(sql).bind(status.to_string()).bind(after.0).bind(after.1).bind(limit).fetch_all(db).await?;
+    Ok(rows.into_iter().map(seen).collect())
+}
+
+/// The open findings whose text has this in it, and perhaps a few more. Worst first.
+pub async fn mentioning(db: &mut Db, pattern: &str, limit: i64) -> Result<Vec<Finding>> {
+    let sql = select_seen!("WHERE f.status = 'open' AND LOWER(f.body) LIKE $1 ORDER BY f.rank, f.id LIMIT $2");
+    // Whatever JSON or LIKE would spell differently becomes a wildcard.
+    let plain = pattern.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && !"@.-:/".contains(c), "%");
+    let rows = query_as(sql).bind(format!("%{plain}%")).bind(limit).fetch_all(db).await?;
+    Ok(rows.into_iter().map(seen).collect())
+}
+
 /// Some findings that have changed since destinations were last considered. They count as told from here on.
 pub async fn take_untold(db: &mut Db, limit: i64) -> Result<Vec<Tracked>> {
     let sql = "UPDATE finding SET untold = 0 WHERE id IN (SELECT id FROM finding WHERE untold = 1 LIMIT $1)

@@ -1,6 +1,6 @@
 //! The entries of the audit logs.
 
-use sqlx::{query, query_scalar};
+use sqlx::{query, query_as, query_scalar};
 
 use super::column::Json;
 use super::{Db, Result};
@@ -20,4 +20,14 @@ pub async fn since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<LogEnt
     let sql = "SELECT body FROM log_entry WHERE scope = $1 AND at >= $2";
     let rows: Vec<Json<_>> = query_scalar(sql).bind(scope).bind(start).fetch_all(db).await?;
     Ok(rows.into_iter().map(|row| row.0).collect())
+}
+
+/// Of the entries before `end`, the time up to which they do not tell what changed. Where each has a whole policy, that is
+/// the time of the first.
+pub async fn vague_until(db: &mut Db, scope: &Scope, end: Time) -> Result<Option<Time>> {
+    let sql = r#"SELECT MAX(CASE WHEN body LIKE '%"effect":"unknown"%' THEN at END),
+                        MIN(CASE WHEN body LIKE '%"effect":{"policy"%' THEN at END)
+                 FROM log_entry WHERE scope = $1 AND at < $2"#;
+    let (unknown, first_whole): (Option<Time>, _) = query_as(sql).bind(scope).bind(end).fetch_one(db).await?;
+    Ok(unknown.max(first_whole))
 }

@@ -23,6 +23,7 @@ pub mod prune;
 pub mod read_queue;
 pub mod role_name;
 pub mod scope;
+pub mod scope_words;
 pub mod setting;
 pub mod snapshot;
 pub mod source;

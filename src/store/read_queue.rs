@@ -50,8 +50,7 @@ pub struct QueuedRead {
 
 /// A stretch of the queue: its first priority, and its last.
 pub type Stretch = (Priority, Priority);
-const END_OF_TIME: Time = Time::from_micros(i64::MAX);
-pub const ALL: Stretch = (Priority::StateChanged(END_OF_TIME), Priority::Sweep(END_OF_TIME));
+pub const ALL: Stretch = (Priority::StateChanged(Time::MAX), Priority::Sweep(Time::MAX));
 
 /// Until this read is done, the last one is too old to compare with the states.
 pub async fn urgent(db: &mut Db, reader: &Scope, now: Time) -> Result<()> {

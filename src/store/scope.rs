@@ -1,8 +1,10 @@
 //! The watched scopes. One is dirty while it waits to be judged.
 
+use std::collections::BTreeSet;
+
 use sqlx::{FromRow, query, query_as, query_scalar};
 
-use super::column::{Flag, Json};
+use super::column::{Flag, Json, SEPARATOR, scopes_in};
 use super::read_queue::Priority;
 use super::{Db, Result};
 use crate::cloud::dialect_of;
@@ -47,6 +49,32 @@ pub async fn count_unread(db: &mut Db) -> Result<i64> {
     let sql = "SELECT COUNT(*) FROM scope s WHERE content IS NULL AND watched = 1 AND reader IS NOT NULL
                AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader)";
     query_scalar(sql).fetch_one(db).await
+}
+
+/// Every scope that is or was watched.
+pub async fn all(db: &mut Db) -> Result<BTreeSet<Scope>> {
+    let sql = "SELECT string_agg(name, $1) FROM scope";
+    Ok(scopes_in(query_scalar(sql).bind(SEPARATOR.to_string()).fetch_one(db).await?))
+}
+
+pub async fn is_empty(db: &mut Db) -> Result<bool> {
+    Ok(query("SELECT name FROM scope LIMIT 1").fetch_optional(db).await?.is_none())
+}
+
+/// The watched scopes that have never been read. The name of a state's code is no scope of a cloud.
+pub async fn never_read(db: &mut Db) -> Result<BTreeSet<Scope>> {
+    let sql = "SELECT string_agg(name, $1) FROM scope s WHERE content IS NULL AND watched = 1 AND gone = 0
+               AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader AND last_success IS NOT NULL)";
+    let scopes = scopes_in(query_scalar(sql).bind(SEPARATOR.to_string()).fetch_one(db).await?);
+    Ok(scopes.into_iter().filter(|scope| !scope.is_code()).collect())
+}
+
+/// The scopes that have been read, and of which neither a read nor the log reaches back to this time.
+pub async fn unknown_at(db: &mut Db, time: Time) -> Result<BTreeSet<Scope>> {
+    let sql = "SELECT string_agg(name, $1) FROM scope s WHERE content IS NOT NULL
+               AND NOT EXISTS (SELECT 1 FROM snapshot WHERE scope = s.name AND at <= $2)
+               AND NOT EXISTS (SELECT 1 FROM scope WHERE name IN (s.name, s.reader) AND log_since <= $2)";
+    Ok(scopes_in(query_scalar(sql).bind(SEPARATOR.to_string()).bind(time).fetch_one(db).await?))
 }
 
 pub async fn count_readable(db: &mut Db) -> Result<i64> {
@@ -128,6 +156,22 @@ pub async fn set_memory(db: &mut Db, scope: &Scope, memory: &Memory) -> Result<(
     query(sql).bind(scope).bind(Json(memory)).execute(db).await.map(drop)
 }
 
+pub async fn set_only_held(db: &mut Db, scope: &Scope, is_only_held: bool) -> Result<()> {
+    let sql = "UPDATE scope SET is_only_held = $2 WHERE name = $1";
+    query(sql).bind(scope).bind(Flag(is_only_held)).execute(db).await.map(drop)
+}
+
+/// The readers of the watched scopes whose log has never been read.
+pub async fn without_log(db: &mut Db) -> Result<Vec<Scope>> {
+    let sql = "SELECT DISTINCT reader FROM scope WHERE watched = 1 AND reader IS NOT NULL AND log_since IS NULL";
+    query_scalar(sql).fetch_all(db).await
+}
+
+pub async fn set_log_since(db: &mut Db, reader: &Scope, since: Time) -> Result<()> {
+    let sql = "UPDATE scope SET log_since = $2 WHERE reader = $1 AND log_since IS NULL";
+    query(sql).bind(reader).bind(since).execute(db).await.map(drop)
+}
+
 pub async fn mark_all_dirty(db: &mut Db) -> Result<()> {
     query("UPDATE scope SET dirty = 1 WHERE watched = 1").execute(db).await.map(drop)
 }
@@ -149,7 +193,12 @@ pub struct ScopeRow {
     pub reader: Option<Scope>,
     pub listed: bool,
     pub watched: bool,
+    pub is_only_held: bool,
     pub failing: bool,
+    /// Its reader has been read.
+    pub is_covered: bool,
+    /// Its audit log has been read from this time on.
+    pub log_since: Option<Time>,
     pub arranged: Arranged,
     pub live: Option<Live>,
     pub memory: Memory,
@@ -161,6 +210,8 @@ struct Row {
     listed: Flag,
     watched: Flag,
     gone: Flag,
+    is_only_held: Flag,
+    log_since: Option<Time>,
     baseline: Option<Time>,
     due_at: Option<Time>,
     memory: Json<Memory>,
@@ -172,6 +223,7 @@ struct Row {
 
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
     let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.due_at,
+                      s.is_only_held, (SELECT MIN(log_since) FROM scope WHERE name IN (s.name, s.reader)) AS log_since,
                       s.watched, s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority
                FROM scope s
                LEFT JOIN scope r ON r.name = s.reader
@@ -192,6 +244,9 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             reader: row.reader,
             listed: row.listed.0,
             watched: row.watched.0,
+            is_only_held: row.is_only_held.0,
+            log_since: row.log_since,
+            is_covered: row.last_success.is_some(),
             failing: row.last_error.is_some(),
             arranged: Arranged {
                 due_at: row.due_at,

@@ -52,23 +52,16 @@ pub async fn at(db: &mut Db, scope: &Scope, time: Time) -> Result<Option<(Time, 
     Ok(Some((at, Policy { grants, ..Policy::default() })))
 }
 
-/// When the scope's policy was first read as it last stood.
-pub async fn last_at(db: &mut Db, scope: &Scope) -> Result<Option<Time>> {
-    query_scalar("SELECT at FROM snapshot WHERE scope = $1 ORDER BY seq DESC LIMIT 1")
-        .bind(scope)
-        .fetch_optional(db)
-        .await
+/// The scope's policy as it last stood, and when it was first read so.
+pub async fn last(db: &mut Db, scope: &Scope) -> Result<Option<(Time, Policy)>> {
+    let sql = "SELECT at, body FROM snapshot JOIN content ON hash = content WHERE scope = $1 ORDER BY seq DESC LIMIT 1";
+    let row: Option<(Time, Json<Policy>)> = query_as(sql).bind(scope).fetch_optional(db).await?;
+    Ok(row.map(|(at, policy)| (at, policy.0)))
 }
 
-/// Every scope whose history holds this text, and perhaps a few more.
-pub async fn scopes_mentioning(db: &mut Db, text: &str) -> Result<Vec<Scope>> {
-    if text.chars().all(|c| c == '*') {
-        return query_scalar("SELECT DISTINCT scope FROM snapshot ORDER BY 1").fetch_all(db).await;
-    }
-    let sql = "SELECT scope FROM snapshot JOIN content ON hash = content WHERE LOWER(body) LIKE $1
-               UNION SELECT scope FROM snapshot WHERE LOWER(delta) LIKE $1
-               UNION SELECT scope FROM change WHERE LOWER(body) LIKE $1 ORDER BY 1";
-    // Whatever JSON or LIKE would spell differently becomes a wildcard.
-    let plain = text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && !"@.-:/".contains(c), "%");
-    query_scalar(sql).bind(format!("%{plain}%")).fetch_all(db).await
+/// When the oldest read that is kept was, and then each read that followed a time in which the scope was not watched.
+pub async fn starts(db: &mut Db, scope: &Scope) -> Result<Vec<Time>> {
+    let sql = "SELECT at FROM snapshot WHERE scope = $1
+               AND (delta IS NULL OR seq = (SELECT MIN(seq) FROM snapshot WHERE scope = $1)) ORDER BY seq";
+    query_scalar(sql).bind(scope).fetch_all(db).await
 }

@@ -1,29 +1,45 @@
 //! The health of every source and destination.
 
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::Flag;
 use super::{Db, Result};
 use crate::model::{FailureKind, Health, SourceId, SourceType, Time};
 use crate::net::Failure;
 
-type Row = (SourceType, String, Option<Time>, Option<String>, Option<Time>, Option<FailureKind>, Option<Flag>);
+#[derive(FromRow)]
+struct Row {
+    r#type: SourceType,
+    name: String,
+    last_success: Option<Time>,
+    last_error: Option<String>,
+    failing_since: Option<Time>,
+    failure_kind: Option<FailureKind>,
+    listed: Option<Flag>,
+    is_only_held: Option<Flag>,
+}
 
 /// The columns that `source` takes.
 macro_rules! select {
     ($rest:literal) => {
         concat!(
-            "SELECT type, name, last_success, last_error, failing_since, failure_kind,
-                        (SELECT listed FROM scope WHERE scope.name = source.name AND source.last_error IS NOT NULL)
-                 FROM source ",
+            "SELECT source.*,
+                    (SELECT listed FROM scope WHERE scope.name = source.name AND last_error IS NOT NULL) AS listed,
+                    (SELECT is_only_held FROM scope WHERE scope.name = source.name AND last_error IS NOT NULL)
+                        AS is_only_held
+             FROM source ",
             $rest
         )
     };
 }
 
-fn source((r#type, name, last_success, last_error, failing_since, failure_kind, listed): Row) -> (SourceId, Health) {
-    let is_listed = listed.is_some_and(|listed| listed.0);
-    (SourceId { r#type, name }, Health { last_success, last_error, failing_since, failure_kind, is_listed })
+fn source(row: Row) -> (SourceId, Health) {
+    let Row { r#type, name, last_success, last_error, failing_since, failure_kind, listed, is_only_held } = row;
+    let [is_listed, is_only_held] = [listed, is_only_held].map(|flag| flag.is_some_and(bool::from));
+    (
+        SourceId { r#type, name },
+        Health { last_success, last_error, failing_since, failure_kind, is_listed, is_only_held },
+    )
 }
 
 pub async fn health(db: &mut Db, id: &SourceId) -> Result<Health> {

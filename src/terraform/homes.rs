@@ -85,6 +85,9 @@ impl Fallback {
     pub fn house_state(&self, snapshot: &mut StateSnapshot, dialects: Dialects) {
         let needs_one =
             |scope: &Scope| dialects.of(scope).homeless(scope).is_some() || dialects.of(scope).is_read_from_home(scope);
+        for (_, holding) in snapshot.holdings.iter_mut().filter(|(scope, _)| needs_one(scope)) {
+            holding.home = holding.home.take().or(self.configured.as_ref().map(Home::without_realm));
+        }
         let waiting: Vec<_> = snapshot.claims.extract_if(.., |scope, _| needs_one(scope)).collect();
         for (scope, claims) in waiting {
             for claim in claims {

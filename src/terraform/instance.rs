@@ -100,6 +100,14 @@ impl<'a> CloudInstance<'a> {
         Ok(claims)
     }
 
+    /// For an object that is watched for its own sake.
+    pub fn holding(&self) -> Option<(Scope, Claim)> {
+        let json = Some(self.instance.json()).filter(|_| !self.instance.deposed)?;
+        let scope = self.provider.watched_object(&self.with(json, &NO_DEFAULTS))?;
+        let whereabouts = self.clue(json, false).map(|own| own.shows).unwrap_or_default().or(self.whereabouts);
+        Some((scope, Claim::holding(self.instance.address(), whereabouts.home)))
+    }
+
     /// What is not seen of resources of its type.
     pub fn blind_spot(&self) -> Option<NotChecked> {
         if self.provider.grants_unseen(self.instance.r#type) {

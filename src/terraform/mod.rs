@@ -34,14 +34,14 @@ pub use code::{
 pub use fields::Fields;
 pub use homes::Fallback;
 pub use plan::parse_plan;
-pub use quoting::{inner_block, quoted, quoted_list, resource_block, shell};
+pub use quoting::{inner_block, plain_resource_block, quoted, quoted_list, resource_block, shell};
 pub use sieve::Sieve;
 pub use state::parse_state;
 
 use crate::model::{Account, Address, Claim, Code, Home, Member, MemberName, NotChecked, Scope, StateName, Writing};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
-pub const READER_VERSION: u32 = 4;
+pub const READER_VERSION: u32 = 5;
 
 /// All that is kept of a state.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,6 +50,8 @@ pub struct StateSnapshot {
     pub serial: u64,
     /// Each list is sorted, so that equal claims give equal content.
     pub claims: BTreeMap<Scope, Vec<Claim>>,
+    /// The objects that it holds and that are watched for their own sake, whether or not it grants anything on them.
+    pub holdings: BTreeMap<Scope, Claim>,
     pub not_checked: Vec<NotChecked>,
     /// For each object that several instances of a module hold, their addresses; see `Objects::shared`.
     pub shared: Vec<Vec<Address>>,
@@ -77,6 +79,17 @@ impl StateSnapshot {
             *claims = std::mem::take(claims).into_iter().filter_map(decided).collect();
             !claims.is_empty()
         });
+    }
+
+    /// Makes a claim of each holding whose scope no other claim would have watched.
+    pub fn claim_holdings(&mut self) {
+        for (scope, holding) in std::mem::take(&mut self.holdings) {
+            let claims = self.claims.entry(scope).or_default();
+            if claims.iter().all(Claim::is_passive) {
+                claims.push(holding);
+                claims.sort();
+            }
+        }
     }
 
     /// A backend makes an empty object in order to lock it.

@@ -49,8 +49,13 @@ pub fn inner_block(name: &str, arguments: &[(&str, String)]) -> String {
 pub fn resource_block(address: &Address, like: &Claim, arguments: Vec<(&str, String)>, inner: &str) -> String {
     let provider = like.spelling.as_ref().and_then(|spelling| spelling.provider.clone());
     let arguments: Vec<_> = provider.map(|provider| ("provider", provider)).into_iter().chain(arguments).collect();
+    plain_resource_block(address, &arguments, inner)
+}
+
+/// The same, with the default provider.
+pub fn plain_resource_block(address: &Address, arguments: &[(&str, String)], inner: &str) -> String {
     let (r#type, name) = address.type_and_name();
-    format!("resource {} {} {{\n{}{inner}}}\n", quoted(r#type), quoted(name), aligned(&arguments, "  "))
+    format!("resource {} {} {{\n{}{inner}}}\n", quoted(r#type), quoted(name), aligned(arguments, "  "))
 }
 
 #[cfg(test)]

@@ -197,7 +197,7 @@ impl Sieve {
         }
     }
 
-    /// The instance that these bytes start with, and its length in them. It must stay whole if it is a principal, if the
+    /// The instance that these bytes start with, and its length in them. It must stay whole if it is a principal or a watched object, if the
     /// parser is to complain of it, or if it has a new clue: then the error has that.
     fn cut_down(&self, bytes: &[u8]) -> Result<(Vec<u8>, usize), Option<NewClue>> {
         let mut instances = serde_json::Deserializer::from_slice(bytes).into_iter();
@@ -222,6 +222,7 @@ impl Sieve {
                 .map(|clue| (configuration.unwrap_or_else(|| block.provider.clone()), clue));
             let new_clue = clue.filter(|clue| !self.clues.contains(clue));
             if new_clue.is_some()
+                || provider.watched_object(&resource).is_some()
                 || provider.account(&resource).is_some()
                 || provider.principal_name(&resource).is_some()
             {

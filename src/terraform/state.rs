@@ -159,6 +159,7 @@ fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
             objects.add(&instance, dialects, || Fields::new(instance.json()).identity(instance.r#type));
         }
         let Some(resource) = in_cloud else { continue };
+        snapshot.holdings.extend(resource.holding());
         if resource.granting_type().is_none() {
             let account = resource.provider.account(&resource.with(instance.json(), &NO_DEFAULTS));
             snapshot.accounts.extend(account.filter(|_| !instance.deposed));

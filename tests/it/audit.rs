@@ -107,7 +107,8 @@ fn grants_tells_who_held_what_and_which_resource_claimed_it() {
         each(&daemon.get("/grants?scope=projects/myproject&at=2020-01-01T00:00:00Z")["not_checked"], "what"),
         [PROJECT]
     );
-    for (path, status) in [("/grants", 400), ("/grants?scope=projects/other", 404), ("/grants?member=kim&at=noon", 400)]
+    for (path, status) in
+        [("/grants?colour=red", 400), ("/grants?scope=projects/other", 404), ("/grants?member=kim&at=noon", 400)]
     {
         assert_eq!(daemon.call("GET", path, &[], "").status, status);
     }

@@ -1,5 +1,6 @@
 //! The real program, against servers on loopback.
 
+mod adopt;
 mod alerts;
 mod api;
 mod assignments;
@@ -16,10 +17,12 @@ mod doctor;
 mod economy;
 mod families;
 mod faults;
+mod first_day;
 mod fix;
 mod google;
 mod hostile;
 mod hung;
+mod incident;
 mod layout;
 mod lists;
 mod locks;
@@ -35,6 +38,7 @@ mod replicas;
 mod reports;
 mod routing;
 mod s3;
+mod search;
 mod source;
 mod states;
 mod support;

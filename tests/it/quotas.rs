@@ -97,7 +97,9 @@ fn an_accepted_ownership_and_a_new_admin_are_high_and_an_agent_is_nothing() {
     world.cloud.log(entry("cloudresourcemanager", "projects/myproject", 0, accepted));
     let report = world.scan();
     assert_eq!(each(&report["findings"], "severity"), ["high", "high"]);
-    assert_eq!(report["findings"].to_string().matches("ci@example.com").count(), 1);
+    let actors =
+        report["findings"].as_array().unwrap().iter().flat_map(|finding| each(&finding["actors"], "principal"));
+    assert_eq!(Vec::from_iter(actors), ["ci@example.com"]);
     assert!(world.cloud.server.requests().iter().any(|request| request.body.contains("AcceptProjectOwnership")));
 }
 

@@ -152,13 +152,11 @@ fn a_released_database_keeps_its_ids_times_and_mutes() {
     let mut expected = lasting(&pinned_json("drift.json"));
     expected.retain(|finding| finding[0] != FALSE_CONFLICT);
     assert_eq!(lasting(&daemon.get("/drift")), expected);
-    // This field has been added since.
+    // These fields have been added since.
     let mut changes = daemon.get("/changes")["changes"].take();
-    changes
-        .as_array_mut()
-        .unwrap()
-        .iter_mut()
-        .for_each(|change| drop(change.as_object_mut().unwrap().remove("member_name").unwrap()));
+    for change in changes.as_array_mut().unwrap() {
+        change.as_object_mut().unwrap().retain(|field, _| !["member_name", "between"].contains(&field.as_str()));
+    }
     assert_eq!(changes, pinned_json("changes.json")["changes"]);
     let told: Vec<_> = hook.requests().iter().map(|request| request.json()).collect();
     let told: Vec<_> = told.iter().map(|body| (&body["type"], &body["data"]["id"])).collect();

@@ -1,4 +1,4 @@
-//! A written fix, applied by real Terraform with the real Google provider.
+//! A written fix and adopted grants, applied by real Terraform with the real Google provider.
 
 use std::process::Command;
 use std::sync::{Arc, Mutex};
@@ -22,8 +22,8 @@ provider "google" {
 "#;
 
 /// It gives every policy that is ever set, the first one first.
-fn let_the_policy_be_set(world: &World) -> Arc<Mutex<Vec<Value>>> {
-    let policies = Arc::new(Mutex::new(vec![json!({"etag": "ACAB"})]));
+fn let_the_policy_be_set(world: &World, first: Value) -> Arc<Mutex<Vec<Value>>> {
+    let policies = Arc::new(Mutex::new(vec![json!({"etag": "ACAB", "bindings": first})]));
     let kept = policies.clone();
     world.cloud.intercept(move |request| {
         let mut policies = kept.lock().unwrap();
@@ -34,7 +34,7 @@ fn let_the_policy_be_set(world: &World) -> Arc<Mutex<Vec<Value>>> {
 }
 
 #[track_caller]
-fn terraform(world: &World, workspace: &str, args: &[&str]) {
+fn terraform(world: &World, workspace: &str, args: &[&str]) -> String {
     let url = &world.cloud.server.url;
     let mut command = Command::new("terraform");
     command.args(args).current_dir(world.path(workspace)).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
@@ -43,27 +43,49 @@ fn terraform(world: &World, workspace: &str, args: &[&str]) {
     command.env("GOOGLE_RESOURCE_MANAGER_CUSTOM_ENDPOINT", format!("{url}/cloudresourcemanager/v1/"));
     let run = World::finish(command);
     assert_eq!(run.code, 0, "{args:?} in {workspace}: {run:?}");
+    run.out
+}
+
+fn providers() -> Option<String> {
+    let providers = std::env::var("FLAPWATCH_TEST_PROVIDERS").ok().filter(|_| installed("terraform"));
+    if providers.is_none() {
+        skip("FLAPWATCH_TEST_PROVIDERS names no folder of providers");
+    }
+    providers
 }
 
 #[test]
 fn terraform_applies_what_was_written_and_nobody_loses_access() {
-    let Some(providers) = std::env::var_os("FLAPWATCH_TEST_PROVIDERS").filter(|_| installed("terraform")) else {
-        return skip("FLAPWATCH_TEST_PROVIDERS names no folder of providers");
-    };
+    let Some(providers) = providers() else { return };
     let world = World::new().with_modules();
-    let policies = let_the_policy_be_set(&world);
+    let policies = let_the_policy_be_set(&world, json!([]));
     for (workspace, code) in [("base", call("iam", INPUTS)), ("app", APP.into())] {
         world.write(&format!("{workspace}/main.tf"), code);
         world.write(&format!("{workspace}/provider.tf"), PROVIDER);
-        terraform(&world, workspace, &["init", "-plugin-dir", providers.to_str().unwrap()]);
+        terraform(&world, workspace, &["init", "-plugin-dir", &providers]);
         terraform(&world, workspace, &["apply", "-auto-approve"]);
     }
     let before_the_fix = policies.lock().unwrap().len() - 1;
     assert_eq!(world.fix(&["--write"]).code, 0);
     for args in [&["fmt", "-check"][..], &["apply", "-auto-approve"], &["plan", "-detailed-exitcode"]] {
-        ["base", "app"].into_iter().for_each(|workspace| terraform(&world, workspace, args));
+        ["base", "app"].into_iter().for_each(|workspace| drop(terraform(&world, workspace, args)));
     }
     let policies = policies.lock().unwrap()[before_the_fix..].to_vec();
     assert!(policies.iter().map(Value::to_string).all(|policy| policy.contains(KIM) && policy.contains(OPS)));
     assert_eq!(world.kinds(), [""; 0]);
+}
+
+#[test]
+fn terraform_imports_what_was_adopted_and_changes_nothing() {
+    let Some(providers) = providers() else { return };
+    let mut world = World::new();
+    world.gcp = "projects = ['myproject']".into();
+    let policies = let_the_policy_be_set(&world, crate::adopt::strangers());
+    world.write("app/main.tf", world.run(&["adopt"]).out.trim_end().to_owned() + "\n");
+    world.write("app/provider.tf", PROVIDER);
+    terraform(&world, "app", &["init", "-plugin-dir", &providers]);
+    terraform(&world, "app", &["fmt", "-check"]);
+    let applied = terraform(&world, "app", &["apply", "-auto-approve", "-no-color"]);
+    assert!(applied.contains("6 imported, 0 added, 0 changed, 0 destroyed"), "{applied}");
+    assert_eq!((world.kinds().len(), policies.lock().unwrap().len()), (0, 1));
 }

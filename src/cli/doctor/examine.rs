@@ -8,7 +8,7 @@ use crate::backend::{self, Backends, CodeCache, Fetched, Found, RootModule};
 use crate::clock;
 use crate::cloud::{Access, DIALECTS, Diagnosis, Reader, Readers, dialect_of, reader_of};
 use crate::config::Config;
-use crate::model::{Scope, counted};
+use crate::model::{OptionalRead, Scope, counted};
 use crate::net::{Failure, Http};
 use crate::terraform::{Fallback, parse_state};
 
@@ -40,14 +40,21 @@ pub struct Doctor<'a> {
 impl Doctor<'_> {
     pub async fn examine(&mut self) {
         let mut scopes: BTreeSet<_> = self.config.listed_scopes().into_iter().collect();
-        self.states(&mut scopes).await;
+        let mut held = BTreeSet::new();
+        self.states(&mut scopes, &mut held).await;
         for reader in self.readers.into_iter().flat_map(Readers::all) {
             self.discovery(reader, &mut scopes).await;
         }
         for reader in self.readers.into_iter().flat_map(Readers::all) {
             self.scopes(reader, &scopes).await;
+            for scope in
+                sample(&held.difference(&scopes).filter(|scope| reader.dialect().has_scope(scope)).cloned().collect())
+            {
+                self.policy(reader, scope, Some(OptionalRead::of_held_objects())).await;
+            }
         }
         self.destinations().await;
+        self.ignores();
     }
 
     fn note(&mut self, what: String, result: Result<String, Failure>, remedy: impl FnOnce(&Failure) -> Option<String>) {
@@ -72,7 +79,8 @@ impl Doctor<'_> {
         });
     }
 
-    async fn states(&mut self, scopes: &mut BTreeSet<Scope>) {
+    /// Gathers the scopes on which the states grant something, and those whose objects they hold.
+    async fn states(&mut self, scopes: &mut BTreeSet<Scope>, held: &mut BTreeSet<Scope>) {
         let (backends, code_cache) = (Backends::new(&self.config.backends(), self.http), CodeCache::default());
         for entry in &self.config.states {
             let search = backends.search(entry).await;
@@ -83,7 +91,7 @@ impl Doctor<'_> {
                 });
             }
             for found in search.map(|search| search.found).unwrap_or_default() {
-                let read = self.read_state(&backends, &found, scopes).await;
+                let read = self.read_state(&backends, &found, scopes, held).await;
                 let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
                 self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
                 if let Some(root) = &found.source {
@@ -101,6 +109,7 @@ impl Doctor<'_> {
         backends: &Backends,
         found: &Found,
         scopes: &mut BTreeSet<Scope>,
+        held: &mut BTreeSet<Scope>,
     ) -> Result<String, Failure> {
         let bytes = match backends.fetch(&found.place, None).await? {
             Fetched::State { bytes, .. } if !(bytes.is_empty() && found.place.is_remote()) => bytes,
@@ -119,6 +128,7 @@ impl Doctor<'_> {
         }
         let claims = counted(snapshot.claims.values().map(Vec::len).sum(), "claim");
         scopes.extend(snapshot.claims.into_keys());
+        held.extend(snapshot.holdings.into_keys());
         let odd = snapshot.odd.first().map(|first| format!("; `scan` says why {first} cannot be understood"));
         Ok(format!("{claims}, serial {}{}", snapshot.serial, odd.unwrap_or_default()))
     }
@@ -137,7 +147,9 @@ impl Doctor<'_> {
             scopes.iter().filter(|scope| cloud.dialect().has_scope(scope)).filter_map(reader_of).collect();
         let (sample, mut readable) = (sample(&readers), Vec::new());
         for reader in &sample {
-            if self.policy(cloud, reader).await {
+            let optional =
+                cloud.dialect().optional_read(reader).filter(|_| !cloud.table().listed_scopes().contains(reader));
+            if self.policy(cloud, reader, optional).await {
                 readable.push(*reader);
             }
         }
@@ -162,14 +174,14 @@ impl Doctor<'_> {
     }
 
     /// Says whether it could be read.
-    async fn policy(&mut self, cloud: &dyn Reader, reader: &Scope) -> bool {
+    async fn policy(&mut self, cloud: &dyn Reader, reader: &Scope, optional: Option<OptionalRead>) -> bool {
         let read = cloud.read(reader).await.and_then(|reading| {
             let policies = reading.policies.ok_or(Failure::lasting("HTTP 404: it does not exist"))?;
             Ok(counted(policies.iter().map(|(_, policy)| policy.grants.len()).sum(), "grant"))
         });
         let (what, is_readable) = (format!("scope {reader}"), read.is_ok());
         let remedy = |failure: &Failure| cloud.remedy(Access::Policy(reader), failure);
-        match cloud.dialect().optional_read(reader).filter(|_| !cloud.table().listed_scopes().contains(reader)) {
+        match optional {
             Some(optional) => {
                 let advice = format!("this read needs {}", optional.needs);
                 self.note_extra(what, read.map_err(|failure| failure.advise(&advice)), remedy);
@@ -177,6 +189,21 @@ impl Doctor<'_> {
             None => self.note(what, read, remedy),
         }
         is_readable
+    }
+
+    fn ignores(&mut self) {
+        for (number, _) in (1..).zip(&self.config.ignores).filter(|(_, ignore)| ignore.matcher.hides_strangers()) {
+            (self.tell)(Check {
+                what: format!("ignore {number}"),
+                outcome: Outcome::Warning(
+                    "it names no one member, so it also hides a grant to a stranger tomorrow".into(),
+                ),
+                remedy: Some(
+                    "flapwatch adopt --format ignore prints an exact entry for each grant; take this one out first"
+                        .into(),
+                ),
+            });
+        }
     }
 
     async fn destinations(&mut self) {

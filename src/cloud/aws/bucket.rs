@@ -11,8 +11,19 @@ use crate::net::Failure;
 use crate::sync::lock;
 
 impl Aws {
-    /// Only the account that owns a bucket may read its policy, and only in the bucket's region.
     pub async fn read_bucket(&self, scope: &Scope, bucket: Arn<'_>) -> Result<Reading, Failure> {
+        let (at, member) = (clock::now(), Member::from_canonical(bucket.name()));
+        let policy = match self.bucket_policy(scope, bucket).await {
+            Err(failure) if failure.has_code("NoSuchBucket") => return Ok(Reading::new(at, None)),
+            json => {
+                json?.iter().map(|json| with_document(Role::new(POLICY), &member, from_aws(json))).collect::<Policy>()
+            }
+        };
+        Ok(Reading::new(at, Some(vec![(scope.clone(), policy)])))
+    }
+
+    /// Only the account that owns a bucket may read its policy, and only in the bucket's region.
+    pub async fn bucket_policy(&self, scope: &Scope, bucket: Arn<'_>) -> Result<Option<String>, Failure> {
         let home = lock(&self.bucket_homes).get(scope).map(|home| account_scope(bucket.partition, home.as_str()));
         let identity = match home {
             Some(account) => self.identity_in(&account).await?,
@@ -20,24 +31,17 @@ impl Aws {
         };
         let own = Some(self.session().await.region.as_str()).filter(|own| partition_of_region(own) == bucket.partition);
         for _ in 0..2 {
-            let (at, known) = (clock::now(), lock(&self.bucket_regions).get(scope).cloned());
+            let known = lock(&self.bucket_regions).get(scope).cloned();
             let region = known.as_deref().or(own).unwrap_or(global_region(bucket.partition));
-            let policy = match self.call(identity.as_deref(), "s3", region).await.get(bucket.resource, "policy").await {
-                Ok(Answer::Moved(region)) => {
-                    lock(&self.bucket_regions).insert(scope.clone(), region);
-                    continue;
-                }
+            match self.call(identity.as_deref(), "s3", region).await.get(bucket.resource, "policy").await {
+                Ok(Answer::Moved(region)) => drop(lock(&self.bucket_regions).insert(scope.clone(), region)),
                 Ok(Answer::Body(json)) if json.trim_ascii_start().starts_with(b"{") => {
-                    let (member, document) =
-                        (Member::from_canonical(bucket.name()), from_aws(&String::from_utf8_lossy(&json)));
-                    Some(Policy::from_iter([with_document(Role::new(POLICY), &member, document)]))
+                    return Ok(Some(String::from_utf8_lossy(&json).into_owned()));
                 }
                 Ok(Answer::Body(_)) => return Err(Failure::lasting("the answer is not a policy")),
-                Err(failure) if failure.has_code("NoSuchBucketPolicy") => Some(Policy::default()),
-                Err(failure) if failure.has_code("NoSuchBucket") => None,
+                Err(failure) if failure.has_code("NoSuchBucketPolicy") => return Ok(None),
                 Err(failure) => return Err(failure),
-            };
-            return Ok(Reading::new(at, policy.map(|policy| vec![(scope.clone(), policy)])));
+            }
         }
         Err(Failure::lasting("S3 keeps pointing to another region"))
     }

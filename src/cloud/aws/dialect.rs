@@ -1,11 +1,13 @@
 //! AWS's names and habits, as the rules ask about them.
 
 use super::document::Document;
-use super::names::{Arn, COMMERCIAL, INLINE, MANAGED, POLICY, TRUST, account_scope, bucket_scope, is_account_id};
+use super::names::{
+    Arn, COMMERCIAL, INLINE, MANAGED, POLICY, Principal, TRUST, account_scope, bucket_scope, is_account_id,
+};
 use super::provider::AwsProvider;
 use crate::model::{
-    Actor, ActorType, Client, Condition, Dialect, Grant, GrantTraits, Homeless, Label, OptionalRead, Provider, Role,
-    Scope, Terms,
+    Actor, ActorType, Client, Condition, Dialect, Grant, GrantTraits, Homeless, Label, Member, OptionalRead, Provider,
+    Role, Scope, Terms,
 };
 
 const ADMIN_POLICIES: [&str; 2] = [":iam::aws:policy/AdministratorAccess", ":iam::aws:policy/IAMFullAccess"];
@@ -75,6 +77,11 @@ impl Dialect for AwsDialect {
         Some(texts.filter(|text| !is_keyword(text)).chain(accounts).collect())
     }
 
+    fn parse_member(&self, text: &str) -> Option<Member> {
+        let arn = Arn::parse(text)?;
+        Some(arn.resource.split_once('/')?.0.parse::<Principal>().ok()?.named(arn.name()))
+    }
+
     fn role_name<'a>(&self, role: &'a Role) -> Option<&'a str> {
         Arn::parse(role.as_str()).map(|arn| arn.name())
     }
@@ -111,6 +118,7 @@ impl Dialect for AwsDialect {
         let may_be_public = grant.document().filter(|document| document.expression.contains(r#""AWS":["*""#));
         GrantTraits {
             is_admin: ADMIN_POLICIES.iter().any(|policy| grant.role.as_str().ends_with(policy)),
+            is_default_account: grant.member.as_str() == "role/OrganizationAccountAccessRole",
             is_public: may_be_public.and_then(Document::of).is_some_and(|document| document.is_public()),
             ..GrantTraits::default()
         }

@@ -1,5 +1,6 @@
 //! Policy documents in canonical form, so that two that mean the same are equal.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -193,10 +194,14 @@ pub fn canonical(json: &str) -> Option<Arc<Condition>> {
     serde_json::from_str::<Document>(json).ok()?.into_condition().map(Arc::new)
 }
 
-/// For one that AWS holds. IAM answers with it percent-encoded. One that is not understood is still told from others.
+/// IAM answers with a document percent-encoded.
+pub fn decoded(text: &str) -> Cow<'_, str> {
+    if text.trim_start().starts_with('{') { text.into() } else { percent_decode_str(text).decode_utf8_lossy() }
+}
+
+/// For one that AWS holds. One that is not understood is still told from others.
 pub fn from_aws(text: &str) -> Arc<Condition> {
-    let json =
-        if text.trim_start().starts_with('{') { text.into() } else { percent_decode_str(text).decode_utf8_lossy() };
+    let json = decoded(text);
     canonical(&json).unwrap_or_else(|| Arc::new(Condition::document(format!("{HIDDEN}{})", digest(&json)))))
 }
 

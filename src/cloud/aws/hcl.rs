@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
 use super::document::{Document, is_whole};
 use super::names::{INLINE, MANAGED, Principal};
 use super::types::AwsType;
@@ -66,13 +68,17 @@ fn holder_argument((principal, name): (Principal, &str)) -> (&'static str, Strin
     (principal.into(), quoted(name))
 }
 
-/// JSON is HCL too, once its texts cannot be taken for templates.
 fn encoded(document: &Condition) -> Option<String> {
-    let json = serde_json::to_string_pretty(&Document::of(document).filter(|_| is_whole(document))?).ok()?;
+    as_argument(&Document::of(document).filter(|_| is_whole(document))?)
+}
+
+/// JSON is HCL too, once its texts cannot be taken for templates.
+pub fn as_argument(document: &impl Serialize) -> Option<String> {
+    let json = serde_json::to_string_pretty(document).ok()?;
     let hcl = json.replace("${", "$${").replace("%{", "%%{").replace("\": ", "\" : ");
     // A text with a quote in it, or with an escape that HCL lacks, is safe only as one string.
     Some(if json.contains('\\') {
-        quoted(&document.expression)
+        quoted(&serde_json::to_string(document).ok()?)
     } else {
         format!("jsonencode({})", hcl.replace('\n', "\n  "))
     })

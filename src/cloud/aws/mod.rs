@@ -1,5 +1,6 @@
 //! AWS. `dialect` and `provider` are pure, and so is all that they use; the rest calls IAM, STS, S3 and CloudTrail.
 
+mod adopt;
 mod auth;
 mod bucket;
 mod call;
@@ -7,6 +8,7 @@ mod claims;
 mod client;
 mod clue;
 mod config;
+mod details;
 mod dialect;
 mod doctor;
 mod document;
@@ -31,7 +33,7 @@ use names::Arn;
 
 use super::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Dialect, FailureKind, Home, Scope, Time};
+use crate::model::{Adoption, Dialect, FailureKind, Grant, Home, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
 use crate::sync::lock;
@@ -84,6 +86,10 @@ impl Reader for Aws {
 
     fn learn_home(&self, bucket: &Scope, home: &Home) {
         lock(&self.bucket_homes).insert(bucket.clone(), home.clone());
+    }
+
+    async fn adoptions(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {
+        self.adopt(scope, grants).await
     }
 
     fn remedy(&self, access: Access, failure: &Failure) -> Option<String> {

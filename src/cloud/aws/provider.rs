@@ -60,6 +60,10 @@ impl Provider for AwsProvider {
         Object { place: member.as_ref().map(ToString::to_string), holder: account.zip(member), ..Object::default() }
     }
 
+    fn watched_object(&self, resource: &Attributes) -> Option<Scope> {
+        (AwsType::of(resource.r#type)? == AwsType::Parent(Service::S3)).then(|| self.object(resource).scope)?
+    }
+
     /// Creating most things twice fails. For these it succeeds, and the id is the same only for the same object.
     fn must_not_be_shared(&self, r#type: &str) -> bool {
         matches!(AwsType::of(r#type), Some(AwsType::Parent(Service::S3 | Service::Sqs | Service::Sns)))

@@ -1,109 +1,17 @@
-//! An account's live grants, from one pass of `GetAccountAuthorizationDetails`.
+//! An account's live grants.
 
 use std::collections::HashMap;
-use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex};
 
-use serde::Deserialize;
-
 use super::Aws;
-use super::call::{Call, global_region};
+use super::details::{Entity, Page};
 use super::document::from_aws;
 use super::names::{Arn, POLICY, Principal, TRUST, inline_role, membership, policy_member, with_document};
 use crate::clock;
 use crate::cloud::Reading;
-use crate::cloud::reader::SEARCH;
 use crate::model::{Condition, Grant, Platform, Policy, Role, Scope, digest};
-use crate::net::pace::per_minute;
-use crate::net::{self, Failure};
+use crate::net::Failure;
 use crate::sync::lock;
-
-/// AWS publishes no rate for IAM. This is for each account, and Terraform shares it.
-const READS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
-const FIELDS: [(&str, &str); 7] = [
-    ("Action", "GetAccountAuthorizationDetails"),
-    ("Version", "2010-05-08"),
-    ("MaxItems", "1000"),
-    ("Filter.member.1", "Role"),
-    ("Filter.member.2", "User"),
-    ("Filter.member.3", "Group"),
-    ("Filter.member.4", "LocalManagedPolicy"),
-];
-
-#[derive(Deserialize)]
-struct Response {
-    #[serde(rename = "GetAccountAuthorizationDetailsResult")]
-    page: Page,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Page {
-    is_truncated: bool,
-    marker: Option<String>,
-    #[serde(default)]
-    role_detail_list: List<Entity>,
-    #[serde(default)]
-    user_detail_list: List<Entity>,
-    #[serde(default)]
-    group_detail_list: List<Entity>,
-    #[serde(default)]
-    policies: List<ManagedPolicy>,
-}
-
-#[derive(Deserialize)]
-struct List<T> {
-    #[serde(default = "Vec::new")]
-    member: Vec<T>,
-}
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self { member: Vec::new() }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Entity {
-    arn: String,
-    assume_role_policy_document: Option<String>,
-    #[serde(default, alias = "UserPolicyList", alias = "GroupPolicyList")]
-    role_policy_list: List<InlinePolicy>,
-    #[serde(default)]
-    attached_managed_policies: List<Attached>,
-    #[serde(default)]
-    group_list: List<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct InlinePolicy {
-    policy_name: String,
-    policy_document: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Attached {
-    policy_arn: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct ManagedPolicy {
-    arn: String,
-    #[serde(default)]
-    policy_version_list: List<Version>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Version {
-    is_default_version: bool,
-    #[serde(default)]
-    document: String,
-}
 
 /// The grants so far. Thousands of them have the same role or document, which is then held once.
 #[derive(Default)]
@@ -115,30 +23,17 @@ struct Grants {
 
 impl Aws {
     pub async fn read_account(&self, scope: &Scope, account: Arn<'_>) -> Result<Reading, Failure> {
-        let (identity, at) = (self.identity_in(scope).await?, clock::now());
-        let pace = self.paces.of(&format!("iam {}", account.account), per_minute(READS_PER_MINUTE));
-        let call = self.call(identity.as_deref(), "iam", global_region(account.partition)).await;
-        let (call, grants) = (&Call { timeout: SEARCH, pace: Some(&pace), ..call }, &Mutex::new(Grants::default()));
-        let page = |marker: Option<String>| async move {
-            let fields: Vec<_> = FIELDS.into_iter().chain(marker.as_deref().map(|marker| ("Marker", marker))).collect();
-            let mut page = call.form::<Response>(&fields).await?.page;
-            let next = page.is_truncated.then(|| page.marker.take().ok_or(Failure::lasting("the list is cut short")));
-            lock(grants).add(page, account.account)?;
-            Ok((Vec::<()>::new(), next.transpose()?.map(Some)))
-        };
-        net::pages(None, page).await.whole()?;
+        let (at, grants) = (clock::now(), &Mutex::new(Grants::default()));
+        self.list_account(scope, account, &|page| lock(grants).add(&page, account.account)).await?;
         Ok(Reading::new(at, Some(vec![(scope.clone(), std::mem::take(&mut lock(grants).policy))])))
     }
 }
 
 impl Grants {
-    fn add(&mut self, page: Page, account: &str) -> Result<(), Failure> {
-        let lists = [page.role_detail_list, page.user_detail_list, page.group_detail_list];
-        for (principal, list) in Principal::ALL.into_iter().zip(lists) {
-            for entity in &list.member {
-                let arn = Arn::parse(&entity.arn).filter(|arn| arn.account == account);
-                self.add_entity(principal, entity, arn.ok_or(Failure::lasting("the answer is about another account"))?);
-            }
+    fn add(&mut self, page: &Page, account: &str) -> Result<(), Failure> {
+        for (principal, entity) in page.entities() {
+            let arn = Arn::parse(&entity.arn).filter(|arn| arn.account == account);
+            self.add_entity(principal, entity, arn.ok_or(Failure::lasting("the answer is about another account"))?);
         }
         let own = page
             .policies
@@ -146,9 +41,8 @@ impl Grants {
             .iter()
             .filter(|policy| Arn::parse(&policy.arn).is_some_and(|arn| arn.account == account));
         for policy in own {
-            if let Some(version) = policy.policy_version_list.member.iter().find(|version| version.is_default_version) {
-                let grant =
-                    with_document(self.role(POLICY), &policy_member(&policy.arn), self.document(&version.document));
+            if let Some(text) = policy.document() {
+                let grant = with_document(self.role(POLICY), &policy_member(&policy.arn), self.document(text));
                 self.policy.grants.insert(grant);
             }
         }

@@ -3,7 +3,9 @@
 use serde::Deserialize;
 
 use super::names::{group_scope, member};
-use crate::model::{Address, Attributes, Behaviour, Claim, ClaimKind, Grant, Role, Scope, Spelling, Territory};
+use crate::model::{
+    Address, Attributes, Behaviour, Claim, ClaimKind, Grant, NewResource, Role, Scope, Spelling, Territory,
+};
 use crate::terraform::{Fields, provider_argument, quoted, resource_block};
 
 pub const GROUP: &str = "azuread_group";
@@ -64,6 +66,11 @@ pub fn write(address: &Address, like: &Claim, grant: &Grant) -> Option<String> {
         vec![(TARGET, quoted(group)), ("member_object_id", quoted(grant.member.as_str()))],
         "",
     ))
+}
+
+pub fn member_resource(group: &str, grant: &Grant) -> NewResource {
+    let arguments = vec![(TARGET, quoted(group)), ("member_object_id", quoted(grant.member.as_str()))];
+    NewResource::imported(MEMBER, format!("{group}/member/{}", grant.member), arguments)
 }
 
 pub fn import_id(like: &Claim, grant: &Grant) -> Option<String> {

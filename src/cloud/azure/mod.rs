@@ -1,5 +1,6 @@
 //! Azure. `dialect` and `provider` are pure, and so is all that they use; the rest calls Resource Manager and Graph.
 
+mod adopt;
 mod auth;
 mod certificate;
 mod claims;
@@ -37,7 +38,7 @@ pub use names::{grant, scope};
 
 use super::{Access, Diagnosis, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Dialect, Lookup, Member, Role, Scope, Time};
+use crate::model::{Adoption, Dialect, Grant, Lookup, Member, Role, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
 
@@ -89,6 +90,10 @@ impl Reader for Azure {
 
     async fn role_named(&self, scope: &Scope, name: &str) -> Option<Role> {
         self.find_role(scope, name).await
+    }
+
+    async fn adoptions(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {
+        self.adopt(scope, grants).await
     }
 
     fn remedy(&self, access: Access, failure: &Failure) -> Option<String> {

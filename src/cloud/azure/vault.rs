@@ -6,7 +6,8 @@ use serde::Deserialize;
 
 use super::names::{ACCESS_POLICIES, scope};
 use crate::model::{
-    Address, Attributes, Behaviour, Claim, ClaimKind, Grant, InForce, Member, Role, Scope, Spelling, Territory,
+    Address, Attributes, Behaviour, Claim, ClaimKind, Grant, InForce, Member, NewResource, Role, Scope, Spelling,
+    Territory,
 };
 use crate::terraform::{Fields, provider_argument, quoted, resource_block};
 
@@ -41,6 +42,8 @@ const SPELLINGS: [&str; 15] = [
 /// In the provider's names. The API has the lists inside `permissions`.
 #[derive(Deserialize)]
 pub struct Entry {
+    #[serde(alias = "tenantId")]
+    tenant_id: Option<String>,
     #[serde(alias = "objectId")]
     object_id: Option<String>,
     #[serde(alias = "applicationId")]
@@ -76,6 +79,24 @@ impl Entry {
             list.iter().flatten().flatten().map(move |name| Role::new(&format!("{kind}/{}", name.to_lowercase())))
         });
         roles.filter_map(|role| Some(Grant { role, condition: None, member: self.holder()? })).collect()
+    }
+
+    /// The resource that takes the entry over as it is. The provider minds the order of its permissions.
+    pub fn as_resource(&self, vault_id: &str) -> NewResource {
+        let ids =
+            [("tenant_id", &self.tenant_id), ("object_id", &self.object_id), ("application_id", &self.application_id)];
+        let ids = ids.into_iter().filter_map(|(name, id)| Some((name, id.as_deref().filter(|id| !id.is_empty())?)));
+        let mut arguments = vec![("key_vault_id", quoted(vault_id))];
+        arguments.extend(ids.clone().map(|(name, id)| (name, quoted(id))));
+        let Permissions { certificates, keys, secrets, storage } = self.permissions.as_ref().unwrap_or(&self.lists);
+        for ((_, list), names) in KINDS.into_iter().zip([certificates, keys, secrets, storage]) {
+            arguments.extend(
+                permission_list(names.iter().flatten().flatten().map(String::as_str)).map(|names| (list, names)),
+            );
+        }
+        let holder =
+            Vec::from_iter(ids.filter(|(name, _)| *name != "tenant_id").map(|(_, id)| id)).join("/applicationId/");
+        NewResource::imported(ENTRY, format!("{vault_id}/objectId/{holder}"), arguments)
     }
 }
 
@@ -115,10 +136,15 @@ pub fn write(address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Opti
     );
     for (kind, list) in KINDS {
         let names = grants.iter().filter_map(|grant| grant.role.as_str().strip_prefix(kind)?.strip_prefix('/'));
-        let names: Vec<_> = names.map(|name| quoted(&spelled(name))).collect();
-        arguments.extend((!names.is_empty()).then(|| (list, format!("[{}]", names.join(", ")))));
+        arguments.extend(permission_list(names).map(|names| (list, names)));
     }
     Some(resource_block(address, like, arguments, ""))
+}
+
+/// None if it would be empty.
+fn permission_list<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    let names: Vec<_> = names.map(|name| quoted(&spelled(&name.to_lowercase()))).collect();
+    (!names.is_empty()).then(|| format!("[{}]", names.join(", ")))
 }
 
 fn spelled(permission: &str) -> String {

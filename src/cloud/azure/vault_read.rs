@@ -11,24 +11,31 @@ use crate::model::{FailureKind, Policy, Scope};
 use crate::net::Failure;
 
 #[derive(Deserialize)]
-struct Vault {
-    properties: Properties,
+pub struct Vault {
+    /// In Azure's own letter case.
+    #[serde(default)]
+    pub id: String,
+    pub properties: Properties,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Properties {
+pub struct Properties {
     enable_rbac_authorization: Option<bool>,
-    access_policies: Option<Vec<Entry>>,
+    pub access_policies: Option<Vec<Entry>>,
 }
 
 impl Azure {
-    pub async fn read_vault(&self, scope: &Scope, vault: &str) -> Result<Reading, Failure> {
+    pub async fn get_vault(&self, vault: &str) -> Result<Vault, Failure> {
         let (parent, name) = vault.rsplit_once('/').unwrap_or_default();
-        let (at, url) = (clock::now(), self.url(parent, name, &[("api-version", "2026-02-01")])?);
+        self.get(BRIEF, &self.url(parent, name, &[("api-version", "2026-02-01")])?).await
+    }
+
+    pub async fn read_vault(&self, scope: &Scope, vault: &str) -> Result<Reading, Failure> {
+        let at = clock::now();
         let is_gone =
             |failure: &Failure| ["ResourceNotFound", "ResourceGroupNotFound"].iter().any(|code| failure.has_code(code));
-        let Properties { enable_rbac_authorization, access_policies } = match self.get::<Vault>(BRIEF, &url).await {
+        let Properties { enable_rbac_authorization, access_policies } = match self.get_vault(vault).await {
             Err(failure) if failure.kind == FailureKind::Gone && !is_gone(&failure) => {
                 return Err(Failure { kind: FailureKind::Invalid, ..failure });
             }

@@ -106,6 +106,8 @@ impl Dialect for GoogleDialect {
             is_default: member::is_bucket_default(&grant.member)
                 || dataset::DEFAULT_GROUPS.contains(&grant.member.as_str())
                 || audit_config::service_of(grant).is_some(),
+            is_default_account: member::is_default_account(&grant.member),
+            is_person: r#type == Some("user"),
             is_public: matches!(grant.member.as_str(), "allUsers" | "allAuthenticatedUsers"),
             is_admin: matches!(grant.role.as_str(), "roles/owner" | "roles/admin"),
             deleted: member::deleted(&grant.member),

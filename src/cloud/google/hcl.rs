@@ -36,7 +36,7 @@ pub fn write(address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Opti
     Some(resource_block(address, like, arguments, &first.condition.as_deref().map(condition_block).unwrap_or_default()))
 }
 
-fn condition_block(Condition { title, description, expression, .. }: &Condition) -> String {
+pub fn condition_block(Condition { title, description, expression, .. }: &Condition) -> String {
     let texts = [("title", title), ("description", description), ("expression", expression)];
     let texts: Vec<_> =
         texts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| (name, quoted(text))).collect();

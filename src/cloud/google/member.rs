@@ -84,6 +84,12 @@ pub fn is_bucket_default(member: &Member) -> bool {
     ["projectOwner:", "projectEditor:", "projectViewer:"].iter().any(|prefix| member.as_str().starts_with(prefix))
 }
 
+/// The account that Compute Engine or App Engine runs as unless told otherwise.
+pub fn is_default_account(member: &Member) -> bool {
+    let endings = ["-compute@developer.gserviceaccount.com", "@appspot.gserviceaccount.com"];
+    endings.iter().any(|ending| member.as_str().ends_with(ending))
+}
+
 /// One of Google's service agents. Anyone can name an account `service-123`, so its home decides.
 pub fn is_agent(member: &Member) -> bool {
     let number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());

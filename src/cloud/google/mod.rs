@@ -1,6 +1,7 @@
 //! Google Cloud. `dialect` and `provider` are pure, and so is all that they use; the rest calls Google's JSON APIs.
 
 mod acl;
+mod adopt;
 mod audit_config;
 mod auth;
 mod binding;
@@ -39,7 +40,7 @@ pub use scope::project_scope;
 
 use super::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Dialect, Scope, Time};
+use crate::model::{Adoption, Dialect, Grant, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
 
@@ -84,6 +85,10 @@ impl Reader for Google {
 
     async fn resolve_alias(&self, number: &str) -> Result<String, Failure> {
         self.project_id(number).await
+    }
+
+    async fn adoptions(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {
+        self.adopt(scope, grants).await
     }
 
     fn remedy(&self, access: Access, failure: &Failure) -> Option<String> {

@@ -9,6 +9,16 @@ use crate::model::{Account, Attributes, Member, Object, Scope};
 use crate::terraform::Fields;
 
 const SERVICE_ACCOUNT: &str = "google_service_account";
+/// A grant on one of these opens data or an identity, so each is watched as soon as a state holds it.
+pub const WATCHED: [&str; 7] = [
+    "google_project",
+    "google_folder",
+    "google_storage_bucket",
+    "google_bigquery_dataset",
+    "google_secret_manager_secret",
+    "google_secret_manager_regional_secret",
+    SERVICE_ACCOUNT,
+];
 
 #[derive(Deserialize)]
 struct ServiceConfig {

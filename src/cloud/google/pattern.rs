@@ -50,6 +50,12 @@ impl NamePattern {
         segments.collect::<Vec<_>>().join("/")
     }
 
+    /// The start of a full name, up to and with the part of this index.
+    pub fn name_up_to(&self, index: usize, parts: &[&str]) -> String {
+        let ends = self.0.iter().enumerate().filter(|(_, segment)| segment.part.is_some()).map(|(at, _)| at + 1);
+        Self(self.0[..ends.take(index + 1).last().unwrap_or(0)].to_vec()).full_name(parts)
+    }
+
     /// For a name that is exactly of this form.
     pub fn parts_of<'a>(&self, full_name: &'a str) -> Option<Vec<&'a str>> {
         match_segments(&self.0, full_name)

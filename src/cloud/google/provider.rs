@@ -54,6 +54,10 @@ impl Provider for GoogleProvider {
         object::object(resource)
     }
 
+    fn watched_object(&self, resource: &Attributes) -> Option<Scope> {
+        object::WATCHED.contains(&resource.r#type).then(|| object::object(resource).scope)?
+    }
+
     fn account(&self, resource: &Attributes) -> Option<Account> {
         object::account(resource)
     }

@@ -5,4 +5,5 @@ pub mod documents;
 pub mod lists;
 pub mod removal;
 pub mod sides;
+pub mod stranger;
 pub mod view;

@@ -6,11 +6,11 @@ use std::time::Duration;
 use crate::detect::{Facts, Live, Settings};
 use crate::history::StateHistory;
 use crate::model::{
-    Action, ActorType, Change, Claim, Deleted, Dialect, Grant, GrantObject, GrantTraits, Member, MemberName, Platform,
-    Resource, Role, StateName, Territory, Time, Trail,
+    Action, ActorType, Change, Claim, Deleted, Dialect, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion,
+    Platform, Resource, Role, StateName, Territory, Time, Trail,
 };
 
-const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
+pub const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
 
 /// A claim, with the state that makes it.
 #[derive(Clone, Copy)]
@@ -118,6 +118,7 @@ impl<'a> View<'a> {
                 .deleted
                 .or_else(|| is_deleted.then(|| Deleted { member: grant.member.clone(), unique_id: None })),
             is_default: traits.is_default || platform == Some(&Platform::Provisioned),
+            is_person: traits.is_person || self.who(grant).member_type.as_deref() == Some("user"),
             ..traits
         }
     }
@@ -245,6 +246,15 @@ impl<'a> View<'a> {
 
     pub fn last_add(&self, grant: &Grant) -> Option<&'a Change> {
         self.changes(grant).iter().copied().rfind(|change| change.action == Action::Added)
+    }
+
+    /// The newest such change. A removal that still stands comes before any other. A plan's changes have no occasion.
+    pub fn last_occasion(&self, grants: &BTreeSet<&Grant>, action: Action) -> Option<Occasion> {
+        let lasts =
+            grants.iter().filter_map(|grant| self.changes(grant).iter().rfind(|change| change.action == action));
+        let stands = |change: &Change| action == Action::Removed && self.present(&change.grant) == Some(false);
+        let last = lasts.max_by_key(|change| (stands(change), change.at)).filter(|_| !self.is_plan())?;
+        Some(last.occasion(&self.facts.names, self.dialect))
     }
 
     /// The last good read, unless the scope has gone since.

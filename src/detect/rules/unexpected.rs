@@ -2,7 +2,8 @@
 
 use super::Explanation;
 use crate::detect::draft::{Mark, Words, side};
-use crate::detect::{Draft, View, advice, phrase};
+use crate::detect::evidence::stranger::{has_appeared, is_left_out};
+use crate::detect::{Draft, Memory, View, advice, phrase};
 use crate::model::{Kind, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
@@ -27,14 +28,16 @@ resource "google_project_iam_binding" "viewers" {
 "#,
 };
 
-pub fn marks(view: &View) -> Vec<Mark> {
-    let sure = view.is_current() && view.all_states_readable();
+pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let marks = view.live_grants().filter(|grant| !view.is_declared(grant)).filter_map(|grant| {
-        let resources = side(&view.removers(grant), Side::Removes);
-        (!resources.is_empty()).then(|| Mark {
+        let resources = Some(side(&view.removers(grant), Side::Removes)).filter(|owners| !owners.is_empty())?;
+        // It would be high with no owner around it, and the next apply may be weeks away.
+        let is_alarming =
+            view.traits(grant).is_alarming() && !is_left_out(view, grant) && has_appeared(view, grant, earlier, memory);
+        Some(Mark {
             resources,
-            sure,
-            ..Mark::new(Kind::Unexpected, Severity::Medium, grant)
+            sure: view.is_current() && (is_alarming || view.all_states_readable()),
+            ..Mark::new(Kind::Unexpected, if is_alarming { Severity::High } else { Severity::Medium }, grant)
         })
     });
     marks.collect()

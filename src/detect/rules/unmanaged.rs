@@ -1,20 +1,24 @@
 //! The `unmanaged` rule.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::Explanation;
 use crate::detect::draft::{Mark, Words};
 use crate::detect::evidence::lists::may_be_declared;
-use crate::detect::{Draft, Key, Memory, View, phrase};
-use crate::model::{Cause, Grant, Kind, Severity};
+use crate::detect::evidence::stranger::{has_appeared, is_left_out};
+use crate::detect::phrase::Subject;
+use crate::detect::{Draft, Key, Memory, View, brief, phrase};
+use crate::model::{Cause, Grant, GrantTraits, Kind, Severity, counted};
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "A grant is live, and no watched state declares it. The cloud's own agents, its default members and \
            just-in-time grants are left out.",
     why: "Nobody reviewed it, and nothing will remove it. What was there at the first read is one low finding a \
-          scope; a grant that appears later is one of its own.",
+          scope. A public grant is a finding of its own, and so is one that appears later, or an owner that came \
+          and went between two reads.",
     example: "A contractor is made an owner in the console.",
-    action: "Revoke it, declare it, watch the state that declares it, or add an `[[ignore]]` with the reason.",
+    action: "Revoke it, or watch the state that declares it. `flapwatch adopt` prints the Terraform that imports it, \
+             or an exact `[[ignore]]`.",
     bad: r#"
 # Kim was given this role in the console too, and no block says so.
 resource "google_project_iam_member" "ops" {
@@ -47,12 +51,12 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     // A refresh copies a stranger into an undecided list too, and that makes it no less of one.
     let is_a_guess = |grant: &Grant| may_be_declared(view, grant) && !earlier.appeared.contains(grant);
     for grant in undeclared.filter(|grant| !is_left_out(view, grant) && !is_a_guess(grant)) {
-        let (key, cause, severity) = if has_appeared(view, grant, earlier) {
-            memory.appeared.insert(grant.clone());
-            let traits = view.traits(grant);
-            let alarming = traits.is_public || traits.is_admin;
-            let severity = if alarming { Severity::High } else { Severity::Medium };
+        let traits = view.traits(grant);
+        let (key, cause, severity) = if has_appeared(view, grant, earlier, memory) {
+            let severity = if traits.is_alarming() { Severity::High } else { Severity::Medium };
             (Key::Appeared(grant.clone()), Some(Cause::Appeared), severity)
+        } else if traits.is_public {
+            (Key::role(Kind::Unmanaged, grant), None, Severity::Medium)
         } else {
             (Key::Scope(Kind::Unmanaged), None, Severity::Low)
         };
@@ -69,31 +73,54 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     marks
 }
 
-fn is_left_out(view: &View, grant: &Grant) -> bool {
-    let traits = view.traits(grant);
-    traits.is_agent || traits.is_default || view.is_just_in_time(grant)
-}
-
-fn has_appeared(view: &View, grant: &Grant, earlier: &Memory) -> bool {
-    let Some(add) = view.last_add(grant) else { return earlier.appeared.contains(grant) };
-    // A grant that Terraform made and then forgot is no surprise.
-    let declared = view.facts.states.iter().any(|state| state.around(add).any(|claim| claim.declares(grant)));
-    !declared && view.live().is_some_and(|live| add.bounds().1 > live.baseline)
-}
-
 pub fn words(view: &View, draft: &Draft) -> Words {
+    if draft.cause() == Some(Cause::Brief) {
+        return brief::words(view, draft);
+    }
     let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
     let summary = match draft.grants().len() {
         _ if draft.cause().is_some() => format!("{members} was granted {access}, and no watched state declares it"),
-        1 => format!("{members} holds {access}, and no watched state declares it"),
-        count => format!("{count} grants on {} are declared in no watched state", view.short_scope()),
+        count @ 2.. if draft.key == Key::Scope(Kind::Unmanaged) => {
+            let owners = holders(view, draft, |traits| traits.is_admin);
+            let among = match owners.len() {
+                0 => String::new(),
+                owned => format!(", with {} among them: {}", counted(owned, "owner"), phrase::list(owners, "owners")),
+            };
+            format!("{count} grants on {} are declared in no watched state{among}", view.short_scope())
+        }
+        _ => format!("{} {access}, and no watched state declares it", members.does("holds", "hold")),
     };
-    let fix = "Revoke what is not wanted. Declare the rest in Terraform, watch the state that does, or add an \
-               `[[ignore]]` with the reason.";
+    let fix = advice(view, draft);
     let undecided = draft.grants().into_iter().filter_map(|grant| view.undecided_until(grant)).max().map(|until| {
         format!(
             "It may be a just-in-time activation that the cloud has not listed yet, so no alert is sent before {until}."
         )
     });
     Words { caveat: undecided.or_else(|| phrase::blind_caveat(view)), ..Words::new(summary, fix) }
+}
+
+fn holders(view: &View, draft: &Draft, is_it: fn(&GrantTraits) -> bool) -> BTreeSet<String> {
+    let grants = draft.grants().into_iter().filter(|grant| is_it(&view.traits(grant)));
+    grants.map(|grant| phrase::member(view, grant)).collect()
+}
+
+fn advice(view: &View, draft: &Draft) -> String {
+    let mut sentences = vec![
+        "Revoke what is not wanted, and have `flapwatch adopt` print the Terraform that imports the rest.".to_owned(),
+        "With `--format ignore` it prints exact `[[ignore]]` entries instead.".to_owned(),
+    ];
+    let accounts = holders(view, draft, |traits| traits.is_default_account);
+    if !accounts.is_empty() {
+        let accounts = Subject::of(accounts, "accounts").does("is a default account", "are default accounts");
+        sentences.push(format!(
+            "{accounts} of {}: find out what runs on that access before you revoke it.",
+            view.dialect.terms().cloud
+        ));
+    }
+    let people = holders(view, draft, |traits| traits.is_person);
+    if !people.is_empty() {
+        let people = Subject::of(people, "people").does("is a person", "are people");
+        sentences.push(format!("{people}: ask whether the access is still needed."));
+    }
+    sentences.join(" ")
 }

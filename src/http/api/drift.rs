@@ -4,15 +4,19 @@ use axum::Json;
 use axum::extract::State;
 use axum::extract::rejection::JsonRejection;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::openapi::DriftParams;
 use crate::clock;
-use crate::http::{App, Id, Params, Problem};
-use crate::model::{Matcher, Mute, Status, Time};
+use crate::cloud::DIALECTS;
+use crate::http::{App, CSV, Id, Params, Problem};
+use crate::model::{Candidate, Finding, Mute, Status, Time};
 use crate::pipeline::Refusal;
-use crate::query::{self, Detail, Report};
+use crate::query::{self, Detail, Report, Selection};
+use crate::report::findings_csv;
 
 const LONGEST_MUTE: std::time::Duration = std::time::Duration::from_hours(366 * 24);
 
@@ -23,11 +27,19 @@ const LONGEST_MUTE: std::time::Duration = std::time::Duration::from_hours(366 * 
     params(DriftParams),
     responses((status = 200, description = "A page", body = Report))
 )]
-pub async fn list(State(app): App, mut params: Params) -> Result<Json<Report>, Problem> {
-    let status = params.take("status")?.unwrap_or(Status::Open);
-    let (after, limit) = (params.take("after")?.unwrap_or_default(), params.limit()?);
-    let filter = params.matcher(Matcher::KEYS)?;
-    Ok(Json(query::drift(&mut *app.store.answer().await?, status, &filter, after, limit, clock::now()).await?))
+pub async fn list(State(app): App, mut params: Params) -> Result<Response, Problem> {
+    let (status, is_csv) = (params.take("status")?.unwrap_or(Status::Open), params.wants_csv()?);
+    let (after, limit) =
+        (params.take("after")?, if is_csv && !params.has("limit") { usize::MAX } else { params.limit()? });
+    let matcher = params.matcher()?;
+    let takes = &|finding: &Finding| matcher.matches(&Candidate::of(finding, DIALECTS));
+    let (mut db, selection) = (app.store.answer().await?, Selection { status, is_by_end: false, takes });
+    let report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
+    Ok(if is_csv {
+        ([(CONTENT_TYPE, CSV)], findings_csv(&report.findings)).into_response()
+    } else {
+        Json(report).into_response()
+    })
 }
 
 /// A finding, with its changes and applies

@@ -28,6 +28,7 @@ pub fn routes() -> Router<Arc<Pipeline>> {
         .routes(routes!(drift::resolve))
         .routes(routes!(history::changes))
         .routes(routes!(history::grants))
+        .routes(routes!(history::why))
         .routes(routes!(operations::sources))
         .routes(routes!(operations::scan))
         .routes(routes!(metrics::metrics))

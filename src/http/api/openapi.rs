@@ -2,11 +2,12 @@
 
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, ObjectBuilder, Ref, Required, ResponseBuilder, Type};
+use utoipa::openapi::{Content, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, Schema, Type};
 use utoipa::{IntoParams, OpenApi};
 
 use crate::http::Problem;
 use crate::model::Matcher;
+use crate::query::Filter;
 
 #[derive(OpenApi)]
 #[openapi(components(schemas(Problem)), security((), ("token" = [])))]
@@ -46,6 +47,11 @@ fn parameters(keys: &[&str]) -> Vec<Parameter> {
                 (ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(1)).maximum(Some(1000)), "100 by default")
             }
             "after" => (text, "The last page's `next`"),
+            "format" => (text.enum_values(words(&["json", "csv"])), "CSV has all the rows, unless `limit` is given"),
+            "action" => (text.enum_values(words(&["added", "removed"])), "What happened to the grant"),
+            "unmanaged" => (ObjectBuilder::new().schema_type(Type::Boolean), "Only grants that no resource declared"),
+            "at" | "since" | "until" => (text, "A time, a date, or how long ago, such as 24h"),
+            "under" => (text.min_length(Some(1)), "Any name of a scope or a project; all that lies below it fits too"),
             "fight" => (ObjectBuilder::new().schema_type(Type::Boolean), "Conflicts and oscillations"),
             "status" => {
                 (text.enum_values(words(<crate::model::Status as strum::VariantNames>::VARIANTS)), "`open` by default")
@@ -55,6 +61,7 @@ fn parameters(keys: &[&str]) -> Vec<Parameter> {
             }
             _ => (text.min_length(Some(1)), "Text with * and ?, in any letter case"),
         };
+        let schema: RefOr<Schema> = if *key == "at" { Ref::from_schema_name("Time").into() } else { schema.into() };
         ParameterBuilder::new()
             .name(*key)
             .parameter_in(ParameterIn::Query)
@@ -63,11 +70,11 @@ fn parameters(keys: &[&str]) -> Vec<Parameter> {
             .schema(Some(schema))
             .build()
     };
-    keys.iter().chain(&["limit", "after"]).map(parameter).collect()
+    keys.iter().chain(&["format", "limit", "after"]).map(parameter).collect()
 }
 
 pub struct DriftParams;
-pub struct ChangeParams;
+pub struct SearchParams;
 
 impl IntoParams for DriftParams {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
@@ -75,8 +82,8 @@ impl IntoParams for DriftParams {
     }
 }
 
-impl IntoParams for ChangeParams {
+impl IntoParams for SearchParams {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        parameters(Matcher::CHANGE_KEYS)
+        parameters(Filter::KEYS)
     }
 }

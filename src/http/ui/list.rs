@@ -5,10 +5,11 @@ use axum::extract::State;
 use strum::VariantNames;
 
 use super::{Page, render};
-use crate::http::api::drift;
+use crate::clock;
+use crate::cloud::DIALECTS;
 use crate::http::{App, Params, Problem};
-use crate::model::{Finding, Kind, Severity, SourceId, SourceType, Status};
-use crate::query::Report;
+use crate::model::{Candidate, Finding, Kind, Severity, SourceId, SourceType, Status};
+use crate::query::{self, Report, Selection};
 use crate::report::lines;
 use crate::store::{finding, source};
 
@@ -57,10 +58,13 @@ impl List {
 }
 
 pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
-    let params = params?.without_blanks();
+    let mut params = params?.without_blanks();
     let filters = params.pairs().iter().filter(|(key, _)| key != "after").cloned().collect();
-    let report = drift::list(State(app.clone()), params).await?.0;
-    let mut db = app.store.answer().await?;
+    let (status, after) = (params.take("status")?.unwrap_or(Status::Open), params.take("after")?);
+    let (matcher, mut db) = (params.matcher()?, app.store.answer().await?);
+    let takes = &|finding: &Finding| matcher.matches(&Candidate::of(finding, DIALECTS));
+    let report =
+        query::drift(&mut db, &Selection { status, is_by_end: false, takes }, after, 100, clock::now()).await?;
     let counts = finding::count_open(&mut db).await?;
     let total =
         |severity: &&'static str| (*severity, counts.iter().filter(|row| row.1 == *severity).map(|row| row.2).sum());

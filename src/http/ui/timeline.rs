@@ -1,8 +1,6 @@
 //! When each grant was held. Moments are spaced evenly, as applies can be seconds or weeks apart.
 
-use std::time::Duration;
-
-use crate::model::{Action, FindingGrant, Status, Time};
+use crate::model::{Action, FindingGrant, Status, Time, roughly};
 use crate::query::{Detail, ShownChange};
 use crate::report::{by_holder, lines};
 
@@ -148,10 +146,4 @@ fn moment(group: &[&ShownChange], names_member: bool) -> Moment {
         actor: group.iter().find_map(|change| change.actor.as_ref()).map(lines::actor),
         what: lines::at_most(4, what.collect()),
     }
-}
-
-/// Its two largest units.
-fn roughly(duration: Duration) -> String {
-    let text = humantime::format_duration(Duration::from_secs(duration.as_secs().max(1))).to_string();
-    text.split(' ').take(2).collect::<Vec<_>>().join(" ")
 }

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::check::Planned;
 use crate::cloud::untried_read;
 use crate::detect::Facts;
-use crate::model::{Act, Address, NotChecked, OptionalRead, Scope, SourceError, SourceId, SourceType, StateName};
+use crate::model::{
+    Act, Address, Health, NotChecked, OptionalRead, Scope, SourceError, SourceId, SourceType, StateName,
+};
 use crate::net::Failure;
 use crate::query::Report;
 use crate::store::{Db, Result, source, state};
@@ -37,7 +39,8 @@ impl<'a> Gaps<'a> {
 
     pub async fn note_failure(&mut self, db: &mut Db, scope: &Scope, failure: &Failure) -> Result<()> {
         let id = SourceId::scope(scope);
-        match untried_read(&id, &source::health(db, &id).await?) {
+        // The plan grants something there, whatever the states do.
+        match untried_read(&id, &Health { is_only_held: false, ..source::health(db, &id).await? }) {
             Some(read) => self.optional.entry(read).or_default().push(failure.message.clone()),
             None => self.unreadable.push((id, failure.message.clone())),
         }
@@ -47,7 +50,8 @@ impl<'a> Gaps<'a> {
     pub fn note_states(&mut self, facts: &Facts) {
         for state in &facts.states {
             if let Some(watched) = self.watched.get_mut(&state.name) {
-                watched.extend(state.claims().iter().map(|claim| claim.address.clone()));
+                watched
+                    .extend(state.claims().iter().filter(|claim| !claim.only_holds).map(|claim| claim.address.clone()));
             }
             if self.changed.contains(&facts.scope) {
                 self.touched.insert(SourceId::state(&state.name));

@@ -138,7 +138,11 @@ impl PlanChecker {
         for renewal in &plan.renewals {
             match &renewal.object {
                 Renewed::Scope(parent) => {
-                    scopes.extend(claimed.iter().filter(|scope| dialect_of(parent).contains(parent, scope)).cloned())
+                    for scope in claimed.iter().filter(|scope| dialect_of(parent).contains(parent, scope)) {
+                        let is_granted_on =
+                            claim_span::claims_on(&mut db, scope).await?.iter().any(|claim| !claim.only_holds);
+                        scopes.extend(is_granted_on.then(|| scope.clone()));
+                    }
                 }
                 Renewed::Holder(scope, _) => drop(scopes.insert(scope.clone())),
                 Renewed::Principal(member) => drop(principals.insert(member)),

@@ -1,6 +1,6 @@
 //! Reading audit logs. A log that cannot be read is a warning: polling goes on without it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,7 +50,8 @@ impl LogReader {
 
     pub async fn read_all(&self) -> anyhow::Result<()> {
         let Some(readers) = &self.readers else { return Ok(()) };
-        let (mut batches, mut splits) = (self.log_batches(readers).await?, 0);
+        let found = self.find_logs(readers).await?;
+        let (mut batches, mut splits) = (self.log_batches(found.keys()).await?, 0);
         self.progress.begin("audit logs", batches.len());
         let mut calls = JoinSet::new();
         loop {
@@ -67,16 +68,20 @@ impl LogReader {
                     splits += 2;
                     batches.extend(logs.chunks(logs.len().div_ceil(2)).map(|half| (half.to_vec(), since)));
                 }
-                failure => self.record_health(&logs, failure, at).await?,
+                failure => {
+                    let read = logs.iter().filter(|_| failure.is_none()).flat_map(|log| &found[log]);
+                    self.record_health(&logs, failure.as_ref(), at).await?;
+                    self.record_reach(read.collect(), since).await?;
+                }
             }
             self.progress.step();
         }
     }
 
-    async fn record_health(&self, logs: &[LogId], failure: Option<Failure>, at: Time) -> anyhow::Result<()> {
+    async fn record_health(&self, logs: &[LogId], failure: Option<&Failure>, at: Time) -> anyhow::Result<()> {
         let mut db = self.store.write().await?;
         for id in logs.iter().map(|log| SourceId::new(SourceType::Log, &log.name)) {
-            match &failure {
+            match failure {
                 Some(failure) => source::failed(&mut db, &id, failure, at).await?,
                 None => source::succeeded(&mut db, &id, at).await?,
             }
@@ -84,9 +89,23 @@ impl LogReader {
         Ok(db.commit().await?)
     }
 
-    /// The logs of the watched scopes. Where a scope's is not known, the failure goes under the scope's own name.
-    async fn find_logs(&self, readers: &Arc<Readers>) -> anyhow::Result<BTreeSet<LogId>> {
+    /// A search tells by this how far before its first read a scope's past is known.
+    async fn record_reach(&self, readers: Vec<&Scope>, since: Time) -> anyhow::Result<()> {
+        if readers.is_empty() {
+            return Ok(());
+        }
+        let mut db = self.store.write().await?;
+        for reader in readers {
+            scope::set_log_since(&mut db, reader, since).await?;
+        }
+        Ok(db.commit().await?)
+    }
+
+    /// The logs of the watched scopes, each with the readers for which it is yet to be read for the first time. Where a
+    /// scope's log is not known, the failure goes under the scope's own name.
+    async fn find_logs(&self, readers: &Arc<Readers>) -> anyhow::Result<BTreeMap<LogId, Vec<Scope>>> {
         let scopes = scope::readers(&mut *self.store.read().await?).await?;
+        let new = BTreeSet::from_iter(scope::without_log(&mut *self.store.read().await?).await?);
         // Answers are kept, so a daemon can go on with what it knows and learn the rest in later passes.
         let patience = self.mode.patience(Duration::from_secs(5));
         let lookups = scopes.iter().map(|scope| async move {
@@ -94,10 +113,11 @@ impl LogReader {
             (log.unwrap_or_else(|_| Err(Failure::passing("which log has a scope's entries is not known yet"))), scope)
         });
         let found = join_all(lookups).await;
-        let (mut db, mut logs, mut unknown) = (self.store.write().await?, BTreeSet::new(), Vec::new());
+        let (mut db, mut logs, mut unknown) = (self.store.write().await?, BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (log, scope) in &found {
             match log {
-                Ok(log) => logs.extend(log.clone()),
+                Ok(None) => {}
+                Ok(Some(log)) => logs.entry(log.clone()).or_default().extend(new.get(scope).cloned()),
                 Err(failure) => {
                     source::failed(&mut db, &SourceId::new(SourceType::Log, scope.as_str()), failure, clock::now())
                         .await?;
@@ -105,15 +125,15 @@ impl LogReader {
                 }
             }
         }
-        let names: BTreeSet<_> = logs.iter().map(|log| log.name.as_str()).chain(unknown).collect();
+        let names: BTreeSet<_> = logs.keys().map(|log| log.name.as_str()).chain(unknown).collect();
         source::retain(&mut db, SourceType::Log, |name| names.contains(name)).await?;
         db.commit().await?;
         Ok(logs)
     }
 
     /// Logs to ask for in one call, each batch with the time to ask from. The last is to be asked first.
-    async fn log_batches(&self, readers: &Arc<Readers>) -> anyhow::Result<Vec<(Vec<LogId>, Time)>> {
-        let (logs, now) = (self.find_logs(readers).await?, clock::now());
+    async fn log_batches(&self, logs: impl Iterator<Item = &LogId>) -> anyhow::Result<Vec<(Vec<LogId>, Time)>> {
+        let now = clock::now();
         let health = source::of_type(&mut *self.store.read().await?, SourceType::Log).await?;
         let health: HashMap<_, _> = health.into_iter().collect();
         let earliest = now - self.window;

@@ -6,3 +6,4 @@ mod names;
 pub mod policy;
 pub mod renames;
 pub mod state;
+pub mod words;

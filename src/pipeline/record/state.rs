@@ -1,6 +1,6 @@
 //! Storing what a read of a state showed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use super::names::record_state_names;
@@ -47,8 +47,27 @@ pub struct Parsed {
 struct Claims {
     content: Content,
     addresses: Vec<Address>,
-    /// They are no reason to read the scope.
-    are_passive: bool,
+    interest: Interest,
+}
+
+/// What a state's claims on a scope are a reason for.
+#[derive(Clone, Copy, PartialEq)]
+enum Interest {
+    /// They only explain grants, so the scope is read only if something else has it watched.
+    Explains,
+    /// The state only holds the object. Its applies change no grant there, so the sweeps are enough.
+    Holds,
+    Grants,
+}
+
+impl Interest {
+    fn of(claims: &[Claim]) -> Self {
+        match claims.iter().find(|claim| !claim.is_passive()) {
+            None => Self::Explains,
+            Some(claim) if claim.only_holds => Self::Holds,
+            Some(_) => Self::Grants,
+        }
+    }
 }
 
 impl Parsed {
@@ -57,7 +76,7 @@ impl Parsed {
         if !flaws.is_empty() {
             self.claims.insert(
                 Scope::code_of(state),
-                Claims { content: Content::of(&flaws), addresses: Vec::new(), are_passive: false },
+                Claims { content: Content::of(&flaws), addresses: Vec::new(), interest: Interest::Grants },
             );
         }
         self
@@ -67,16 +86,14 @@ impl Parsed {
         Self { homes, ..self }
     }
 
-    pub fn new(snapshot: StateSnapshot, code: Option<Content>, stamp: Option<String>, lag: Duration) -> Self {
+    pub fn new(mut snapshot: StateSnapshot, code: Option<Content>, stamp: Option<String>, lag: Duration) -> Self {
+        snapshot.claim_holdings();
         let named =
             snapshot.claims.values().flatten().filter_map(|claim| Some((claim.role_name()?, claim.declares.first()?)));
         let role_names = named.map(|(name, grant)| (grant.role.clone(), name.to_owned())).collect();
         let claims = snapshot.claims.into_iter().map(|(scope, claims)| {
             let addresses = claims.iter().map(|claim| claim.address.clone()).collect();
-            (
-                scope,
-                Claims { content: Content::of(&claims), addresses, are_passive: claims.iter().all(Claim::is_passive) },
-            )
+            (scope, Claims { content: Content::of(&claims), addresses, interest: Interest::of(&claims) })
         });
         Self {
             // Whatever a state holds there, this fits an index.
@@ -199,8 +216,7 @@ async fn record_claims(
         }
         current = claim_span::current(db, name).await?;
     }
-    let passive: HashSet<_> =
-        claims.iter().filter(|(_, claims)| claims.are_passive).map(|(scope, _)| scope.clone()).collect();
+    let interests: HashMap<_, _> = claims.iter().map(|(scope, claims)| (scope.clone(), claims.interest)).collect();
     let mut spans = Vec::new();
     for span in current {
         let content = claims.remove(&span.spelled).map(|claims| claims.content);
@@ -213,7 +229,11 @@ async fn record_claims(
     for (span, content) in spans.into_iter().filter(|(span, content)| span.content.is_some() || content.is_some()) {
         let hash = content.as_ref().map(|content| content.hash.clone());
         // The newest read goes first, so a scope whose claims changed goes before the state's others.
-        touched.push((span.scope.clone(), apply.at + Duration::from_micros(u64::from(hash != span.content))));
+        let (interest, at) =
+            (interests.get(&span.spelled), apply.at + Duration::from_micros(u64::from(hash != span.content)));
+        if hash != span.content || interest != Some(&Interest::Holds) {
+            touched.push((span.scope.clone(), interest, at));
+        }
         if hash != span.content {
             written = true;
             claim_span::follow(db, name, &span, content.as_ref(), apply).await?;
@@ -222,8 +242,8 @@ async fn record_claims(
     // Both phases of a fight leave the same claims in state, so any write has the scopes read.
     if written {
         apply::add(db, name, apply).await?;
-        for (scope, at) in &touched {
-            if !passive.contains(scope) || scope::mark_dirty_if_watched(db, scope).await? {
+        for (scope, interest, at) in &touched {
+            if *interest != Some(&Interest::Explains) || scope::mark_dirty_if_watched(db, scope).await? {
                 read_at_once(db, scope, *at).await?;
             }
         }

@@ -13,7 +13,7 @@ use crate::net::Failure;
 use crate::pipeline::judge::{Rules, adopt_rules, judge_batch, judge_now};
 use crate::pipeline::record::policy::{PolicyRead, record_policy};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
-use crate::query;
+use crate::query::{self, ChangeSearch, Filter, GrantSearch, Search};
 use crate::store::{Database, Store, outbox, read_queue, scope};
 use crate::terraform::parse_state;
 
@@ -254,8 +254,11 @@ impl Bench {
     pub fn history(&self, at: Time) -> (usize, Option<usize>) {
         self.runtime.block_on(async {
             let mut db = self.store.read().await.unwrap();
-            let changes = query::changes(&mut db, &Default::default(), Default::default(), 1000).await.unwrap().changes;
-            let held = query::GrantSearch::new(&mut db, Some(project_scope("p")), None, at).await;
+            let filter = |pairs: &[(String, String)]| Filter::parse(pairs, Time::MAX).unwrap();
+            let changes = ChangeSearch::start(&mut db, filter(&[]), None).await;
+            let changes = changes.unwrap().next_page(&mut db, 1000).await.unwrap().changes;
+            let asked = [("scope".into(), project_scope("p").to_string()), ("at".into(), at.into())];
+            let held = GrantSearch::start(&mut db, filter(&asked), None).await;
             let held = held.unwrap().next_page(&mut db, 1000).await.unwrap();
             (changes.len(), held.not_checked.is_empty().then_some(held.grants.len()))
         })

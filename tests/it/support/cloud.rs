@@ -64,6 +64,19 @@ impl Cloud {
         });
     }
 
+    /// A write to the project's policy, so many minutes ago. `action` is ADD or REMOVE.
+    pub fn log_write(&self, minutes_ago: i64, principal: &str, action: &str, (role, member): (&str, &str)) {
+        let at = chrono::Utc::now() - chrono::Duration::minutes(minutes_ago);
+        let agent =
+            if principal.starts_with("tf-") { "Terraform/1.15.0 terraform-provider-google/7" } else { "Mozilla/5.0" };
+        self.log(json!({"insertId": format!("{at} {role} {member}"), "timestamp": at, "logName": "projects/myproject/logs/activity",
+            "protoPayload": {
+                "serviceName": "cloudresourcemanager.googleapis.com", "methodName": "SetIamPolicy",
+                "resourceName": "projects/myproject", "authenticationInfo": {"principalEmail": principal},
+                "requestMetadata": {"callerSuppliedUserAgent": agent},
+                "serviceData": {"policyDelta": {"bindingDeltas": [{"action": action, "role": role, "member": member}]}}}}));
+    }
+
     pub fn set(&self, scope: &str, grants: &[(&str, &str)]) {
         let bindings: Vec<_> = grants.iter().map(|(role, member)| json!({"role": role, "members": [member]})).collect();
         self.held.lock().unwrap().recorded["gcp"]["policies"][scope] = json!({"bindings": bindings});

@@ -44,6 +44,16 @@ pub fn each(list: &serde_json::Value, field: &str) -> Vec<String> {
     items.iter().map(text).collect()
 }
 
+/// For a snapshot: without the times, which differ from run to run.
+pub fn timeless(text: &str) -> String {
+    let words = text.split_inclusive([' ', '\n', ',']).map(|word| {
+        let is_a_time = word.starts_with("20") && word.contains('-')
+            || word.starts_with(|c: char| c.is_ascii_digit()) && word.contains(':');
+        if is_a_time { word.replace(|c: char| c.is_ascii_digit(), "0") } else { word.to_owned() }
+    });
+    words.collect()
+}
+
 /// Whether a program that a test needs is installed. Where it is not, the test is skipped aloud.
 pub fn installed(program: &str) -> bool {
     let found =

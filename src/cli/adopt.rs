@@ -1,0 +1,174 @@
+//! `flapwatch adopt`.
+
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow, bail};
+use reqwest::Method;
+
+use super::{daemon, print, setup};
+use crate::clock;
+use crate::cloud::{DIALECTS, Readers};
+use crate::model::{Candidate, Finding, FindingGrant, Matcher, Scope, SourceId, SourceType, counted};
+use crate::pipeline::{Mode, Pipeline};
+use crate::query::{self, Report};
+use crate::report::{self, safe};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The keys take * and ?, in any letter case. With no id and no key, every unmanaged grant is printed."
+)]
+pub struct Args {
+    /// Only the grants of these findings
+    ids: Vec<String>,
+    #[command(flatten)]
+    keys: Keys,
+    /// `import` blocks and resources, or `[[ignore]]` entries for the config
+    #[arg(long, default_value = "hcl")]
+    format: Format,
+    /// Take the findings from this daemon, in place of a scan. The token is FLAPWATCH_READ_TOKEN
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    #[command(flatten)]
+    setup: setup::Args,
+}
+
+/// The keys of the matcher that tell one unmanaged grant from another.
+#[derive(clap::Args, serde::Serialize)]
+#[group(skip)]
+struct Keys {
+    /// A project's id, a subscription's, or an account's
+    #[arg(long)]
+    project: Option<String>,
+    #[arg(long)]
+    scope: Option<String>,
+    #[arg(long)]
+    role: Option<String>,
+    #[arg(long)]
+    member: Option<String>,
+    /// A condition's title or expression
+    #[arg(long)]
+    condition: Option<String>,
+    /// Who granted it, as the audit log tells
+    #[arg(long)]
+    actor: Option<String>,
+    #[arg(long)]
+    kind: Option<String>,
+    /// `appeared` for the grants that came after the first read
+    #[arg(long)]
+    cause: Option<String>,
+    #[arg(long)]
+    severity: Option<String>,
+    #[arg(long, value_name = "SEVERITY")]
+    min_severity: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Hcl,
+    Ignore,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let pairs: Vec<(String, String)> = serde_urlencoded::from_str(&serde_urlencoded::to_string(&args.keys)?)?;
+    let matcher = Matcher::parse(&pairs).map_err(|why| anyhow!(why))?;
+    let (report, readers) = findings(&args).await?;
+    // Such a state may declare what seems unmanaged, and a second resource for it would be a duplicate or a fight.
+    let is_a_state = |source: &str| {
+        SourceId::parse(source).is_some_and(|id| matches!(id.r#type, SourceType::State | SourceType::Listing))
+    };
+    if let Some(error) = report.errors.iter().find(|error| is_a_state(&error.source)) {
+        bail!("{} cannot be read, and it may declare some of these grants: {}", error.source, error.message);
+    }
+    let chosen = choose(&report.findings, &args.ids, &matcher)?;
+    let (mut is_whole, mut count) = (report.errors.is_empty(), 0);
+    for (scope, grants) in &chosen {
+        let text = match args.format {
+            Format::Ignore => Ok((report::ignores(grants), grants.len())),
+            Format::Hcl => imports(readers.as_deref(), scope, grants).await,
+        };
+        match text {
+            Ok((text, printed)) => {
+                print(&text)?;
+                count += printed;
+            }
+            Err(why) => {
+                eprintln!("error: {}", safe(&format!("{scope}: {why:#}")));
+                is_whole = false;
+            }
+        }
+    }
+    let all: usize = chosen.values().map(Vec::len).sum();
+    eprint!("{}", report::gaps(&Report { not_checked: Vec::new(), ..report }));
+    eprintln!("{}", tally(count, all, args.format));
+    Ok(ExitCode::from(u8::from(!is_whole)))
+}
+
+fn tally(printed: usize, all: usize, format: Format) -> String {
+    let next = match format {
+        Format::Hcl => "Put the blocks in a root module whose state is watched. Its plan should only import.",
+        Format::Ignore => "Add the entries to the config, and give each its true reason.",
+    };
+    match all {
+        0 => "No unmanaged grant matches.".into(),
+        _ if printed == all => format!("{}. {next}", counted(all, "grant")),
+        _ => format!("{printed} of {}; the others could not be adopted. {next}", counted(all, "grant")),
+    }
+}
+
+/// With how many of the grants have a resource.
+async fn imports(readers: Option<&Readers>, scope: &Scope, grants: &[FindingGrant]) -> anyhow::Result<(String, usize)> {
+    let reader = readers.context("an import needs the cloud's own spelling, so leave out --offline")?.of(scope)?;
+    let adoptions = reader.adoptions(scope, &Vec::from_iter(grants.iter().map(|shown| &shown.grant))).await?;
+    let adopted = adoptions.iter().filter(|adoption| adoption.resource.is_ok()).map(|adoption| adoption.grants.len());
+    Ok((report::imports(scope, grants, &adoptions), adopted.sum::<usize>().min(grants.len())))
+}
+
+/// Grant by grant, as one finding has all that a scope had at its first read.
+fn choose(
+    findings: &[Finding],
+    ids: &[String],
+    matcher: &Matcher,
+) -> anyhow::Result<BTreeMap<Scope, Vec<FindingGrant>>> {
+    let has_id = |finding: &Finding, id: &String| finding.id.as_str().eq_ignore_ascii_case(id);
+    let findings = findings.iter().filter(|finding| finding.can_be_adopted());
+    if let Some(id) = ids.iter().find(|id| !findings.clone().any(|finding| has_id(finding, id))) {
+        bail!("`{id}` is no open finding about unmanaged grants that are still held; `scan --all` lists them");
+    }
+    let mut chosen = BTreeMap::<_, Vec<_>>::new();
+    for finding in findings.filter(|finding| ids.is_empty() || ids.iter().any(|id| has_id(finding, id))) {
+        let mut candidate = Candidate::of(finding, DIALECTS);
+        for (shown, named) in finding.grants.iter().zip(std::mem::take(&mut candidate.grants)) {
+            candidate.grants = vec![named];
+            if matcher.matches(&candidate) {
+                chosen.entry(shown.scope.clone()).or_default().push(shown.clone());
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+/// As they stand now, with the readers of the clouds unless offline.
+async fn findings(args: &Args) -> anyhow::Result<(Report, Option<Arc<Readers>>)> {
+    let Some(server) = &args.server else {
+        let setup = args.setup.load()?;
+        let is_offline = setup.readers.is_none();
+        let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
+        pipeline.scan().await?;
+        let report = query::open_findings(&mut *pipeline.store.read().await?, is_offline, clock::now()).await?;
+        pipeline.store.close().await;
+        return Ok((report, pipeline.readers.clone()));
+    };
+    let (mut all, mut after) = (Vec::new(), None);
+    loop {
+        let query = [("kind", Some("unmanaged".to_owned())), ("limit", Some("1000".to_owned())), ("after", after)];
+        let request = daemon::request(server, Method::GET, &["drift"])?.query(&query);
+        let mut page: Report = daemon::answer(request).await.context("the daemon did not give its findings")?;
+        all.append(&mut page.findings);
+        after = page.next.take();
+        if after.is_none() {
+            return Ok((Report { findings: all, ..page }, args.setup.readers()?.map(Arc::new)));
+        }
+    }
+}

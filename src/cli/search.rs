@@ -1,0 +1,138 @@
+//! `flapwatch grants` and `flapwatch changes`.
+
+use anyhow::{Context, anyhow};
+use reqwest::Method;
+
+use super::output::print_part;
+use super::setup::DatabaseArgs;
+use super::{daemon, print};
+use crate::clock;
+use crate::net::variable;
+use crate::query::{Filter, Page, Search};
+use crate::report::{ListFormat, Listing, Row};
+use crate::store::Store;
+
+const AT_ONCE: usize = 1000;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Names take * and ?, in any letter case. A TIME is 2026-12-01T09:00:00Z, a date, or how long ago: 24h, 90d."
+)]
+pub struct Args {
+    /// A project's id or number, a subscription's id, or an account's
+    #[arg(long)]
+    project: Option<String>,
+    /// One scope, by its full or its short name
+    #[arg(long)]
+    scope: Option<String>,
+    /// A scope or a project by any of its names, with all that lies below it
+    #[arg(long, value_name = "SCOPE")]
+    under: Option<String>,
+    /// Such as roles/owner, or just owner
+    #[arg(long)]
+    role: Option<String>,
+    /// With or without its type, or by its name
+    #[arg(long)]
+    member: Option<String>,
+    /// Who added or removed the grant, as the audit log tells
+    #[arg(long)]
+    actor: Option<String>,
+    /// Only what was added, or only what was removed
+    #[arg(long, value_parser = ["added", "removed"])]
+    action: Option<String>,
+    /// Only grants that no resource declared
+    #[arg(long)]
+    unmanaged: bool,
+    /// As it was at this time; a date stands for the end of that day [default: now]
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// Over a period from this time
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Over a period up to this time; a date stands for the end of that day
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    #[arg(long, default_value = "text")]
+    format: ListFormat,
+    #[command(flatten)]
+    history: HistoryArgs,
+}
+
+/// Where the history is.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct HistoryArgs {
+    /// Ask this daemon, and not a database. The token is FLAPWATCH_READ_TOKEN [default: FLAPWATCH_SERVER]
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+    #[command(flatten)]
+    database: DatabaseArgs,
+}
+
+pub enum History {
+    Server(String),
+    Database(Store),
+}
+
+impl HistoryArgs {
+    pub async fn open(self) -> anyhow::Result<History> {
+        let from_env = variable(&["FLAPWATCH_SERVER"]).filter(|_| !self.database.is_given());
+        if let Some(server) = self.server.or(from_env) {
+            return Ok(History::Server(server));
+        }
+        let database = self.database.existing().context("run `flapwatch scan` first, or ask a daemon with --server")?;
+        Ok(History::Database(Store::open(&database).await?))
+    }
+}
+
+impl Args {
+    fn pairs(&self) -> Vec<(String, String)> {
+        let flags = [
+            ("project", &self.project),
+            ("scope", &self.scope),
+            ("under", &self.under),
+            ("role", &self.role),
+            ("member", &self.member),
+            ("actor", &self.actor),
+            ("action", &self.action),
+            ("unmanaged", &self.unmanaged.then(|| "true".to_owned())),
+            ("at", &self.at),
+            ("since", &self.since),
+            ("until", &self.until),
+        ];
+        flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))).collect()
+    }
+}
+
+/// `route` is where a daemon answers the same search.
+pub async fn run<S: Search<Page: Page<Row: Row>>>(args: Args, route: &str) -> anyhow::Result<()> {
+    let (pairs, mut listing) = (args.pairs(), Listing::<S::Page>::new(args.format));
+    let filter = Filter::parse(&pairs, clock::now()).map_err(|why| anyhow!(why))?;
+    // It gives where to go on, unless that was the last page or the reader has seen enough.
+    let mut show = |page: S::Page| {
+        let is_wanted = print_part(&listing.add(&page))?;
+        anyhow::Ok(page.next().filter(|_| is_wanted).map(str::to_owned))
+    };
+    match args.history.open().await? {
+        History::Database(store) => {
+            let mut db = store.read().await?;
+            let mut search = S::start(&mut db, filter, None).await?;
+            while show(search.next_page(&mut db, AT_ONCE).await?)?.is_some() {}
+        }
+        History::Server(server) => {
+            let mut after = None;
+            loop {
+                let request = daemon::request(&server, Method::GET, &[route])?.query(&pairs);
+                let request = request.query(&[("limit", Some(AT_ONCE.to_string())), ("after", after)]);
+                after = show(daemon::answer(request).await.context("the daemon did not answer the search")?)?;
+                if after.is_none() {
+                    break;
+                }
+            }
+        }
+    }
+    if args.format == ListFormat::Csv {
+        eprint!("{}", listing.notes());
+    }
+    Ok(print(&listing.end())?)
+}

@@ -1,0 +1,41 @@
+//! `flapwatch why`.
+
+use anyhow::{Context, anyhow};
+use reqwest::Method;
+
+use super::search::{History, HistoryArgs};
+use super::{daemon, print};
+use crate::query::{self, Filter, Why};
+use crate::{clock, report};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A whole address or name, or a part of one
+    member: String,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    history: HistoryArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let pairs = [("member".to_owned(), args.member)];
+    let filter = Filter::parse(&pairs, clock::now()).map_err(|why| anyhow!(why))?;
+    let why: Why = match args.history.open().await? {
+        History::Database(store) => query::why(&mut *store.read().await?, filter).await?,
+        History::Server(server) => {
+            let request = daemon::request(&server, Method::GET, &["why"])?.query(&pairs);
+            daemon::answer(request).await.context("the daemon did not answer")?
+        }
+    };
+    Ok(print(&match args.format {
+        Format::Text => report::why(&why),
+        Format::Json => serde_json::to_string_pretty(&why)? + "\n",
+    })?)
+}

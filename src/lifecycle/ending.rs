@@ -1,0 +1,87 @@
+//! Whether a finding that no rule drafts any more has ended, and how.
+
+use std::collections::BTreeSet;
+
+use super::{Standing, Tracked};
+use crate::detect::View;
+use crate::model::{Action, Candidate, Cause, Finding, Grant, Kind, Matcher, Status};
+
+const RAN_OUT: &str = "it was closed by hand, or nothing changed for as long as `resolve_after`";
+
+/// The status of a finding that no rule has drafted this time.
+pub fn status(view: &View, finding: &Finding, ignores: &[Matcher]) -> Status {
+    let states: Vec<_> = finding.resources.iter().filter_map(|involved| view.state(&involved.resource.state)).collect();
+    // A fight decides its own end.
+    let needs_live = !finding.kind.is_fight() && !finding.kind.is_from_states();
+    let is_seen_to_be_over = !needs_live || (view.is_current() && states.iter().all(|state| !state.failing));
+    if states.iter().any(|state| !state.watched) {
+        Status::Unwatched
+    } else if is_seen_to_be_over {
+        Status::Resolved
+    } else if ignores.iter().any(|ignore| ignore.matches(&Candidate::of(finding, view.facts.dialects))) {
+        Status::Ignored
+    } else {
+        Status::Open
+    }
+}
+
+pub fn ended(view: &View, record: &Tracked, status: Status) -> Tracked {
+    let mut finding = Finding { status, ..record.finding.clone() };
+    let grants: BTreeSet<_> = record.finding.grants.iter().map(|shown| &shown.grant).collect();
+    finding.ending = match status {
+        Status::Open => None,
+        Status::Resolved => Some(resolution(view, &finding, &grants)),
+        Status::Merged if finding.fight => Some("a wider fight covers it".into()),
+        Status::Merged => Some("it became part of a fight".into()),
+        Status::Unwatched => Some("its state or its scope is no longer watched".into()),
+        Status::Ignored => Some("an [[ignore]] matches it".into()),
+    };
+    if status == Status::Resolved && !finding.kind.is_about_code() {
+        finding.grants.iter_mut().for_each(|shown| shown.present = view.present(&shown.grant));
+        finding.last_removal = view.last_occasion(&grants, Action::Removed).or(finding.last_removal);
+        finding.last_add = view.last_occasion(&grants, Action::Added).or(finding.last_add);
+    }
+    let standing = if status == Status::Open { record.standing.clone() } else { Standing::default() };
+    Tracked { key: record.key.clone(), finding, standing }
+}
+
+fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> String {
+    let all = |is_so: &dyn Fn(&Grant) -> bool| grants.iter().all(|grant| is_so(grant));
+    let [are_held, are_gone] = [true, false].map(|present| all(&|grant| view.present(grant) == Some(present)));
+    let (are_declared, are_undeclared) =
+        (all(&|grant| view.is_declared(grant)), all(&|grant| !view.is_declared(grant)));
+    let (the_grant, is, was) =
+        if grants.len() > 1 { ("the grants", "are", "were") } else { ("the grant", "is", "was") };
+    match finding.kind {
+        Kind::UnstableKey | Kind::ModuleFanout => "the code no longer has this fault".into(),
+        Kind::Duplicate => "no two resources declare the same any more".into(),
+        _ if view.facts.live.as_ref().is_some_and(|live| live.gone) => "the scope was deleted".into(),
+        Kind::Conflict | Kind::Oscillation => {
+            let is_between_resources = finding.cause.is_some_and(Cause::is_between_resources);
+            let how = if is_between_resources && are_undeclared {
+                format!("no resource declares {the_grant} any more")
+            } else if is_between_resources && all(&|grant| view.removers(grant).is_empty()) {
+                format!("no resource removes {the_grant} any more")
+            } else {
+                RAN_OUT.into()
+            };
+            match (are_held, are_gone) {
+                (true, _) => format!("{how}, and the access is in place"),
+                (_, true) => format!("{how}, and the access is gone"),
+                _ => how,
+            }
+        }
+        Kind::Missing | Kind::Revoked if are_held => format!("{the_grant} {is} back"),
+        Kind::Missing if are_undeclared => format!("no resource declares {the_grant} any more"),
+        Kind::Missing => "some grants are back, and no resource declares the others any more".into(),
+        Kind::Revoked => format!("{RAN_OUT}; {the_grant} {is} still gone"),
+        _ if finding.cause == Some(Cause::Brief) => RAN_OUT.into(),
+        _ if are_gone => format!("{the_grant} {was} removed"),
+        _ if are_declared => format!("{the_grant} {is} now declared in Terraform"),
+        _ if all(&|grant| view.is_declared(grant) || view.present(grant) == Some(false)) => {
+            "some grants were removed, and the others are now declared in Terraform".into()
+        }
+        Kind::Unexpected => format!("no resource removes {the_grant} any more"),
+        Kind::Unmanaged | Kind::DeletedPrincipal => format!("{the_grant} {is} still held, and no longer of this kind"),
+    }
+}

@@ -1,0 +1,47 @@
+//! Keeps up the words by which a search skips scopes.
+
+use std::collections::BTreeSet;
+
+use crate::detect::View;
+use crate::model::{Actor, Change, Grant, Time};
+use crate::store::scope_words::{self, UNDECLARED, words_in};
+use crate::store::{Db, Result, change, snapshot};
+
+/// Words are only ever added, as a search may be about any time.
+pub async fn record_words(db: &mut Db, view: &View<'_>) -> Result<()> {
+    let (scope, facts) = (&view.facts.scope, view.facts);
+    let known = scope_words::get(db, scope).await?;
+    let mut words = known.clone().unwrap_or_default();
+    let live = facts.live.iter().flat_map(|live| &live.policy.grants);
+    add(&mut words, live.clone(), &facts.changes);
+    words.extend(facts.states.iter().flat_map(|state| words_in(state.name.as_str())));
+    if live.chain(view.changes.keys().copied()).any(|grant| !view.declarers.contains_key(grant)) {
+        words.insert(UNDECLARED.into());
+    }
+    if known.is_none() {
+        add_the_past(db, view, &mut words).await?;
+    }
+    if known.as_ref() == Some(&words) { Ok(()) } else { scope_words::set(db, scope, words).await }
+}
+
+/// An earlier release may have left more history than the rules look at.
+async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>) -> Result<()> {
+    let scope = &view.facts.scope;
+    let (changes, starts) = (change::since(db, scope, Time::default()).await?, snapshot::starts(db, scope).await?);
+    add(words, [].iter(), &changes);
+    if starts.len() > 1 || view.facts.live.is_none() {
+        for start in &starts {
+            add(words, snapshot::at(db, scope, *start).await?.iter().flat_map(|(_, policy)| &policy.grants), &[]);
+        }
+    }
+    words.extend((changes.len() > view.facts.changes.len() || starts.len() > 1).then(|| UNDECLARED.into()));
+    Ok(())
+}
+
+fn add<'a>(words: &mut BTreeSet<String>, grants: impl Iterator<Item = &'a Grant>, changes: &'a [Change]) {
+    let grants = grants.chain(changes.iter().map(|change| &change.grant));
+    let actors = changes.iter().flat_map(|change| &change.actor).flat_map(Actor::names).map(String::as_str);
+    let states = changes.iter().flat_map(|change| &change.writer).map(|writer| writer.state.as_str());
+    let texts = grants.flat_map(|grant| [grant.role.as_str(), grant.member.as_str()]).chain(actors).chain(states);
+    words.extend(BTreeSet::from_iter(texts).into_iter().flat_map(words_in));
+}

@@ -1,0 +1,76 @@
+//! Which resources declared the grants of one scope, and when.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::cloud::dialect_of;
+use crate::detect::LONGEST_JUST_IN_TIME;
+use crate::history::StateHistory;
+use crate::model::{Grant, Policy, Resource, Scope, Time};
+use crate::store::{Db, Result, state_history};
+
+pub struct Declarations<'a> {
+    scope: &'a Scope,
+    /// As it last stood. It tells which members are the cloud's own.
+    policy: &'a Policy,
+    by_grant: HashMap<Grant, Vec<Declaration>>,
+}
+
+struct Declaration {
+    /// None where a claim explains the grant and does not declare it.
+    resource: Option<Resource>,
+    /// The apply came between these two reads of its state.
+    after: Time,
+    seen_at: Time,
+    until: Time,
+}
+
+impl<'a> Declarations<'a> {
+    pub async fn since(db: &mut Db, scope: &'a Scope, policy: &'a Policy, start: Time) -> Result<Self> {
+        let mut all = Self { scope, policy, by_grant: HashMap::new() };
+        state_history::on_scope(db, scope, start).await?.iter().for_each(|(state, _)| all.add(state));
+        Ok(all)
+    }
+
+    fn add(&mut self, state: &StateHistory) {
+        let ends = state.editions.iter().skip(1).map(|next| next.apply.at).chain([Time::MAX]);
+        for (edition, until) in state.editions.iter().zip(ends) {
+            // What a state's first read showed is taken to have stood before it too.
+            let (after, seen_at) = edition.apply.after.map(|after| (after, edition.apply.at)).unwrap_or_default();
+            for claim in &edition.claims {
+                let resource = Resource { state: state.name.clone(), address: claim.address.clone() };
+                let explained = claim.mirror.iter().flat_map(|mirror| &mirror.grants).chain(&claim.agents);
+                let declared = claim.declares.iter().map(|grant| (grant, Some(resource.clone())));
+                for (grant, resource) in declared.chain(explained.map(|grant| (grant, None))) {
+                    let known = self.by_grant.entry(grant.clone()).or_default();
+                    match known.iter_mut().rfind(|earlier| earlier.resource == resource && earlier.until == seen_at) {
+                        Some(unbroken) => unbroken.until = until,
+                        None => known.push(Declaration { resource, after, seen_at, until }),
+                    }
+                }
+            }
+        }
+    }
+
+    fn of(&self, grant: &Grant, from: Time) -> impl Iterator<Item = &Declaration> {
+        self.by_grant.get(grant).into_iter().flatten().filter(move |declaration| declaration.until > from)
+    }
+
+    /// Those that declared the grant at some time from `from` to `to`.
+    pub fn resources(&self, grant: &Grant, from: Time, to: Time) -> Vec<Resource> {
+        let seen = self.of(grant, from).filter(|declaration| declaration.seen_at <= to);
+        Vec::from_iter(BTreeSet::from_iter(seen.filter_map(|declaration| declaration.resource.clone())))
+    }
+
+    /// As with the finding of that name, the cloud's own agents, its defaults and just-in-time grants are left out.
+    pub fn is_unmanaged(&self, grant: &Grant, from: Time, to: Time) -> bool {
+        if self.of(grant, from).any(|declaration| declaration.after <= to) {
+            return false;
+        }
+        let traits = dialect_of(self.scope).traits(grant);
+        let is_the_clouds = traits.is_agent || traits.is_default || self.policy.platform.contains_key(&grant.member);
+        // Anyone can copy the title of a just-in-time grant, so one that lasts long does not count as such.
+        let is_just_in_time = traits.temporary_until.is_some_and(|until| until <= to + LONGEST_JUST_IN_TIME)
+            || self.policy.records.get(grant).is_some_and(|object| object.just_in_time);
+        !is_the_clouds && !is_just_in_time
+    }
+}

@@ -1,0 +1,89 @@
+//! What a search for grants or changes asks for. The API, the commands and the page all pass the same keys.
+
+use super::Place;
+use super::period::Period;
+use crate::cloud::DIALECTS;
+use crate::model::{Action, Actor, Dialect, Glob, Grant, Names, StateName, Time};
+
+#[derive(Clone)]
+pub struct Filter {
+    pub place: Place,
+    pub role: Option<Glob>,
+    pub member: Option<Glob>,
+    pub actor: Option<Glob>,
+    pub state: Option<Glob>,
+    pub action: Option<Action>,
+    pub is_unmanaged: bool,
+    pub period: Period,
+    /// Whether a time or a period was asked for at all.
+    pub is_timed: bool,
+}
+
+impl Filter {
+    pub const KEYS: &[&str] = &[
+        "project",
+        "scope",
+        "under",
+        "role",
+        "member",
+        "state",
+        "actor",
+        "action",
+        "unmanaged",
+        "at",
+        "since",
+        "until",
+    ];
+
+    /// The error names the key at fault.
+    pub fn parse(pairs: &[(String, String)], now: Time) -> Result<Self, String> {
+        if let Some((key, _)) = pairs.iter().find(|(key, _)| !Self::KEYS.contains(&key.as_str())) {
+            return Err(format!("`{key}`: no such filter; there are {}", Self::KEYS.join(", ")));
+        }
+        let value = |key: &str| pairs.iter().find(|(given, _)| given == key).map(|(_, value)| value.as_str());
+        let text = |key: &str| match value(key).map(str::trim) {
+            Some("") => Err(format!("`{key}`: it is empty")),
+            text => Ok(text.map(str::to_owned)),
+        };
+        let canonical = |text: String| {
+            DIALECTS.0.iter().find_map(|dialect| dialect.parse_member(&text)).map_or(text, |member| member.to_string())
+        };
+        let (at, since, until) = (value("at"), value("since"), value("until"));
+        Ok(Self {
+            place: Place { project: text("project")?, scope: text("scope")?, under: text("under")? },
+            role: text("role")?.map(Glob::from),
+            member: text("member")?.map(canonical).map(Glob::from),
+            actor: text("actor")?.map(Glob::from),
+            state: text("state")?.map(Glob::from),
+            action: value("action").map(str::parse).transpose().or(Err("`action`: expected added or removed"))?,
+            is_unmanaged: value("unmanaged")
+                .map_or(Ok(false), str::parse)
+                .or(Err("`unmanaged`: expected true or false"))?,
+            period: Period::parse(at, since, until, now)?,
+            is_timed: at.or(since).or(until).is_some(),
+        })
+    }
+
+    /// A member goes with or without its type, by its name, or by the address that it had before it was deleted.
+    pub fn takes_grant(&self, grant: &Grant, names: &Names, dialect: &dyn Dialect) -> bool {
+        let is_role = |glob: &Glob| {
+            let spellings = [grant.role.as_str(), dialect.short_role(&grant.role)];
+            spellings.into_iter().chain(names.role(grant, dialect)).any(|name| glob.matches(name))
+        };
+        let is_member = |glob: &Glob| {
+            let is_it = |member| [dialect.short_member(member), member.as_str()].iter().any(|name| glob.matches(name));
+            let former = dialect.traits(grant).deleted.map(|deleted| deleted.member);
+            [Some(&grant.member), former.as_ref()].into_iter().flatten().any(is_it)
+                || names.member(&grant.member, dialect).member_name.as_ref().is_some_and(|name| glob.matches(name))
+        };
+        self.role.as_ref().is_none_or(is_role) && self.member.as_ref().is_none_or(is_member)
+    }
+
+    pub fn takes_any_actor<'a>(&self, actors: impl IntoIterator<Item = &'a Actor>) -> bool {
+        self.actor.as_ref().is_none_or(|glob| actors.into_iter().flat_map(Actor::names).any(|name| glob.matches(name)))
+    }
+
+    pub fn takes_any_state<'a>(&self, states: impl IntoIterator<Item = &'a StateName>) -> bool {
+        self.state.as_ref().is_none_or(|glob| states.into_iter().any(|state| glob.matches(state.as_str())))
+    }
+}

@@ -1,0 +1,42 @@
+//! What the searches for grants and for changes have in common.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Filter;
+use crate::model::NotChecked;
+use crate::store::{Db, Result};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SearchError {
+    #[error("`after`: expected the `next` of an earlier page")]
+    BadCursor,
+    #[error("the `scope` {0} is not known; /sources lists them")]
+    UnknownScope(String),
+    #[error(transparent)]
+    Database(#[from] sqlx::Error),
+}
+
+/// It holds no connection between pages, so a slow reader holds up nobody.
+#[async_trait::async_trait]
+pub trait Search: Sized + Send + 'static {
+    type Page: Page;
+
+    /// `after` is the `next` of a page that the same filter gave.
+    async fn start(db: &mut Db, filter: Filter, after: Option<&str>) -> std::result::Result<Self, SearchError>;
+
+    async fn next_page(&mut self, db: &mut Db, limit: usize) -> Result<Self::Page>;
+}
+
+pub trait Page: Serialize + DeserializeOwned + Send {
+    type Row: Serialize;
+
+    /// Its JSON, up to and with the bracket that opens the list of rows.
+    fn json_start(&self) -> String;
+
+    fn rows(&self) -> &[Self::Row];
+
+    fn not_checked(&self) -> &[NotChecked];
+
+    fn next(&self) -> Option<&str>;
+}

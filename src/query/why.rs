@@ -1,0 +1,77 @@
+//! All that is known of one member: what it holds, what it lost, and which resources fight over it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ChangeSearch, Filter, GrantSearch, HeldGrant, Search, SearchError, ShownChange};
+use crate::cloud::dialect_of;
+use crate::model::{Action, Finding, Glob, Names, NotChecked, Occasion};
+use crate::store::{Db, Result, change, finding, member_name};
+
+const MOST_HELD: usize = 200;
+const MOST_LOSSES: usize = 20;
+const MOST_FINDINGS: usize = 20;
+/// Some findings name the member only as an actor, so more are fetched than are shown.
+const FINDINGS_TRIED: i64 = 200;
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Why {
+    /// The pattern that was searched for. It has `*` around it if no member has the whole name that was asked.
+    pub member: String,
+    pub holds: Vec<HeldGrant>,
+    /// Newest first.
+    pub lost: Vec<Loss>,
+    /// The open findings about its grants, worst first. Each has only this member's `grants`.
+    pub findings: Vec<Finding>,
+    pub not_checked: Vec<NotChecked>,
+    /// One of the lists is cut short. `/grants`, `/changes` and `/drift` have the rest.
+    pub is_cut: bool,
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Loss {
+    #[serde(flatten)]
+    pub removal: ShownChange,
+    /// When it was granted again, if it was.
+    pub back: Option<Occasion>,
+}
+
+impl Why {
+    pub fn is_empty(&self) -> bool {
+        self.holds.is_empty() && self.lost.is_empty() && self.findings.is_empty()
+    }
+}
+
+/// A whole name comes first, so that `kim@example.com` does not bring `joakim@example.com` with it.
+pub async fn why(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
+    let whole = about(db, filter.clone()).await?;
+    if !whole.is_empty() {
+        return Ok(whole);
+    }
+    about(db, Filter { member: Some(Glob::from(format!("*{}*", whole.member))), ..filter }).await
+}
+
+async fn about(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
+    let (member, names) =
+        (filter.member.as_ref().map(Glob::pattern).unwrap_or_default(), member_name::names(db).await?);
+    let held = GrantSearch::start(db, filter.clone(), None).await?.next_page(db, MOST_HELD).await?;
+    let removals = Filter { action: Some(Action::Removed), ..filter.clone() };
+    let removals = ChangeSearch::start(db, removals, None).await?.next_page(db, MOST_LOSSES).await?;
+    let mut lost = Vec::new();
+    for removal in removals.changes {
+        lost.push(Loss { back: comeback(db, &removal, &names).await?, removal });
+    }
+    let mut findings = finding::mentioning(db, &member, FINDINGS_TRIED).await?;
+    findings.retain_mut(|finding| {
+        finding.grants.retain(|shown| filter.takes_grant(&shown.grant, &names, dialect_of(&shown.scope)));
+        !finding.grants.is_empty()
+    });
+    let is_cut = held.next.is_some() || removals.next.is_some() || findings.len() > MOST_FINDINGS;
+    findings.truncate(MOST_FINDINGS);
+    Ok(Why { member, holds: held.grants, lost, findings, not_checked: held.not_checked, is_cut })
+}
+
+async fn comeback(db: &mut Db, removal: &ShownChange, names: &Names) -> Result<Option<Occasion>> {
+    let later = change::since(db, &removal.scope, removal.at).await?;
+    let add = later.iter().find(|change| change.action == Action::Added && change.grant == removal.grant);
+    Ok(add.map(|add| add.occasion(names, dialect_of(&removal.scope))))
+}

@@ -1,0 +1,54 @@
+//! What `flapwatch adopt` prints: HCL or TOML, with a comment on each grant.
+
+use std::collections::BTreeMap;
+
+use super::{lines, safe};
+use crate::cloud::{dialect_of, short};
+use crate::fix::adopting_blocks;
+use crate::model::{Adoption, FindingGrant, Scope};
+
+/// For the unmanaged `grants` of one scope.
+pub fn imports(scope: &Scope, grants: &[FindingGrant], adoptions: &[Adoption]) -> String {
+    let shown: BTreeMap<_, _> = grants.iter().map(|shown| (&shown.grant, shown)).collect();
+    let blocks = adoptions.iter().filter_map(|adoption| {
+        let first = adoption.grants.iter().find_map(|grant| shown.get(grant))?;
+        let roles = if adoption.grants.len() > 1 {
+            lines::counted(adoption.grants.len(), "permission")
+        } else {
+            lines::role(first)
+        };
+        let title = format!("{} has {roles} on {}.", lines::member(first), short(scope));
+        Some(match &adoption.resource {
+            Ok(resource) => {
+                let comments: String = [title.as_str()].into_iter().chain(resource.caution).map(comment).collect();
+                format!("{comments}{}\n", adopting_blocks(first, resource, dialect_of(scope)))
+            }
+            Err(why) => format!("{}{}\n", comment(&title), comment(&format!("NOT ADOPTED: {why}."))),
+        })
+    });
+    blocks.collect()
+}
+
+/// An `[[ignore]]` for each, which hides that grant and no other.
+pub fn ignores(grants: &[FindingGrant]) -> String {
+    let entries = grants.iter().map(|shown| {
+        let FindingGrant { scope, grant, .. } = shown;
+        let condition = grant.condition.as_ref().map(|own| if own.is_document { &own.title } else { &own.expression });
+        let keys = [
+            ("kind", "unmanaged"),
+            ("scope", scope.as_str()),
+            ("role", grant.role.as_str()),
+            ("member", grant.member.as_str()),
+            ("condition", condition.map_or("", String::as_str)),
+        ];
+        // A pattern cannot escape a `*`, and `?` is the narrowest that still matches it.
+        let keys = keys.map(|(key, text)| format!("match.{key} = {}\n", toml::Value::from(text.replace('*', "?"))));
+        let title = comment(&format!("{} has {} on {}.", lines::member(shown), lines::role(shown), short(scope)));
+        format!("{title}[[ignore]]\n{}reason = \"Accepted as it stood\"\n\n", keys.concat())
+    });
+    entries.collect()
+}
+
+fn comment(text: &str) -> String {
+    format!("# {}\n", safe(text))
+}

@@ -1,0 +1,127 @@
+//! `grants` and `changes`, as commands and as routes.
+
+use serde_json::{Value, json};
+
+use crate::support::estate::{KIM, OPS};
+use crate::support::{Daemon, PROJECT, World, each, member, resource, timeless};
+
+const OWNER: &str = "roles/owner";
+const LEE: &str = "user:lee@example.com";
+const DAY: i64 = 24 * 60;
+
+/// Kim was an owner twice before the first read, and Lee has been one since.
+pub fn with_a_past(world: World) -> World {
+    world.state("app", &[member("ops", OWNER, OPS)]);
+    for (days_ago, action) in [(20, "ADD"), (18, "REMOVE"), (10, "ADD"), (5, "REMOVE")] {
+        world.cloud.log_write(days_ago * DAY, "admin@example.com", action, (OWNER, KIM));
+    }
+    world.cloud.set(PROJECT, &[(OWNER, OPS)]);
+    world.scan();
+    world.cloud.log_write(0, "kim@example.com", "ADD", (OWNER, LEE));
+    world.cloud.set(PROJECT, &[(OWNER, OPS), (OWNER, LEE)]);
+    world.scan();
+    world
+}
+
+fn ask(world: &World, command: &str, flags: &str) -> Value {
+    world.run(&Vec::from_iter([command, "--format", "json"].into_iter().chain(flags.split_whitespace()))).json()
+}
+
+#[test]
+fn each_filter_narrows_both_lists_here_and_on_a_daemon() {
+    let world = with_a_past(World::for_daemon());
+    let daemon = Daemon::start(&world);
+    for (flags, grants, changes) in [
+        ("", &[OPS, LEE][..], 5),
+        ("--project myproject --role OWNER --member lee@example.com", &[LEE], 1),
+        ("--project other", &[], 0),
+        ("--scope projects/myproject --unmanaged", &[LEE], 5),
+        ("--at 7d", &[OPS, KIM], 3),
+        ("--at 15d", &[OPS], 2),
+        ("--since 90d --role roles/owner", &[OPS, KIM, KIM, LEE], 5),
+        ("--since 19d --until 12d", &[OPS, KIM], 1),
+        ("--since 12d --action removed", &[KIM], 1),
+        ("--since 90d --actor kim@*", &[LEE], 1),
+    ] {
+        for flags in [flags.to_owned(), format!("{flags} --server {}", daemon.url)] {
+            assert_eq!(each(&ask(&world, "grants", &flags)["grants"], "member"), grants, "{flags}");
+            assert_eq!(each(&ask(&world, "changes", &flags)["changes"], "member").len(), changes, "{flags}");
+        }
+    }
+}
+
+#[test]
+fn a_period_has_a_row_for_each_span_in_every_format() {
+    let world = with_a_past(World::new());
+    let print = |command, format| world.run(&[command, "--since", "90d", "--format", format]).out;
+    insta::assert_snapshot!(timeless(
+        &[print("grants", "text"), print("grants", "csv"), print("changes", "text"), print("changes", "csv")]
+            .join("\n")
+    ));
+}
+
+#[test]
+fn the_time_before_the_first_read_is_marked_and_what_is_unknown_is_said() {
+    let world = with_a_past(World::new());
+    assert_eq!(each(&ask(&world, "grants", "--at 7d")["grants"], "basis"), ["log", "log"]);
+    assert_eq!(each(&ask(&world, "grants", "")["grants"], "basis"), ["read", "read"]);
+    for (command, flags) in
+        [("grants", "--at 2020-01-01"), ("grants", "--at 40d --member nobody"), ("changes", "--until 40d")]
+    {
+        let answer = ask(&world, command, flags);
+        assert!(
+            answer[command] == json!([]) && each(&answer["not_checked"], "why")[0].contains("nothing is known"),
+            "{answer}"
+        );
+    }
+    let csv = world.run(&["grants", "--at", "40d", "--format", "csv"]);
+    assert!(csv.out.lines().nth(1).unwrap().contains("nothing is known") && csv.err.contains("not checked"), "{csv:?}");
+    let mut blind = World::new();
+    blind.gcp = "projects = ['myproject']".into();
+    blind.cloud.set(PROJECT, &[(OWNER, OPS)]);
+    assert!(blind.run(&["grants"]).err.contains("run `flapwatch scan` first"));
+    blind.scan();
+    assert!(blind.run(&["grants", "--at", "1h"]).out.ends_with("no grant matches in what is known\n"));
+}
+
+#[test]
+fn a_search_finds_the_past_of_any_scope_among_many() {
+    let world = World::new();
+    let on = |number| {
+        resource(
+            "google_project_iam_member",
+            &format!("m{number}"),
+            json!({"project": format!("p{number}"), "role": OWNER, "member": OPS}),
+        )
+    };
+    world.state("app", &Vec::from_iter((0..30).map(on)));
+    let gone = "deleted:user:lee@example.com?uid=1";
+    for grants in [[(OWNER, KIM)], [("roles/viewer", gone)]] {
+        world.cloud.set("//cloudresourcemanager.googleapis.com/projects/p7", &grants);
+        world.scan();
+    }
+    for (flags, member) in
+        [("--member KIM@example.com --since 1h", KIM), ("--member lee@example.com", gone), ("--unmanaged", gone)]
+    {
+        assert_eq!(each(&ask(&world, "grants", flags)["grants"], "member"), [member], "{flags}");
+    }
+    assert_eq!(ask(&world, "grants", "--member nobody --at 1h")["not_checked"][0]["count"], 30);
+}
+
+#[test]
+fn a_cell_that_starts_like_a_formula_stays_text() {
+    let world = World::for_daemon();
+    world.state("app", &[member("x", "=cmd|' /c calc'!A0", "@SUM(1,2)")]);
+    world.scan();
+    world.cloud.set(PROJECT, &[("+1", "-2\n=3")]);
+    world.scan();
+    let daemon = Daemon::start(&world);
+    let from_commands = ["scan", "grants", "changes"].map(|command| world.run(&[command, "--format", "csv"]).out);
+    let from_routes =
+        ["drift", "grants", "changes"].map(|route| daemon.call("GET", &format!("/{route}?format=csv"), &[], "").body);
+    for text in from_commands.iter().chain(&from_routes) {
+        let rows = Vec::from_iter(csv::Reader::from_reader(text.as_bytes()).into_records().map(Result::unwrap));
+        let cells = Vec::from_iter(rows.iter().flatten());
+        assert!(cells.contains(&"'+1") && !cells.iter().any(|cell| cell.starts_with(['=', '+', '-', '@'])), "{text}");
+    }
+}
