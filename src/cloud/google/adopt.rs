@@ -22,8 +22,10 @@ const WITH_CONDITIONS: [&str; 11] = [
     "spanner",
     "storage",
 ];
-const NOT_IMPORTED: &str = "An import tells conditions apart by their titles, and cannot tell this one. Terraform will say that \
-                            it adds this resource, and that changes nothing in the cloud.";
+/// The provider fails to import the last two. It gives a table the provider's own project, and so would replace the grant.
+const BADLY_IMPORTED: [&str; 3] = ["bigtable_table", "service_directory_namespace", "service_directory_service"];
+const NOT_IMPORTED: &str = "The provider cannot import this grant as it is. Terraform will say that it adds the resource, and \
+                            that changes nothing in the cloud.";
 
 impl Google {
     pub async fn adopt(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {
@@ -57,7 +59,7 @@ fn member_resource(
     arguments.extend([("role", quoted(grant.role.as_str())), ("member", quoted(&member))]);
     let title = grant.condition.as_ref().map(|condition| format!(" {}", condition.title)).unwrap_or_default();
     let id = format!("{} {} {member}{title}", import_name(family, parts), grant.role);
-    let can_be_imported = has_a_telling_title(grant, live);
+    let can_be_imported = has_a_telling_title(grant, live) && !BADLY_IMPORTED.contains(&family.name);
     Ok(NewResource {
         r#type: format!("{}_member", family.resource_prefix()),
         arguments,
@@ -67,7 +69,7 @@ fn member_resource(
     })
 }
 
-/// The provider splits an id at any white space, and joins the title's words again with one space.
+/// An import tells conditions apart by their titles. The provider splits an id at any white space, and joins the title's words again with one space.
 fn has_a_telling_title(grant: &Grant, live: &[&Grant]) -> bool {
     let Some(title) = grant.condition.as_ref().map(|condition| &condition.title) else { return true };
     let is_alike = |other: &&Grant| {
@@ -80,6 +82,10 @@ fn has_a_telling_title(grant: &Grant, live: &[&Grant]) -> bool {
 
 /// The arguments that name the object. Where its parents are no arguments of their own, the first one has them in it.
 fn target(family: &Family, parts: &[&str]) -> Vec<(&'static str, String)> {
+    // An import leaves its `project` unset, and setting that would replace the grant.
+    if family.name == "pubsub_subscription" {
+        return vec![("subscription", quoted(&family.pattern.full_name(parts)))];
+    }
     let all = family.pattern.parts();
     let arguments = all.iter().enumerate().filter(|(_, part)| part.is_argument).map(|(index, part)| {
         let in_full = || quoted(&family.pattern.name_up_to(index, parts));
