@@ -30,6 +30,12 @@ impl Tokens {
     }
 }
 
+/// What the sender of a request may do. The page offers nothing else.
+#[derive(Clone, Copy)]
+pub struct Rights {
+    pub can_change: bool,
+}
+
 /// The bearer token, or the Basic password.
 fn offered(request: &Request) -> Option<Vec<u8>> {
     let (scheme, value) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
@@ -40,21 +46,26 @@ fn offered(request: &Request) -> Option<Vec<u8>> {
     }
 }
 
-pub async fn check(State(tokens): State<Arc<Tokens>>, request: Request, next: Next) -> Response {
+pub async fn check(State(tokens): State<Arc<Tokens>>, mut request: Request, next: Next) -> Response {
     let offered = offered(&request).unwrap_or_default();
     let is = |token: &Option<SecretString>| {
         token.as_ref().is_some_and(|t| t.expose_secret().as_bytes().ct_eq(&offered).into())
     };
     let only_reads = matches!(*request.method(), Method::GET | Method::HEAD)
-        || matches!(request.uri().path(), "/scan" | "/check" | "/check/plans");
-    let is_probe = matches!(request.uri().path(), "/healthz" | "/readyz");
-    if is_probe || !tokens.are_set() || is(&tokens.full) || (is(&tokens.read) && only_reads) {
+        || matches!(request.uri().path(), "/scan" | "/ui/sources/scan" | "/check" | "/check/plans");
+    // The page that asks for a token needs its style too.
+    let is_open = matches!(request.uri().path(), "/healthz" | "/readyz" | "/ui/style.css" | "/ui/copy.js");
+    let can_change = !tokens.are_set() || is(&tokens.full);
+    if is_open || can_change || (is(&tokens.read) && only_reads) {
+        request.extensions_mut().insert(Rights { can_change });
         next.run(request).await
     } else if is(&tokens.read) {
         Problem::new(StatusCode::FORBIDDEN, "the read token cannot do this").into_response()
     } else {
-        let problem =
-            Problem::new(StatusCode::UNAUTHORIZED, "send the token as a bearer token, or as the Basic password");
+        let problem = Problem::new(
+            StatusCode::UNAUTHORIZED,
+            "send the token as a bearer token, or as the Basic password with any user name",
+        );
         ([(WWW_AUTHENTICATE, "Basic realm=\"flapwatch\"")], problem).into_response()
     }
 }

@@ -27,7 +27,6 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     }
 }
 
-#[derive(Clone)]
 pub struct Params(Vec<(String, String)>);
 
 impl<S: Sync> FromRequestParts<S> for Params {
@@ -47,15 +46,8 @@ impl<S: Sync> FromRequestParts<S> for Params {
 }
 
 impl Params {
-    /// A form sends its empty fields too.
-    pub fn without_blanks(self) -> Self {
-        Self(
-            self.0
-                .into_iter()
-                .map(|(key, value)| (key, value.trim().to_owned()))
-                .filter(|(_, value)| !value.is_empty())
-                .collect(),
-        )
+    pub fn of(pairs: impl Iterator<Item = (String, String)>) -> Self {
+        Self(pairs.collect())
     }
 
     pub fn pairs(&self) -> &[(String, String)] {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::StatusCode;
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 
 pub use auth::Tokens;
 use extract::{Id, Params};
@@ -33,5 +33,6 @@ pub fn router(pipeline: Arc<Pipeline>, tokens: Tokens) -> Router {
         .method_not_allowed_fallback(async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "see the Allow header"))
         .layer(from_fn_with_state(Arc::new(tokens), auth::check))
         .layer(from_fn_with_state(Arc::new(guard), browser::check))
+        .layer(from_fn(ui::problems_as_pages))
         .with_state(pipeline)
 }

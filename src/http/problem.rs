@@ -1,15 +1,15 @@
 //! Errors as `application/problem+json`.
 
-use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Serialize;
 
 use crate::pipeline::Refusal;
 use crate::query::SearchError;
 
-#[derive(Debug, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 pub struct Problem {
     pub title: &'static str,
     pub status: u16,
@@ -45,7 +45,9 @@ impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Unknown(_) => Self::new(StatusCode::NOT_FOUND, refusal),
-            Refusal::StillTrue { .. } | Refusal::Unreadable { .. } => Self::new(StatusCode::CONFLICT, refusal),
+            Refusal::StillTrue { .. } | Refusal::Unreadable { .. } | Refusal::MuteChanged(_) => {
+                Self::new(StatusCode::CONFLICT, refusal)
+            }
             Refusal::Database(error) => error.into(),
         }
     }
@@ -64,6 +66,7 @@ impl From<SearchError> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        (status, [(CONTENT_TYPE, "application/problem+json")], Json(self)).into_response()
+        // The extension lets the page tell the same problem to a person.
+        (status, [(CONTENT_TYPE, "application/problem+json")], Extension(self.clone()), Json(self)).into_response()
     }
 }

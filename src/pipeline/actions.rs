@@ -19,6 +19,8 @@ pub enum Refusal {
     StillTrue { id: FindingId, summary: String },
     #[error("{id} cannot be seen to be over while {unreadable} cannot be read: {why}")]
     Unreadable { id: FindingId, unreadable: SourceId, why: String },
+    #[error("someone else has muted it since your page was loaded, until {}: {}. Nothing was changed", .0.until, .0.reason)]
+    MuteChanged(Mute),
     #[error(transparent)]
     Database(#[from] sqlx::Error),
 }
@@ -35,8 +37,21 @@ impl Pipeline {
 
     /// None lifts a mute.
     pub async fn mute(&self, id: &FindingId, mute: Option<Mute>) -> Result<(), Refusal> {
+        self.mute_unless(id, mute, |_| false).await
+    }
+
+    /// The same, unless the mute that stands is one that the caller has not seen.
+    pub async fn mute_unless(
+        &self,
+        id: &FindingId,
+        mute: Option<Mute>,
+        is_unseen: impl Fn(&Mute) -> bool,
+    ) -> Result<(), Refusal> {
         let mut db = self.store.write().await?;
-        finding::get(&mut db, id).await?.ok_or_else(|| Refusal::Unknown(id.clone()))?;
+        let finding = finding::get(&mut db, id).await?.ok_or_else(|| Refusal::Unknown(id.clone()))?;
+        if let Some(unseen) = finding.mute.filter(is_unseen) {
+            return Err(Refusal::MuteChanged(unseen));
+        }
         match mute {
             Some(mute) => mute::set(&mut db, id, &mute).await?,
             None => mute::lift(&mut db, id).await?,

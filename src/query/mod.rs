@@ -17,11 +17,12 @@ mod why;
 
 pub use changes::{ChangeSearch, Changes, ShownChange};
 pub use detail::{Detail, detail};
-pub use drift::{DriftCursor, Report, Selection, drift, open_findings};
+pub use drift::{Report, Selection, drift, open_findings};
 pub use filter::Filter;
 pub use grants::{GrantSearch, Grants};
 pub use held::{Basis, HeldGrant};
+pub use period::Period;
 pub use place::Place;
 pub use search::{Page, Search, SearchError};
 pub use sources::{Sources, freshness, sources};
-pub use why::{Why, why};
+pub use why::{Why, why, why_exactly};

@@ -43,14 +43,15 @@ impl Why {
 
 /// A whole name comes first, so that `kim@example.com` does not bring `joakim@example.com` with it.
 pub async fn why(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
-    let whole = about(db, filter.clone()).await?;
+    let whole = why_exactly(db, filter.clone()).await?;
     if !whole.is_empty() {
         return Ok(whole);
     }
-    about(db, Filter { member: Some(Glob::from(format!("*{}*", whole.member))), ..filter }).await
+    why_exactly(db, Filter { member: Some(Glob::from(format!("*{}*", whole.member))), ..filter }).await
 }
 
-async fn about(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
+/// For just the members that the filter names.
+pub async fn why_exactly(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
     let (member, names) =
         (filter.member.as_ref().map(Glob::pattern).unwrap_or_default(), member_name::names(db).await?);
     let held = GrantSearch::start(db, filter.clone(), None).await?.next_page(db, MOST_HELD).await?;

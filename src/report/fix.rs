@@ -8,13 +8,23 @@ use crate::model::{Argument, Edit, Finding, FixOption, StateName};
 
 const APPLY: &str = "Plan, see that it destroys nothing, and apply.";
 
+/// One thing to do, with the commands or the HCL that go with it.
+pub struct Step {
+    pub text: String,
+    pub code: String,
+}
+
 pub fn fix(finding: &Finding, option: &FixOption) -> String {
     let mut lines = vec![format!("Option {}: {}", option.id, option.summary)];
     for (index, edit) in option.edits.iter().enumerate() {
         lines.extend([String::new(), format!("{}. In state {}:", index + 1, edit.state)]);
-        lines.extend(
-            steps(finding, edit).into_iter().map(|line| if line.is_empty() { line } else { format!("   {line}") }),
-        );
+        for Step { text, code } in steps(finding, edit) {
+            lines.extend([String::new(), format!("   {text}")]);
+            lines.extend((!code.is_empty()).then(String::new));
+            lines.extend(
+                code.lines().map(|line| if line.is_empty() { String::new() } else { format!("       {line}") }),
+            );
+        }
     }
     let wrapped =
         lines.iter().enumerate().map(|(i, line)| if i == 0 { super::text::wrap(line, "") } else { safe(line) });
@@ -40,17 +50,14 @@ pub fn left_to_do(option: &FixOption, sources: &BTreeMap<StateName, PathBuf>) ->
     lines.iter().map(|line| safe(line) + "\n").collect()
 }
 
-fn steps(finding: &Finding, edit: &Edit) -> Vec<String> {
-    let mut lines = Vec::new();
-    let mut show = |title: String, code: Vec<&str>| {
-        lines.extend([String::new(), title]);
-        lines.extend((!code.is_empty()).then(String::new));
-        lines.extend(code.iter().map(|line| if line.is_empty() { String::new() } else { format!("    {line}") }));
-    };
+/// The terminal and the page both show these.
+pub fn steps(finding: &Finding, edit: &Edit) -> Vec<Step> {
+    let mut steps = Vec::new();
+    let mut show = |text: String, code: &str| steps.push(Step { text, code: code.to_owned() });
     if !edit.commands.is_empty() {
-        show("Run first:".into(), edit.commands.iter().map(String::as_str).collect());
+        show("Run first:".into(), &edit.commands.join("\n"));
     }
-    edit.steps.iter().for_each(|step| show(step.clone(), Vec::new()));
+    edit.steps.iter().for_each(|step| show(step.clone(), ""));
     for address in &edit.delete {
         let shown = finding
             .resources
@@ -58,22 +65,19 @@ fn steps(finding: &Finding, edit: &Edit) -> Vec<String> {
             .find(|involved| involved.resource.state == edit.state && involved.resource.address == *address);
         let block = shown.and_then(|involved| involved.location.as_ref().zip(involved.source.as_ref()));
         let at = block.map(|(at, source)| format!(" ({}, lines {} to {})", at.file, at.line, source.end_line));
-        show(format!("Delete {address}{}.", at.unwrap_or_default()), Vec::new());
+        show(format!("Delete {address}{}.", at.unwrap_or_default()), "");
         let (r#type, name) = address.type_and_name();
         let is_rewritten = edit.hcl.contains(&format!("resource \"{type}\" \"{name}\""));
         for referrer in block.iter().flat_map(|(_, source)| &source.referrers).filter(|_| !is_rewritten) {
-            show(
-                format!("The block at {}:{} refers to it, and must change too.", referrer.file, referrer.line),
-                Vec::new(),
-            );
+            show(format!("The block at {}:{} refers to it, and must change too.", referrer.file, referrer.line), "");
         }
     }
     for Argument { address, name } in &edit.delete_arguments {
-        show(format!("Delete `{name}` from {address}. The block stays."), Vec::new());
+        show(format!("Delete `{name}` from {address}. The block stays."), "");
     }
     if !edit.hcl.is_empty() {
-        show("Add:".into(), edit.hcl.lines().collect());
+        show("Add:".into(), &edit.hcl);
     }
-    show(APPLY.into(), Vec::new());
-    lines
+    show(APPLY.into(), "");
+    steps
 }

@@ -21,7 +21,7 @@ mod why;
 pub use adopt::{ignores, imports};
 pub use csv::findings_csv;
 pub use explain::explain;
-pub use fix::{fix, left_to_do};
+pub use fix::{fix, left_to_do, steps};
 pub use holders::by_holder;
 pub use listing::{ListFormat, Listing, gaps};
 pub use markdown::markdown;

@@ -150,6 +150,13 @@ pub async fn cancel(db: &mut Db, reader: &Scope) -> Result<()> {
     query("DELETE FROM turn WHERE reader = $1").bind(reader).execute(db).await.map(drop)
 }
 
+/// The first in the queue, each with whether its read has begun.
+pub async fn first(db: &mut Db, limit: i64) -> Result<Vec<(Scope, bool)>> {
+    let sql = "SELECT reader, holder FROM turn ORDER BY holder IS NULL, rank, reader LIMIT $1";
+    let rows: Vec<(Scope, Option<String>)> = query_as(sql).bind(limit).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(reader, holder)| (reader, holder.is_some())).collect())
+}
+
 pub async fn count(db: &mut Db) -> Result<i64> {
     query_scalar("SELECT COUNT(*) FROM turn").fetch_one(db).await
 }

@@ -4,76 +4,106 @@ use askama::Template;
 use axum::extract::State;
 use strum::VariantNames;
 
+use super::form::Fields;
 use super::{Page, render};
 use crate::clock;
-use crate::cloud::DIALECTS;
+use crate::cloud::{DIALECTS, untried_read};
 use crate::http::{App, Params, Problem};
-use crate::model::{Candidate, Finding, Kind, Severity, SourceId, SourceType, Status};
-use crate::query::{self, Report, Selection};
+use crate::model::{Candidate, Finding, Kind, Matcher, Scope, Severity, SourceId, SourceType, Status, at_most};
+use crate::query::{self, Place, Report, Selection};
 use crate::report::lines;
-use crate::store::{finding, source};
+use crate::store::{Db, finding, source};
 
-/// The filters that have a field in the form. Any other stays in the URL.
-const FIELDS: [&str; 5] = ["kind", "min_severity", "status", "project", "member"];
+/// The filters that have a field in the form. Any other gets one while it is in the address.
+const FIELDS: [&str; 6] = ["kind", "min_severity", "status", "muted", "project", "member"];
+const MOST_NOTES: usize = 50;
+const MOST_NAMED: usize = 4;
 
 #[derive(Template)]
 #[template(path = "list.html")]
 struct List {
+    fields: Fields,
     report: Report,
-    filters: Vec<(String, String)>,
+    matches: usize,
+    is_later_page: bool,
     /// Open findings of each severity, whatever the filters.
     totals: Vec<(&'static str, i64)>,
+    unreadable: Vec<String>,
     dead_destinations: Vec<String>,
 }
 
 impl List {
-    fn value(&self, key: &str) -> &str {
-        self.filters.iter().find(|(given, _)| given == key).map_or("", |(_, value)| value)
-    }
-
     fn is_chosen(&self, key: &str, word: &str) -> bool {
-        self.value(key) == word
+        self.fields.value(key) == word
     }
 
-    fn other_filters(&self) -> Vec<&(String, String)> {
-        self.filters.iter().filter(|(key, _)| !FIELDS.contains(&key.as_str())).collect()
-    }
-
-    fn choices(&self) -> [(&'static str, &'static str, &'static str, &'static [&'static str]); 3] {
+    /// Each with its key, its label, what it means when left out, and its words.
+    fn choices(&self) -> [(&'static str, &'static str, &'static str, &'static [&'static str]); 4] {
         [
             ("kind", "Kind", "any", Kind::VARIANTS),
             ("min_severity", "At least", "any", Severity::VARIANTS),
             ("status", "Status", "open", &Status::VARIANTS[1..]),
+            ("muted", "Muted", "either", &["true", "false"]),
         ]
     }
 
-    fn next_page(&self) -> Option<String> {
-        let after = ("after".to_owned(), self.report.next.clone()?);
-        serde_urlencoded::to_string(self.filters.iter().chain([&after]).collect::<Vec<_>>()).ok()
-    }
-
-    fn locked_out(finding: &Finding) -> usize {
-        super::finding::locked_out(finding).len()
+    fn with_severity(&self, severity: &str) -> String {
+        self.fields.without("min_severity").with("severity", severity).query()
     }
 }
 
-pub async fn page(State(app): App, params: Result<Params, Problem>) -> Page {
-    let mut params = params?.without_blanks();
-    let filters = params.pairs().iter().filter(|(key, _)| key != "after").cloned().collect();
-    let (status, after) = (params.take("status")?.unwrap_or(Status::Open), params.take("after")?);
-    let (matcher, mut db) = (params.matcher()?, app.store.answer().await?);
-    let takes = &|finding: &Finding| matcher.matches(&Candidate::of(finding, DIALECTS));
-    let report =
-        query::drift(&mut db, &Selection { status, is_by_end: false, takes }, after, 100, clock::now()).await?;
+pub async fn page(State(app): App, params: Params) -> Page {
+    let mut fields = Fields::of(&params, &[Matcher::KEYS, &["status", "muted", "after", "limit"]].concat());
+    let (after, mut db) = (fields.take("after"), app.store.answer().await?);
+    let (mut report, mut matches) = find(&mut db, fields.clone(), after.as_deref()).await?;
+    if let Some(wide) = fields.widened(&["project", "member"]).filter(|_| matches == 0) {
+        (report, matches) = find(&mut db, wide, after.as_deref()).await?;
+    }
     let counts = finding::count_open(&mut db).await?;
     let total =
         |severity: &&'static str| (*severity, counts.iter().filter(|row| row.1 == *severity).map(|row| row.2).sum());
-    let mut dead_destinations = Vec::new();
-    for name in app.destination_names() {
-        if source::health(&mut db, &SourceId::new(SourceType::Destination, &name)).await?.last_error.is_some() {
-            dead_destinations.push(name);
+    let (mut unreadable, mut dead_destinations, destinations) = (Vec::new(), Vec::new(), app.destination_names());
+    // One that has been refused for long no longer fails a scan, and hides drift all the same.
+    for (id, health) in source::failing(&mut db).await? {
+        if id.r#type.is_needed() && untried_read(&id, &health).is_none() {
+            unreadable.push(source_name(&id));
+        } else if id.r#type == SourceType::Destination && destinations.contains(&id.name) {
+            dead_destinations.push(id.name);
         }
     }
-    dead_destinations.sort();
-    render(&List { report, filters, dead_destinations, totals: Severity::VARIANTS.iter().rev().map(total).collect() })
+    let totals = Severity::VARIANTS.iter().rev().map(total).collect();
+    render(&List { fields, report, matches, is_later_page: after.is_some(), totals, unreadable, dead_destinations })
+}
+
+fn source_name(id: &SourceId) -> String {
+    match id.r#type {
+        SourceType::Scope => super::short(&Scope::from_canonical(&id.name)),
+        other => format!("{other} {}", id.name),
+    }
+}
+
+/// A page, and how many match in all. `project` takes any name that the site prints for a scope.
+async fn find(db: &mut Db, mut fields: Fields, after: Option<&str>) -> Result<(Report, usize), Problem> {
+    let mut own = Params::of(
+        ["status", "muted", "limit"].into_iter().filter_map(|key| Some((key.to_owned(), fields.take(key)?))),
+    );
+    let (status, muted) = (own.take("status")?.unwrap_or(Status::Open), own.take::<bool>("muted")?);
+    let limit = own.limit()?;
+    let is_all = fields.pairs().is_empty() && muted.is_none();
+    let region = Place { under: fields.take("project"), ..Place::default() }.resolve(db).await?;
+    let matcher = Matcher::parse(fields.pairs()).map_err(Problem::bad_request)?;
+    let takes = &|finding: &Finding| {
+        muted.is_none_or(|muted| muted == finding.mute.is_some())
+            && region.contains(&finding.scope)
+            && matcher.matches(&Candidate::of(finding, DIALECTS))
+    };
+    let selection = Selection { status, is_by_end: !matches!(status, Status::Open | Status::Ignored), takes };
+    let cursor = after.map(str::parse).transpose().map_err(|why| Problem::bad_request(format!("`after`: {why}")))?;
+    let report = query::drift(db, &selection, cursor, limit, clock::now()).await?;
+    let matches = match report.next.as_deref().or(after) {
+        None => report.findings.len(),
+        Some(_) if is_all => finding::count(db, status).await? as usize,
+        Some(_) => selection.count(db).await?,
+    };
+    Ok((report, matches))
 }

@@ -1,65 +1,91 @@
 //! The web page: rendered here, with nothing loaded from elsewhere. Templates escape every value.
 
+mod access;
+mod axis;
 mod finding;
-mod history;
+mod form;
 mod list;
+mod moments;
 mod sources;
 mod timeline;
+mod trouble;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use askama::Template;
 use axum::Router;
+use axum::extract::RawQuery;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
-use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
+use axum::response::{Html, Redirect};
+use axum::routing::{any, get, post};
+pub use trouble::problems_as_pages;
 
 use super::Problem;
 use crate::cloud::{short, short_member};
+use crate::detect::phrase;
+use crate::model::{Finding, Status, Time};
 use crate::pipeline::Pipeline;
+use crate::report::lines;
 
 pub fn routes() -> Router<Arc<Pipeline>> {
     let file = |r#type: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, r#type)], text));
     Router::new()
-        .route("/", get(async || Redirect::temporary("/ui/")))
-        .route("/ui", get(async || Redirect::temporary("/ui/")))
+        .route("/", get(to_the_list))
+        .route("/ui", get(to_the_list))
         .route("/ui/", get(list::page))
         .route("/ui/findings/{id}", get(finding::page))
         .route("/ui/findings/{id}/mute", post(finding::mute))
         .route("/ui/findings/{id}/unmute", post(finding::unmute))
         .route("/ui/findings/{id}/resolve", post(finding::resolve))
-        .route("/ui/history", get(history::page))
+        .route("/ui/history", get(access::page))
         .route("/ui/sources", get(sources::page))
+        .route("/ui/sources/scan", post(sources::scan))
         .route("/ui/style.css", file("text/css", include_str!("style.css")))
         .route("/ui/copy.js", file("text/javascript", include_str!("copy.js")))
+        .route("/ui/{*other}", any(async || Problem::new(StatusCode::NOT_FOUND, "there is no page at this address")))
 }
 
-/// A problem, for a person.
-#[derive(Template)]
-#[template(path = "trouble.html")]
-pub struct Trouble(Problem);
+async fn to_the_list(RawQuery(query): RawQuery) -> Redirect {
+    Redirect::temporary(&query.map_or("/ui/".to_owned(), |query| format!("/ui/?{query}")))
+}
 
-type Page = Result<Html<String>, Trouble>;
+type Page = Result<Html<String>, Problem>;
 
 fn render(page: &impl Template) -> Page {
-    page.render().map(Html).map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error).into())
-}
-
-impl<T: Into<Problem>> From<T> for Trouble {
-    fn from(problem: T) -> Self {
-        Self(problem.into())
-    }
-}
-
-impl IntoResponse for Trouble {
-    fn into_response(self) -> Response {
-        let status = StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        (status, Html(self.render().unwrap_or_default())).into_response()
-    }
+    page.render().map(Html).map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))
 }
 
 /// "2026-12-01 09:00:00"
-fn when(time: &crate::model::Time) -> String {
+fn when(time: &Time) -> String {
     time.utc().format("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// An ignored finding is still true.
+fn has_ended(finding: &Finding) -> bool {
+    !matches!(finding.status, Status::Open | Status::Ignored)
+}
+
+/// The class of its tag. Only an open finding has the colour of its severity.
+fn colour(finding: &Finding) -> String {
+    if finding.status == Status::Open { finding.severity.to_string() } else { "ended".into() }
+}
+
+/// A summary speaks of the present, which no longer holds for a finding that has ended.
+fn title(finding: &Finding) -> String {
+    if !has_ended(finding) {
+        return finding.headline().to_owned();
+    } else if !finding.fight {
+        return format!("It was: {}", finding.summary);
+    }
+    let members = finding.grants.iter().map(|shown| short_member(&shown.scope, &shown.grant.member, &shown.who));
+    let roles = phrase::list(finding.grants.iter().map(lines::role), "roles");
+    format!("There was a fight over {roles} for {} on {}", phrase::list(members, "members"), short(&finding.scope))
+}
+
+/// Each once, however many grants it lacks.
+fn locked_out(finding: &Finding) -> Vec<String> {
+    let members = finding.locked_out().map(|shown| (&shown.grant.member, shown)).collect::<BTreeMap<_, _>>();
+    members.into_values().map(|shown| short_member(&shown.scope, &shown.grant.member, &shown.who)).collect()
 }

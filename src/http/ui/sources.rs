@@ -1,25 +1,61 @@
 //! The page of sources and destinations.
 
+use std::time::Duration;
+
 use askama::Template;
 use axum::extract::State;
+use axum::response::Redirect;
 
 use super::{Page, render};
-use crate::http::App;
-use crate::model::SourceType;
+use crate::cloud::short;
+use crate::http::{App, Params, Problem};
+use crate::model::{SourceType, roughly};
 use crate::query::{self, Sources};
+use crate::store::read_queue;
 
 /// Failing ones come first, so none of those is cut while healthy ones show.
 const MOST: usize = 300;
+const MOST_WAITING: usize = 10;
+/// A state is read every minute, and only a read that takes long is worth showing.
+const SLOW: Duration = Duration::from_secs(1);
 
 #[derive(Template)]
 #[template(path = "sources.html")]
 struct SourcesPage {
     all: Sources,
     has_destination: bool,
+    /// "Read now" has just been pressed.
+    was_asked: bool,
+    /// The reads that have not ended, a sentence each.
+    waiting: Vec<String>,
+    more_waiting: usize,
 }
 
-pub async fn page(State(app): App) -> Page {
-    let destinations = app.destination_names();
-    let all = query::sources(&mut *app.store.answer().await?, &destinations).await?;
-    render(&SourcesPage { all, has_destination: !destinations.is_empty() })
+pub async fn page(State(app): App, params: Params) -> Page {
+    let (destinations, mut db) = (app.destination_names(), app.store.answer().await?);
+    let all = query::sources(&mut db, &destinations).await?;
+    let mut states = app.states.under_way();
+    states.retain(|(_, taken)| *taken >= SLOW);
+    states.sort();
+    let count = states.len() + all.freshness.reads_queued as usize;
+    let states = states
+        .iter()
+        .map(|(state, taken)| format!("state {state} has been waiting for an answer for {}", roughly(*taken)));
+    let scopes = read_queue::first(&mut db, MOST_WAITING as i64).await?.into_iter().map(|(scope, has_begun)| {
+        format!("{} is waiting for {}", short(&scope), if has_begun { "an answer" } else { "its turn" })
+    });
+    let waiting: Vec<_> = states.chain(scopes).take(MOST_WAITING).collect();
+    let more_waiting = count.saturating_sub(waiting.len());
+    render(&SourcesPage {
+        all,
+        has_destination: !destinations.is_empty(),
+        was_asked: params.has("asked"),
+        waiting,
+        more_waiting,
+    })
+}
+
+pub async fn scan(State(app): App) -> Result<Redirect, Problem> {
+    app.scan_soon().await?;
+    Ok(Redirect::to("/ui/sources?asked"))
 }

@@ -1,68 +1,86 @@
 //! When each grant was held. Moments are spaced evenly, as applies can be seconds or weeks apart.
+//!
+//! Grants that fared alike share a lane, so a fight over hundreds of them has only a few.
 
-use crate::model::{Action, FindingGrant, Status, Time, roughly};
+use std::collections::{BTreeMap, HashMap};
+
+use super::moments::{Moment, moments};
+use crate::detect::phrase;
+use crate::model::{Action, FindingGrant, Grant, Time, counted, roughly};
 use crate::query::{Detail, ShownChange};
 use crate::report::{by_holder, lines};
 
 /// As many as fit on a phone.
 const MOMENTS: usize = 10;
-const LANES: usize = 12;
+const LANES: usize = 6;
 
-pub struct Timeline {
+pub struct Timeline<'a> {
     pub lanes: Vec<Lane>,
-    pub moments: Vec<Moment>,
+    pub moments: Vec<Moment<'a>>,
     pub earlier_moments: usize,
-    pub more_lanes: usize,
+    /// Those of the lanes that are left out.
+    pub more_grants: usize,
 }
 
 pub struct Lane {
-    pub grant: FindingGrant,
-    /// Whether it was held: before the first moment, and after each.
-    pub held: Vec<bool>,
-    /// How long it was not, over all its changes.
+    pub grants: Vec<FindingGrant>,
+    course: Course,
+    /// How often and how long the first of its grants was absent.
     pub lost: Option<String>,
 }
 
-/// The changes that one apply or one actor made together.
-pub struct Moment {
-    pub at: Time,
-    pub apply: Option<String>,
-    pub actor: Option<String>,
-    pub what: Vec<String>,
+/// What became of a grant.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Course {
+    /// Before the first moment, and after each.
+    standings: Vec<Standing>,
+    /// The moments, from 1, within which it went and came back.
+    gaps: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Standing {
+    Gone,
+    Held,
+    /// It had not been granted yet, which is no loss.
+    NotYet,
+    Unread,
 }
 
 /// A run of the lane, in hundredths of its width.
 pub struct Stretch {
     pub start: f32,
     pub width: f32,
-    pub held: bool,
+    pub standing: Standing,
 }
 
-impl Timeline {
-    pub fn of(detail: &Detail, now: Time) -> Self {
-        let mut groups: Vec<Vec<&ShownChange>> = Vec::new();
-        for change in &detail.changes {
-            match groups
-                .last_mut()
-                .filter(|group| group[0].at == change.at && group.iter().all(|shown| shown.grant != change.grant))
-            {
-                Some(group) => group.push(change),
-                None => groups.push(vec![change]),
-            }
+impl<'a> Timeline<'a> {
+    /// `end` is now, or when the finding ended.
+    pub fn of(detail: &'a Detail, end: Time) -> Self {
+        let mut moments = moments(&detail.changes);
+        let mut by_grant: HashMap<&Grant, Vec<(usize, &ShownChange)>> = HashMap::new();
+        for (index, moment) in moments.iter().enumerate() {
+            moment.changes.iter().for_each(|change| by_grant.entry(&change.grant).or_default().push((index, change)));
         }
-        let earlier_moments = groups.len().saturating_sub(MOMENTS);
-        let (groups, finding) = (&groups[earlier_moments..], &detail.finding);
-        let mut grants = by_holder(&finding.grants);
-        grants.retain(|shown| shown.present.is_some());
-        grants.sort_by_key(|shown| std::cmp::Reverse(shown.adds + shown.removes));
-        let end = if finding.status == Status::Open { now } else { finding.last_seen };
-        let lanes = grants.iter().take(LANES).map(|shown| lane(shown, groups, &detail.changes, end)).collect();
-        Self {
-            lanes,
-            moments: groups.iter().map(|group| moment(group, finding.grants.len() > 1)).collect(),
-            earlier_moments,
-            more_lanes: grants.len().saturating_sub(LANES),
+        let (earlier_moments, finding) = (moments.len().saturating_sub(MOMENTS), &detail.finding);
+        let mut lanes = BTreeMap::new();
+        for shown in by_holder(&finding.grants).into_iter().filter(|_| !finding.kind.is_about_code()) {
+            let changes = by_grant.get(&shown.grant).map_or(&[][..], Vec::as_slice);
+            let course = Course::of(shown.present, changes, moments.len()).without_first(earlier_moments);
+            // The locked-out come first, and then those that changed most. A document has words of its own to show.
+            let key = (
+                shown.present != Some(false),
+                std::cmp::Reverse(changes.len()),
+                course.clone(),
+                shown.statements.clone(),
+            );
+            let lost = || losses(changes, end).filter(|_| finding.is_about_a_loss());
+            lanes.entry(key).or_insert_with(|| Lane { grants: Vec::new(), course, lost: lost() }).grants.push(shown);
         }
+        let mut lanes = Vec::from_iter(lanes.into_values());
+        let more_grants = lanes.drain(lanes.len().min(LANES)..).map(|lane| lane.grants.len()).sum();
+        Self { lanes, moments: moments.split_off(earlier_moments), earlier_moments, more_grants }
     }
 
     /// Where the moment with this number, from 1, stands.
@@ -71,79 +89,76 @@ impl Timeline {
     }
 }
 
-impl Stretch {
-    pub fn class(&self) -> &str {
-        if self.held { "held" } else { "gone" }
+impl Course {
+    /// Each change comes with the index of its moment.
+    fn of(present: Option<bool>, changes: &[(usize, &ShownChange)], moments: usize) -> Self {
+        let first = match (changes.first().map(|(_, change)| change.action), present) {
+            (Some(Action::Added), _) => Standing::NotYet,
+            (Some(Action::Removed), _) | (None, Some(true)) => Standing::Held,
+            (None, Some(false)) => Standing::Gone,
+            (None, None) => Standing::Unread,
+        };
+        let mut course = Self { standings: vec![first; moments + 1], gaps: Vec::new() };
+        for together in changes.chunk_by(|(one, _), (other, _)| one == other) {
+            let (index, last) = together[together.len() - 1];
+            let is_held = last.action == Action::Added;
+            course.standings[index + 1..].fill(if is_held { Standing::Held } else { Standing::Gone });
+            course.gaps.extend((is_held && together.len() > 1).then_some(index + 1));
+        }
+        course
     }
 
+    fn without_first(mut self, moments: usize) -> Self {
+        let gaps = self.gaps.iter().filter(|gap| **gap > moments).map(|gap| gap - moments).collect();
+        Self { standings: self.standings.split_off(moments), gaps }
+    }
+}
+
+/// "2 times, for 3h 5m in all"
+fn losses(changes: &[(usize, &ShownChange)], end: Time) -> Option<String> {
+    let ends = changes.iter().skip(1).map(|(_, next)| next.at).chain([end]);
+    let removals = changes.iter().zip(ends).filter(|((_, change), _)| change.action == Action::Removed);
+    let gaps: Vec<_> = removals.map(|((_, change), end)| end.since(change.at)).collect();
+    (!gaps.is_empty()).then(|| format!("{}, for {} in all", counted(gaps.len(), "time"), roughly(gaps.iter().sum())))
+}
+
+impl Lane {
+    pub fn roles(&self) -> String {
+        phrase::list(self.grants.iter().map(lines::role), "roles")
+    }
+
+    pub fn has_one_member(&self) -> bool {
+        self.grants.iter().all(|shown| shown.grant.member == self.grants[0].grant.member)
+    }
+
+    pub fn gaps(&self) -> &[usize] {
+        &self.course.gaps
+    }
+
+    pub fn stretches(&self) -> Vec<Stretch> {
+        let (unit, mut start) = (100.0 / self.course.standings.len() as f32, 0.0);
+        let runs = self.course.standings.chunk_by(|a, b| a == b).map(|run| {
+            let width = unit * run.len() as f32;
+            start += width;
+            Stretch { start: start - width, width, standing: run[0] }
+        });
+        runs.collect()
+    }
+}
+
+impl Stretch {
     pub fn middle(&self) -> f32 {
         self.start + self.width / 2.0
     }
 
     /// Colour is never the only sign.
     pub fn label(&self) -> &str {
-        match (self.held, self.width < 14.0) {
-            (true, true) => "✓",
-            (false, true) => "✕",
-            (true, false) => "held",
-            (false, false) => "absent",
-        }
-    }
-}
-
-impl Lane {
-    pub fn stretches(&self) -> Vec<Stretch> {
-        let (unit, mut start) = (100.0 / self.held.len() as f32, 0.0);
-        let runs = self.held.chunk_by(|a, b| a == b).map(|run| {
-            let width = unit * run.len() as f32;
-            start += width;
-            Stretch { start: start - width, width, held: run[0] }
-        });
-        runs.collect()
-    }
-}
-
-fn lane(shown: &FindingGrant, groups: &[Vec<&ShownChange>], all: &[ShownChange], end: Time) -> Lane {
-    let adds: Vec<_> = groups
-        .iter()
-        .map(|group| {
-            group.iter().find(|change| change.grant == shown.grant).map(|change| change.action == Action::Added)
-        })
-        .collect();
-    let mut held = vec![adds.iter().flatten().next().map_or(shown.present == Some(true), |added| !added)];
-    adds.iter().for_each(|added| held.push(added.unwrap_or(held[held.len() - 1])));
-    let changes: Vec<_> = all.iter().filter(|change| change.grant == shown.grant).collect();
-    let ends = changes.iter().skip(1).map(|next| next.at).chain([end]);
-    let gaps: Vec<_> = changes
-        .iter()
-        .zip(ends)
-        .filter(|(change, _)| change.action == Action::Removed)
-        .map(|(change, end)| end.since(change.at))
-        .collect();
-    let lost = (!gaps.is_empty())
-        .then(|| format!("{}, for {} in all", lines::counted(gaps.len(), "time"), roughly(gaps.iter().sum())));
-    Lane { grant: shown.clone(), held, lost }
-}
-
-fn moment(group: &[&ShownChange], names_member: bool) -> Moment {
-    let changes = by_holder(&group.iter().copied().cloned().collect::<Vec<_>>());
-    let what = changes.iter().map(|change| {
-        format!(
-            "{} {}",
-            if change.action == Action::Added { "added" } else { "removed" },
-            if names_member {
-                crate::cloud::short_member(&change.scope, &change.grant.member, &change.who)
-            } else {
-                "it".into()
-            }
-        )
-    });
-    Moment {
-        at: group[0].at,
-        apply: group
-            .iter()
-            .find_map(|change| Some(format!("apply of {}, serial {}", change.state.as_ref()?, change.serial?))),
-        actor: group.iter().find_map(|change| change.actor.as_ref()).map(lines::actor),
-        what: lines::at_most(4, what.collect()),
+        let (narrow, wide) = match self.standing {
+            Standing::Held => ("✓", "held"),
+            Standing::Gone => ("✕", "absent"),
+            Standing::NotYet => ("–", "not yet"),
+            Standing::Unread => ("?", "not read"),
+        };
+        if self.width < 14.0 { narrow } else { wide }
     }
 }

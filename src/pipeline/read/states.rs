@@ -131,6 +131,14 @@ impl StateReader {
         self.wait_for(&mut reads, patience).await
     }
 
+    /// The states that this process is reading now, and for how long it has been.
+    pub fn under_way(&self) -> Vec<(StateName, Duration)> {
+        let turns = lock(&self.turns);
+        let reading =
+            turns.iter().filter_map(|(name, turns)| Some((name.clone(), lock(&turns.status).reading_since?.elapsed())));
+        reading.collect()
+    }
+
     pub async fn found(&self, name: &StateName) -> Option<Found> {
         self.listing.places_of(&HashSet::from([name.clone()])).await.pop()
     }

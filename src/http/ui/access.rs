@@ -1,0 +1,127 @@
+//! The page of grants and changes: by member, role or scope; now, at a time or over a period.
+
+use askama::Template;
+use axum::extract::State;
+
+use super::axis::Axis;
+use super::form::Fields;
+use super::{Page, render};
+use crate::clock;
+use crate::http::{App, Params, Problem};
+use crate::model::{Action, NotChecked, at_most};
+use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, HeldGrant, Search, Why};
+use crate::report::{by_holder, lines};
+use crate::store::Db;
+
+/// The filters that have a field in the form. Any other gets one while it is in the address.
+const FIELDS: [&str; 6] = ["member", "role", "scope", "at", "since", "until"];
+const MOST_GRANTS: usize = 200;
+const MOST_CHANGES: usize = 100;
+/// The other grants are folded away, so that the changes are near on a phone too.
+const UNFOLDED: usize = 5;
+const MOST_NOTES: usize = 6;
+
+#[derive(Template)]
+#[template(path = "access.html")]
+struct Access {
+    fields: Fields,
+    found: Found,
+    /// No name matched as a whole, so this is what has the text as a part.
+    is_widened: bool,
+    is_later_page: bool,
+}
+
+/// Where the page is in each of its two lists.
+struct Cursors {
+    grants: Option<String>,
+    changes: Option<String>,
+}
+
+struct Found {
+    /// As the API takes them.
+    asked: Fields,
+    /// None on a later page of the other list. With nothing asked, there are only the newest changes.
+    grants: Option<Grants>,
+    changes: Option<Changes>,
+    why: Option<Why>,
+    axis: Option<Axis>,
+}
+
+pub async fn page(State(app): App, params: Params) -> Page {
+    let mut fields = Fields::of(&params, &[Filter::KEYS, &["after", "grants_after"]].concat());
+    let cursors = Cursors { grants: fields.take("grants_after"), changes: fields.take("after") };
+    // A subscription holds next to nothing itself, so a scope here stands for all that lies below it too.
+    let asked = fields.get("scope").map_or(fields.clone(), |scope| fields.without("scope").with("under", scope));
+    let mut db = app.store.answer().await?;
+    let (mut found, mut is_widened) = (Found::by(&mut db, asked.clone(), &cursors).await?, false);
+    if let Some(wide) = asked.widened(&["member", "role", "under"]).filter(|_| found.is_empty()) {
+        let parts = Found::by(&mut db, wide, &cursors).await?;
+        is_widened = !parts.is_empty();
+        found = if is_widened { parts } else { found };
+    }
+    render(&Access { fields, found, is_widened, is_later_page: cursors.grants.is_some() || cursors.changes.is_some() })
+}
+
+impl Found {
+    async fn by(db: &mut Db, asked: Fields, cursors: &Cursors) -> Result<Self, Problem> {
+        let filter = Filter::parse(asked.pairs(), clock::now()).map_err(Problem::bad_request)?;
+        let mut found = Self { asked, grants: None, changes: None, why: None, axis: None };
+        if cursors.changes.is_none() && !found.asked.pairs().is_empty() {
+            let mut search = GrantSearch::start(db, filter.clone(), cursors.grants.as_deref()).await?;
+            let page = search.next_page(db, MOST_GRANTS).await?;
+            found.axis = Axis::over(&filter.period, &page.grants);
+            found.grants = Some(Grants { grants: by_holder(&page.grants), ..page });
+        }
+        if cursors.grants.is_none() {
+            let mut search = ChangeSearch::start(db, filter.clone(), cursors.changes.as_deref()).await?;
+            let page = search.next_page(db, MOST_CHANGES).await?;
+            found.changes = Some(Changes { changes: by_holder(&page.changes), ..page });
+        }
+        if filter.member.is_some() && !filter.is_timed && found.grants.is_some() && found.changes.is_some() {
+            found.why = Some(query::why_exactly(db, filter).await?);
+        }
+        Ok(found)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.grants.as_ref().is_none_or(|page| page.grants.is_empty())
+            && self.changes.as_ref().is_none_or(|page| page.changes.is_empty())
+            && self.why.as_ref().is_none_or(Why::is_empty)
+    }
+
+    fn not_checked(&self) -> &[NotChecked] {
+        let of_changes = || self.changes.as_ref().map_or(&[][..], |page| &page.not_checked);
+        self.grants.as_ref().map_or_else(of_changes, |page| &page.not_checked)
+    }
+
+    /// The spans of one grant share a row, and so one bar.
+    fn rows(&self) -> Vec<&[HeldGrant]> {
+        let grants = self.grants.as_ref().map_or(&[][..], |page| &page.grants);
+        grants.chunk_by(|one, other| (&one.scope, &one.grant) == (&other.scope, &other.grant)).collect()
+    }
+}
+
+impl Access {
+    fn heading(&self, grants: &Grants) -> String {
+        let at = super::when(&grants.at);
+        match grants.since {
+            Some(since) => format!("Grants from {} to {at} UTC", super::when(&since)),
+            None if self.fields.get("until").is_some() => format!("Grants until {at} UTC"),
+            None if self.fields.get("at").is_some() => format!("Grants at {at} UTC"),
+            None => "Grants".into(),
+        }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        at_most(MOST_NOTES, self.found.not_checked().iter().map(lines::not_checked).collect())
+    }
+
+    /// It stays within the search, so that each click narrows it.
+    fn link(&self, key: &str, value: &str) -> String {
+        self.fields.with(key, value).query()
+    }
+
+    fn no_match(&self) -> &str {
+        if self.found.not_checked().is_empty() { "No match." } else { "No match in what is known. See the note above." }
+    }
+}
