@@ -9,10 +9,10 @@ use reqwest::Method;
 
 use super::{daemon, print, setup};
 use crate::clock;
-use crate::cloud::{DIALECTS, Readers};
+use crate::cloud::{DIALECTS, Readers, dialect_of};
 use crate::model::{Candidate, Finding, FindingGrant, Matcher, Scope, SourceId, SourceType, counted};
 use crate::pipeline::{Mode, Pipeline};
-use crate::query::{self, Report};
+use crate::query::{self, Filter, Report};
 use crate::report::{self, safe};
 
 #[derive(clap::Args)]
@@ -72,6 +72,12 @@ enum Format {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let pairs: Vec<(String, String)> = serde_urlencoded::from_str(&serde_urlencoded::to_string(&args.keys)?)?;
+    // A role and a member are spelled as for `grants`, which takes more spellings than an ignore does.
+    let (of_grants, mut pairs): (Vec<_>, Vec<_>) =
+        pairs.into_iter().partition(|(key, _)| key == "role" || key == "member");
+    let filter = Filter::parse(&of_grants, clock::now()).map_err(|why| anyhow!(why))?;
+    let account = filter.place.project.clone().filter(|_| args.keys.project.is_none());
+    pairs.extend(account.map(|account| ("project".to_owned(), account)));
     let matcher = Matcher::parse(&pairs).map_err(|why| anyhow!(why))?;
     let (report, readers) = findings(&args).await?;
     // Such a state may declare what seems unmanaged, and a second resource for it would be a duplicate or a fight.
@@ -81,7 +87,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(error) = report.errors.iter().find(|error| is_a_state(&error.source)) {
         bail!("{} cannot be read, and it may declare some of these grants: {}", error.source, error.message);
     }
-    let chosen = choose(&report.findings, &args.ids, &matcher)?;
+    let chosen = choose(&report.findings, &args.ids, &matcher, &filter)?;
+    let is_left_out =
+        |finding: &Finding| finding.can_be_adopted() && dialect_of(&finding.scope).hides_project(&finding.scope);
+    if args.keys.project.is_some() && report.findings.iter().any(is_left_out) {
+        eprintln!("not checked: {}", query::PROJECT_NOT_KNOWN);
+    }
     let (mut is_whole, mut count) = (report.errors.is_empty(), 0);
     for (scope, grants) in &chosen {
         let text = match args.format {
@@ -130,6 +141,7 @@ fn choose(
     findings: &[Finding],
     ids: &[String],
     matcher: &Matcher,
+    filter: &Filter,
 ) -> anyhow::Result<BTreeMap<Scope, Vec<FindingGrant>>> {
     let has_id = |finding: &Finding, id: &String| finding.id.as_str().eq_ignore_ascii_case(id);
     let findings = findings.iter().filter(|finding| finding.can_be_adopted());
@@ -141,7 +153,7 @@ fn choose(
         let mut candidate = Candidate::of(finding, DIALECTS);
         for (shown, named) in finding.grants.iter().zip(std::mem::take(&mut candidate.grants)) {
             candidate.grants = vec![named];
-            if matcher.matches(&candidate) {
+            if matcher.matches(&candidate) && filter.takes_shown(shown) {
                 chosen.entry(shown.scope.clone()).or_default().push(shown.clone());
             }
         }

@@ -19,8 +19,8 @@ pub struct Args {
     /// The config file [default: flapwatch.toml]
     #[arg(long, env = "FLAPWATCH_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// A state (- is stdin), or a quoted pattern with * or **; repeatable. Uses no config and a temporary database,
-    /// unless --config or --database is given
+    /// A state (- is stdin), or a quoted pattern with * or **; repeatable. Uses no config unless --config is given,
+    /// and a temporary database unless --database is
     #[arg(long = "state", value_name = "URL")]
     states: Vec<String>,
     /// The database, in place of the config's. States that it knows and this run does not are dropped from it

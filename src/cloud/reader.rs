@@ -1,6 +1,6 @@
 //! What the pipeline asks of a cloud.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -79,6 +79,11 @@ pub trait Reader: Send + Sync {
     /// Where roles are ids, the one that people call by this name.
     async fn role_named(&self, _scope: &Scope, _name: &str) -> Option<Role> {
         None
+    }
+
+    /// Where roles are ids: what people call these. Each comes with a scope on which it was granted.
+    async fn name_roles(&self, _roles: BTreeMap<Role, Scope>) -> Vec<(Role, String)> {
+        Vec::new()
     }
 
     /// Where members are ids: what the directory says of these. One that it cannot tell of is left out.

@@ -70,6 +70,26 @@ pub trait Dialect: Sync {
         None
     }
 
+    /// The project that such a text names, where its canonical form has none.
+    fn project_of_member(&self, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether a word that someone typed has the form of an alias.
+    fn looks_like_an_alias(&self, _word: &str) -> bool {
+        false
+    }
+
+    /// Whether this is the project or the account itself, and not something in it.
+    fn is_project(&self, _scope: &Scope) -> bool {
+        false
+    }
+
+    /// Whether the scope is in a project of this cloud, and its name does not tell which.
+    fn hides_project(&self, _scope: &Scope) -> bool {
+        false
+    }
+
     /// Where members are ids: the one under which a directory knows this member.
     fn principal_id(&self, _member: &Member) -> Option<Member> {
         None

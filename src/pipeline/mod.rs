@@ -5,6 +5,7 @@
 //! side, as the daemon's workers have them.
 
 mod actions;
+mod aliases;
 mod facts;
 mod judge;
 mod plan;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::declarations::Declarations;
+use super::unknown::{self, Searched};
 use super::{Filter, Page, Search, SearchError, narrow};
 use crate::cloud::dialect_of;
 use crate::model::{Action, Actor, Change, Grant, MemberName, Names, NotChecked, Occasion, Scope, StateName, Time};
@@ -110,13 +111,17 @@ impl Search for ChangeSearch {
     type Page = Changes;
 
     async fn start(db: &mut Db, filter: Filter, after: Option<&str>) -> std::result::Result<Self, SearchError> {
+        let filter = Filter { period: filter.period.with_its_past(), ..filter };
         let (names, placed) = (member_name::names(db).await?, narrow::placed(db, &filter).await?);
         let scopes = narrow::candidates(db, &filter, &names, &placed).await?;
         // A cloud's clock may be ahead, so with no time asked for, a change from the future is shown too.
         let end = if filter.is_timed { Time::from_micros(filter.period.until.micros() + 1) } else { Time::MAX };
         let (before, not_checked) = match after {
             Some(after) => (parse_cursor(after).ok_or(SearchError::BadCursor)?, Vec::new()),
-            None => ((end, String::new()), narrow::unknown(db, &filter, &placed, |_| false).await?),
+            None => {
+                let searched = Searched { placed: &placed, candidates: &scopes };
+                ((end, String::new()), unknown::notes(db, &filter, searched, |_| false).await?)
+            }
         };
         Ok(Self { filter, names, scopes, before, not_checked })
     }
@@ -143,9 +148,7 @@ fn parse_cursor(text: &str) -> Option<(Time, String)> {
 impl ChangeSearch {
     /// The next changes that fit, unless there are fewer.
     async fn at_least(&self, db: &mut Db, count: usize) -> Result<Vec<ChangeRow>> {
-        let (mut rows, mut before, period) = (Vec::new(), self.before.clone(), self.filter.period);
-        // Asked about one time, it gives the changes that led up to it.
-        let start = if period.is_one_time() { Time::default() } else { period.start() };
+        let (mut rows, mut before, start) = (Vec::new(), self.before.clone(), self.filter.period.start());
         let named: Vec<_> = self.scopes.iter().filter(|scopes| scopes.len() <= MOST_SCOPES_NAMED).flatten().collect();
         while rows.len() < count && !self.scopes.as_ref().is_some_and(BTreeSet::is_empty) {
             let mut page = change::page(db, &named, (before.0, &before.1), start, FETCHED_AT_ONCE as i64).await?;
@@ -176,9 +179,7 @@ async fn unmanaged(db: &mut Db, mut rows: Vec<ChangeRow>) -> Result<Vec<ChangeRo
     for scope in BTreeSet::from_iter(rows.iter().map(|row| row.scope.clone())) {
         let (_, policy) = snapshot::last(db, &scope).await?.unwrap_or_default();
         let declarations = Declarations::since(db, &scope, &policy, start).await?;
-        rows.retain(|ChangeRow { scope: own, change, .. }| {
-            *own != scope || declarations.is_unmanaged(&change.grant, change.bounds().0, change.at)
-        });
+        rows.retain(|ChangeRow { scope: own, change, .. }| *own != scope || declarations.is_unmanaged_change(change));
     }
     Ok(rows)
 }

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::cloud::dialect_of;
 use crate::detect::LONGEST_JUST_IN_TIME;
-use crate::history::StateHistory;
-use crate::model::{Grant, Policy, Resource, Scope, Time};
-use crate::store::{Db, Result, state_history};
+use crate::history::{Span, StateHistory};
+use crate::model::{Change, Grant, Policy, Resource, Scope, Time};
+use crate::store::setting::{self, Setting};
+use crate::store::{Db, Result, snapshot, state_history};
 
 pub struct Declarations<'a> {
     scope: &'a Scope,
@@ -27,15 +28,26 @@ struct Declaration {
 impl<'a> Declarations<'a> {
     pub async fn since(db: &mut Db, scope: &'a Scope, policy: &'a Policy, start: Time) -> Result<Self> {
         let mut all = Self { scope, policy, by_grant: HashMap::new() };
-        state_history::on_scope(db, scope, start).await?.iter().for_each(|(state, _)| all.add(state));
+        let first_read = snapshot::starts(db, scope).await?.first().copied();
+        let outset = setting::time(db, Setting::FirstPassEnded)
+            .await?
+            .map_or(Time::MAX, |end| end.max(first_read.unwrap_or(end)));
+        for (state, _) in state_history::on_scope(db, scope, start).await? {
+            all.add(&state, state.first_read <= outset);
+        }
         Ok(all)
     }
 
-    fn add(&mut self, state: &StateHistory) {
+    /// What a state showed at the outset is taken to have stood before too. One that came later may be new, as one for
+    /// adopted grants is, and must not hide that they were unmanaged.
+    fn add(&mut self, state: &StateHistory, is_from_the_outset: bool) {
         let ends = state.editions.iter().skip(1).map(|next| next.apply.at).chain([Time::MAX]);
         for (edition, until) in state.editions.iter().zip(ends) {
-            // What a state's first read showed is taken to have stood before it too.
-            let (after, seen_at) = edition.apply.after.map(|after| (after, edition.apply.at)).unwrap_or_default();
+            let (after, seen_at) = match edition.apply.after {
+                Some(after) => (after, edition.apply.at),
+                None if is_from_the_outset => Default::default(),
+                None => (edition.apply.at, edition.apply.at),
+            };
             for claim in &edition.claims {
                 let resource = Resource { state: state.name.clone(), address: claim.address.clone() };
                 let explained = claim.mirror.iter().flat_map(|mirror| &mirror.grants).chain(&claim.agents);
@@ -61,8 +73,25 @@ impl<'a> Declarations<'a> {
         Vec::from_iter(BTreeSet::from_iter(seen.filter_map(|declaration| declaration.resource.clone())))
     }
 
+    /// Whether nothing declared the grant at `from`, or at `to` if it was still held then. To adopt a grant does not
+    /// change what it was before.
+    pub fn was_ever_unmanaged(&self, span: &Span, from: Time, to: Time) -> bool {
+        let at_the_start = match span.added.filter(|added| added.at == from) {
+            Some(added) => self.is_unmanaged_change(added),
+            None => self.is_unmanaged(span.grant, from, from),
+        };
+        at_the_start || (span.to.is_none_or(|end| end > to) && self.is_unmanaged(span.grant, to, to))
+    }
+
+    /// An apply writes its state last, so what Terraform adds may be declared only some time later.
+    pub fn is_unmanaged_change(&self, change: &Change) -> bool {
+        let is_of_an_apply = change.writer.is_some() || change.by_terraform() == Some(true);
+        !(is_of_an_apply && self.of(&change.grant, change.bounds().0).next().is_some())
+            && self.is_unmanaged(&change.grant, change.bounds().0, change.at)
+    }
+
     /// As with the finding of that name, the cloud's own agents, its defaults and just-in-time grants are left out.
-    pub fn is_unmanaged(&self, grant: &Grant, from: Time, to: Time) -> bool {
+    fn is_unmanaged(&self, grant: &Grant, from: Time, to: Time) -> bool {
         if self.of(grant, from).any(|declaration| declaration.after <= to) {
             return false;
         }

@@ -2,8 +2,8 @@
 
 use super::Place;
 use super::period::Period;
-use crate::cloud::DIALECTS;
-use crate::model::{Action, Actor, Dialect, Glob, Grant, Names, StateName, Time};
+use crate::cloud::{DIALECTS, dialect_of};
+use crate::model::{Action, Actor, Dialect, FindingGrant, Glob, Grant, MemberName, Names, StateName, Time};
 
 #[derive(Clone)]
 pub struct Filter {
@@ -49,8 +49,11 @@ impl Filter {
             DIALECTS.0.iter().find_map(|dialect| dialect.parse_member(&text)).map_or(text, |member| member.to_string())
         };
         let (at, since, until) = (value("at"), value("since"), value("until"));
+        // A role of another account may have the same name.
+        let account =
+            text("member")?.and_then(|text| DIALECTS.0.iter().find_map(|dialect| dialect.project_of_member(&text)));
         Ok(Self {
-            place: Place { project: text("project")?, scope: text("scope")?, under: text("under")? },
+            place: Place { project: text("project")?.or(account), scope: text("scope")?, under: text("under")? },
             role: text("role")?.map(Glob::from),
             member: text("member")?.map(canonical).map(Glob::from),
             actor: text("actor")?.map(Glob::from),
@@ -64,23 +67,40 @@ impl Filter {
         })
     }
 
-    /// A member goes with or without its type, by its name, or by the address that it had before it was deleted.
     pub fn takes_grant(&self, grant: &Grant, names: &Names, dialect: &dyn Dialect) -> bool {
-        let is_role = |glob: &Glob| {
-            let spellings = [grant.role.as_str(), dialect.short_role(&grant.role)];
-            spellings.into_iter().chain(names.role(grant, dialect)).any(|name| glob.matches(name))
-        };
-        let is_member = |glob: &Glob| {
+        self.takes_role(grant, || names.role(grant, dialect), dialect)
+            && self.takes_member(grant, || names.member(&grant.member, dialect), dialect)
+    }
+
+    pub fn takes_shown(&self, FindingGrant { scope, grant, role_name, who, .. }: &FindingGrant) -> bool {
+        self.takes_role(grant, || role_name.as_deref(), dialect_of(scope))
+            && self.takes_member(grant, || who, dialect_of(scope))
+    }
+
+    fn takes_role<'a>(&self, grant: &'a Grant, name: impl Fn() -> Option<&'a str>, dialect: &dyn Dialect) -> bool {
+        self.role.as_ref().is_none_or(|glob| {
+            [grant.role.as_str(), dialect.short_role(&grant.role)]
+                .into_iter()
+                .chain(name())
+                .any(|name| glob.matches(name))
+        })
+    }
+
+    /// A member goes with or without its type, by its name, or by the address that it had before it was deleted.
+    fn takes_member<'a>(&self, grant: &Grant, who: impl Fn() -> &'a MemberName, dialect: &dyn Dialect) -> bool {
+        self.member.as_ref().is_none_or(|glob| {
             let is_it = |member| [dialect.short_member(member), member.as_str()].iter().any(|name| glob.matches(name));
             let former = dialect.traits(grant).deleted.map(|deleted| deleted.member);
             [Some(&grant.member), former.as_ref()].into_iter().flatten().any(is_it)
-                || names.member(&grant.member, dialect).member_name.as_ref().is_some_and(|name| glob.matches(name))
-        };
-        self.role.as_ref().is_none_or(is_role) && self.member.as_ref().is_none_or(is_member)
+                || who().member_name.as_ref().is_some_and(|name| glob.matches(name))
+        })
     }
 
+    /// An ARN goes by its last part too.
     pub fn takes_any_actor<'a>(&self, actors: impl IntoIterator<Item = &'a Actor>) -> bool {
-        self.actor.as_ref().is_none_or(|glob| actors.into_iter().flat_map(Actor::names).any(|name| glob.matches(name)))
+        let names = actors.into_iter().flat_map(Actor::names);
+        let mut spellings = names.flat_map(|name| [name, name.rsplit('/').next().unwrap_or(name)]);
+        self.actor.as_ref().is_none_or(|glob| spellings.any(|name| glob.matches(name)))
     }
 
     pub fn takes_any_state<'a>(&self, states: impl IntoIterator<Item = &'a StateName>) -> bool {

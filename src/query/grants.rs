@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::held::held_on;
 use super::period::Period;
+use super::unknown::{self, Searched};
 use super::{Filter, HeldGrant, Page, Search, SearchError, narrow};
+use crate::cloud::DIALECTS;
 use crate::model::{Names, NotChecked, Scope, Time};
-use crate::store::{Db, Result, change, member_name, scope};
+use crate::store::{Db, Result, change, coverage, member_name, scope};
 
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Grants {
@@ -54,22 +56,26 @@ impl Search for GrantSearch {
         if let Some(name) = filter.place.scope.as_ref().filter(|name| !name.contains(['*', '?']))
             && placed.as_ref().is_some_and(BTreeSet::is_empty)
         {
-            return Err(SearchError::UnknownScope(name.clone()));
+            let is_a_scope = DIALECTS.parse_scope(name).is_some();
+            return Err(if is_a_scope { SearchError::UnknownScope } else { SearchError::NoScope }(name.clone()));
         }
-        let mut scopes = match narrow::candidates(db, &filter, &names, &placed).await? {
-            Some(scopes) => scopes,
+        let candidates = narrow::candidates(db, &filter, &names, &placed).await?;
+        let mut scopes = match &candidates {
+            Some(scopes) => scopes.clone(),
             None => scope::all(db).await?,
         };
         if filter.action.is_some() {
-            let start = if filter.period.is_one_time() { Time::default() } else { filter.period.start() };
-            scopes = &scopes & &change::scopes_changed_since(db, start).await?;
+            let start = filter.period.with_its_past().start();
+            scopes = &scopes
+                & &(&change::scopes_changed_since(db, start).await? | &coverage::paused_since(db, start).await?);
         }
         let mut search = Self { filter, names, scopes, skip: 0, waiting: VecDeque::new(), not_checked: Vec::new() };
         match after {
             Some(after) => search.resume(after).ok_or(SearchError::BadCursor)?,
             None => {
+                let searched = Searched { placed: &placed, candidates: &candidates };
                 search.not_checked =
-                    narrow::unknown(db, &search.filter, &placed, |scope| search.scopes.contains(scope)).await?
+                    unknown::notes(db, &search.filter, searched, |scope| search.scopes.contains(scope)).await?
             }
         }
         Ok(search)
@@ -96,7 +102,7 @@ impl Search for GrantSearch {
         let cursor = self.scopes.first().map(|scope| Cursor { period, scope: scope.clone(), skip: self.skip });
         Ok(Grants {
             at: period.until,
-            since: period.since.filter(|_| !period.is_one_time()),
+            since: period.since.filter(|_| !period.is_one_time),
             grants,
             not_checked: std::mem::take(&mut self.not_checked),
             next: cursor.map(|cursor| BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(&cursor).expect("plain data"))),

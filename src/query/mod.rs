@@ -9,10 +9,12 @@ mod gaps;
 mod grants;
 mod held;
 mod narrow;
+mod past;
 mod period;
 mod place;
 mod search;
 mod sources;
+mod unknown;
 mod why;
 
 pub use changes::{ChangeSearch, Changes, ShownChange};
@@ -25,4 +27,5 @@ pub use period::Period;
 pub use place::Place;
 pub use search::{Page, Search, SearchError};
 pub use sources::{Sources, freshness, sources};
+pub use unknown::PROJECT_NOT_KNOWN;
 pub use why::{Why, why, why_exactly};

@@ -1,17 +1,15 @@
-//! Which scopes a search must look at, and of which it can tell nothing.
+//! Which scopes a search must look at.
 
 use std::collections::BTreeSet;
 
 use super::Filter;
-use crate::model::{Glob, Names, NotChecked, Scope, Time};
+use super::unknown::MOST_NOTES;
+use crate::model::{Glob, Names, Scope};
 use crate::store::scope_words::{self, UNDECLARED, words_in};
 use crate::store::{Db, Result, scope};
 
 /// With more ids of a name than this, it costs less to look at every scope.
 const MOST_IDS: usize = 5;
-/// With more scopes than this, one note counts them.
-const MOST_NOTES: usize = 20;
-pub const NEVER_READ: &str = "its policy has never been read, so nothing is known of its grants";
 
 /// The scopes that fit the filter's place. None if it names no place.
 pub async fn placed(db: &mut Db, filter: &Filter) -> Result<Option<BTreeSet<Scope>>> {
@@ -65,32 +63,4 @@ fn spellings<'a>(glob: &Option<Glob>, names: impl Iterator<Item = (&'a str, &'a 
     let ids = names.filter(|(_, name)| glob.matches(name)).map(|(id, _)| id.to_owned());
     let all: Vec<Vec<_>> = ids.chain([glob.pattern()]).map(|text| words_in(&text).collect()).collect();
     (all.len() <= MOST_IDS + 1 && all.iter().all(|words| !words.is_empty())).then_some(all)
-}
-
-/// Says of which `placed` scopes nothing is known at `time`, but for those that will say so themselves.
-pub async fn unknown(
-    db: &mut Db,
-    filter: &Filter,
-    placed: &Option<BTreeSet<Scope>>,
-    says_so_itself: impl Fn(&Scope) -> bool,
-) -> Result<Vec<NotChecked>> {
-    if let Some((place, _)) = filter.place.described().zip(placed.as_ref().filter(|scopes| scopes.is_empty())) {
-        return Ok(vec![NotChecked::new(place, 1, "no watched scope has that name")]);
-    } else if placed.is_none() && scope::is_empty(db).await? {
-        return Ok(vec![NotChecked::new("scopes", 1, "none has been read yet; run `flapwatch scan` or `serve` first")]);
-    }
-    let time: Time = filter.period.earliest_asked();
-    let too_early = if filter.is_timed { scope::unknown_at(db, time).await? } else { BTreeSet::new() };
-    let mut notes = Vec::new();
-    for (mut scopes, why) in [
-        (scope::never_read(db).await?, NEVER_READ.to_owned()),
-        (too_early, format!("nothing is known of it at {time}: neither a read nor the audit log reaches back so far")),
-    ] {
-        scopes.retain(|scope| !says_so_itself(scope) && placed.as_ref().is_none_or(|placed| placed.contains(scope)));
-        match scopes.len() {
-            ..=MOST_NOTES => notes.extend(scopes.iter().map(|scope| NotChecked::new(scope.as_str(), 1, &why))),
-            count => notes.push(NotChecked::new("scopes", count, &why)),
-        }
-    }
-    Ok(notes)
 }

@@ -14,6 +14,8 @@ pub struct Period {
     /// None for all that is known.
     pub since: Option<Time>,
     pub until: Time,
+    /// It was asked for with `at`, or is now.
+    pub is_one_time: bool,
 }
 
 impl Period {
@@ -29,13 +31,15 @@ impl Period {
         match (at, since.or(until)) {
             (Some(_), Some(_)) => Err("give either `at`, or `since` and `until`".into()),
             _ if since > Some(end) => Err("`since` is after `until`, or has not come yet".into()),
-            (None, Some(_)) => Ok(Self { since, until: end }),
-            (_, None) => Ok(Self { since: Some(end), until: end }),
+            _ if at > Some(now + LAST_OF_A_DAY) => Err("`at` has not come yet".into()),
+            (None, Some(_)) => Ok(Self { since, until: end, is_one_time: false }),
+            (_, None) => Ok(Self { since: Some(end), until: end, is_one_time: true }),
         }
     }
 
-    pub fn is_one_time(&self) -> bool {
-        self.since == Some(self.until)
+    /// For one time, all that led up to it.
+    pub fn with_its_past(self) -> Self {
+        if self.is_one_time { Self { since: None, is_one_time: false, ..self } } else { self }
     }
 
     pub fn start(&self) -> Time {
@@ -88,5 +92,6 @@ mod tests {
         assert!(ends(Some("01/02/2026"), None, None).unwrap_err().contains("`at`"));
         assert!(ends(Some("1h"), Some("2h"), None).unwrap_err().contains("either"));
         assert!(ends(None, Some("1h"), Some("2h")).unwrap_err().contains("after"));
+        assert!(ends(Some("2030-01-01"), None, None).unwrap_err().contains("has not come yet"));
     }
 }

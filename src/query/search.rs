@@ -11,8 +11,10 @@ use crate::store::{Db, Result};
 pub enum SearchError {
     #[error("`after`: expected the `next` of an earlier page")]
     BadCursor,
-    #[error("the `scope` {0} is not known; /sources lists them")]
+    #[error("the `scope` {0} has never been watched")]
     UnknownScope(String),
+    #[error("`scope`: {0} is not a scope's name, such as projects/myproject or /subscriptions/ID")]
+    NoScope(String),
     #[error(transparent)]
     Database(#[from] sqlx::Error),
 }

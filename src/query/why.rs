@@ -62,13 +62,18 @@ pub async fn why_exactly(db: &mut Db, filter: Filter) -> std::result::Result<Why
         lost.push(Loss { back: comeback(db, &removal, &names).await?, removal });
     }
     let mut findings = finding::mentioning(db, &member, FINDINGS_TRIED).await?;
+    let may_be_more = findings.len() == FINDINGS_TRIED as usize;
     findings.retain_mut(|finding| {
-        finding.grants.retain(|shown| filter.takes_grant(&shown.grant, &names, dialect_of(&shown.scope)));
+        finding.grants.retain(|shown| filter.takes_shown(shown));
         !finding.grants.is_empty()
     });
-    let is_cut = held.next.is_some() || removals.next.is_some() || findings.len() > MOST_FINDINGS;
+    let is_cut = held.next.is_some() || removals.next.is_some() || findings.len() > MOST_FINDINGS || may_be_more;
     findings.truncate(MOST_FINDINGS);
-    Ok(Why { member, holds: held.grants, lost, findings, not_checked: held.not_checked, is_cut })
+    let mut not_checked = held.not_checked;
+    let is_new =
+        |note: &NotChecked| !not_checked.iter().any(|said| (&said.what, said.count) == (&note.what, note.count));
+    not_checked.extend(Vec::from_iter(removals.not_checked.into_iter().filter(is_new)));
+    Ok(Why { member, holds: held.grants, lost, findings, not_checked, is_cut })
 }
 
 async fn comeback(db: &mut Db, removal: &ShownChange, names: &Names) -> Result<Option<Occasion>> {

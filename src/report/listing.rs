@@ -22,13 +22,19 @@ pub struct Listing<P> {
     format: ListFormat,
     /// None until the first page.
     rows: Option<usize>,
+    /// Nothing but this text reaches the reader, so a table must have the notes in it.
+    stands_alone: bool,
     not_checked: Vec<NotChecked>,
     pages: PhantomData<fn(P)>,
 }
 
 impl<P: Page<Row: Row>> Listing<P> {
     pub fn new(format: ListFormat) -> Self {
-        Self { format, rows: None, not_checked: Vec::new(), pages: PhantomData }
+        Self { format, rows: None, stands_alone: false, not_checked: Vec::new(), pages: PhantomData }
+    }
+
+    pub fn standing_alone(self) -> Self {
+        Self { stands_alone: true, ..self }
     }
 
     /// The text that this page adds.
@@ -61,10 +67,12 @@ impl<P: Page<Row: Row>> Listing<P> {
         match self.format {
             ListFormat::Json => format!("],\"not_checked\":{},\"next\":null}}\n", json(&self.not_checked)),
             // A header alone would say that nothing was held, when nothing is known.
-            ListFormat::Csv => csv_rows(self.not_checked.iter().filter(|_| rows == 0).map(|note| {
-                let between = vec![""; P::Row::COLUMNS.len() - 2];
-                [vec![note.what.as_str()], between, vec![&note.why]].concat()
-            })),
+            ListFormat::Csv => {
+                csv_rows(self.not_checked.iter().filter(|_| rows == 0 || self.stands_alone).map(|note| {
+                    let between = vec![""; P::Row::COLUMNS.len() - 2];
+                    [vec![note.what.as_str()], between, vec![&note.why]].concat()
+                }))
+            }
             ListFormat::Text => {
                 let tally = match (rows, self.not_checked.is_empty()) {
                     (0, true) => format!("no {} matches", P::Row::NOUN),

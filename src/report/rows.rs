@@ -51,6 +51,9 @@ impl HeldGrant {
 
     pub fn declared_by(&self) -> String {
         match (joined(&self.resources), self.unmanaged) {
+            (resources, true) if !resources.is_empty() => {
+                format!("unmanaged for a time, and otherwise declared by {resources}")
+            }
             (resources, _) if !resources.is_empty() => format!("declared by {resources}"),
             (_, true) => "unmanaged".into(),
             (_, false) => "declared by no resource, and expected".into(),

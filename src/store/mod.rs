@@ -11,6 +11,7 @@ mod column;
 mod connection;
 pub mod content;
 mod copy;
+pub mod coverage;
 mod database;
 pub mod discovered;
 pub mod finding;

@@ -61,22 +61,6 @@ pub async fn is_empty(db: &mut Db) -> Result<bool> {
     Ok(query("SELECT name FROM scope LIMIT 1").fetch_optional(db).await?.is_none())
 }
 
-/// The watched scopes that have never been read. The name of a state's code is no scope of a cloud.
-pub async fn never_read(db: &mut Db) -> Result<BTreeSet<Scope>> {
-    let sql = "SELECT string_agg(name, $1) FROM scope s WHERE content IS NULL AND watched = 1 AND gone = 0
-               AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader AND last_success IS NOT NULL)";
-    let scopes = scopes_in(query_scalar(sql).bind(SEPARATOR.to_string()).fetch_one(db).await?);
-    Ok(scopes.into_iter().filter(|scope| !scope.is_code()).collect())
-}
-
-/// The scopes that have been read, and of which neither a read nor the log reaches back to this time.
-pub async fn unknown_at(db: &mut Db, time: Time) -> Result<BTreeSet<Scope>> {
-    let sql = "SELECT string_agg(name, $1) FROM scope s WHERE content IS NOT NULL
-               AND NOT EXISTS (SELECT 1 FROM snapshot WHERE scope = s.name AND at <= $2)
-               AND NOT EXISTS (SELECT 1 FROM scope WHERE name IN (s.name, s.reader) AND log_since <= $2)";
-    Ok(scopes_in(query_scalar(sql).bind(SEPARATOR.to_string()).bind(time).fetch_one(db).await?))
-}
-
 pub async fn count_readable(db: &mut Db) -> Result<i64> {
     query_scalar("SELECT COUNT(*) FROM scope WHERE watched = 1 AND reader IS NOT NULL").fetch_one(db).await
 }

@@ -14,6 +14,8 @@ pub enum Setting {
     Pruned,
     /// Set while the states of a new `[[state]]` are read for the first time.
     FirstPass,
+    /// When every state of the first config had been tried once.
+    FirstPassEnded,
     /// The account that stands in for a home that nothing tells.
     OwnHome,
     LastScan,

@@ -40,6 +40,7 @@ fn ids_and_keys_narrow_it_grant_by_grant_here_or_from_a_daemon() {
     let id = each(&world.scan()["findings"], "id").remove(0);
     assert_eq!(imports(&world, &[&id]), 6);
     assert_eq!(imports(&world, &["--member", "kim@*", "--role", "roles/viewer"]), 3);
+    assert_eq!(imports(&world, &["--role", "viewer"]), 5);
     assert_eq!(imports(&world, &["--condition", "on call"]), 1);
     assert_eq!(imports(&world, &["--project", "other"]), 0);
     assert_eq!(world.run(&["adopt", "000000000000"]).code, 1);

@@ -175,3 +175,21 @@ fn a_role_is_named_at_its_assignments_scope_even_if_a_check_met_it_first() {
     let held = eventually("it is read", || daemon.get("/grants?member=kim")["grants"].get(0).cloned());
     assert_eq!(held["role_name"], "Site Restarter");
 }
+
+#[test]
+fn a_role_that_only_the_log_shows_has_its_name_and_a_group_that_nothing_names_is_still_read() {
+    let (world, past) = (World::new(), assignment(SUBSCRIPTION, "past", "kim"));
+    let mut ours = assignment(SUBSCRIPTION, "ours", "app");
+    ours["properties"]["roleDefinitionId"] = "/providers/Microsoft.Authorization/roleDefinitions/other".into();
+    let mut in_a_group = with(ours.clone(), "scope", format!("{SUBSCRIPTION}/resourceGroups/web"));
+    in_a_group["id"] = "web".into();
+    world.state("app", &[declared(&ours)]);
+    hold(&world, &[ours, in_a_group]);
+    world.cloud.log(json!({"resourceId": past["id"], "caller": "admin", "status": {"value": "Succeeded"},
+        "operationName": {"value": "Microsoft.Authorization/roleAssignments/delete"},
+        "properties": {"responseBody": past.to_string()}}));
+    world.scan();
+    assert!(world.run(&["changes", "--role", "reader"]).out.contains("kim lost Reader"));
+    let held = world.run(&["grants", "--under", "web"]).out;
+    assert!(held.contains("app holds") && !held.contains("no longer watched"), "{held}");
+}

@@ -125,3 +125,70 @@ fn a_cell_that_starts_like_a_formula_stays_text() {
         assert!(cells.contains(&"'+1") && !cells.iter().any(|cell| cell.starts_with(['=', '+', '-', '@'])), "{text}");
     }
 }
+
+#[test]
+fn a_grant_that_was_adopted_was_still_unmanaged_before() {
+    for state in ["app", "adopted"] {
+        let world = with_a_past(World::new());
+        let before = chrono::Utc::now().to_rfc3339();
+        world.scan();
+        let kept = (state == "app").then(|| member("ops", OWNER, OPS));
+        world.state(state, &Vec::from_iter(kept.into_iter().chain([member("lee", OWNER, LEE)])));
+        assert_eq!(world.kinds(), [""; 0]);
+        for (command, flags, members) in [
+            ("grants", format!("--at {before}"), &[LEE][..]),
+            ("grants", format!("--since {before}"), &[LEE]),
+            ("changes", "--since 1h".to_owned(), &[LEE]),
+            ("grants", String::new(), &[]),
+        ] {
+            let answer = ask(&world, command, &format!("--unmanaged {flags}"));
+            assert_eq!(each(&answer[command], "member"), members, "{state}: {command} {flags}");
+        }
+    }
+}
+
+#[test]
+fn an_empty_answer_says_what_it_could_not_see() {
+    let mut world = World::new();
+    world.gcp = "projects = ['myproject']".into();
+    let bucket = json!({"bucket": "b/assets", "role": "roles/storage.admin", "member": OPS});
+    world.state("app", &[resource("google_storage_bucket_iam_member", "ops", bucket)]);
+    world.cloud.set(PROJECT, &[(OWNER, OPS)]);
+    world.scan();
+    let says = |args: &str, words: &str| {
+        let run = world.run(&Vec::from_iter(args.split(' ')));
+        assert!(run.out.contains(words), "{args}: {run:?}");
+    };
+    for command in ["grants", "changes"] {
+        says(&format!("{command} --actor admin"), "nothing tells who made a change");
+        says(&format!("{command} --project myproject"), "leaves buckets out");
+    }
+    world.cloud.fail(403, "no");
+    world.scan();
+    for args in ["grants --member eve", "changes --member eve", "why eve"] {
+        says(args, "it cannot be read");
+    }
+}
+
+#[test]
+fn what_was_lost_while_a_scope_was_not_watched_is_not_passed_over() {
+    let mut world = World::new();
+    world.state("app", &[]);
+    world.cloud.set(PROJECT, &[(OWNER, OPS), (OWNER, LEE)]);
+    for projects in ["'myproject'", "", "'myproject'"] {
+        world.gcp = format!("projects = [{projects}]");
+        world.scan();
+        world.cloud.set(PROJECT, &[(OWNER, OPS)]);
+    }
+    assert_eq!(each(&ask(&world, "grants", "--since 1h --action removed")["grants"], "member"), [LEE]);
+    for args in [&["why", "lee@example.com"][..], &["changes"]] {
+        assert!(world.run(args).out.contains("it was not watched for some of the time"), "{args:?}");
+    }
+}
+
+#[test]
+fn a_period_with_one_time_at_both_ends_has_only_the_changes_of_that_time() {
+    let world = with_a_past(World::new());
+    let at = each(&ask(&world, "changes", "")["changes"], "at").remove(1);
+    assert_eq!(each(&ask(&world, "changes", &format!("--since {at} --until {at}"))["changes"], "at"), [at]);
+}

@@ -1,70 +1,9 @@
-use std::process::Command;
+//! What all pages have in common.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::api::{TROUBLES, troubled};
-use crate::support::{Daemon, Process, Reply, Server, World, each, eventually, fetch, free_port, installed, member};
-
-/// Headless Chromium, through WebDriver.
-struct Browser {
-    session: String,
-    _driver: Process,
-}
-
-impl Browser {
-    fn start() -> Self {
-        let port = free_port();
-        let driver = Process::start(Command::new("chromedriver").arg(format!("--port={port}")));
-        let args = [
-            "--headless",
-            "--no-sandbox",
-            "--disable-dev-shm-usage",
-            "--no-proxy-server",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        ];
-        let wanted = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": args}, "timeouts": {"implicit": 30_000}}}});
-        let url = format!("http://127.0.0.1:{port}/session");
-        let answer = eventually("the driver listens", || fetch("POST", &url, &[], &wanted.to_string())).json();
-        Self {
-            session: format!("{url}/{}", answer["value"]["sessionId"].as_str().unwrap_or_else(|| panic!("{answer}"))),
-            _driver: driver,
-        }
-    }
-
-    fn post(&self, path: &str, body: Value) -> Value {
-        let reply = fetch("POST", &format!("{}/{path}", self.session), &[], &body.to_string()).unwrap();
-        assert_eq!(reply.status, 200, "{path} {body}: {reply:?}");
-        reply.json()["value"].take()
-    }
-
-    fn act(&self, selector: &str, action: &str, body: Value) {
-        let element = self.post("element", json!({"using": "css selector", "value": selector}));
-        self.post(
-            &format!("element/{}/{action}", element.as_object().unwrap().values().next().unwrap().as_str().unwrap()),
-            body,
-        );
-    }
-
-    fn click(&self, selector: &str) {
-        self.act(selector, "click", json!({}));
-    }
-
-    /// Waits until the elements have just these texts. A script fails while the page is being replaced.
-    #[track_caller]
-    fn shows(&self, selector: &str, texts: &[&str]) {
-        let script = json!({"script": "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", "args": [selector]});
-        eventually(&format!("{selector} shows {texts:?}"), || {
-            let reply = fetch("POST", &format!("{}/execute/sync", self.session), &[], &script.to_string())?;
-            (reply.json()["value"] == json!(texts)).then_some(())
-        });
-    }
-}
-
-impl Drop for Browser {
-    fn drop(&mut self) {
-        fetch("DELETE", &self.session, &[], "");
-    }
-}
+use crate::support::{Browser, Daemon, Reply, Server, World, each, eventually, installed, member};
 
 #[test]
 fn the_demo_in_a_browser() {
@@ -143,4 +82,76 @@ fn another_site_can_neither_act_nor_rebind() {
         assert_eq!(daemon.call(method, path, &[header, form], "reason=x&for=1d").status, status, "{path} {header:?}");
     }
     assert!(daemon.get("/openapi.json")["paths"]["/drift/{id}/mute"]["put"]["responses"]["4XX"].is_object());
+}
+
+#[test]
+fn a_refused_copy_says_so_and_selects_the_text() {
+    if !installed("chromedriver") {
+        return;
+    }
+    let world = World::new().unscheduled().with_a_module_fight();
+    let id = world.fight()["id"].as_str().unwrap().to_owned();
+    let (daemon, browser) = (Daemon::start(&world), Browser::start());
+    browser.post("url", json!({"url": format!("{}/ui/findings/{id}", daemon.url)}));
+    browser.post("permissions", json!({"descriptor": {"name": "clipboard-write"}, "state": "denied"}));
+    browser.value_of("document.querySelectorAll('details').forEach(details => details.open = true)");
+    browser.click("button.copy");
+    let label = || browser.value_of("document.querySelector('button.copy').textContent");
+    eventually("the button tells", || label().as_str()?.starts_with("Copy failed").then_some(()));
+    assert!(!browser.value_of("getSelection().toString()").as_str().unwrap().is_empty());
+}
+
+#[test]
+fn every_answer_is_a_page_with_a_way_back_and_the_read_token_is_offered_no_button() {
+    let mut world = troubled();
+    world.env.extend([("FLAPWATCH_API_TOKEN", "full".into()), ("FLAPWATCH_READ_TOKEN", "read".into())]);
+    let id = each(&world.scan()["findings"], "id").remove(0);
+    let (daemon, finding) = (Daemon::start(&world), format!("/ui/findings/{id}"));
+    let form = ("content-type", "application/x-www-form-urlencoded");
+    let call = |method, path: &str, token| daemon.call(method, path, &[("authorization", token), form], "");
+    for (method, path, token, status) in [
+        ("GET", "/ui/", "", 401),
+        ("GET", "/ui/nowhere", "Bearer read", 404),
+        ("GET", "/ui/findings/000000000000", "Bearer read", 404),
+        ("GET", "/ui/history?at=soon", "Bearer read", 400),
+        ("GET", &format!("{finding}/mute"), "Bearer full", 405),
+        ("POST", &format!("{finding}/mute"), "Bearer read", 403),
+        ("POST", &format!("{finding}/mute"), "Bearer full", 400),
+        ("POST", &format!("{finding}/resolve"), "Bearer full", 409),
+    ] {
+        let reply = call(method, path, token);
+        assert_eq!(reply.status, status, "{path}");
+        assert!(
+            reply.header("content-type").starts_with("text/html") && reply.body.contains("Back to the findings"),
+            "{reply:?}"
+        );
+    }
+    assert!(call("GET", "/ui/", "").header("www-authenticate").starts_with("Basic"));
+    let has_a_form = |token| call("GET", &finding, token).body.contains("<form");
+    assert_eq!([has_a_form("Bearer full"), has_a_form("Bearer read")], [true, false]);
+}
+
+#[test]
+fn a_stale_page_neither_replaces_nor_lifts_a_colleagues_mute() {
+    let world = troubled();
+    let daemon = Daemon::start(&world);
+    let id = each(&daemon.shows(&TROUBLES)["findings"], "id").remove(0);
+    let form = [("content-type", "application/x-www-form-urlencoded")];
+    let send = |action, body| daemon.call("POST", &format!("/ui/findings/{id}/{action}"), &form, body);
+    assert_eq!(send("mute", "reason=ticket+7&for=7d").status, 303);
+    for refused in [send("mute", "reason=mine&for=1d"), send("unmute", "seen=2026-01-01T00:00:00Z")] {
+        assert!(refused.status == 409 && refused.body.contains("ticket 7"), "{refused:?}");
+    }
+    assert_eq!(daemon.get(&format!("/drift/{id}"))["mute"]["reason"], "ticket 7");
+}
+
+#[test]
+fn sources_reads_now_and_shows_the_read_that_waits() {
+    let world = troubled().unscheduled();
+    let daemon = Daemon::start(&world);
+    daemon.shows(&TROUBLES);
+    daemon.drains("reads_queued");
+    world.cloud.delay_next_read(std::time::Duration::from_secs(10));
+    assert_eq!(daemon.call("POST", "/ui/sources/scan", &[], "").header("location"), "/ui/sources?asked");
+    daemon.page_with("/ui/sources", "projects/myproject is waiting for an answer");
 }

@@ -82,6 +82,18 @@ impl Dialect for AwsDialect {
         Some(arn.resource.split_once('/')?.0.parse::<Principal>().ok()?.named(arn.name()))
     }
 
+    fn project_of_member(&self, text: &str) -> Option<String> {
+        Some(Arn::parse(text)?.account.to_owned()).filter(|id| is_account_id(id))
+    }
+
+    fn is_project(&self, scope: &Scope) -> bool {
+        Arn::of(scope).is_some_and(|arn| arn.is_account())
+    }
+
+    fn hides_project(&self, scope: &Scope) -> bool {
+        Arn::of(scope).is_some_and(|arn| arn.is_bucket())
+    }
+
     fn role_name<'a>(&self, role: &'a Role) -> Option<&'a str> {
         Arn::parse(role.as_str()).map(|arn| arn.name())
     }

@@ -24,7 +24,7 @@ mod roles;
 mod vault;
 mod vault_read;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use auth::Auth;
@@ -86,6 +86,10 @@ impl Reader for Azure {
             [log] => self.search_log(&log.name, since).await,
             _ => Pages::failed(Failure::lasting("an Activity Log is searched alone")),
         }
+    }
+
+    async fn name_roles(&self, roles: BTreeMap<Role, Scope>) -> Vec<(Role, String)> {
+        self.names_of(roles).await
     }
 
     async fn role_named(&self, scope: &Scope, name: &str) -> Option<Role> {

@@ -41,6 +41,18 @@ impl Dialect for GoogleDialect {
         inner.is_at_or_below(outer) || project_of(inner).is_some_and(|project| *outer == project_scope(project))
     }
 
+    fn looks_like_an_alias(&self, word: &str) -> bool {
+        word.len() >= 6 && word.bytes().all(|byte| byte.is_ascii_digit())
+    }
+
+    fn is_project(&self, scope: &Scope) -> bool {
+        project_of(scope).is_some_and(|project| *scope == project_scope(project))
+    }
+
+    fn hides_project(&self, scope: &Scope) -> bool {
+        super::bucket::bucket_of(scope).is_some()
+    }
+
     fn alias_in<'a>(&self, scope: &'a Scope) -> Option<&'a str> {
         project_number(scope)
     }

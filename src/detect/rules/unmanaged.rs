@@ -90,6 +90,9 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         }
         _ => format!("{} {access}, and no watched state declares it", members.does("holds", "hold")),
     };
+    // A policy document does not show in its name whom it lets in.
+    let is_open_to_all = draft.grants().iter().any(|grant| grant.document().is_some() && view.traits(grant).is_public);
+    let summary = if is_open_to_all { format!("Public access: {summary}") } else { summary };
     let fix = advice(view, draft);
     let undecided = draft.grants().into_iter().filter_map(|grant| view.undecided_until(grant)).max().map(|until| {
         format!(
@@ -119,7 +122,7 @@ fn advice(view: &View, draft: &Draft) -> String {
     }
     let people = holders(view, draft, |traits| traits.is_person);
     if !people.is_empty() {
-        let people = Subject::of(people, "people").does("is a person", "are people");
+        let people = Subject::of(people, "members").does("is a person", "are people");
         sentences.push(format!("{people}: ask whether the access is still needed."));
     }
     sentences.join(" ")

@@ -50,7 +50,9 @@ where
     let is_csv = params.wants_csv()?;
     let is_paged = params.has("limit") || (!is_csv && (is_json_paged || params.has("after")));
     let (after, limit) = (params.take::<String>("after")?, params.limit()?);
-    let filter = Filter::parse(params.pairs(), clock::now()).map_err(Problem::bad_request)?;
+    let pairs =
+        Vec::from_iter(params.pairs().iter().filter(|(key, value)| key != "member" || !value.is_empty()).cloned());
+    let filter = Filter::parse(&pairs, clock::now()).map_err(Problem::bad_request)?;
     let mut db = store.answer().await?;
     let mut search = S::start(&mut db, filter, after.as_deref()).await?;
     let first = search.next_page(&mut db, if is_paged { limit } else { STREAMED_AT_ONCE }).await?;
@@ -67,7 +69,7 @@ fn streamed<S>(first: S::Page, rest: Option<S>, format: ListFormat, store: Store
 where
     S: Search<Page: Page<Row: Row>>,
 {
-    let mut listing = Listing::new(format);
+    let mut listing = Listing::new(format).standing_alone();
     let start = listing.add(&first);
     let rest = stream::try_unfold(Some((rest, listing, store)), |left| async move {
         let Some((search, mut listing, store)): Option<(Option<S>, Listing<S::Page>, Store)> = left else {

@@ -51,7 +51,10 @@ pub async fn page(State(app): App, params: Params) -> Page {
     let mut fields = Fields::of(&params, &[Filter::KEYS, &["after", "grants_after"]].concat());
     let cursors = Cursors { grants: fields.take("grants_after"), changes: fields.take("after") };
     // A subscription holds next to nothing itself, so a scope here stands for all that lies below it too.
-    let asked = fields.get("scope").map_or(fields.clone(), |scope| fields.without("scope").with("under", scope));
+    let asked = match fields.get("scope") {
+        Some(scope) => fields.without("scope").with("under", &app.without_alias(scope).await?),
+        None => fields.clone(),
+    };
     let mut db = app.store.answer().await?;
     let (mut found, mut is_widened) = (Found::by(&mut db, asked.clone(), &cursors).await?, false);
     if let Some(wide) = asked.widened(&["member", "role", "under"]).filter(|_| found.is_empty()) {

@@ -14,7 +14,7 @@ pub struct Axis {
 impl Axis {
     /// None for a single time. It leaves out the start of the period if nothing is known of that.
     pub fn over(period: &Period, spans: &[HeldGrant]) -> Option<Self> {
-        let first = spans.iter().map(|span| span.from).min().filter(|_| !period.is_one_time())?;
+        let first = spans.iter().map(|span| span.from).min().filter(|_| !period.is_one_time)?;
         Some(Self { start: first.max(period.start()), end: period.until })
     }
 

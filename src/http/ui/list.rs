@@ -54,8 +54,13 @@ impl List {
 
 pub async fn page(State(app): App, params: Params) -> Page {
     let mut fields = Fields::of(&params, &[Matcher::KEYS, &["status", "muted", "after", "limit"]].concat());
-    let (after, mut db) = (fields.take("after"), app.store.answer().await?);
-    let (mut report, mut matches) = find(&mut db, fields.clone(), after.as_deref()).await?;
+    let after = fields.take("after");
+    let asked = match fields.get("project") {
+        Some(project) => fields.with("project", &app.without_alias(project).await?),
+        None => fields.clone(),
+    };
+    let mut db = app.store.answer().await?;
+    let (mut report, mut matches) = find(&mut db, asked, after.as_deref()).await?;
     if let Some(wide) = fields.widened(&["project", "member"]).filter(|_| matches == 0) {
         (report, matches) = find(&mut db, wide, after.as_deref()).await?;
     }

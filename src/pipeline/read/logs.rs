@@ -10,9 +10,10 @@ use tokio::task::JoinSet;
 use super::{Patience, StateReader};
 use crate::clock;
 use crate::cloud::{LogId, Readers, reader_of};
-use crate::history::LogEntry;
-use crate::model::{Scope, SourceId, SourceType, Time, digest};
+use crate::history::{LogEntry, Logged};
+use crate::model::{Role, Scope, SourceId, SourceType, Time, digest};
 use crate::net::{Failure, Pages};
+use crate::pipeline::record::policy::record_role_names;
 use crate::pipeline::{Mode, Parts, Progress};
 use crate::store::{Store, alias, log_entry, read_queue, scope, source};
 use crate::sync::WakeUp;
@@ -61,8 +62,8 @@ impl LogReader {
                 calls.spawn(search(readers.clone(), logs, since));
             }
             let Some(answer) = calls.join_next().await else { return Ok(()) };
-            let Answer { logs, since, at, entries } = answer?;
-            self.record_entries(entries.items, at).await?;
+            let Answer { logs, since, at, entries, role_names } = answer?;
+            self.record_entries(entries.items, &role_names, at).await?;
             match entries.failure {
                 Some(failure) if failure.is_final_answer() && logs.len() > 1 && splits < SPLITS => {
                     splits += 2;
@@ -155,7 +156,12 @@ impl LogReader {
         Ok(batches.collect::<Vec<_>>().into_iter().rev().collect())
     }
 
-    async fn record_entries(&self, entries: Vec<(Scope, LogEntry)>, at: Time) -> anyhow::Result<()> {
+    async fn record_entries(
+        &self,
+        entries: Vec<(Scope, LogEntry)>,
+        role_names: &[(Role, String)],
+        at: Time,
+    ) -> anyhow::Result<()> {
         let mut db = self.store.read().await?;
         let (aliases, mut new) =
             (alias::for_scopes(&mut db, entries.iter().map(|(scope, _)| scope).collect::<Vec<_>>()).await?, Vec::new());
@@ -175,6 +181,7 @@ impl LogReader {
             self.states.read_those_on(&recent, at, Patience::Long).await?;
         }
         let mut db = self.store.write().await?;
+        record_role_names(&mut db, role_names).await?;
         for (scope, entry) in &new {
             log_entry::add(&mut db, scope, entry).await?;
         }
@@ -197,13 +204,29 @@ struct Answer {
     /// When the call began.
     at: Time,
     entries: Pages<(Scope, LogEntry)>,
+    /// A role that nobody holds any more is named by no read.
+    role_names: Vec<(Role, String)>,
 }
 
 async fn search(readers: Arc<Readers>, logs: Vec<LogId>, since: Time) -> Answer {
     let at = clock::now();
-    let entries = match readers.of_log(&logs[0]) {
-        Ok(reader) => reader.log_entries(&logs, since).await,
-        Err(failure) => Pages::failed(failure),
+    let (entries, role_names) = match readers.of_log(&logs[0]) {
+        Ok(reader) => {
+            let entries = reader.log_entries(&logs, since).await;
+            let role_names = reader.name_roles(roles_in(&entries.items)).await;
+            (entries, role_names)
+        }
+        Err(failure) => (Pages::failed(failure), Vec::new()),
     };
-    Answer { logs, since, at, entries }
+    Answer { logs, since, at, entries, role_names }
+}
+
+fn roles_in(entries: &[(Scope, LogEntry)]) -> BTreeMap<Role, Scope> {
+    let mut roles = BTreeMap::new();
+    for (scope, entry) in entries {
+        if let Logged::Delta(delta) = &entry.effect {
+            roles.extend(delta.each().map(|(_, grant)| (grant.role.clone(), scope.clone())));
+        }
+    }
+    roles
 }

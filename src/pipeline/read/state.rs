@@ -196,7 +196,7 @@ fn note_source(found: &Found, code: Option<&Code>, snapshot: &mut StateSnapshot)
         let why = "`ignore_changes`, and files and lines, are not seen";
         snapshot.not_checked.push(NotChecked::new("states with no `source`", 1, why));
     } else if code.is_some_and(|code| snapshot.claims.values().flatten().all(|claim| code.lacks(&claim.address))) {
-        let why = "it has none of the state's IAM resources; is it the right root module?";
+        let why = "it has none of the state's IAM resources; is it the right root module, and are its edits applied?";
         snapshot.not_checked.push(NotChecked::new(&format!("source of {}", found.name), 1, why));
     }
 }

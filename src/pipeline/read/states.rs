@@ -111,6 +111,9 @@ impl StateReader {
                 retire(&mut db, name, clock::now()).await?;
             }
             setting::clear(&mut db, Setting::FirstPass).await?;
+            if setting::get(&mut db, Setting::FirstPassEnded).await?.is_none() {
+                setting::set_time(&mut db, Setting::FirstPassEnded, clock::now()).await?;
+            }
         }
         setting::set_time(&mut db, Setting::LastScan, clock::now()).await?;
         db.commit().await

@@ -122,7 +122,7 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
     source::succeeded(db, &id, at).await
 }
 
-async fn record_role_names(db: &mut Db, names: &[(Role, String)]) -> Result<()> {
+pub async fn record_role_names(db: &mut Db, names: &[(Role, String)]) -> Result<()> {
     if names.is_empty() {
         return Ok(());
     }

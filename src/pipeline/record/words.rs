@@ -1,11 +1,15 @@
 //! Keeps up the words by which a search skips scopes.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use crate::detect::View;
 use crate::model::{Actor, Change, Grant, Time};
 use crate::store::scope_words::{self, UNDECLARED, words_in};
-use crate::store::{Db, Result, change, snapshot};
+use crate::store::{Db, Result, change, snapshot, state_history};
+
+/// A scope is judged this soon after its first read. One that has waited longer is from an earlier release.
+const JUDGED_WITHIN: Duration = Duration::from_mins(10);
 
 /// Words are only ever added, as a search may be about any time.
 pub async fn record_words(db: &mut Db, view: &View<'_>) -> Result<()> {
@@ -34,7 +38,12 @@ async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>
             add(words, snapshot::at(db, scope, *start).await?.iter().flat_map(|(_, policy)| &policy.grants), &[]);
         }
     }
-    words.extend((changes.len() > view.facts.changes.len() || starts.len() > 1).then(|| UNDECLARED.into()));
+    if starts.first().is_some_and(|first| *first + JUDGED_WITHIN < view.now) {
+        words.insert(UNDECLARED.into());
+        for (state, _) in state_history::on_scope(db, scope, Time::default()).await? {
+            words.extend(words_in(state.name.as_str()));
+        }
+    }
     Ok(())
 }
 

@@ -1,7 +1,9 @@
 pub mod aws;
+mod browser;
 mod cloud;
 mod daemon;
 pub mod estate;
+mod page;
 mod plan;
 mod postgres;
 mod server;
@@ -12,6 +14,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+pub use browser::Browser;
 pub use cloud::Cloud;
 pub use daemon::{Daemon, fetch};
 pub use plan::{edit_plan, write_plan, write_plan_of};

@@ -1,0 +1,105 @@
+//! All that is kept of one scope, and where that falls short of what was asked.
+
+use std::collections::BTreeSet;
+
+use super::Period;
+use crate::history::{Span, spans};
+use crate::model::{Change, Policy, Scope, Time};
+use crate::store::scope::ScopeRow;
+use crate::store::{Db, Result, change, log_entry, snapshot};
+
+pub struct Past {
+    row: ScopeRow,
+    pub policy: Policy,
+    changes: Vec<Change>,
+    pub first_read: Time,
+    pub last_read: Time,
+    known_from: Time,
+    /// The reads before and after each time in which it was not watched.
+    pauses: Vec<(Time, Time)>,
+}
+
+impl Past {
+    /// None if it has never been read.
+    pub async fn of(db: &mut Db, scope: &Scope, mut row: ScopeRow) -> Result<Option<Self>> {
+        let starts = snapshot::starts(db, scope).await?;
+        let last = match &mut row.live {
+            Some(live) => Some((live.read_at, std::mem::take(&mut live.policy))),
+            None => snapshot::last(db, scope).await?,
+        };
+        let Some((&first_read, (last_read, policy))) = starts.first().zip(last) else { return Ok(None) };
+        let changes = change::since(db, scope, Time::default()).await?;
+        let mut known_from = first_read;
+        if let Some(logged) =
+            row.log_since.into_iter().chain(changes.first().map(|first| first.at)).min().filter(|at| *at < first_read)
+        {
+            known_from = log_entry::vague_until(db, scope, first_read).await?.map_or(logged, |vague| vague.max(logged));
+        }
+        let mut past = Self { row, policy, changes, first_read, last_read, known_from, pauses: Vec::new() };
+        for start in &starts[1..] {
+            past.add_pause(db, scope, *start).await?;
+        }
+        Ok(Some(past))
+    }
+
+    /// A read after a time unwatched is a new baseline. What differs from the read before it changed in between.
+    async fn add_pause(&mut self, db: &mut Db, scope: &Scope, end: Time) -> Result<()> {
+        let before = snapshot::at(db, scope, Time::from_micros(end.micros() - 1)).await?;
+        let Some(((start, before), (_, after))) = before.zip(snapshot::at(db, scope, end).await?) else {
+            return Ok(());
+        };
+        let within = self.changes.iter().filter(|change| start < change.at && change.at <= end);
+        let logged: BTreeSet<_> = within.map(|change| change.grant.clone()).collect();
+        for (action, grant) in after.since(&before).each().filter(|(_, grant)| !logged.contains(grant)) {
+            let between = Some((start, end));
+            self.changes.push(Change { grant: grant.clone(), action, at: end, between, actor: None, writer: None });
+        }
+        self.changes.sort_by_key(|change| change.at);
+        self.pauses.push((start, end));
+        Ok(())
+    }
+
+    fn is_gone(&self) -> bool {
+        self.row.live.as_ref().is_some_and(|live| live.gone)
+    }
+
+    /// A scope that nothing names is still read if its subscription is.
+    pub fn is_stale_at(&self, time: Time) -> bool {
+        (self.row.failing || self.row.live.is_none()) && self.last_read < time
+    }
+
+    pub fn spans(&self) -> Vec<Span<'_>> {
+        let mut spans = spans(&self.policy.grants, self.last_read, &self.changes, self.known_from);
+        for span in spans.iter_mut().filter(|_| self.is_gone()) {
+            span.to.get_or_insert(self.last_read);
+        }
+        spans
+    }
+
+    /// That a scope was deleted or not watched matters only if it was asked for, or has ever had such a grant.
+    pub fn doubts(&self, period: Period, is_of_interest: bool) -> Vec<String> {
+        let Self { first_read, last_read, known_from, .. } = self;
+        let (asked, mut doubts) = (period.earliest_asked(), Vec::new());
+        if asked < *known_from {
+            doubts.push(format!("nothing is known of it before {known_from}"));
+        }
+        if asked < *first_read && known_from < first_read && *known_from <= period.until {
+            doubts.push(format!("it was first read at {first_read}; the time before is worked out from the audit log"));
+        }
+        let is_unreadable = self.row.failing && self.row.watched;
+        if !is_of_interest && !is_unreadable {
+            return doubts;
+        }
+        let pauses = self.pauses.iter().filter(|(start, end)| *start < period.until && period.start() < *end);
+        doubts.extend(
+            pauses.map(|(start, end)| format!("it was not watched for some of the time between {start} and {end}")),
+        );
+        if self.is_gone() {
+            doubts.push(format!("it was deleted some time before {last_read}, and its grants with it"));
+        } else if self.is_stale_at(period.until) {
+            let why = if self.row.watched { "it cannot be read" } else { "it is no longer watched" };
+            doubts.push(format!("{why}; its grants are those read at {last_read}"));
+        }
+        doubts
+    }
+}

@@ -1,0 +1,98 @@
+//! What a search cannot tell. A scope that it skips for having no match may only seem to have none.
+
+use std::collections::BTreeSet;
+
+use super::Filter;
+use super::past::Past;
+use crate::cloud::dialect_of;
+use crate::model::{NotChecked, Scope};
+use crate::store::{Db, Result, coverage, scope};
+
+/// With more scopes than this, one note counts them.
+pub const MOST_NOTES: usize = 20;
+pub const NEVER_READ: &str = "its policy has never been read, so nothing is known of its grants";
+pub const PROJECT_NOT_KNOWN: &str = "a bucket's name does not tell its project, so a search by project leaves buckets \
+                                     out; ask for them by `scope`";
+
+/// The scopes that a search is about. None stands for all.
+pub struct Searched<'a> {
+    pub placed: &'a Option<BTreeSet<Scope>>,
+    /// Those of them that can have a match.
+    pub candidates: &'a Option<BTreeSet<Scope>>,
+}
+
+/// It leaves out the scopes that will speak for themselves when their turn comes.
+pub async fn notes(
+    db: &mut Db,
+    filter: &Filter,
+    Searched { placed, candidates }: Searched<'_>,
+    says_so_itself: impl Fn(&Scope) -> bool,
+) -> Result<Vec<NotChecked>> {
+    if let Some((place, _)) = filter.place.described().zip(placed.as_ref().filter(|scopes| scopes.is_empty())) {
+        return Ok(vec![NotChecked::new(place, 1, "no watched scope has that name")]);
+    } else if placed.is_none() && scope::is_empty(db).await? {
+        return Ok(vec![NotChecked::new("scopes", 1, "none has been read yet; run `flapwatch scan` or `serve` first")]);
+    }
+    let is_among = |all: &Option<BTreeSet<Scope>>, scope: &Scope| all.as_ref().is_none_or(|all| all.contains(scope));
+    let silent = |mut scopes: BTreeSet<Scope>| {
+        scopes.retain(|scope| !says_so_itself(scope) && is_among(placed, scope));
+        scopes
+    };
+    let mut notes = named_or_counted(&silent(coverage::never_read(db).await?), NEVER_READ);
+    let mut doubtful = BTreeSet::new();
+    let mut paused = coverage::paused_since(db, filter.period.start()).await?;
+    paused.retain(|scope| is_among(candidates, scope));
+    let mut kinds = vec![
+        (coverage::unreadable(db).await?, "they cannot be read, so their grants may have changed unseen".to_owned()),
+        (paused, "they were not watched for some of that time".to_owned()),
+    ];
+    if filter.is_timed {
+        let time = filter.period.earliest_asked();
+        let (later, unlogged) = (coverage::first_read_after(db, time).await?, coverage::unlogged_at(db, time).await?);
+        let from_the_log =
+            format!("they were first read after {time}; the time before is worked out from the audit log");
+        kinds.push((&later - &unlogged, from_the_log));
+        kinds.push((
+            &later & &unlogged,
+            format!("nothing is known of them at {time}, which is before their first read"),
+        ));
+    }
+    for (scopes, why) in kinds {
+        match silent(scopes) {
+            scopes if scopes.len() <= MOST_NOTES => doubtful.extend(scopes),
+            scopes => notes.push(NotChecked::new("scopes", scopes.len(), &why)),
+        }
+    }
+    for scope in &doubtful {
+        let Some(row) = scope::get(db, scope).await? else { continue };
+        let doubts = Past::of(db, scope, row).await?.map(|past| past.doubts(filter.period, true));
+        notes.extend(doubts.iter().flatten().map(|why| NotChecked::new(scope.as_str(), 1, why)));
+    }
+    if filter.actor.is_some() {
+        let mut scopes = coverage::unlogged_at(db, filter.period.until).await?;
+        scopes.retain(|scope| is_among(placed, scope));
+        notes.extend(named_or_counted(&scopes, "the audit log has not been read, so nothing tells who made a change"));
+    }
+    notes.extend(left_out_by_project(db, filter, placed).await?);
+    Ok(notes)
+}
+
+fn named_or_counted(scopes: &BTreeSet<Scope>, why: &str) -> Vec<NotChecked> {
+    match scopes.len() {
+        ..=MOST_NOTES => scopes.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)).collect(),
+        count => vec![NotChecked::new("scopes", count, why)],
+    }
+}
+
+async fn left_out_by_project(
+    db: &mut Db,
+    filter: &Filter,
+    placed: &Option<BTreeSet<Scope>>,
+) -> Result<Option<NotChecked>> {
+    let is_a_project = |scope: &&Scope| dialect_of(scope).is_project(scope);
+    let Some(project) = placed.iter().flatten().find(is_a_project).filter(|_| filter.place.scope.is_none()) else {
+        return Ok(None);
+    };
+    let count = scope::all(db).await?.iter().filter(|scope| dialect_of(project).hides_project(scope)).count();
+    Ok((count > 0).then(|| NotChecked::new("buckets", count, PROJECT_NOT_KNOWN)))
+}

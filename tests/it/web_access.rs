@@ -1,0 +1,107 @@
+//! The page of grants and changes.
+
+use serde_json::json;
+
+use crate::azure::{SUBSCRIPTION, assignment};
+use crate::search::with_a_past;
+use crate::support::estate::{KIM, OPS};
+use crate::support::{Browser, Daemon, PROJECT, World, installed, member, resource};
+
+#[test]
+fn it_asks_about_a_role_at_a_time_or_over_a_period() {
+    let world = with_a_past(World::for_daemon());
+    let daemon = Daemon::start(&world);
+    daemon
+        .page("/ui/history?role=owner&at=7d&member=&since=")
+        .says("Grants at")
+        .says(KIM)
+        .says("from the audit log")
+        .lacks("lee@");
+    daemon.page("/ui/history?role=owner&at=15d").says(OPS).lacks(KIM);
+    daemon.page("/ui/history?role=owner&at=2020-01-01").says("nothing is known").says("No match in what is known");
+    let period = daemon.page("/ui/history?member=kim@example.com&since=25d");
+    let widths = period.html.split("<rect class=\"held").skip(1).map(|bar| bar.split("width=\"").nth(1).unwrap());
+    let widths = Vec::from_iter(widths.map(|rest| rest.split('%').next().unwrap().parse::<f32>().unwrap().round()));
+    assert_eq!(widths, [10.0, 25.0], "2 and 5 of the 20 days since the first add");
+    let csv = daemon.call("GET", &period.link("CSV"), &[], "").body;
+    assert!(csv.matches(KIM).count() == 2 && csv.contains("worked out from the audit log"), "{csv}");
+}
+
+#[test]
+fn a_grant_on_a_scope_that_is_not_read_any_more_is_not_held_now() {
+    for is_refused in [true, false] {
+        let mut world = World::for_daemon();
+        world.gcp = "projects = ['myproject']".into();
+        world.state("app", &[]);
+        world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
+        world.scan();
+        if is_refused {
+            world.cloud.fail(403, "no")
+        } else {
+            world.gcp.clear()
+        }
+        world.scan();
+        let page = Daemon::start(&world).page("/ui/history?member=kim@example.com");
+        page.says("Last read at").lacks("Held now").says(if is_refused {
+            "it cannot be read"
+        } else {
+            "no longer watched"
+        });
+    }
+}
+
+#[test]
+fn any_name_that_the_site_prints_is_found() {
+    let mut world = World::for_daemon();
+    world.azure = format!("subscriptions = ['{SUBSCRIPTION}']");
+    let secret = json!({"secret_id": "projects/analytics/secrets/db-password", "project": "analytics", "role": "roles/viewer", "member": KIM});
+    world.state(
+        "app",
+        &[resource("google_secret_manager_secret_iam_member", "kim", secret), member("ops", "roles/viewer", OPS)],
+    );
+    let policy = |member: &str| json!({"bindings": [{"role": "roles/viewer", "members": [member]}]});
+    world.cloud.load(json!({
+        "gcp": {"policies": {
+            PROJECT: policy("deleted:user:lee@example.com?uid=1"),
+            "//secretmanager.googleapis.com/projects/analytics/secrets/db-password": policy(KIM)}},
+        "azure": {"assignments": {"a": assignment(&format!("{SUBSCRIPTION}/resourceGroups/RG-Prod"), "a", "deployer")}}}));
+    world.scan();
+    let daemon = Daemon::start(&world);
+    for (query, holder) in [
+        ("scope=projects/analytics/secrets/db-password", KIM),
+        ("scope=DB-PASSWORD", KIM),
+        ("scope=analytics", KIM),
+        ("scope=projects/*", KIM),
+        ("scope=MyProject", "lee@example.com"),
+        ("scope=481516234200", "lee@example.com"),
+        ("scope=resourcegroups/rg-prod", "deployer"),
+        (&format!("scope={SUBSCRIPTION}"), "deployer"),
+        ("member=KIM", KIM),
+        ("member=lee@example.com", "deleted:user:lee@example.com"),
+    ] {
+        let page = daemon.page(&format!("/ui/history?{query}"));
+        assert!(page.text.contains(holder) && page.text.contains("Held now"), "{query}: {}", page.text);
+    }
+    for query in ["member=nobody", "scope=nowhere", "role=nothing"] {
+        daemon.page(&format!("/ui/history?{query}")).says("No match").lacks("None yet");
+    }
+}
+
+#[test]
+fn on_a_busy_scope_the_changes_are_near_and_older_ones_keep_the_filters() {
+    let world = World::for_daemon();
+    world.state("app", &[member("ops", "roles/viewer", OPS)]);
+    world.scan();
+    let members = Vec::from_iter((0..150).map(|number| format!("user:u{number}@example.com")));
+    let grants = members.iter().flat_map(|member| [("roles/viewer", member.as_str()), ("roles/browser", member)]);
+    world.cloud.set(PROJECT, &Vec::from_iter(grants));
+    world.scan();
+    let (daemon, path) = (Daemon::start(&world), "/ui/history?scope=myproject&role=viewer");
+    let older = daemon.page(&format!("/ui/history{}", daemon.page(path).link("Older changes")));
+    assert_eq!(older.lacks("roles/browser").says("Back to the first page").text.matches("+ added").count(), 50);
+    if installed("chromedriver") {
+        let browser = Browser::start();
+        browser.open_at(390, &format!("{}{path}", daemon.url));
+        assert!(browser.top_of("#changes") < 1500.0, "{}", browser.top_of("#changes"));
+    }
+}
