@@ -54,7 +54,7 @@ fn a_fight_of_200_grants_is_readable_on_a_phone() {
     let daemon = Daemon::start(&world);
     let page = daemon.page(&path);
     page.says("Locked out now: person180@example.com")
-        .says("200 instances")
+        .says("google_project_iam_member.team ×200")
         .says("Removes: google_project_iam_binding.admins");
     assert_eq!(page.text.matches("apply of").count(), 5, "{}", page.text);
     assert_eq!(page.html.matches("card side").count(), 2);
@@ -71,10 +71,6 @@ fn a_fight_of_200_grants_is_readable_on_a_phone() {
         browser.value_of("document.querySelectorAll('details').forEach(details => details.open = true)");
         let overflow = browser.value_of("document.documentElement.scrollWidth - document.documentElement.clientWidth");
         assert_eq!(overflow, 0, "{path} scrolls sideways");
-    }
-    if let Ok(file) = std::env::var("KEEP") {
-        std::fs::write(file, &daemon.url).unwrap();
-        std::thread::sleep(std::time::Duration::from_secs(25));
     }
 }
 
