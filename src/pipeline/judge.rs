@@ -204,6 +204,7 @@ async fn unwatch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<(
         && !scope::is_read_through(db, reader).await?
     {
         read_queue::cancel(db, reader).await?;
+        scope::keep_last_read(db, reader).await?;
         source::forget(db, &SourceId::scope(reader)).await?;
         for r#type in [SourceType::JustInTime, SourceType::Directory] {
             source::forget(db, &SourceId::new(r#type, reader.as_str())).await?;

@@ -73,14 +73,18 @@ impl<'a> Declarations<'a> {
         Vec::from_iter(BTreeSet::from_iter(seen.filter_map(|declaration| declaration.resource.clone())))
     }
 
-    /// Whether nothing declared the grant at `from`, or at `to` if it was still held then. To adopt a grant does not
-    /// change what it was before.
+    /// Whether nothing declared the grant at `from`, or a resource let go of it while it was held. To adopt a grant does
+    /// not change what it was before.
     pub fn was_ever_unmanaged(&self, span: &Span, from: Time, to: Time) -> bool {
         let at_the_start = match span.added.filter(|added| added.at == from) {
             Some(added) => self.is_unmanaged_change(added),
             None => self.is_unmanaged(span.grant, from, from),
         };
-        at_the_start || (span.to.is_none_or(|end| end > to) && self.is_unmanaged(span.grant, to, to))
+        let surely_held_until = span.removed.map_or(to, |removed| removed.bounds().0.min(to));
+        let mut ends =
+            self.of(span.grant, from).map(|declaration| declaration.until).filter(|end| *end <= surely_held_until);
+        // A declaration that came only after the read which showed the end does not cover it.
+        at_the_start || ends.any(|end| self.is_unmanaged(span.grant, end, Time::from_micros(end.micros() - 1)))
     }
 
     /// An apply writes its state last, so what Terraform adds may be declared only some time later.

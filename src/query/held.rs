@@ -86,7 +86,7 @@ pub async fn held_on(
             added,
             removed,
             basis: if from < past.first_read { Basis::Log } else { Basis::Read },
-            last_read: (span.to.is_none() && past.is_stale_at(period.until)).then_some(past.last_read),
+            last_read: (span.to.is_none() && past.is_stale()).then_some(past.last_read),
         }
     });
     Ok((rows.filter(|row| fits(row, filter)).collect(), doubts))

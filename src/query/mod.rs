@@ -27,5 +27,5 @@ pub use period::Period;
 pub use place::Place;
 pub use search::{Page, Search, SearchError};
 pub use sources::{Sources, freshness, sources};
-pub use unknown::PROJECT_NOT_KNOWN;
-pub use why::{Why, why, why_exactly};
+pub use unknown::{PROJECT_NOT_KNOWN, merged};
+pub use why::{Why, findings_of, why};

@@ -25,7 +25,7 @@ impl Past {
         let starts = snapshot::starts(db, scope).await?;
         let last = match &mut row.live {
             Some(live) => Some((live.read_at, std::mem::take(&mut live.policy))),
-            None => snapshot::last(db, scope).await?,
+            None => snapshot::last(db, scope).await?.map(|(at, policy)| (at.max(row.last_read.unwrap_or(at)), policy)),
         };
         let Some((&first_read, (last_read, policy))) = starts.first().zip(last) else { return Ok(None) };
         let changes = change::since(db, scope, Time::default()).await?;
@@ -64,8 +64,8 @@ impl Past {
     }
 
     /// A scope that nothing names is still read if its subscription is.
-    pub fn is_stale_at(&self, time: Time) -> bool {
-        (self.row.failing || self.row.live.is_none()) && self.last_read < time
+    pub fn is_stale(&self) -> bool {
+        self.row.failing || self.row.live.is_none()
     }
 
     pub fn spans(&self) -> Vec<Span<'_>> {
@@ -96,7 +96,7 @@ impl Past {
         );
         if self.is_gone() {
             doubts.push(format!("it was deleted some time before {last_read}, and its grants with it"));
-        } else if self.is_stale_at(period.until) {
+        } else if self.is_stale() && *last_read < period.until {
             let why = if self.row.watched { "it cannot be read" } else { "it is no longer watched" };
             doubts.push(format!("{why}; its grants are those read at {last_read}"));
         }

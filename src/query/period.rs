@@ -63,6 +63,7 @@ fn parse_time(text: &str, of_a_day: Duration, now: Time) -> Option<Time> {
     // In a query string, a `+` that was not escaped arrives as a space.
     let offset = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}")).unwrap_or_default();
     let spellings = [text.to_owned(), format!("{text}Z"), format!("{text}:00Z"), offset];
+    let text = if text.eq_ignore_ascii_case("now") { "0s" } else { text };
     let ago = || humantime::parse_duration(text).ok().map(|ago| (now - ago).max(Time::default()));
     day.ok().or_else(|| spellings.iter().find_map(|spelled| spelled.parse().ok())).or_else(ago)
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::Filter;
 use super::past::Past;
 use crate::cloud::dialect_of;
-use crate::model::{NotChecked, Scope};
-use crate::store::{Db, Result, coverage, scope};
+use crate::model::{NotChecked, Scope, SourceType};
+use crate::store::{Db, Result, coverage, scope, source};
 
 /// With more scopes than this, one note counts them.
 pub const MOST_NOTES: usize = 20;
@@ -69,9 +69,13 @@ pub async fn notes(
         notes.extend(doubts.iter().flatten().map(|why| NotChecked::new(scope.as_str(), 1, why)));
     }
     if filter.actor.is_some() {
-        let mut scopes = coverage::unlogged_at(db, filter.period.until).await?;
+        let mut scopes = coverage::unlogged_at(db, filter.period.earliest_asked()).await?;
         scopes.retain(|scope| is_among(placed, scope));
-        notes.extend(named_or_counted(&scopes, "the audit log has not been read, so nothing tells who made a change"));
+        notes.extend(named_or_counted(
+            &scopes,
+            "the audit log has not been read for all of that time, so nothing tells who made a change",
+        ));
+        notes.extend(failing_logs(db).await?);
     }
     notes.extend(left_out_by_project(db, filter, placed).await?);
     Ok(notes)
@@ -82,6 +86,19 @@ fn named_or_counted(scopes: &BTreeSet<Scope>, why: &str) -> Vec<NotChecked> {
         ..=MOST_NOTES => scopes.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)).collect(),
         count => vec![NotChecked::new("scopes", count, why)],
     }
+}
+
+async fn failing_logs(db: &mut Db) -> Result<Option<NotChecked>> {
+    let logs = source::of_type(db, SourceType::Log).await?;
+    let count = logs.iter().filter(|(_, health)| health.last_error.is_some() && health.last_success.is_some()).count();
+    Ok((count > 0)
+        .then(|| NotChecked::new("audit logs", count, "their last read failed, so the newest changes may name nobody")))
+}
+
+/// Two searches about the same thing say much the same.
+pub fn merged<'a>(notes: impl IntoIterator<Item = &'a NotChecked>) -> Vec<NotChecked> {
+    let mut said = BTreeSet::new();
+    notes.into_iter().filter(|note| said.insert((&note.what, &note.why))).cloned().collect()
 }
 
 async fn left_out_by_project(

@@ -51,7 +51,7 @@ pub async fn why(db: &mut Db, filter: Filter) -> std::result::Result<Why, Search
 }
 
 /// For just the members that the filter names.
-pub async fn why_exactly(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
+async fn why_exactly(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
     let (member, names) =
         (filter.member.as_ref().map(Glob::pattern).unwrap_or_default(), member_name::names(db).await?);
     let held = GrantSearch::start(db, filter.clone(), None).await?.next_page(db, MOST_HELD).await?;
@@ -61,19 +61,24 @@ pub async fn why_exactly(db: &mut Db, filter: Filter) -> std::result::Result<Why
     for removal in removals.changes {
         lost.push(Loss { back: comeback(db, &removal, &names).await?, removal });
     }
-    let mut findings = finding::mentioning(db, &member, FINDINGS_TRIED).await?;
-    let may_be_more = findings.len() == FINDINGS_TRIED as usize;
-    findings.retain_mut(|finding| {
-        finding.grants.retain(|shown| filter.takes_shown(shown));
-        !finding.grants.is_empty()
-    });
+    let (mut findings, may_be_more) = findings_of(db, &filter).await?;
     let is_cut = held.next.is_some() || removals.next.is_some() || findings.len() > MOST_FINDINGS || may_be_more;
     findings.truncate(MOST_FINDINGS);
-    let mut not_checked = held.not_checked;
-    let is_new =
-        |note: &NotChecked| !not_checked.iter().any(|said| (&said.what, said.count) == (&note.what, note.count));
-    not_checked.extend(Vec::from_iter(removals.not_checked.into_iter().filter(is_new)));
+    let not_checked = super::merged(held.not_checked.iter().chain(&removals.not_checked));
     Ok(Why { member, holds: held.grants, lost, findings, not_checked, is_cut })
+}
+
+/// The open findings about the filter's member, each with only the grants that fit; and whether there may be more.
+pub async fn findings_of(db: &mut Db, filter: &Filter) -> Result<(Vec<Finding>, bool)> {
+    let Some(member) = &filter.member else { return Ok(Default::default()) };
+    let region = filter.place.resolve(db).await?;
+    let mut findings = finding::mentioning(db, &member.pattern(), FINDINGS_TRIED).await?;
+    let may_be_more = findings.len() == FINDINGS_TRIED as usize;
+    findings.retain_mut(|finding| {
+        finding.grants.retain(|shown| filter.takes_shown(shown) && region.contains(&shown.scope));
+        !finding.grants.is_empty()
+    });
+    Ok((findings, may_be_more))
 }
 
 async fn comeback(db: &mut Db, removal: &ShownChange, names: &Names) -> Result<Option<Occasion>> {

@@ -23,6 +23,13 @@ pub async fn unwatch(db: &mut Db, scope: &Scope) -> Result<()> {
     query("UPDATE scope SET watched = 0 WHERE name = $1").bind(scope).execute(db).await.map(drop)
 }
 
+/// For a reader that is about to be forgotten.
+pub async fn keep_last_read(db: &mut Db, reader: &Scope) -> Result<()> {
+    let sql = "UPDATE scope SET last_read = COALESCE((SELECT last_success FROM source WHERE type = 'scope' AND name = $1), last_read)
+               WHERE reader = $1";
+    query(sql).bind(reader).execute(db).await.map(drop)
+}
+
 pub async fn listed(db: &mut Db) -> Result<Vec<Scope>> {
     query_scalar("SELECT name FROM scope WHERE listed = 1").fetch_all(db).await
 }
@@ -183,6 +190,8 @@ pub struct ScopeRow {
     pub is_covered: bool,
     /// Its audit log has been read from this time on.
     pub log_since: Option<Time>,
+    /// The last read before it stopped being read.
+    pub last_read: Option<Time>,
     pub arranged: Arranged,
     pub live: Option<Live>,
     pub memory: Memory,
@@ -196,6 +205,7 @@ struct Row {
     gone: Flag,
     is_only_held: Flag,
     log_since: Option<Time>,
+    last_read: Option<Time>,
     baseline: Option<Time>,
     due_at: Option<Time>,
     memory: Json<Memory>,
@@ -208,7 +218,7 @@ struct Row {
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
     let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.due_at,
                       s.is_only_held, (SELECT MIN(log_since) FROM scope WHERE name IN (s.name, s.reader)) AS log_since,
-                      s.watched, s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority
+                      s.watched, s.last_read, s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority
                FROM scope s
                LEFT JOIN scope r ON r.name = s.reader
                LEFT JOIN content ON content.hash = s.content
@@ -230,6 +240,7 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             watched: row.watched.0,
             is_only_held: row.is_only_held.0,
             log_since: row.log_since,
+            last_read: row.last_read,
             is_covered: row.last_success.is_some(),
             failing: row.last_error.is_some(),
             arranged: Arranged {

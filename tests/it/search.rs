@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::estate::{KIM, OPS};
-use crate::support::{Daemon, PROJECT, World, each, member, resource, timeless};
+use crate::support::{Cloud, Daemon, PROJECT, World, each, member, resource, timeless};
 
 const OWNER: &str = "roles/owner";
 const LEE: &str = "user:lee@example.com";
@@ -191,4 +191,25 @@ fn a_period_with_one_time_at_both_ends_has_only_the_changes_of_that_time() {
     let world = with_a_past(World::new());
     let at = each(&ask(&world, "changes", "")["changes"], "at").remove(1);
     assert_eq!(each(&ask(&world, "changes", &format!("--since {at} --until {at}"))["changes"], "at"), [at]);
+}
+
+#[test]
+fn a_grant_that_no_resource_declared_for_a_while_is_unmanaged_in_that_period() {
+    let world = World::new();
+    let both = [member("ops", OWNER, OPS), member("kim", OWNER, KIM)];
+    world.cloud.set(PROJECT, &[(OWNER, OPS), (OWNER, KIM)]);
+    for count in [2, 1, 2] {
+        world.state("app", &both[..count]);
+        world.scan();
+    }
+    assert_eq!(each(&ask(&world, "grants", "--unmanaged --since 1h")["grants"], "member"), [KIM]);
+    assert_eq!(ask(&world, "grants", "--unmanaged")["grants"], json!([]));
+}
+
+#[test]
+fn a_search_by_actor_tells_of_a_log_that_has_begun_to_fail() {
+    let world = with_a_past(World::new());
+    world.cloud.intercept(|request| request.path.ends_with("entries:list").then(|| Cloud::error(403, "no")));
+    world.scan();
+    assert_eq!(each(&ask(&world, "changes", "--actor bob")["not_checked"], "what"), ["audit logs"]);
 }

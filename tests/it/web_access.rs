@@ -19,6 +19,9 @@ fn it_asks_about_a_role_at_a_time_or_over_a_period() {
         .lacks("lee@");
     daemon.page("/ui/history?role=owner&at=15d").says(OPS).lacks(KIM);
     daemon.page("/ui/history?role=owner&at=2020-01-01").says("nothing is known").says("No match in what is known");
+    daemon.page("/ui/history?member=kim@example.com&at=now").says("No such grant was held at that time");
+    let typo = daemon.call("GET", "/ui/history?member=kim@example.com&at=soon", &[], "").body;
+    assert!(typo.contains("value=\"kim@example.com\"") && typo.contains("expected a time"), "{typo}");
     let period = daemon.page("/ui/history?member=kim@example.com&since=25d");
     let widths = period.html.split("<rect class=\"held").skip(1).map(|bar| bar.split("width=\"").nth(1).unwrap());
     let widths = Vec::from_iter(widths.map(|rest| rest.split('%').next().unwrap().parse::<f32>().unwrap().round()));
@@ -35,13 +38,21 @@ fn a_grant_on_a_scope_that_is_not_read_any_more_is_not_held_now() {
         world.state("app", &[]);
         world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
         world.scan();
+        let read_at = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Micros, true);
+        world.scan();
         if is_refused {
             world.cloud.fail(403, "no")
         } else {
             world.gcp.clear()
         }
         world.scan();
-        let page = Daemon::start(&world).page("/ui/history?member=kim@example.com");
+        let daemon = Daemon::start(&world);
+        assert!(
+            daemon.get("/grants")["grants"][0]["last_read"].as_str().unwrap() > read_at.as_str(),
+            "not the first read"
+        );
+        daemon.page(&format!("/ui/history?member=kim@example.com&at={read_at}")).says("Last read at").lacks("Held now");
+        let page = daemon.page("/ui/history?member=kim@example.com");
         page.says("Last read at").lacks("Held now").says(if is_refused {
             "it cannot be read"
         } else {
@@ -104,4 +115,19 @@ fn on_a_busy_scope_the_changes_are_near_and_older_ones_keep_the_filters() {
         browser.open_at(390, &format!("{}{path}", daemon.url));
         assert!(browser.top_of("#changes") < 1500.0, "{}", browser.top_of("#changes"));
     }
+}
+
+#[test]
+fn a_name_that_is_known_is_not_taken_for_a_part_of_another() {
+    let (world, joakim) = (World::new().unscheduled(), "user:joakim@example.com");
+    world.state("app", &[member("kim", "roles/viewer", KIM), member("joakim", "roles/editor", joakim)]);
+    world.cloud.set(PROJECT, &[("roles/viewer", KIM), ("roles/owner", joakim)]);
+    world.scan();
+    let daemon = Daemon::start(&world);
+    daemon.page("/ui/history?member=kim@example.com&role=owner").says("No match").lacks("joakim");
+    daemon.page("/ui/history?member=joakim@example.com&scope=nowhere").lacks("Open findings");
+    daemon.page("/ui/?member=kim@example.com").says("No finding matches");
+    daemon.page("/ui/?member=joak").says("There is no exact match").says("joakim@example.com");
+    let of_a_library = daemon.call("GET", "/drift/nope", &[("accept", "text/html, image/gif, */*")], "");
+    assert_eq!(of_a_library.header("content-type"), "application/problem+json");
 }

@@ -2,14 +2,17 @@
 
 use askama::Template;
 use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Html;
 
 use super::axis::Axis;
 use super::form::Fields;
-use super::{Page, render};
+use super::render;
+use super::widen::widened;
 use crate::clock;
 use crate::http::{App, Params, Problem};
-use crate::model::{Action, NotChecked, at_most};
-use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, HeldGrant, Search, Why};
+use crate::model::{Action, Finding, NotChecked, at_most};
+use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, HeldGrant, Search};
 use crate::report::{by_holder, lines};
 use crate::store::Db;
 
@@ -19,7 +22,8 @@ const MOST_GRANTS: usize = 200;
 const MOST_CHANGES: usize = 100;
 /// The other grants are folded away, so that the changes are near on a phone too.
 const UNFOLDED: usize = 5;
-const MOST_NOTES: usize = 6;
+const MOST_NOTES: usize = 50;
+const UNFOLDED_NOTES: usize = 2;
 
 #[derive(Template)]
 #[template(path = "access.html")]
@@ -29,6 +33,8 @@ struct Access {
     /// No name matched as a whole, so this is what has the text as a part.
     is_widened: bool,
     is_later_page: bool,
+    /// What is wrong with the fields. The form stays filled in, so that it can be corrected.
+    fault: Option<String>,
 }
 
 /// Where the page is in each of its two lists.
@@ -43,11 +49,12 @@ struct Found {
     /// None on a later page of the other list. With nothing asked, there are only the newest changes.
     grants: Option<Grants>,
     changes: Option<Changes>,
-    why: Option<Why>,
+    /// Only for a member, now.
+    findings: Vec<Finding>,
     axis: Option<Axis>,
 }
 
-pub async fn page(State(app): App, params: Params) -> Page {
+pub async fn page(State(app): App, params: Params) -> Result<(StatusCode, Html<String>), Problem> {
     let mut fields = Fields::of(&params, &[Filter::KEYS, &["after", "grants_after"]].concat());
     let cursors = Cursors { grants: fields.take("grants_after"), changes: fields.take("after") };
     // A subscription holds next to nothing itself, so a scope here stands for all that lies below it too.
@@ -55,20 +62,37 @@ pub async fn page(State(app): App, params: Params) -> Page {
         Some(scope) => fields.without("scope").with("under", &app.without_alias(scope).await?),
         None => fields.clone(),
     };
+    if let Err(fault) = Filter::parse(asked.pairs(), clock::now()) {
+        let page = Access {
+            fields,
+            found: Found::nothing(asked),
+            is_widened: false,
+            is_later_page: false,
+            fault: Some(fault),
+        };
+        return Ok((StatusCode::BAD_REQUEST, render(&page)?));
+    }
     let mut db = app.store.answer().await?;
     let (mut found, mut is_widened) = (Found::by(&mut db, asked.clone(), &cursors).await?, false);
-    if let Some(wide) = asked.widened(&["member", "role", "under"]).filter(|_| found.is_empty()) {
+    if found.is_empty()
+        && let Some(wide) = widened(&mut db, &asked).await?
+    {
         let parts = Found::by(&mut db, wide, &cursors).await?;
         is_widened = !parts.is_empty();
         found = if is_widened { parts } else { found };
     }
-    render(&Access { fields, found, is_widened, is_later_page: cursors.grants.is_some() || cursors.changes.is_some() })
+    let is_later_page = cursors.grants.is_some() || cursors.changes.is_some();
+    Ok((StatusCode::OK, render(&Access { fields, found, is_widened, is_later_page, fault: None })?))
 }
 
 impl Found {
+    fn nothing(asked: Fields) -> Self {
+        Self { asked, grants: None, changes: None, findings: Vec::new(), axis: None }
+    }
+
     async fn by(db: &mut Db, asked: Fields, cursors: &Cursors) -> Result<Self, Problem> {
         let filter = Filter::parse(asked.pairs(), clock::now()).map_err(Problem::bad_request)?;
-        let mut found = Self { asked, grants: None, changes: None, why: None, axis: None };
+        let mut found = Self::nothing(asked);
         if cursors.changes.is_none() && !found.asked.pairs().is_empty() {
             let mut search = GrantSearch::start(db, filter.clone(), cursors.grants.as_deref()).await?;
             let page = search.next_page(db, MOST_GRANTS).await?;
@@ -80,8 +104,8 @@ impl Found {
             let page = search.next_page(db, MOST_CHANGES).await?;
             found.changes = Some(Changes { changes: by_holder(&page.changes), ..page });
         }
-        if filter.member.is_some() && !filter.is_timed && found.grants.is_some() && found.changes.is_some() {
-            found.why = Some(query::why_exactly(db, filter).await?);
+        if !filter.is_timed && found.grants.is_some() && found.changes.is_some() {
+            (found.findings, _) = query::findings_of(db, &filter).await?;
         }
         Ok(found)
     }
@@ -89,12 +113,13 @@ impl Found {
     fn is_empty(&self) -> bool {
         self.grants.as_ref().is_none_or(|page| page.grants.is_empty())
             && self.changes.as_ref().is_none_or(|page| page.changes.is_empty())
-            && self.why.as_ref().is_none_or(Why::is_empty)
+            && self.findings.is_empty()
     }
 
-    fn not_checked(&self) -> &[NotChecked] {
-        let of_changes = || self.changes.as_ref().map_or(&[][..], |page| &page.not_checked);
-        self.grants.as_ref().map_or_else(of_changes, |page| &page.not_checked)
+    /// The grants tell of a scope only on the page that has it, and the changes of all scopes at once.
+    fn not_checked(&self) -> Vec<NotChecked> {
+        let of_grants = self.grants.iter().flat_map(|page| &page.not_checked);
+        query::merged(of_grants.chain(self.changes.iter().flat_map(|page| &page.not_checked)))
     }
 
     /// The spans of one grant share a row, and so one bar.
@@ -125,6 +150,11 @@ impl Access {
     }
 
     fn no_match(&self) -> &str {
-        if self.found.not_checked().is_empty() { "No match." } else { "No match in what is known. See the note above." }
+        match (self.found.is_empty(), self.found.not_checked().is_empty()) {
+            (true, true) => "No match.",
+            (true, false) => "No match in what is known. See the note above.",
+            (false, true) => "No such grant was held at that time. The changes are below.",
+            (false, false) => "No such grant is known to have been held at that time. See the note above.",
+        }
     }
 }

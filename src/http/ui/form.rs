@@ -51,15 +51,6 @@ impl Fields {
         fields
     }
 
-    /// With each of these keys matching as a part of a name. None if that changes nothing.
-    pub fn widened(&self, keys: &[&str]) -> Option<Self> {
-        let mut wide = self.clone();
-        for (_, value) in wide.pairs.iter_mut().filter(|(key, _)| keys.contains(&key.as_str())) {
-            *value = format!("*{}*", value.trim_matches('*'));
-        }
-        (wide.pairs != self.pairs).then_some(wide)
-    }
-
     pub fn query(&self) -> String {
         serde_urlencoded::to_string(&self.pairs).expect("pairs of texts are a query")
     }

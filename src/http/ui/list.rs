@@ -5,6 +5,7 @@ use axum::extract::State;
 use strum::VariantNames;
 
 use super::form::Fields;
+use super::widen::widened;
 use super::{Page, render};
 use crate::clock;
 use crate::cloud::{DIALECTS, untried_read};
@@ -25,6 +26,7 @@ struct List {
     fields: Fields,
     report: Report,
     matches: usize,
+    is_widened: bool,
     is_later_page: bool,
     /// Open findings of each severity, whatever the filters.
     totals: Vec<(&'static str, i64)>,
@@ -43,7 +45,7 @@ impl List {
             ("kind", "Kind", "any", Kind::VARIANTS),
             ("min_severity", "At least", "any", Severity::VARIANTS),
             ("status", "Status", "open", &Status::VARIANTS[1..]),
-            ("muted", "Muted", "either", &["true", "false"]),
+            ("muted", "Is muted", "either", &["true", "false"]),
         ]
     }
 
@@ -60,9 +62,13 @@ pub async fn page(State(app): App, params: Params) -> Page {
         None => fields.clone(),
     };
     let mut db = app.store.answer().await?;
-    let (mut report, mut matches) = find(&mut db, asked, after.as_deref()).await?;
-    if let Some(wide) = fields.widened(&["project", "member"]).filter(|_| matches == 0) {
+    let (mut report, mut matches) = find(&mut db, asked.clone(), after.as_deref()).await?;
+    let mut is_widened = false;
+    if matches == 0
+        && let Some(wide) = widened(&mut db, &asked).await?
+    {
         (report, matches) = find(&mut db, wide, after.as_deref()).await?;
+        is_widened = matches > 0;
     }
     let counts = finding::count_open(&mut db).await?;
     let total =
@@ -77,7 +83,16 @@ pub async fn page(State(app): App, params: Params) -> Page {
         }
     }
     let totals = Severity::VARIANTS.iter().rev().map(total).collect();
-    render(&List { fields, report, matches, is_later_page: after.is_some(), totals, unreadable, dead_destinations })
+    render(&List {
+        fields,
+        report,
+        matches,
+        is_widened,
+        is_later_page: after.is_some(),
+        totals,
+        unreadable,
+        dead_destinations,
+    })
 }
 
 fn source_name(id: &SourceId) -> String {
@@ -99,7 +114,7 @@ async fn find(db: &mut Db, mut fields: Fields, after: Option<&str>) -> Result<(R
     let matcher = Matcher::parse(fields.pairs()).map_err(Problem::bad_request)?;
     let takes = &|finding: &Finding| {
         muted.is_none_or(|muted| muted == finding.mute.is_some())
-            && region.contains(&finding.scope)
+            && (region.contains(&finding.scope) || finding.grants.iter().any(|shown| region.contains(&shown.scope)))
             && matcher.matches(&Candidate::of(finding, DIALECTS))
     };
     let selection = Selection { status, is_by_end: !matches!(status, Status::Open | Status::Ignored), takes };

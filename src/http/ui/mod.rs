@@ -9,6 +9,7 @@ mod moments;
 mod sources;
 mod timeline;
 mod trouble;
+mod widen;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -3,10 +3,11 @@
 //! Grants that fared alike share a lane, so a fight over hundreds of them has only a few.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use super::moments::{Moment, moments};
 use crate::detect::phrase;
-use crate::model::{Action, FindingGrant, Grant, Time, counted, roughly};
+use crate::model::{Action, FindingGrant, Grant, Kind, Time, counted, roughly};
 use crate::query::{Detail, ShownChange};
 use crate::report::{by_holder, lines};
 
@@ -25,8 +26,8 @@ pub struct Timeline<'a> {
 pub struct Lane {
     pub grants: Vec<FindingGrant>,
     course: Course,
-    /// How often and how long the first of its grants was absent.
-    pub lost: Option<String>,
+    /// How often its grants were absent, and the longest that any of them was in all.
+    losses: (usize, Duration),
 }
 
 /// What became of a grant.
@@ -67,7 +68,7 @@ impl<'a> Timeline<'a> {
         let mut lanes = BTreeMap::new();
         for shown in by_holder(&finding.grants).into_iter().filter(|_| !finding.kind.is_about_code()) {
             let changes = by_grant.get(&shown.grant).map_or(&[][..], Vec::as_slice);
-            let course = Course::of(shown.present, changes, moments.len()).without_first(earlier_moments);
+            let course = Course::of(finding.kind, shown.present, changes, moments.len()).without_first(earlier_moments);
             // The locked-out come first, and then those that changed most. A document has words of its own to show.
             let key = (
                 shown.present != Some(false),
@@ -75,8 +76,12 @@ impl<'a> Timeline<'a> {
                 course.clone(),
                 shown.statements.clone(),
             );
-            let lost = || losses(changes, end).filter(|_| finding.is_about_a_loss());
-            lanes.entry(key).or_insert_with(|| Lane { grants: Vec::new(), course, lost: lost() }).grants.push(shown);
+            let lane =
+                lanes.entry(key).or_insert_with(|| Lane { grants: Vec::new(), course, losses: Default::default() });
+            lane.grants.push(shown);
+            if finding.is_about_a_loss() {
+                lane.losses = lane.losses.max(losses(changes, end));
+            }
         }
         let mut lanes = Vec::from_iter(lanes.into_values());
         let more_grants = lanes.drain(lanes.len().min(LANES)..).map(|lane| lane.grants.len()).sum();
@@ -91,8 +96,9 @@ impl<'a> Timeline<'a> {
 
 impl Course {
     /// Each change comes with the index of its moment.
-    fn of(present: Option<bool>, changes: &[(usize, &ShownChange)], moments: usize) -> Self {
+    fn of(kind: Kind, present: Option<bool>, changes: &[(usize, &ShownChange)], moments: usize) -> Self {
         let first = match (changes.first().map(|(_, change)| change.action), present) {
+            (Some(Action::Added), _) if kind == Kind::Missing && changes.len() == 1 => Standing::Gone,
             (Some(Action::Added), _) => Standing::NotYet,
             (Some(Action::Removed), _) | (None, Some(true)) => Standing::Held,
             (None, Some(false)) => Standing::Gone,
@@ -114,15 +120,20 @@ impl Course {
     }
 }
 
-/// "2 times, for 3h 5m in all"
-fn losses(changes: &[(usize, &ShownChange)], end: Time) -> Option<String> {
+fn losses(changes: &[(usize, &ShownChange)], end: Time) -> (usize, Duration) {
     let ends = changes.iter().skip(1).map(|(_, next)| next.at).chain([end]);
     let removals = changes.iter().zip(ends).filter(|((_, change), _)| change.action == Action::Removed);
     let gaps: Vec<_> = removals.map(|((_, change), end)| end.since(change.at)).collect();
-    (!gaps.is_empty()).then(|| format!("{}, for {} in all", counted(gaps.len(), "time"), roughly(gaps.iter().sum())))
+    (gaps.len(), gaps.iter().sum())
 }
 
 impl Lane {
+    /// "2 times, for 3h 5m in all"
+    pub fn lost(&self) -> Option<String> {
+        let ((times, total), up_to) = (self.losses, if self.grants.len() > 1 { "up to " } else { "" });
+        (times > 0).then(|| format!("{}, for {up_to}{} in all", counted(times, "time"), roughly(total)))
+    }
+
     pub fn roles(&self) -> String {
         phrase::list(self.grants.iter().map(lines::role), "roles")
     }

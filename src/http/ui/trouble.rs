@@ -22,8 +22,9 @@ struct Trouble<'a> {
 /// For all that is under `/ui`, and for whatever else a browser opens by mistake.
 pub async fn problems_as_pages(request: Request, next: Next) -> Response {
     let path = request.uri().path().to_owned();
-    let is_from_a_browser =
-        request.headers().get(ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
+    // Some HTTP libraries ask for HTML first too, but not for XHTML next.
+    let types = request.headers().get(ACCEPT);
+    let is_from_a_browser = types.is_some_and(|types| types.as_bytes().starts_with(b"text/html,application/xhtml+xml"));
     let is_a_page = matches!(path.as_str(), "/" | "/ui") || path.starts_with("/ui/");
     let response = next.run(request).await;
     let Some(problem) = response.extensions().get::<Problem>().filter(|_| is_a_page || is_from_a_browser) else {
