@@ -70,24 +70,28 @@ pub async fn held_on(
         return Ok((Vec::new(), doubts));
     }
     let declarations = Declarations::since(db, scope, &past.policy, period.start()).await?;
-    let rows = spans.iter().map(|span| {
+    let rows = spans.iter().filter_map(|span| {
         let (from, to) = (span.from.max(period.start()), span.to.map_or(period.until, |to| to.min(period.until)));
+        let unmanaged = declarations.was_ever_unmanaged(span, from, to);
+        if filter.is_unmanaged && !unmanaged {
+            return None;
+        }
         let [added, removed] =
             [span.added, span.removed].map(|change| change.map(|change| change.occasion(names, dialect)));
-        HeldGrant {
+        Some(HeldGrant {
             scope: scope.clone(),
             grant: span.grant.clone(),
             role_name: names.role(span.grant, dialect).map(str::to_owned),
             who: names.member(&span.grant.member, dialect).clone(),
             resources: declarations.resources(span.grant, from, to),
-            unmanaged: declarations.was_ever_unmanaged(span, from, to),
+            unmanaged,
             from: span.from,
             to: span.to,
             added,
             removed,
             basis: if from < past.first_read { Basis::Log } else { Basis::Read },
             last_read: (span.to.is_none() && past.is_stale()).then_some(past.last_read),
-        }
+        })
     });
     Ok((rows.filter(|row| fits(row, filter)).collect(), doubts))
 }
@@ -103,7 +107,6 @@ fn has_the_action(span: &Span, filter: &Filter) -> bool {
 fn fits(row: &HeldGrant, filter: &Filter) -> bool {
     let ends = [(Action::Added, &row.added), (Action::Removed, &row.removed)];
     let asked = ends.into_iter().filter(|(action, _)| filter.action.is_none_or(|asked| asked == *action));
-    (row.unmanaged || !filter.is_unmanaged)
-        && filter.takes_any_actor(asked.filter_map(|(_, occasion)| occasion.as_ref()?.actor.as_ref()))
+    filter.takes_any_actor(asked.filter_map(|(_, occasion)| occasion.as_ref()?.actor.as_ref()))
         && filter.takes_any_state(row.resources.iter().map(|resource| &resource.state))
 }

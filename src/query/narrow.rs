@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Filter;
 use super::unknown::MOST_NOTES;
 use crate::model::{Glob, Names, Scope};
-use crate::store::scope_words::{self, UNDECLARED, words_in};
+use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in};
 use crate::store::{Db, Result, scope};
 
 /// With more ids of a name than this, it costs less to look at every scope.
@@ -39,8 +39,12 @@ pub async fn candidates(
     let members =
         || names.members.iter().filter_map(|(id, known)| Some((id.as_str(), known.name.member_name.as_deref()?)));
     let roles = names.roles.iter().map(|(id, name)| (id.as_str(), name.as_str()));
+    let mut of_the_member = spellings(&filter.member, members());
+    if let Some(as_typed) = of_the_member.as_mut().and_then(|alternatives| alternatives.last_mut()) {
+        as_typed.splice(..0, filter.member.iter().filter_map(|glob| mark_of_whole(&glob.pattern())));
+    }
     let spellings = [
-        spellings(&filter.member, members()),
+        of_the_member,
         spellings(&filter.actor, members()),
         spellings(&filter.role, roles),
         spellings(&filter.state, [].into_iter()),
@@ -57,7 +61,7 @@ pub async fn candidates(
     Ok(scopes)
 }
 
-/// The words of a pattern, and those of each id whose name it matches. None if they would narrow nothing.
+/// The words of each id whose name a pattern matches, and last its own. None if they would narrow nothing.
 fn spellings<'a>(glob: &Option<Glob>, names: impl Iterator<Item = (&'a str, &'a str)>) -> Option<Vec<Vec<String>>> {
     let glob = glob.as_ref()?;
     let ids = names.filter(|(_, name)| glob.matches(name)).map(|(id, _)| id.to_owned());

@@ -6,7 +6,7 @@ use sqlx::{AssertSqlSafe, query, query_scalar};
 
 use super::column::{SEPARATOR, scopes_in};
 use super::{Db, Result};
-use crate::model::Scope;
+use crate::model::{Scope, digest};
 
 /// Stands among the words of a scope that has had a grant which nothing declared. No text has it as a word.
 pub const UNDECLARED: &str = "#undeclared";
@@ -17,6 +17,12 @@ const MOST_ASKED: usize = 12;
 pub fn words_in(text: &str) -> impl Iterator<Item = String> {
     let words = text.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
     words.filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+/// Stands for a whole address or name. Without it, a search for just `kim` would go through every scope with a `kim@`.
+/// None for a text with a wildcard, or with a type in front.
+pub fn mark_of_whole(name: &str) -> Option<String> {
+    (!name.contains([':', '*', '?'])).then(|| format!("#{}", &digest(&name.to_lowercase())[..4]))
 }
 
 /// None if they have never been gathered.

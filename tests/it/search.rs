@@ -105,6 +105,8 @@ fn a_search_finds_the_past_of_any_scope_among_many() {
     {
         assert_eq!(each(&ask(&world, "grants", flags)["grants"], "member"), [member], "{flags}");
     }
+    assert_eq!(ask(&world, "grants", "--member lee")["grants"], json!([]));
+    assert_eq!(each(&ask(&world, "why", "lee")["holds"], "member"), [gone]);
     assert_eq!(ask(&world, "grants", "--member nobody --at 1h")["not_checked"][0]["count"], 30);
 }
 

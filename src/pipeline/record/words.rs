@@ -1,11 +1,11 @@
 //! Keeps up the words by which a search skips scopes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::detect::View;
-use crate::model::{Actor, Change, Grant, Time};
-use crate::store::scope_words::{self, UNDECLARED, words_in};
+use crate::model::{Actor, Change, Dialect, Grant, Time};
+use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in};
 use crate::store::{Db, Result, change, snapshot, state_history};
 
 /// A scope is judged this soon after its first read. One that has waited longer is from an earlier release.
@@ -17,7 +17,7 @@ pub async fn record_words(db: &mut Db, view: &View<'_>) -> Result<()> {
     let known = scope_words::get(db, scope).await?;
     let mut words = known.clone().unwrap_or_default();
     let live = facts.live.iter().flat_map(|live| &live.policy.grants);
-    add(&mut words, live.clone(), &facts.changes);
+    add(&mut words, view.dialect, live.clone(), &facts.changes);
     words.extend(facts.states.iter().flat_map(|state| words_in(state.name.as_str())));
     if live.chain(view.changes.keys().copied()).any(|grant| !view.declarers.contains_key(grant)) {
         words.insert(UNDECLARED.into());
@@ -32,10 +32,15 @@ pub async fn record_words(db: &mut Db, view: &View<'_>) -> Result<()> {
 async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>) -> Result<()> {
     let scope = &view.facts.scope;
     let (changes, starts) = (change::since(db, scope, Time::default()).await?, snapshot::starts(db, scope).await?);
-    add(words, [].iter(), &changes);
+    add(words, view.dialect, [].iter(), &changes);
     if starts.len() > 1 || view.facts.live.is_none() {
         for start in &starts {
-            add(words, snapshot::at(db, scope, *start).await?.iter().flat_map(|(_, policy)| &policy.grants), &[]);
+            add(
+                words,
+                view.dialect,
+                snapshot::at(db, scope, *start).await?.iter().flat_map(|(_, policy)| &policy.grants),
+                &[],
+            );
         }
     }
     if starts.first().is_some_and(|first| *first + JUDGED_WITHIN < view.now) {
@@ -47,10 +52,23 @@ async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>
     Ok(())
 }
 
-fn add<'a>(words: &mut BTreeSet<String>, grants: impl Iterator<Item = &'a Grant>, changes: &'a [Change]) {
-    let grants = grants.chain(changes.iter().map(|change| &change.grant));
+fn add<'a>(
+    words: &mut BTreeSet<String>,
+    dialect: &dyn Dialect,
+    grants: impl Iterator<Item = &'a Grant>,
+    changes: &'a [Change],
+) {
+    let grants = Vec::from_iter(grants.chain(changes.iter().map(|change| &change.grant)));
+    for grant in BTreeMap::from_iter(grants.iter().map(|grant| (&grant.member, grant))).into_values() {
+        let former = dialect.traits(grant).deleted.map(|deleted| deleted.member);
+        let members = [Some(&grant.member), former.as_ref()].into_iter().flatten();
+        words.extend(
+            members.flat_map(|member| [dialect.short_member(member), member.as_str()]).filter_map(mark_of_whole),
+        );
+    }
     let actors = changes.iter().flat_map(|change| &change.actor).flat_map(Actor::names).map(String::as_str);
     let states = changes.iter().flat_map(|change| &change.writer).map(|writer| writer.state.as_str());
-    let texts = grants.flat_map(|grant| [grant.role.as_str(), grant.member.as_str()]).chain(actors).chain(states);
+    let texts =
+        grants.iter().flat_map(|grant| [grant.role.as_str(), grant.member.as_str()]).chain(actors).chain(states);
     words.extend(BTreeSet::from_iter(texts).into_iter().flat_map(words_in));
 }
