@@ -96,7 +96,7 @@ impl Filter {
         })
     }
 
-    /// An ARN goes by its last part too.
+    /// A name with a path, as in `user/admin`, goes by its last part too.
     pub fn takes_any_actor<'a>(&self, actors: impl IntoIterator<Item = &'a Actor>) -> bool {
         let names = actors.into_iter().flat_map(Actor::names);
         let mut spellings = names.flat_map(|name| [name, name.rsplit('/').next().unwrap_or(name)]);
