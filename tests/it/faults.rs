@@ -127,7 +127,11 @@ fn a_scan_beside_the_daemon_and_a_lock_held_for_a_while() {
     world.show(FIGHT, 1);
     let daemon = Daemon::start(&world);
     through(&world, |step| {
-        heard(&hook, usize::from(step > 3));
+        // The fight must be told, and its lock-out confirmed, before the grant is back. A later first lock-out is news.
+        if step == 3 {
+            heard(&hook, 1);
+            daemon.falls_quiet();
+        }
         RUNTIME.block_on(async {
             let mut db = connect(&world).await;
             db.execute("BEGIN IMMEDIATE").await.unwrap();
