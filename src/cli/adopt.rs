@@ -7,11 +7,10 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail};
 use reqwest::Method;
 
-use super::{daemon, print, setup};
+use super::{daemon, print, scan, setup};
 use crate::clock;
 use crate::cloud::{DIALECTS, Readers, dialect_of};
 use crate::model::{Candidate, Finding, FindingGrant, Matcher, Scope, SourceId, SourceType, counted};
-use crate::pipeline::{Mode, Pipeline};
 use crate::query::{self, Filter, Report};
 use crate::report::{self, safe};
 
@@ -163,15 +162,7 @@ fn choose(
 
 /// As they stand now, with the readers of the clouds unless offline.
 async fn findings(args: &Args) -> anyhow::Result<(Report, Option<Arc<Readers>>)> {
-    let Some(server) = &args.server else {
-        let setup = args.setup.load()?;
-        let is_offline = setup.readers.is_none();
-        let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
-        pipeline.scan().await?;
-        let report = query::open_findings(&mut *pipeline.store.read().await?, is_offline, clock::now()).await?;
-        pipeline.store.close().await;
-        return Ok((report, pipeline.readers.clone()));
-    };
+    let Some(server) = &args.server else { return scan::once(&args.setup).await };
     let (mut all, mut after) = (Vec::new(), None);
     loop {
         let query = [("kind", Some("unmanaged".to_owned())), ("limit", Some("1000".to_owned())), ("after", after)];

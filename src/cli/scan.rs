@@ -1,10 +1,13 @@
 //! `flapwatch scan`.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use super::{output, setup};
+use crate::clock;
+use crate::cloud::Readers;
 use crate::pipeline::{Mode, Pipeline};
-use crate::{clock, query};
+use crate::query::{self, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,11 +18,17 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let setup = args.setup.load()?;
+    let (report, _) = once(&args.setup).await?;
+    args.output.finish(&report)
+}
+
+/// The open findings after one pass, with the readers of the clouds unless offline.
+pub async fn once(args: &setup::Args) -> anyhow::Result<(Report, Option<Arc<Readers>>)> {
+    let setup = args.load()?;
     let is_offline = setup.readers.is_none();
     let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
     pipeline.scan().await?;
     let report = query::open_findings(&mut *pipeline.store.read().await?, is_offline, clock::now()).await?;
     pipeline.store.close().await;
-    args.output.finish(&report)
+    Ok((report, pipeline.readers.clone()))
 }

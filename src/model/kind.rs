@@ -115,6 +115,13 @@ impl Kind {
     }
 }
 
+impl Status {
+    /// An ignored finding is still true.
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Open | Self::Ignored)
+    }
+}
+
 impl Cause {
     /// Whether both sides of the fight are watched resources.
     pub fn is_between_resources(self) -> bool {

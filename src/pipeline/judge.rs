@@ -229,7 +229,7 @@ async fn save(db: &mut Db, subject: &str, records: Vec<Tracked>, open: &[Tracked
                 "finding");
         }
         // An id can come back with other victims, so a mute ends with its finding. Older releases left theirs behind.
-        if earlier.is_none() || !matches!(finding.status, Status::Open | Status::Ignored) {
+        if earlier.is_none() || finding.status.has_ended() {
             mute::forget(db, &finding.id).await?;
         }
         finding::save(db, subject, &record).await?;

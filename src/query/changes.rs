@@ -169,7 +169,7 @@ impl ChangeSearch {
             && filter.action.is_none_or(|action| action == change.action)
             && filter.takes_grant(&change.grant, &self.names, dialect)
             && filter.takes_any_state(change.writer.iter().map(|writer| &writer.state))
-            && filter.takes_any_actor(&change.occasion(&self.names, dialect).actor)
+            && (filter.actor.is_none() || filter.takes_any_actor(&change.occasion(&self.names, dialect).actor))
     }
 }
 

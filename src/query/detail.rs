@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::changes::ShownChange;
-use crate::model::{Action, Finding, FindingId, Grant, StateName, Status, Time};
+use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
 use crate::store::{Db, Result, change, finding, member_name};
 
 /// A finding with its history.
@@ -34,7 +34,7 @@ pub async fn detail(db: &mut Db, id: &FindingId, window: std::time::Duration) ->
     let grants: BTreeSet<_> = finding.grants.iter().map(|shown| &shown.grant).collect();
     let mut changes = change::since(db, &finding.scope, finding.last_seen - window).await?;
     // What happened after a finding ended is no part of it. A log may date the change that ended it a little late.
-    let end = if matches!(finding.status, Status::Open | Status::Ignored) { Time::MAX } else { finding.last_seen };
+    let end = if finding.status.has_ended() { finding.last_seen } else { Time::MAX };
     changes.retain(|change| grants.contains(&change.grant) && change.at.min(change.bounds().1) <= end);
     let mut applies: Vec<ShownApply> = Vec::new();
     for change in &changes {

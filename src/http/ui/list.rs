@@ -117,7 +117,7 @@ async fn find(db: &mut Db, mut fields: Fields, after: Option<&str>) -> Result<(R
             && (region.contains(&finding.scope) || finding.grants.iter().any(|shown| region.contains(&shown.scope)))
             && matcher.matches(&Candidate::of(finding, DIALECTS))
     };
-    let selection = Selection { status, is_by_end: !matches!(status, Status::Open | Status::Ignored), takes };
+    let selection = Selection { status, is_by_end: status.has_ended(), takes };
     let cursor = after.map(str::parse).transpose().map_err(|why| Problem::bad_request(format!("`after`: {why}")))?;
     let report = query::drift(db, &selection, cursor, limit, clock::now()).await?;
     let matches = match report.next.as_deref().or(after) {

@@ -63,11 +63,6 @@ fn when(time: &Time) -> String {
     time.utc().format("%Y-%m-%d %H:%M:%S").to_string()
 }
 
-/// An ignored finding is still true.
-fn has_ended(finding: &Finding) -> bool {
-    !matches!(finding.status, Status::Open | Status::Ignored)
-}
-
 /// The class of its tag. Only an open finding has the colour of its severity.
 fn colour(finding: &Finding) -> String {
     if finding.status == Status::Open { finding.severity.to_string() } else { "ended".into() }
@@ -75,7 +70,7 @@ fn colour(finding: &Finding) -> String {
 
 /// A summary speaks of the present, which no longer holds for a finding that has ended.
 fn title(finding: &Finding) -> String {
-    if !has_ended(finding) {
+    if !finding.status.has_ended() {
         return finding.headline().to_owned();
     } else if !finding.fight {
         return format!("It was: {}", finding.summary);
