@@ -1,6 +1,6 @@
 //! Reads and log entries are stored apart. This joins them, so that each change counts once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,7 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
     entries.sort_by_key(|entry| (entry.at, &entry.id));
     entries.dedup_by_key(|entry| &entry.id);
     // For each grant and action: what reads showed, and what the log did.
-    let mut shown: BTreeMap<(Grant, Action), [Vec<Change>; 2]> = BTreeMap::new();
+    let mut shown: HashMap<(Grant, Action), [Vec<Change>; 2]> = HashMap::new();
     let mut note = |side: usize, delta: &Delta, at, between, actor: &Option<Actor>| {
         for (action, grant) in delta.each() {
             let change = Change { grant: grant.clone(), action, at, between, actor: actor.clone(), writer: None };
@@ -73,8 +73,10 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
             _ => vague.push(*entry),
         }
     }
-    let mut changes: Vec<_> = shown.into_values().flat_map(|[read, logged]| join(read, logged, &vague)).collect();
-    changes.sort_by_key(|change| (change.at, change.action.order_within_an_instant()));
+    let by_grant = BTreeMap::from_iter(shown).into_values();
+    let mut changes: Vec<_> = by_grant.flat_map(|[read, logged]| join(read, logged, &vague)).collect();
+    // A change is large, and this sort moves each only once.
+    changes.sort_by_cached_key(|change| (change.at, change.action.order_within_an_instant()));
     drop_repeats(&mut changes);
     changes
 }
@@ -82,7 +84,7 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
 /// A write that only repeats what is so, as an update in place or a second attach does, is no change. If a read was
 /// matched with the repeat, it showed the first write.
 fn drop_repeats(changes: &mut Vec<Change>) {
-    let (mut last, mut is_repeat) = (BTreeMap::<Grant, usize>::new(), vec![false; changes.len()]);
+    let (mut last, mut is_repeat) = (HashMap::<Grant, usize>::new(), vec![false; changes.len()]);
     for index in 0..changes.len() {
         let (action, between) = (changes[index].action, changes[index].between);
         match last.get(&changes[index].grant).copied().filter(|first| changes[*first].action == action) {
@@ -108,7 +110,7 @@ pub fn drop_rewrites(changes: &mut Vec<Change>, live: &Policy, baseline: Time) {
         first_read.entry(change.grant.clone()).or_insert(change.action);
     }
     let was_there = |grant| first_read.get(grant).map_or(live.grants.contains(grant), |read| *read == Action::Removed);
-    let mut seen = BTreeSet::new();
+    let mut seen = HashSet::new();
     let is_rewrite = changes.iter().map(|change| {
         // Any later add that repeats what is so has been dropped already.
         let is_first = seen.insert(&change.grant);

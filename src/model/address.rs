@@ -16,23 +16,27 @@ impl Address {
     }
 
     pub fn of_steps<'a>(steps: impl IntoIterator<Item = Step<'a>>) -> Self {
-        Self::new(&steps.into_iter().map(|(name, key)| format!("{name}{key}")).collect::<Vec<_>>().join("."))
+        Self::new(&String::from_iter(steps.into_iter().flat_map(|(name, key)| [".", name, key]).skip(1)))
     }
 
     /// Split at each dot that is not inside a key.
     pub fn steps(&self) -> Vec<Step<'_>> {
+        self.each_step().collect()
+    }
+
+    fn each_step(&self) -> impl Iterator<Item = Step<'_>> {
         let (mut quoted, mut escaped) = (false, false);
-        let parts = self.0.split(|c| {
+        let parts = self.0.split(move |c| {
             quoted ^= c == '"' && !escaped;
             escaped = c == '\\' && !escaped;
             c == '.' && !quoted
         });
-        parts.map(|part| part.split_at(part.find('[').unwrap_or(part.len()))).collect()
+        parts.map(|part| part.split_at(part.find('[').unwrap_or(part.len())))
     }
 
     /// Without any key: the block in the source.
     pub fn block(&self) -> Self {
-        Self::of_steps(self.steps().into_iter().map(|(name, _)| (name, "")))
+        Self::of_steps(self.each_step().map(|(name, _)| (name, "")))
     }
 
     /// Without the resource's own key.
@@ -42,7 +46,7 @@ impl Address {
 
     /// The resource's own key, with its brackets; empty if it has none.
     pub fn key(&self) -> &str {
-        self.steps().last().map_or("", |(_, key)| key)
+        self.each_step().last().map_or("", |(_, key)| key)
     }
 
     /// The first module instance in which these addresses differ, as the first of them has it.
@@ -55,7 +59,7 @@ impl Address {
 
     /// Whether Terraform could have written it. Only such an address may go into HCL.
     pub fn is_well_formed(&self) -> bool {
-        self.steps().into_iter().all(|(name, key)| Identifier::parse(name).is_some() && (key.is_empty() || is_key(key)))
+        self.each_step().all(|(name, key)| Identifier::parse(name).is_some() && (key.is_empty() || is_key(key)))
     }
 
     /// The modules that it is in, from the outside in. The first is the root module, whose address is empty.
@@ -92,6 +96,9 @@ fn is_key(key: &str) -> bool {
         let index = key.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
         return index.is_some_and(|index| index == "?" || index.parse::<u64>().is_ok());
     };
+    if !text.contains(['\\', '"', '{']) {
+        return !text.contains(char::is_control);
+    }
     let plain = text.replace("\\\\", " ").replace("\\\"", " ").replace("$${", " ").replace("%%{", " ");
     !(plain.contains(|c: char| c == '"' || c.is_control())
         || plain.contains("${")

@@ -10,8 +10,9 @@ use crate::model::Address;
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub enum Key {
-    Index(u64),
+    // Each kind that is tried in vain costs an error, and this one is the most common.
     Name(String),
+    Index(u64),
     /// Terraform writes no other kind, but one odd key must not cost the whole state.
     Other(IgnoredAny),
 }

@@ -7,8 +7,10 @@ use crate::model::{Address, Claim};
 /// An HCL string literal that stands for exactly this text.
 pub fn quoted(text: &str) -> String {
     let mut literal = String::from('"');
-    for c in text.replace("${", "$${").replace("%{", "%%{").chars() {
+    for c in text.chars() {
         match c {
+            '{' if literal.ends_with('$') => literal.push_str("${"),
+            '{' if literal.ends_with('%') => literal.push_str("%{"),
             '"' | '\\' | '\n' | '\r' | '\t' => literal.extend(c.escape_default()),
             c if c.is_control() => {
                 let _ = write!(literal, "\\u{:04x}", u32::from(c));

@@ -1,5 +1,6 @@
 //! The claims of `google_*_iam_member`, `_binding`, `_policy` and `google_project_iam_member_remove`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -23,21 +24,21 @@ pub struct IamType<'a> {
 }
 
 #[derive(Deserialize)]
-struct Attributes {
+struct Attributes<'a> {
     id: Option<String>,
     role: Option<String>,
     member: Option<String>,
     members: Option<Vec<String>>,
     policy_data: Option<String>,
     condition: Option<Vec<Arc<Condition>>>,
-    #[serde(flatten)]
-    rest: BTreeMap<String, Other>,
+    #[serde(flatten, borrow)]
+    rest: BTreeMap<String, Other<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Other {
-    Text(String),
+enum Other<'a> {
+    Text(#[serde(borrow)] Cow<'a, str>),
     Else(IgnoredAny),
 }
 
@@ -113,7 +114,7 @@ impl<'a> IamType<'a> {
     }
 }
 
-impl Attributes {
+impl Attributes<'_> {
     /// An `id` is the object's name, and then the role and the member if the resource has them.
     fn object_id(&self) -> Option<&str> {
         let id = self.id.as_deref()?;
@@ -126,7 +127,7 @@ impl Attributes {
     /// The attributes that say what the policy is attached to.
     fn target(&self) -> Target<'_> {
         let texts = self.rest.iter().filter_map(|(name, value)| match value {
-            Other::Text(text) if !text.is_empty() => Some((name.as_str(), text.as_str())),
+            Other::Text(text) if !text.is_empty() => Some((name.as_str(), text.as_ref())),
             _ => None,
         });
         texts

@@ -3,6 +3,7 @@
 //!
 //! `families.tsv` has a row for each. Where two families write one policy, the earlier row says how it is read.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::pattern::NamePattern;
@@ -12,6 +13,12 @@ use crate::model::Scope;
 static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
     let rows = include_str!("families.tsv").lines().skip(1);
     rows.map(|row| Family::parse(row).expect("the table of families is valid")).collect()
+});
+/// Each resource of a state looks its family up.
+static BY_NAME: LazyLock<HashMap<&str, Vec<&Family>>> = LazyLock::new(|| {
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    FAMILIES.iter().for_each(|family| by_name.entry(family.name).or_default().push(family));
+    by_name
 });
 
 /// How a service wants to be asked for a policy.
@@ -63,7 +70,7 @@ impl Family {
 
     /// The rows of one family. There are several if its objects can have several kinds of parent.
     pub fn named(name: &str) -> impl Iterator<Item = &'static Self> {
-        FAMILIES.iter().filter(move |family| family.name == name)
+        BY_NAME.get(name).into_iter().flatten().copied()
     }
 
     /// The families that write a scope's policy, each with the parts of the scope's name.

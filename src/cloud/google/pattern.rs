@@ -43,11 +43,11 @@ impl NamePattern {
 
     pub fn full_name(&self, parts: &[&str]) -> String {
         let mut parts = parts.iter().copied();
-        let segments = self.0.iter().map(|segment| {
+        let pieces = self.0.iter().flat_map(|segment| {
             let part = segment.part.and_then(|_| parts.next());
-            format!("{}{}", segment.text, part.unwrap_or_default())
+            ["/", segment.text, part.unwrap_or_default()]
         });
-        segments.collect::<Vec<_>>().join("/")
+        pieces.skip(1).collect()
     }
 
     /// The start of a full name, up to and with the part of this index.
