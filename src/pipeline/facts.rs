@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::cloud::{DIALECTS, Reading, dialect_of, reader_of};
 use crate::detect::{Facts, Live};
 use crate::history::{self, LogEntry, Logged};
-use crate::model::{Code, Lookup, Names, Principal, Scope, Time};
+use crate::model::{Change, Code, Lookup, Names, Principal, Scope, Time};
 use crate::store::{Db, Result, account, apply, content, log_entry, member_name, snapshot, state, state_history};
 
 /// A change just after `start` is matched with reads and applies from just before it.
@@ -42,7 +42,26 @@ impl Loader {
         }
     }
 
-    pub async fn load(&mut self, db: &mut Db, scope: &Scope, live: Option<Live>) -> Result<Facts> {
+    /// What the stored reads and log entries show.
+    pub async fn changes(&self, db: &mut Db, scope: &Scope) -> Result<Vec<Change>> {
+        let reads = snapshot::reads_since(db, scope, self.start).await?;
+        let entries = log_entry::since(db, scope, self.start).await?;
+        let before = match entries.iter().min_by_key(|entry| entry.at) {
+            Some(LogEntry { at, effect: Logged::Policy(_), .. }) => {
+                snapshot::at(db, scope, *at).await?.map(|(_, policy)| policy)
+            }
+            _ => None,
+        };
+        Ok(history::changes(&reads, &entries, before.as_ref()))
+    }
+
+    pub async fn load(
+        &mut self,
+        db: &mut Db,
+        scope: &Scope,
+        live: Option<Live>,
+        mut changes: Vec<Change>,
+    ) -> Result<Facts> {
         let mut states = Vec::new();
         for (mut state, code) in state_history::on_scope(db, scope, self.start).await? {
             if let Some(hash) = &code {
@@ -57,15 +76,6 @@ impl Loader {
             state.read_with(code.map(|hash| self.codes[&hash].0.clone()));
             states.push(state);
         }
-        let reads = snapshot::reads_since(db, scope, self.start).await?;
-        let entries = log_entry::since(db, scope, self.start).await?;
-        let before = match entries.iter().min_by_key(|entry| entry.at) {
-            Some(LogEntry { at, effect: Logged::Policy(_), .. }) => {
-                snapshot::at(db, scope, *at).await?.map(|(_, policy)| policy)
-            }
-            _ => None,
-        };
-        let mut changes = history::changes(&reads, &entries, before.as_ref());
         if let Some(live) = &live {
             history::drop_rewrites(&mut changes, &live.policy, live.baseline);
         }

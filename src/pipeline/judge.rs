@@ -159,8 +159,9 @@ pub async fn judge_now(db: &mut Db, config: &Config, scope: &Scope, now: Time) -
 async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Rules, now: Time) -> Result<()> {
     let Some(row) = scope::get(db, scope).await? else { return Ok(()) };
     let start = now - rules.settings.horizon();
-    let facts = loader.load(db, scope, row.live).await?;
-    let open = finding::standing_about(db, scope.as_str()).await?;
+    let changes = if row.has_history { loader.changes(db, scope).await? } else { Vec::new() };
+    let facts = loader.load(db, scope, row.live, changes).await?;
+    let open = if row.has_findings { finding::standing_about(db, scope.as_str()).await? } else { Vec::new() };
     if !facts.changes.is_empty() {
         change::replace(db, scope, start, &facts.changes).await?;
     }
@@ -176,7 +177,7 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
     let can_linger = !row.failing && facts.states.iter().any(|state| state.watched);
     let (records, memory, notes, due_at, is_current) = {
         let view = View::new(&facts, rules.settings, now);
-        record_words(db, &view).await?;
+        record_words(db, &view, row.has_history).await?;
         let mut verdict = detect::judge(&view, &row.memory);
         let watched = |kind| is_named || (can_linger && lingers(kind));
         verdict.drafts.retain(|draft| watched(draft.kind()));

@@ -2,5 +2,6 @@
 
 mod bench;
 mod properties;
+mod storing;
 mod telling;
 mod time;

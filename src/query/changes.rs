@@ -178,7 +178,8 @@ async fn unmanaged(db: &mut Db, mut rows: Vec<ChangeRow>) -> Result<Vec<ChangeRo
     let start = rows.iter().map(|row| row.change.bounds().0).min().unwrap_or_default();
     for scope in BTreeSet::from_iter(rows.iter().map(|row| row.scope.clone())) {
         let (_, policy) = snapshot::last(db, &scope).await?.unwrap_or_default();
-        let declarations = Declarations::since(db, &scope, &policy, start).await?;
+        let first_read = snapshot::starts(db, &scope).await?.first().copied();
+        let declarations = Declarations::since(db, &scope, &policy, first_read, start).await?;
         rows.retain(|ChangeRow { scope: own, change, .. }| *own != scope || declarations.is_unmanaged_change(change));
     }
     Ok(rows)

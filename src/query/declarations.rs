@@ -7,7 +7,7 @@ use crate::detect::LONGEST_JUST_IN_TIME;
 use crate::history::{Span, StateHistory};
 use crate::model::{Change, Grant, Policy, Resource, Scope, Time};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, snapshot, state_history};
+use crate::store::{Db, Result, state_history};
 
 pub struct Declarations<'a> {
     scope: &'a Scope,
@@ -26,9 +26,14 @@ struct Declaration {
 }
 
 impl<'a> Declarations<'a> {
-    pub async fn since(db: &mut Db, scope: &'a Scope, policy: &'a Policy, start: Time) -> Result<Self> {
+    pub async fn since(
+        db: &mut Db,
+        scope: &'a Scope,
+        policy: &'a Policy,
+        first_read: Option<Time>,
+        start: Time,
+    ) -> Result<Self> {
         let mut all = Self { scope, policy, by_grant: HashMap::new() };
-        let first_read = snapshot::starts(db, scope).await?.first().copied();
         let outset = setting::time(db, Setting::FirstPassEnded)
             .await?
             .map_or(Time::MAX, |end| end.max(first_read.unwrap_or(end)));

@@ -69,7 +69,7 @@ pub async fn held_on(
     if spans.is_empty() {
         return Ok((Vec::new(), doubts));
     }
-    let declarations = Declarations::since(db, scope, &past.policy, period.start()).await?;
+    let declarations = Declarations::since(db, scope, &past.policy, Some(past.first_read), period.start()).await?;
     let rows = spans.iter().filter_map(|span| {
         let (from, to) = (span.from.max(period.start()), span.to.map_or(period.until, |to| to.min(period.until)));
         let unmanaged = declarations.was_ever_unmanaged(span, from, to);

@@ -28,12 +28,13 @@ impl Past {
             None => snapshot::last(db, scope).await?.map(|(at, policy)| (at.max(row.last_read.unwrap_or(at)), policy)),
         };
         let Some((&first_read, (last_read, policy))) = starts.first().zip(last) else { return Ok(None) };
-        let changes = change::since(db, scope, Time::default()).await?;
+        let changes = if row.has_history { change::since(db, scope, Time::default()).await? } else { Vec::new() };
         let mut known_from = first_read;
         if let Some(logged) =
             row.log_since.into_iter().chain(changes.first().map(|first| first.at)).min().filter(|at| *at < first_read)
         {
-            known_from = log_entry::vague_until(db, scope, first_read).await?.map_or(logged, |vague| vague.max(logged));
+            let vague = if row.has_history { log_entry::vague_until(db, scope, first_read).await? } else { None };
+            known_from = vague.map_or(logged, |vague| vague.max(logged));
         }
         let mut past = Self { row, policy, changes, first_read, last_read, known_from, pauses: Vec::new() };
         for start in &starts[1..] {

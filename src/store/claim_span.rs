@@ -6,11 +6,12 @@ use std::future::ready;
 use futures_util::TryStreamExt;
 use sqlx::{FromRow, query, query_as, query_scalar};
 
-use super::column::Json;
+use super::column::{Json, Serial};
 use super::content::{self, Content};
+use super::rows::write_rows;
 use super::{Db, Result};
 use crate::history::Undo;
-use crate::model::{Apply, Claim, Member, Scope, StateName};
+use crate::model::{Apply, Claim, Member, Scope, StateName, Time};
 
 /// The span that now stands for one spelling of a scope.
 #[derive(FromRow)]
@@ -26,11 +27,25 @@ pub async fn current(db: &mut Db, state: &StateName) -> Result<Vec<Span>> {
     query_as(sql).bind(state).fetch_all(db).await
 }
 
-/// Ends a span, and starts the next with these claims or with none. A span with `seq` 0 stands for no earlier one.
-pub async fn follow(db: &mut Db, state: &StateName, span: &Span, next: Option<&Content>, apply: Apply) -> Result<()> {
-    if let Some(next) = next {
-        content::put(db, next).await?;
+/// Ends each span, and starts the next with these claims or with none. A span with `seq` 0 stands for no earlier one.
+pub async fn follow(db: &mut Db, state: &StateName, spans: &[(Span, Option<Content>)], apply: Apply) -> Result<()> {
+    content::put_all(db, &Vec::from_iter(spans.iter().flat_map(|(_, next)| next))).await?;
+    for (span, next) in spans.iter().filter(|(span, _)| span.seq > 0) {
+        end(db, state, span, next.as_ref(), apply.at).await?;
     }
+    let sql = "INSERT INTO claim_span (state, spelled, seq, scope, content, serial, after_at, since) VALUES {rows}";
+    write_rows(db, sql, 8, spans, |row, (span, next)| {
+        let row = row.bind(state).bind(&span.spelled).bind(span.seq + 1).bind(&span.scope);
+        row.bind(next.as_ref().map(|next| &next.hash)).bind(Serial(apply.serial)).bind(apply.after).bind(apply.at)
+    })
+    .await?;
+    for hash in spans.iter().flat_map(|(span, _)| &span.content) {
+        content::forget_if_unused(db, hash).await?;
+    }
+    Ok(())
+}
+
+async fn end(db: &mut Db, state: &StateName, span: &Span, next: Option<&Content>, at: Time) -> Result<()> {
     let undo = match span.content.as_ref().filter(|_| !span.scope.is_code()) {
         Some(hash) => {
             let later = next.map(Content::value).transpose()?.unwrap_or_default();
@@ -38,23 +53,9 @@ pub async fn follow(db: &mut Db, state: &StateName, span: &Span, next: Option<&C
         }
         None => None,
     };
-    if span.seq > 0 {
-        let sql = "UPDATE claim_span SET until = $4, undo = $5, content = NULL WHERE state = $1 AND spelled = $2 AND seq = $3";
-        query(sql).bind(state).bind(&span.spelled).bind(span.seq).bind(apply.at).bind(undo).execute(&mut *db).await?;
-    }
-    let sql = "INSERT INTO claim_span (state, spelled, seq, scope, content, serial, after_at, since)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-    let query = query(sql)
-        .bind(state)
-        .bind(&span.spelled)
-        .bind(span.seq + 1)
-        .bind(&span.scope)
-        .bind(next.map(|next| &next.hash));
-    query.bind(apply.serial.cast_signed()).bind(apply.after).bind(apply.at).execute(&mut *db).await?;
-    match &span.content {
-        Some(hash) => content::forget_if_unused(db, hash).await,
-        None => Ok(()),
-    }
+    let sql =
+        "UPDATE claim_span SET until = $4, undo = $5, content = NULL WHERE state = $1 AND spelled = $2 AND seq = $3";
+    query(sql).bind(state).bind(&span.spelled).bind(span.seq).bind(at).bind(undo).execute(db).await.map(drop)
 }
 
 pub async fn move_to(db: &mut Db, old: &Scope, new: &Scope) -> Result<()> {

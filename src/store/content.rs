@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use sqlx::{query, query_scalar};
 
 use super::column::Json;
+use super::rows::write_rows;
 use super::{Db, Result};
 use crate::model::digest;
 
@@ -27,8 +28,12 @@ impl Content {
 }
 
 pub async fn put(db: &mut Db, content: &Content) -> Result<()> {
-    let sql = "INSERT INTO content (hash, body) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-    query(sql).bind(&content.hash).bind(&content.body).execute(db).await.map(drop)
+    put_all(db, &[content]).await
+}
+
+pub async fn put_all(db: &mut Db, contents: &[&Content]) -> Result<()> {
+    let sql = "INSERT INTO content (hash, body) VALUES {rows} ON CONFLICT DO NOTHING";
+    write_rows(db, sql, 2, contents, |row, content| row.bind(&content.hash).bind(&content.body)).await
 }
 
 pub async fn get<T: DeserializeOwned + Send + Unpin>(db: &mut Db, hash: &str) -> Result<T> {

@@ -40,9 +40,10 @@ fn seen(
 
 /// The findings that are open or ignored, by id.
 pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Tracked>> {
-    let sql =
-        "SELECT key, standing, body FROM finding WHERE subject = $1 AND status IN ('open', 'ignored') ORDER BY id";
-    Ok(query_as(sql).bind(subject).fetch_all(db).await?.into_iter().map(record).collect())
+    let sql = "SELECT key, standing, body FROM finding WHERE subject = $1 AND status IN ('open', 'ignored')";
+    let mut standing: Vec<_> = query_as(sql).bind(subject).fetch_all(db).await?.into_iter().map(record).collect();
+    standing.sort_by(|a, b| a.finding.id.cmp(&b.finding.id));
+    Ok(standing)
 }
 
 pub async fn save(db: &mut Db, subject: &str, record: &Tracked) -> Result<()> {

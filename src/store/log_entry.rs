@@ -1,6 +1,6 @@
 //! The entries of the audit logs.
 
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query, query_as};
 
 use super::column::Json;
 use super::{Db, Result};
@@ -16,10 +16,19 @@ pub async fn add(db: &mut Db, scope: &Scope, entry: &LogEntry) -> Result<()> {
     query(sql).bind(&entry.id).bind(scope).bind(entry.at).bind(Json(entry)).execute(db).await.map(drop)
 }
 
-pub async fn since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<LogEntry>> {
-    let sql = "SELECT body FROM log_entry WHERE scope = $1 AND at >= $2";
-    let rows: Vec<Json<_>> = query_scalar(sql).bind(scope).bind(start).fetch_all(db).await?;
-    Ok(rows.into_iter().map(|row| row.0).collect())
+/// They come about a thousand to a row. A row for each costs more to fetch than to parse, and one for all is too large.
+pub async fn since(db: &mut Db, scope: &Scope, mut start: Time) -> Result<Vec<LogEntry>> {
+    let sql = "WITH cut AS (SELECT at FROM log_entry WHERE scope = $1 AND at >= $2 ORDER BY at LIMIT 1 OFFSET 1000)
+               SELECT '[' || COALESCE(string_agg(body, ','), '') || ']', (SELECT at + 1 FROM cut) FROM log_entry
+               WHERE scope = $1 AND at BETWEEN $2 AND COALESCE((SELECT at FROM cut), $3)";
+    let mut entries = Vec::new();
+    loop {
+        let (Json(some), next): (Json<Vec<_>>, Option<Time>) =
+            query_as(sql).bind(scope).bind(start).bind(Time::MAX).fetch_one(&mut *db).await?;
+        entries.extend(some);
+        let Some(next) = next else { return Ok(entries) };
+        start = next;
+    }
 }
 
 /// Of the entries before `end`, the time up to which they do not tell what changed. Where each has a whole policy, that is

@@ -23,6 +23,7 @@ pub mod outbox;
 pub mod prune;
 pub mod read_queue;
 pub mod role_name;
+mod rows;
 pub mod scope;
 pub mod scope_words;
 pub mod setting;

@@ -1,9 +1,11 @@
 //! The queue of policy reads, which is the table `turn`. It has one row a reader, so sweeps cannot pile up.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sqlx::{AssertSqlSafe, FromRow, query, query_as, query_scalar};
 
+use super::rows::write_rows;
 use super::{Db, Result, Store, Write, lease};
 use crate::model::{Scope, Time};
 
@@ -52,10 +54,14 @@ pub struct QueuedRead {
 pub type Stretch = (Priority, Priority);
 pub const ALL: Stretch = (Priority::StateChanged(Time::MAX), Priority::Sweep(Time::MAX));
 
-/// Until this read is done, the last one is too old to compare with the states.
-pub async fn urgent(db: &mut Db, reader: &Scope, now: Time) -> Result<()> {
-    let sql = "INSERT INTO turn (reader, rank) VALUES ($1, $2) ON CONFLICT (reader) DO UPDATE SET rank = $2";
-    query(sql).bind(reader).bind(Priority::StateChanged(now)).execute(db).await.map(drop)
+/// Each reader comes with when its state was written. Until its read is done, the last one is too old to compare with
+/// the states.
+pub async fn urgent(db: &mut Db, readers: BTreeMap<Scope, Time>) -> Result<()> {
+    let sql = "INSERT INTO turn (reader, rank) VALUES {rows} ON CONFLICT (reader) DO UPDATE SET rank = EXCLUDED.rank";
+    write_rows(db, sql, 2, &Vec::from_iter(readers), |row, (reader, at)| {
+        row.bind(reader).bind(Priority::StateChanged(*at))
+    })
+    .await
 }
 
 pub async fn due(db: &mut Db, reader: &Scope) -> Result<()> {

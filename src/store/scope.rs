@@ -1,11 +1,12 @@
 //! The watched scopes. One is dirty while it waits to be judged.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::{Flag, Json, SEPARATOR, scopes_in};
 use super::read_queue::Priority;
+use super::rows::write_rows;
 use super::{Db, Result};
 use crate::cloud::dialect_of;
 use crate::detect::{Live, Memory};
@@ -14,9 +15,17 @@ use crate::model::{Kind, NotChecked, Policy, Scope, Time};
 
 /// Starts or goes on watching a scope, and has it judged again.
 pub async fn watch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
-    let sql = "INSERT INTO scope (name, reader, number) VALUES ($1, $2, $3)
-               ON CONFLICT (name) DO UPDATE SET reader = $2, watched = 1, dirty = 1";
-    query(sql).bind(scope).bind(reader).bind(dialect_of(scope).alias_in(scope)).execute(db).await.map(drop)
+    watch_all(db, &BTreeMap::from([(scope, reader.cloned())])).await
+}
+
+/// Each scope comes with its reader.
+pub async fn watch_all(db: &mut Db, scopes: &BTreeMap<&Scope, Option<Scope>>) -> Result<()> {
+    let sql = "INSERT INTO scope (name, reader, number) VALUES {rows}
+               ON CONFLICT (name) DO UPDATE SET reader = EXCLUDED.reader, watched = 1, dirty = 1";
+    write_rows(db, sql, 3, &Vec::from_iter(scopes), |row, (scope, reader)| {
+        row.bind(**scope).bind(*reader).bind(dialect_of(scope).alias_in(scope))
+    })
+    .await
 }
 
 pub async fn unwatch(db: &mut Db, scope: &Scope) -> Result<()> {
@@ -53,7 +62,8 @@ pub async fn is_read_through(db: &mut Db, reader: &Scope) -> Result<bool> {
 
 /// Scopes that a cloud could be asked about, and has not been.
 pub async fn count_unread(db: &mut Db) -> Result<i64> {
-    let sql = "SELECT COUNT(*) FROM scope s WHERE content IS NULL AND watched = 1 AND reader IS NOT NULL
+    // With `reader IS NOT NULL`, SQLite goes through every scope by the index of readers.
+    let sql = "SELECT COUNT(reader) FROM scope s WHERE content IS NULL AND watched = 1
                AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader)";
     query_scalar(sql).fetch_one(db).await
 }
@@ -126,7 +136,8 @@ pub async fn readers(db: &mut Db) -> Result<Vec<Scope>> {
 }
 
 pub async fn mark_dirty_by_reader(db: &mut Db, reader: &Scope) -> Result<()> {
-    query("UPDATE scope SET dirty = 1 WHERE reader = $1 AND watched = 1").bind(reader).execute(db).await.map(drop)
+    let sql = "UPDATE scope SET dirty = 1 WHERE reader = $1 AND watched = 1 AND dirty = 0";
+    query(sql).bind(reader).execute(db).await.map(drop)
 }
 
 pub async fn mark_dirty_with_open(db: &mut Db, kind: Kind) -> Result<()> {
@@ -158,9 +169,10 @@ pub async fn without_log(db: &mut Db) -> Result<Vec<Scope>> {
     query_scalar(sql).fetch_all(db).await
 }
 
-pub async fn set_log_since(db: &mut Db, reader: &Scope, since: Time) -> Result<()> {
-    let sql = "UPDATE scope SET log_since = $2 WHERE reader = $1 AND log_since IS NULL";
-    query(sql).bind(reader).bind(since).execute(db).await.map(drop)
+pub async fn set_log_since(db: &mut Db, readers: &[&Scope], since: Time) -> Result<()> {
+    let sql = "UPDATE scope SET log_since = given.column2 FROM (VALUES {rows}) AS given
+               WHERE reader = given.column1 AND log_since IS NULL";
+    write_rows(db, sql, 2, readers, |row, reader| row.bind(*reader).bind(since)).await
 }
 
 pub async fn mark_all_dirty(db: &mut Db) -> Result<()> {
@@ -188,6 +200,10 @@ pub struct ScopeRow {
     pub failing: bool,
     /// Its reader has been read.
     pub is_covered: bool,
+    /// More is kept of its policy than one read. Most scopes never change, and this saves asking for their changes.
+    pub has_history: bool,
+    /// Open or ignored ones.
+    pub has_findings: bool,
     /// Its audit log has been read from this time on.
     pub log_since: Option<Time>,
     /// The last read before it stopped being read.
@@ -204,6 +220,8 @@ struct Row {
     watched: Flag,
     gone: Flag,
     is_only_held: Flag,
+    has_history: Option<i32>,
+    has_findings: Option<i32>,
     log_since: Option<Time>,
     last_read: Option<Time>,
     baseline: Option<Time>,
@@ -218,7 +236,11 @@ struct Row {
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
     let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.due_at,
                       s.is_only_held, (SELECT MIN(log_since) FROM scope WHERE name IN (s.name, s.reader)) AS log_since,
-                      s.watched, s.last_read, s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority
+                      s.watched, s.last_read, s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority,
+                      (SELECT 1 FROM snapshot WHERE scope = $1 AND (seq > 1 OR delta IS NOT NULL)
+                       UNION ALL SELECT 1 FROM log_entry WHERE scope = $1
+                       UNION ALL SELECT 1 FROM change WHERE scope = $1 LIMIT 1) AS has_history,
+                      (SELECT 1 FROM finding WHERE subject = $1 AND status IN ('open', 'ignored') LIMIT 1) AS has_findings
                FROM scope s
                LEFT JOIN scope r ON r.name = s.reader
                LEFT JOIN content ON content.hash = s.content
@@ -242,6 +264,8 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             log_since: row.log_since,
             last_read: row.last_read,
             is_covered: row.last_success.is_some(),
+            has_history: row.has_history.is_some(),
+            has_findings: row.has_findings.is_some(),
             failing: row.last_error.is_some(),
             arranged: Arranged {
                 due_at: row.due_at,

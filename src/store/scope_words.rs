@@ -1,6 +1,6 @@
 //! The words in all that each scope has ever had. They tell which scopes a search can skip, and never what it finds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use sqlx::{AssertSqlSafe, query, query_scalar};
 
@@ -15,8 +15,17 @@ const MOST_ASKED: usize = 12;
 
 /// In lower case. The wildcards of a pattern part its words too.
 pub fn words_in(text: &str) -> impl Iterator<Item = String> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
-    words.filter(|word| !word.is_empty()).map(str::to_lowercase)
+    words_as_spelled(text).map(str::to_lowercase)
+}
+
+/// For texts that repeat, and share most of their words.
+pub fn words_in_all<'a>(texts: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
+    let words: HashSet<_> = HashSet::<_>::from_iter(texts).into_iter().flat_map(words_as_spelled).collect();
+    words.into_iter().map(str::to_lowercase)
+}
+
+fn words_as_spelled(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_').filter(|word| !word.is_empty())
 }
 
 /// Stands for a whole address or name. Without it, a search for just `kim` would go through every scope with a `kim@`.

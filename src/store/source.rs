@@ -1,8 +1,11 @@
 //! The health of every source and destination.
 
+use std::collections::BTreeSet;
+
 use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::Flag;
+use super::rows::write_rows;
 use super::{Db, Result};
 use crate::model::{FailureKind, Health, SourceId, SourceType, Time};
 use crate::net::Failure;
@@ -82,10 +85,14 @@ pub async fn is_blind(db: &mut Db) -> Result<bool> {
 }
 
 pub async fn succeeded(db: &mut Db, id: &SourceId, at: Time) -> Result<()> {
-    let sql = "INSERT INTO source (type, name, last_success) VALUES ($1, $2, $3)
-               ON CONFLICT (type, name) DO UPDATE SET last_success = $3, last_error = NULL, failing_since = NULL,
-               failure_kind = NULL";
-    query(sql).bind(id.r#type).bind(&id.name).bind(at).execute(db).await.map(drop)
+    all_succeeded(db, id.r#type, [id.name.as_str()].into(), at).await
+}
+
+pub async fn all_succeeded(db: &mut Db, r#type: SourceType, names: BTreeSet<&str>, at: Time) -> Result<()> {
+    let sql = "INSERT INTO source (type, name, last_success) VALUES {rows}
+               ON CONFLICT (type, name) DO UPDATE SET last_success = EXCLUDED.last_success, last_error = NULL,
+               failing_since = NULL, failure_kind = NULL";
+    write_rows(db, sql, 3, &Vec::from_iter(names), |row, name| row.bind(r#type).bind(*name).bind(at)).await
 }
 
 pub async fn failed(db: &mut Db, id: &SourceId, failure: &Failure, at: Time) -> Result<()> {

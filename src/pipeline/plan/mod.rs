@@ -199,7 +199,8 @@ impl PlanChecker {
                     None
                 }
             };
-            let facts = loader.load(db, scope, live).await?;
+            let changes = loader.changes(db, scope).await?;
+            let facts = loader.load(db, scope, live, changes).await?;
             gaps.note_states(&facts);
             let difference = check.on(facts, &memory, &finding::standing_about(db, scope.as_str()).await?);
             report.findings.extend(difference.findings);

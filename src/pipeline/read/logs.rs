@@ -15,7 +15,7 @@ use crate::model::{Role, Scope, SourceId, SourceType, Time, digest};
 use crate::net::{Failure, Pages};
 use crate::pipeline::record::policy::record_role_names;
 use crate::pipeline::{Mode, Parts, Progress};
-use crate::store::{Store, alias, log_entry, read_queue, scope, source};
+use crate::store::{Db, Store, alias, log_entry, read_queue, scope, source};
 use crate::sync::WakeUp;
 
 /// An entry can become searchable 20 minutes late, and the clocks can differ by 5.
@@ -71,35 +71,15 @@ impl LogReader {
                 }
                 failure => {
                     let read = logs.iter().filter(|_| failure.is_none()).flat_map(|log| &found[log]);
-                    self.record_health(&logs, failure.as_ref(), at).await?;
-                    self.record_reach(read.collect(), since).await?;
+                    let mut db = self.store.write().await?;
+                    record_health(&mut db, &logs, failure.as_ref(), at).await?;
+                    // A search tells by this how far before its first read a scope's past is known.
+                    scope::set_log_since(&mut db, &Vec::from_iter(read), since).await?;
+                    db.commit().await?;
                 }
             }
             self.progress.step();
         }
-    }
-
-    async fn record_health(&self, logs: &[LogId], failure: Option<&Failure>, at: Time) -> anyhow::Result<()> {
-        let mut db = self.store.write().await?;
-        for id in logs.iter().map(|log| SourceId::new(SourceType::Log, &log.name)) {
-            match failure {
-                Some(failure) => source::failed(&mut db, &id, failure, at).await?,
-                None => source::succeeded(&mut db, &id, at).await?,
-            }
-        }
-        Ok(db.commit().await?)
-    }
-
-    /// A search tells by this how far before its first read a scope's past is known.
-    async fn record_reach(&self, readers: Vec<&Scope>, since: Time) -> anyhow::Result<()> {
-        if readers.is_empty() {
-            return Ok(());
-        }
-        let mut db = self.store.write().await?;
-        for reader in readers {
-            scope::set_log_since(&mut db, reader, since).await?;
-        }
-        Ok(db.commit().await?)
     }
 
     /// The logs of the watched scopes, each with the readers for which it is yet to be read for the first time. Where a
@@ -196,6 +176,17 @@ impl LogReader {
         self.work.wake();
         Ok(())
     }
+}
+
+async fn record_health(db: &mut Db, logs: &[LogId], failure: Option<&Failure>, at: Time) -> sqlx::Result<()> {
+    let names = BTreeSet::from_iter(logs.iter().map(|log| log.name.as_str()));
+    let Some(failure) = failure else {
+        return source::all_succeeded(db, SourceType::Log, names, at).await;
+    };
+    for name in names {
+        source::failed(db, &SourceId::new(SourceType::Log, name), failure, at).await?;
+    }
+    Ok(())
 }
 
 struct Answer {

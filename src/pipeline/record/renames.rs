@@ -37,7 +37,7 @@ pub async fn resolve_alias(db: &mut Db, old: &Scope, new: &Scope, now: Time) -> 
     move_scope(db, old, new).await?;
     finding::move_to(db, old.as_str(), new.as_str()).await?;
     if let Some(reader) = reader_of(new) {
-        read_queue::urgent(db, &reader, now).await?;
+        read_queue::urgent(db, [(reader, now)].into()).await?;
     }
     read_queue::cancel(db, old).await
 }

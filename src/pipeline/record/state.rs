@@ -203,7 +203,7 @@ async fn record_claims(
     name: &StateName,
     mut claims: BTreeMap<Scope, Claims>,
     apply: Apply,
-    mut written: bool,
+    written: bool,
 ) -> Result<()> {
     let mut current = claim_span::current(db, name).await?;
     let aliases = alias::for_scopes(db, claims.keys()).await?;
@@ -225,7 +225,7 @@ async fn record_claims(
     for (spelled, Claims { content, .. }) in claims {
         spans.push((Span { scope: aliases.canonical(&spelled), spelled, seq: 0, content: None }, Some(content)));
     }
-    let mut touched = Vec::new();
+    let (mut touched, mut changed) = (Vec::new(), Vec::new());
     for (span, content) in spans.into_iter().filter(|(span, content)| span.content.is_some() || content.is_some()) {
         let hash = content.as_ref().map(|content| content.hash.clone());
         // The newest read goes first, so a scope whose claims changed goes before the state's others.
@@ -235,27 +235,30 @@ async fn record_claims(
             touched.push((span.scope.clone(), interest, at));
         }
         if hash != span.content {
-            written = true;
-            claim_span::follow(db, name, &span, content.as_ref(), apply).await?;
+            changed.push((span, content));
         }
     }
     // Both phases of a fight leave the same claims in state, so any write has the scopes read.
-    if written {
+    if written || !changed.is_empty() {
+        claim_span::follow(db, name, &changed, apply).await?;
         apply::add(db, name, apply).await?;
-        for (scope, interest, at) in &touched {
-            if *interest != Some(&Interest::Explains) || scope::mark_dirty_if_watched(db, scope).await? {
-                read_at_once(db, scope, *at).await?;
-            }
-        }
+        read_at_once(db, &touched).await?;
     }
     Ok(())
 }
 
-async fn read_at_once(db: &mut Db, scope: &Scope, now: Time) -> Result<()> {
-    let reader = reader_of(scope);
-    scope::watch(db, scope, reader.as_ref()).await?;
-    match reader {
-        Some(reader) => read_queue::urgent(db, &reader, now).await,
-        None => Ok(()),
+/// Each scope comes with the state's interest in it, and with its time in the queue.
+async fn read_at_once(db: &mut Db, touched: &[(Scope, Option<&Interest>, Time)]) -> Result<()> {
+    let (mut scopes, mut readers) = (BTreeMap::new(), BTreeMap::new());
+    for (scope, interest, at) in touched {
+        if *interest != Some(&Interest::Explains) || scope::mark_dirty_if_watched(db, scope).await? {
+            let reader = reader_of(scope);
+            if let Some(reader) = &reader {
+                readers.entry(reader.clone()).and_modify(|time: &mut Time| *time = (*time).max(*at)).or_insert(*at);
+            }
+            scopes.insert(scope, reader);
+        }
     }
+    scope::watch_all(db, &scopes).await?;
+    read_queue::urgent(db, readers).await
 }

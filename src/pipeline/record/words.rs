@@ -1,18 +1,18 @@
 //! Keeps up the words by which a search skips scopes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use crate::detect::View;
 use crate::model::{Actor, Change, Dialect, Grant, Time};
-use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in};
+use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in, words_in_all};
 use crate::store::{Db, Result, change, snapshot, state_history};
 
 /// A scope is judged this soon after its first read. One that has waited longer is from an earlier release.
 const JUDGED_WITHIN: Duration = Duration::from_mins(10);
 
 /// Words are only ever added, as a search may be about any time.
-pub async fn record_words(db: &mut Db, view: &View<'_>) -> Result<()> {
+pub async fn record_words(db: &mut Db, view: &View<'_>, has_history: bool) -> Result<()> {
     let (scope, facts) = (&view.facts.scope, view.facts);
     let known = scope_words::get(db, scope).await?;
     let mut words = known.clone().unwrap_or_default();
@@ -22,7 +22,8 @@ pub async fn record_words(db: &mut Db, view: &View<'_>) -> Result<()> {
     if live.chain(view.changes.keys().copied()).any(|grant| !view.declarers.contains_key(grant)) {
         words.insert(UNDECLARED.into());
     }
-    if known.is_none() {
+    let is_just_read = facts.live.as_ref().is_some_and(|live| live.baseline + JUDGED_WITHIN >= view.now);
+    if known.is_none() && (has_history || !is_just_read) {
         add_the_past(db, view, &mut words).await?;
     }
     if known.as_ref() == Some(&words) { Ok(()) } else { scope_words::set(db, scope, words).await }
@@ -33,15 +34,9 @@ async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>
     let scope = &view.facts.scope;
     let (changes, starts) = (change::since(db, scope, Time::default()).await?, snapshot::starts(db, scope).await?);
     add(words, view.dialect, [].iter(), &changes);
-    if starts.len() > 1 || view.facts.live.is_none() {
-        for start in &starts {
-            add(
-                words,
-                view.dialect,
-                snapshot::at(db, scope, *start).await?.iter().flat_map(|(_, policy)| &policy.grants),
-                &[],
-            );
-        }
+    for start in &starts {
+        let policy = snapshot::at(db, scope, *start).await?;
+        add(words, view.dialect, policy.iter().flat_map(|(_, policy)| &policy.grants), &[]);
     }
     if starts.first().is_some_and(|first| *first + JUDGED_WITHIN < view.now) {
         words.insert(UNDECLARED.into());
@@ -59,7 +54,7 @@ fn add<'a>(
     changes: &'a [Change],
 ) {
     let grants = Vec::from_iter(grants.chain(changes.iter().map(|change| &change.grant)));
-    for grant in BTreeMap::from_iter(grants.iter().map(|grant| (&grant.member, grant))).into_values() {
+    for grant in HashMap::<_, _>::from_iter(grants.iter().map(|grant| (&grant.member, grant))).into_values() {
         let former = dialect.traits(grant).deleted.map(|deleted| deleted.member);
         let members = [Some(&grant.member), former.as_ref()].into_iter().flatten();
         words.extend(
@@ -70,5 +65,5 @@ fn add<'a>(
     let states = changes.iter().flat_map(|change| &change.writer).map(|writer| writer.state.as_str());
     let texts =
         grants.iter().flat_map(|grant| [grant.role.as_str(), grant.member.as_str()]).chain(actors).chain(states);
-    words.extend(BTreeSet::from_iter(texts).into_iter().flat_map(words_in));
+    words.extend(words_in_all(texts));
 }

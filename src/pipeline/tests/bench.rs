@@ -117,8 +117,8 @@ pub struct Bench {
     pub errors: usize,
     pub failing_states: BTreeSet<String>,
     states: Vec<(String, u64, Named)>,
-    store: Store,
-    runtime: tokio::runtime::Runtime,
+    pub store: Store,
+    pub runtime: tokio::runtime::Runtime,
     _folder: tempfile::TempDir,
 }
 

@@ -1,0 +1,59 @@
+//! What is written or fetched many rows at a time is all there, once.
+
+use serde_json::json;
+
+use super::bench::{Bench, SECOND};
+use crate::cloud::DIALECTS;
+use crate::cloud::google::project_scope;
+use crate::history::{LogEntry, Logged};
+use crate::model::{StateName, Time};
+use crate::pipeline::record::state::{Parsed, StateRead, record_state};
+use crate::store::{claim_span, log_entry, read_queue, scope};
+use crate::terraform::parse_state;
+use crate::testing::resource;
+
+#[test]
+fn a_long_log_comes_back_whole_even_where_many_entries_share_an_instant() {
+    let (bench, project) = (Bench::new(), project_scope("p"));
+    bench.runtime.block_on(async {
+        let mut db = bench.store.write().await.unwrap();
+        let times = (0..900).chain([900; 1200]).chain(901..2000);
+        for (id, micros) in times.enumerate() {
+            let entry =
+                LogEntry { id: id.to_string(), at: Time::from_micros(micros), actor: None, effect: Logged::Unknown };
+            log_entry::add(&mut db, &project, &entry).await.unwrap();
+        }
+        for (start, first_id) in [(0, 0), (899, 899), (900, 900), (901, 2100), (999, 2198), (2000, 3199)] {
+            let entries = log_entry::since(&mut db, &project, Time::from_micros(start)).await.unwrap();
+            let mut ids: Vec<usize> = entries.iter().map(|entry| entry.id.parse().unwrap()).collect();
+            ids.sort();
+            assert_eq!(ids, Vec::from_iter(first_id..3199), "from {start}");
+        }
+    });
+}
+
+#[test]
+fn an_apply_over_more_scopes_than_one_statement_takes_stores_and_queues_each() {
+    let (bench, name) = (Bench::new(), StateName::new("app"));
+    bench.runtime.block_on(async {
+        let mut db = bench.store.write().await.unwrap();
+        for (serial, role) in [(1, "roles/viewer"), (2, "roles/editor")] {
+            let resources = Vec::from_iter((0..250).map(|n| {
+                let attributes = json!({"project": format!("p{n}"), "role": role, "member": "user:kim@example.com"});
+                resource("google_project_iam_member", &format!("m{n}"), attributes)
+            }));
+            let state = json!({"version": 4, "serial": serial, "resources": resources}).to_string();
+            let parsed = Parsed::new(parse_state(state.as_bytes(), DIALECTS).unwrap(), None, None, SECOND);
+            record_state(&mut db, &name, "app", StateRead::Read(parsed), bench.now + SECOND * serial).await.unwrap();
+            assert_eq!(read_queue::count(&mut db).await.unwrap(), 250);
+            assert_eq!(scope::count_unread(&mut db).await.unwrap(), 250);
+            for n in [0, 100, 249] {
+                let claims = claim_span::claims_on(&mut db, &project_scope(&format!("p{n}"))).await.unwrap();
+                assert_eq!(Vec::from_iter(claims.iter().map(|claim| claim.declares[0].role.as_str())), [role]);
+            }
+        }
+        let readers = scope::without_log(&mut db).await.unwrap();
+        scope::set_log_since(&mut db, &Vec::from_iter(&readers[1..]), bench.now).await.unwrap();
+        assert_eq!(scope::without_log(&mut db).await.unwrap(), readers[..1]);
+    });
+}
