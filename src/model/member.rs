@@ -31,6 +31,11 @@ impl Member {
         &self.0
     }
 
+    /// With its type and without, as in `domain:example.com` and `example.com`.
+    pub fn as_searched(&self) -> impl Iterator<Item = &str> {
+        self.0.split_once(':').map(|(_, name)| name).into_iter().chain([self.as_str()])
+    }
+
     fn ignores_case(&self) -> bool {
         self.0.bytes().find(|byte| !byte.is_ascii_lowercase()) == Some(b'/')
     }

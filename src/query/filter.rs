@@ -3,7 +3,7 @@
 use super::Place;
 use super::period::Period;
 use crate::cloud::{DIALECTS, dialect_of};
-use crate::model::{Action, Actor, Dialect, FindingGrant, Glob, Grant, MemberName, Names, StateName, Time};
+use crate::model::{Action, Actor, Dialect, FindingGrant, Glob, Grant, Member, MemberName, Names, StateName, Time};
 
 #[derive(Clone)]
 pub struct Filter {
@@ -89,7 +89,7 @@ impl Filter {
     /// A member goes with or without its type, by its name, or by the address that it had before it was deleted.
     fn takes_member<'a>(&self, grant: &Grant, who: impl Fn() -> &'a MemberName, dialect: &dyn Dialect) -> bool {
         self.member.as_ref().is_none_or(|glob| {
-            let is_it = |member| [dialect.short_member(member), member.as_str()].iter().any(|name| glob.matches(name));
+            let is_it = |member: &Member| member.as_searched().any(|name| glob.matches(name));
             let former = dialect.traits(grant).deleted.map(|deleted| deleted.member);
             [Some(&grant.member), former.as_ref()].into_iter().flatten().any(is_it)
                 || who().member_name.as_ref().is_some_and(|name| glob.matches(name))

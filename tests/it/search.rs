@@ -96,13 +96,16 @@ fn a_search_finds_the_past_of_any_scope_among_many() {
     };
     world.state("app", &Vec::from_iter((0..30).map(on)));
     let gone = "deleted:user:lee@example.com?uid=1";
-    for grants in [[(OWNER, KIM)], [("roles/viewer", gone)]] {
+    for grants in [[(OWNER, "domain:corp.com")], [(OWNER, KIM)], [("roles/viewer", gone)]] {
         world.cloud.set("//cloudresourcemanager.googleapis.com/projects/p7", &grants);
         world.scan();
     }
-    for (flags, member) in
-        [("--member KIM@example.com --since 1h", KIM), ("--member lee@example.com", gone), ("--unmanaged", gone)]
-    {
+    for (flags, member) in [
+        ("--member KIM@example.com --since 1h", KIM),
+        ("--member corp.com --since 1h", "domain:corp.com"),
+        ("--member lee@example.com", gone),
+        ("--unmanaged", gone),
+    ] {
         assert_eq!(each(&ask(&world, "grants", flags)["grants"], "member"), [member], "{flags}");
     }
     assert_eq!(ask(&world, "grants", "--member lee")["grants"], json!([]));

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use crate::detect::View;
-use crate::model::{Actor, Change, Dialect, Grant, Time};
+use crate::model::{Actor, Change, Dialect, Grant, Member, Time};
 use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in, words_in_all};
 use crate::store::{Db, Result, change, snapshot, state_history};
 
@@ -22,11 +22,16 @@ pub async fn record_words(db: &mut Db, view: &View<'_>, has_history: bool) -> Re
     if live.chain(view.changes.keys().copied()).any(|grant| !view.declarers.contains_key(grant)) {
         words.insert(UNDECLARED.into());
     }
-    let is_just_read = facts.live.as_ref().is_some_and(|live| live.baseline + JUDGED_WITHIN >= view.now);
+    // A scope that has just had its only read has no past.
+    let is_just_read = facts.live.as_ref().is_some_and(|live| !is_from_an_earlier_release(live.baseline, view));
     if known.is_none() && (has_history || !is_just_read) {
         add_the_past(db, view, &mut words).await?;
     }
     if known.as_ref() == Some(&words) { Ok(()) } else { scope_words::set(db, scope, words).await }
+}
+
+fn is_from_an_earlier_release(first_read: Time, view: &View) -> bool {
+    first_read + JUDGED_WITHIN < view.now
 }
 
 /// An earlier release may have left more history than the rules look at.
@@ -38,7 +43,7 @@ async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>
         let policy = snapshot::at(db, scope, *start).await?;
         add(words, view.dialect, policy.iter().flat_map(|(_, policy)| &policy.grants), &[]);
     }
-    if starts.first().is_some_and(|first| *first + JUDGED_WITHIN < view.now) {
+    if starts.first().is_some_and(|first| is_from_an_earlier_release(*first, view)) {
         words.insert(UNDECLARED.into());
         for (state, _) in state_history::on_scope(db, scope, Time::default()).await? {
             words.extend(words_in(state.name.as_str()));
@@ -57,9 +62,7 @@ fn add<'a>(
     for grant in HashMap::<_, _>::from_iter(grants.iter().map(|grant| (&grant.member, grant))).into_values() {
         let former = dialect.traits(grant).deleted.map(|deleted| deleted.member);
         let members = [Some(&grant.member), former.as_ref()].into_iter().flatten();
-        words.extend(
-            members.flat_map(|member| [dialect.short_member(member), member.as_str()]).filter_map(mark_of_whole),
-        );
+        words.extend(members.flat_map(Member::as_searched).filter_map(mark_of_whole));
     }
     let actors = changes.iter().flat_map(|change| &change.actor).flat_map(Actor::names).map(String::as_str);
     let states = changes.iter().flat_map(|change| &change.writer).map(|writer| writer.state.as_str());
