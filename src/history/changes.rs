@@ -73,6 +73,7 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
             _ => vague.push(*entry),
         }
     }
+    // Hashing is quicker for the many changes, and the order of the few grants decides ties in time.
     let by_grant = BTreeMap::from_iter(shown).into_values();
     let mut changes: Vec<_> = by_grant.flat_map(|[read, logged]| join(read, logged, &vague)).collect();
     // A change is large, and this sort moves each only once.

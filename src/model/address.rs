@@ -96,6 +96,7 @@ fn is_key(key: &str) -> bool {
         let index = key.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
         return index.is_some_and(|index| index == "?" || index.parse::<u64>().is_ok());
     };
+    // Most keys have nothing that is or needs to be escaped, and a state can have a million.
     if !text.contains(['\\', '"', '{']) {
         return !text.contains(char::is_control);
     }

@@ -42,6 +42,7 @@ fn seen(
 pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Tracked>> {
     let sql = "SELECT key, standing, body FROM finding WHERE subject = $1 AND status IN ('open', 'ignored')";
     let mut standing: Vec<_> = query_as(sql).bind(subject).fetch_all(db).await?.into_iter().map(record).collect();
+    // The database would copy every body in order to sort them.
     standing.sort_by(|a, b| a.finding.id.cmp(&b.finding.id));
     Ok(standing)
 }

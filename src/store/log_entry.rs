@@ -7,6 +7,9 @@ use super::{Db, Result};
 use crate::history::LogEntry;
 use crate::model::{Scope, Time};
 
+/// An entry can hold a whole policy, and neither database takes a text of over 1 GB.
+const FETCHED_AT_ONCE: i64 = 200;
+
 pub async fn has(db: &mut Db, id: &str) -> Result<bool> {
     Ok(query("SELECT id FROM log_entry WHERE id = $1").bind(id).fetch_optional(db).await?.is_some())
 }
@@ -16,15 +19,16 @@ pub async fn add(db: &mut Db, scope: &Scope, entry: &LogEntry) -> Result<()> {
     query(sql).bind(&entry.id).bind(scope).bind(entry.at).bind(Json(entry)).execute(db).await.map(drop)
 }
 
-/// They come about a thousand to a row. A row for each costs more to fetch than to parse, and one for all is too large.
+/// The entries come as lists, since a row for each costs more to fetch than to parse. A list ends with all the entries
+/// of its last instant, so the next can start just after that.
 pub async fn since(db: &mut Db, scope: &Scope, mut start: Time) -> Result<Vec<LogEntry>> {
-    let sql = "WITH cut AS (SELECT at FROM log_entry WHERE scope = $1 AND at >= $2 ORDER BY at LIMIT 1 OFFSET 1000)
+    let sql = "WITH cut AS (SELECT at FROM log_entry WHERE scope = $1 AND at >= $2 ORDER BY at LIMIT 1 OFFSET $4)
                SELECT '[' || COALESCE(string_agg(body, ','), '') || ']', (SELECT at + 1 FROM cut) FROM log_entry
                WHERE scope = $1 AND at BETWEEN $2 AND COALESCE((SELECT at FROM cut), $3)";
     let mut entries = Vec::new();
     loop {
         let (Json(some), next): (Json<Vec<_>>, Option<Time>) =
-            query_as(sql).bind(scope).bind(start).bind(Time::MAX).fetch_one(&mut *db).await?;
+            query_as(sql).bind(scope).bind(start).bind(Time::MAX).bind(FETCHED_AT_ONCE).fetch_one(&mut *db).await?;
         entries.extend(some);
         let Some(next) = next else { return Ok(entries) };
         start = next;

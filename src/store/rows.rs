@@ -10,8 +10,8 @@ const MOST_ROWS: usize = 100;
 
 type Statement<'q> = Query<'q, Any, AnyArguments>;
 
-/// `sql` has `{rows}` after its `VALUES`, and `bind` gives a row's `width` values. PostgreSQL refuses to update one row
-/// twice, so no two may have the same key.
+/// `sql` has `{rows}` after its `VALUES`, and `bind` gives a row's `width` values. Under `DO UPDATE`, no two rows may
+/// have the same key, as PostgreSQL refuses to update one row twice.
 pub async fn write_rows<T>(
     db: &mut Db,
     sql: &'static str,
@@ -22,7 +22,9 @@ pub async fn write_rows<T>(
     for rows in rows.chunks(MOST_ROWS) {
         let places = Vec::from_iter((1..=rows.len() * width).map(|number| format!("${number}")));
         let lists = Vec::from_iter(places.chunks(width).map(|row| format!("({})", row.join(", "))));
-        let statement = query(AssertSqlSafe(sql.replace("{rows}", &lists.join(", "))));
+        // A statement for each count of rows would push all others out of the connection's cache.
+        let is_cached = [1, MOST_ROWS].contains(&rows.len());
+        let statement = query(AssertSqlSafe(sql.replace("{rows}", &lists.join(", ")))).persistent(is_cached);
         rows.iter().fold(statement, &bind).execute(&mut *db).await?;
     }
     Ok(())

@@ -136,6 +136,7 @@ pub async fn readers(db: &mut Db) -> Result<Vec<Scope>> {
 }
 
 pub async fn mark_dirty_by_reader(db: &mut Db, reader: &Scope) -> Result<()> {
+    // Most are dirty already, and their rows need not be written again.
     let sql = "UPDATE scope SET dirty = 1 WHERE reader = $1 AND watched = 1 AND dirty = 0";
     query(sql).bind(reader).execute(db).await.map(drop)
 }
@@ -200,7 +201,7 @@ pub struct ScopeRow {
     pub failing: bool,
     /// Its reader has been read.
     pub is_covered: bool,
-    /// More is kept of its policy than one read. Most scopes never change, and this saves asking for their changes.
+    /// It has a second read, a log entry or a change. Most scopes have none, and this saves asking for them.
     pub has_history: bool,
     /// Open or ignored ones.
     pub has_findings: bool,

@@ -9,6 +9,7 @@ pub fn quoted(text: &str) -> String {
     let mut literal = String::from('"');
     for c in text.chars() {
         match c {
+            // With the sign that is there already, these make `$${` and `%%{`, which start no template.
             '{' if literal.ends_with('$') => literal.push_str("${"),
             '{' if literal.ends_with('%') => literal.push_str("%{"),
             '"' | '\\' | '\n' | '\r' | '\t' => literal.extend(c.escape_default()),

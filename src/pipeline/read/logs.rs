@@ -73,7 +73,7 @@ impl LogReader {
                     let read = logs.iter().filter(|_| failure.is_none()).flat_map(|log| &found[log]);
                     let mut db = self.store.write().await?;
                     record_health(&mut db, &logs, failure.as_ref(), at).await?;
-                    // A search tells by this how far before its first read a scope's past is known.
+                    // A search tells by this how far back a scope's past is known. After a failure, no log was read.
                     scope::set_log_since(&mut db, &Vec::from_iter(read), since).await?;
                     db.commit().await?;
                 }

@@ -228,13 +228,13 @@ async fn record_claims(
     let (mut touched, mut changed) = (Vec::new(), Vec::new());
     for (span, content) in spans.into_iter().filter(|(span, content)| span.content.is_some() || content.is_some()) {
         let hash = content.as_ref().map(|content| content.hash.clone());
-        // The newest read goes first, so a scope whose claims changed goes before the state's others.
-        let (interest, at) =
-            (interests.get(&span.spelled), apply.at + Duration::from_micros(u64::from(hash != span.content)));
-        if hash != span.content || interest != Some(&Interest::Holds) {
-            touched.push((span.scope.clone(), interest, at));
+        let (interest, has_changed) = (interests.get(&span.spelled).copied(), hash != span.content);
+        if has_changed || interest != Some(Interest::Holds) {
+            // The newest read goes first, so a scope whose claims changed goes before the state's others.
+            let queued_at = apply.at + Duration::from_micros(has_changed.into());
+            touched.push(Touched { scope: span.scope.clone(), interest, queued_at });
         }
-        if hash != span.content {
+        if has_changed {
             changed.push((span, content));
         }
     }
@@ -247,14 +247,22 @@ async fn record_claims(
     Ok(())
 }
 
-/// Each scope comes with the state's interest in it, and with its time in the queue.
-async fn read_at_once(db: &mut Db, touched: &[(Scope, Option<&Interest>, Time)]) -> Result<()> {
-    let (mut scopes, mut readers) = (BTreeMap::new(), BTreeMap::new());
-    for (scope, interest, at) in touched {
-        if *interest != Some(&Interest::Explains) || scope::mark_dirty_if_watched(db, scope).await? {
+/// A scope on which an apply may have changed something.
+struct Touched {
+    scope: Scope,
+    /// None where the state claims nothing any more.
+    interest: Option<Interest>,
+    queued_at: Time,
+}
+
+async fn read_at_once(db: &mut Db, touched: &[Touched]) -> Result<()> {
+    let (mut scopes, mut readers) = (BTreeMap::new(), BTreeMap::<Scope, Time>::new());
+    for Touched { scope, interest, queued_at } in touched {
+        if *interest != Some(Interest::Explains) || scope::mark_dirty_if_watched(db, scope).await? {
             let reader = reader_of(scope);
             if let Some(reader) = &reader {
-                readers.entry(reader.clone()).and_modify(|time: &mut Time| *time = (*time).max(*at)).or_insert(*at);
+                let latest = readers.entry(reader.clone()).or_default();
+                *latest = (*latest).max(*queued_at);
             }
             scopes.insert(scope, reader);
         }

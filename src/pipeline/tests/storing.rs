@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::bench::{Bench, SECOND};
+use super::bench::{Bench, Block, DAY, SECOND};
 use crate::cloud::DIALECTS;
 use crate::cloud::google::project_scope;
 use crate::history::{LogEntry, Logged};
@@ -23,7 +23,7 @@ fn a_long_log_comes_back_whole_even_where_many_entries_share_an_instant() {
                 LogEntry { id: id.to_string(), at: Time::from_micros(micros), actor: None, effect: Logged::Unknown };
             log_entry::add(&mut db, &project, &entry).await.unwrap();
         }
-        for (start, first_id) in [(0, 0), (899, 899), (900, 900), (901, 2100), (999, 2198), (2000, 3199)] {
+        for (start, first_id) in [(0, 0), (899, 899), (900, 900), (901, 2100), (1799, 2998), (2000, 3199)] {
             let entries = log_entry::since(&mut db, &project, Time::from_micros(start)).await.unwrap();
             let mut ids: Vec<usize> = entries.iter().map(|entry| entry.id.parse().unwrap()).collect();
             ids.sort();
@@ -56,4 +56,26 @@ fn an_apply_over_more_scopes_than_one_statement_takes_stores_and_queues_each() {
         scope::set_log_since(&mut db, &Vec::from_iter(&readers[1..]), bench.now).await.unwrap();
         assert_eq!(scope::without_log(&mut db).await.unwrap(), readers[..1]);
     });
+}
+
+#[test]
+fn a_scope_has_history_once_it_has_a_log_entry_or_a_second_read_and_after_pruning_too() {
+    let project = project_scope("p");
+    let has_history = |bench: &Bench| {
+        let row = bench.runtime.block_on(async { scope::get(&mut *bench.store.read().await?, &project).await });
+        row.unwrap().unwrap().has_history
+    };
+    let [mut logged, mut read] = [Bench::new(), Bench::new()];
+    for bench in [&mut logged, &mut read] {
+        bench.apply("app", &[Block::Member(0, 0)]);
+        assert!(!has_history(bench));
+    }
+    let entry = LogEntry { id: "1".into(), at: logged.now, actor: None, effect: Logged::Unknown };
+    let added = async { log_entry::add(&mut *logged.store.read().await?, &project, &entry).await };
+    logged.runtime.block_on(added).unwrap();
+    assert!(has_history(&logged));
+    read.apply("app", &[Block::Member(0, 0), Block::Member(0, 1)]);
+    assert!(has_history(&read));
+    read.after(1000 * DAY);
+    assert!(has_history(&read));
 }
