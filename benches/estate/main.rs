@@ -8,7 +8,7 @@ mod serving;
 mod uneven;
 
 fn main() {
-    let all: [(&str, fn()); 15] = [
+    let all: [(&str, fn()); 16] = [
         ("account", account::large),
         ("account-terraform", account::beside_terraform),
         ("terraform", scans::beside_terraform),
@@ -18,6 +18,7 @@ fn main() {
         ("hot-scope", uneven::hot_scope),
         ("wide-apply", uneven::wide_apply),
         ("wide-findings", uneven::wide_findings),
+        ("long-condition", uneven::long_condition),
         ("grants", serving::grants),
         ("outbox", serving::outbox),
         ("idle", serving::idle),

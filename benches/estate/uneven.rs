@@ -109,3 +109,17 @@ pub fn wide_findings() {
         );
     }
 }
+
+/// The cloud has none of the binding's grants, so one finding shows them all.
+pub fn long_condition() {
+    for kilobytes in [1, 10] {
+        let estate = Estate::new(0);
+        let members: Vec<_> = (0..1500).map(|number| member("p", number)).collect();
+        let condition = json!([{"title": "t", "expression": "x".repeat(kilobytes * 1000)}]);
+        let attributes = json!({"project": "project-0", "role": role(0), "members": members, "condition": condition});
+        estate.write_state(0, 1, &[resource("google_project_iam_binding", "b", None, [attributes])]);
+        let cost = run(estate.flapwatch(&["scan", "--format", "json"]));
+        let size = estate.megabytes_of("flapwatch.db");
+        println!("1,500 missing grants under a condition of {kilobytes} kB: {cost}, database {size:.1} MB");
+    }
+}

@@ -1,6 +1,6 @@
 //! The flags that say how to print a report, and when it is a failure.
 
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
 use crate::model::{Effect, Severity};
@@ -41,13 +41,13 @@ enum FailOn {
 impl Args {
     pub fn finish(&self, report: &Report) -> anyhow::Result<ExitCode> {
         let least_shown = if self.all || self.fail_on == FailOn::Low { Severity::Low } else { Severity::Medium };
-        print(&match self.format {
-            Format::Text => report::text(report, least_shown),
-            Format::Markdown => report::markdown(report, least_shown),
-            Format::Sarif => serde_json::to_string_pretty(&report::sarif(report, &std::env::current_dir()?))? + "\n",
-            Format::Json => serde_json::to_string_pretty(report)? + "\n",
-            Format::Csv => report::findings_csv(&report.findings),
-        })?;
+        match self.format {
+            Format::Text => print(&report::text(report, least_shown)),
+            Format::Markdown => print(&report::markdown(report, least_shown)),
+            Format::Sarif => print_json(&report::sarif(report, &std::env::current_dir()?)),
+            Format::Json => print_json(report),
+            Format::Csv => print(&report::findings_csv(&report.findings)),
+        }?;
         // A table has no place for these, and an empty one must not pass for a clean bill.
         if matches!(self.format, Format::Csv) {
             eprint!("{}", report::gaps(report));
@@ -74,9 +74,20 @@ pub fn print(text: &str) -> std::io::Result<()> {
     print_part(text).map(drop)
 }
 
+/// The text is never held whole, as it repeats a condition for each grant that has it.
+pub fn print_json(value: &impl serde::Serialize) -> std::io::Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut out, value).map_err(std::io::Error::from);
+    was_read(written.and_then(|()| writeln!(out)).and_then(|()| out.flush())).map(drop)
+}
+
 /// Says whether the reader is still there for more.
 pub fn print_part(text: &str) -> std::io::Result<bool> {
-    match anstream::stdout().lock().write_all(text.as_bytes()) {
+    was_read(anstream::stdout().lock().write_all(text.as_bytes()))
+}
+
+fn was_read(written: std::io::Result<()>) -> std::io::Result<bool> {
+    match written {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
         written => written.map(|()| true),
     }

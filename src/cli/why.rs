@@ -3,8 +3,9 @@
 use anyhow::{Context, anyhow};
 use reqwest::Method;
 
+use super::daemon;
+use super::output::{print, print_json};
 use super::search::{History, HistoryArgs};
-use super::{daemon, print};
 use crate::query::{self, Filter, Why};
 use crate::{clock, report};
 
@@ -34,8 +35,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             daemon::answer(request).await.context("the daemon did not answer")?
         }
     };
-    Ok(print(&match args.format {
-        Format::Text => report::why(&why),
-        Format::Json => serde_json::to_string_pretty(&why)? + "\n",
-    })?)
+    Ok(match args.format {
+        Format::Text => print(&report::why(&why)),
+        Format::Json => print_json(&why),
+    }?)
 }

@@ -3,22 +3,24 @@
 use sqlx::{query, query_as, query_scalar};
 
 use super::column::Json;
+use super::shared_conditions::SharedConditions;
 use super::{Db, Result};
 use crate::detect::Key;
 use crate::lifecycle::{Standing, Tracked};
 use crate::model::{Finding, FindingId, Mute, Status, Time};
 
-type Row = (Json<Key>, Json<Standing>, Json<Finding>);
+type Row = (Json<Key>, Json<Standing>, Json<Finding>, Json<SharedConditions>);
+type SeenRow = (Json<Finding>, Json<SharedConditions>, Option<Time>, Option<String>, Option<Time>);
 
-fn record((key, standing, finding): Row) -> Tracked {
-    Tracked { key: key.0, standing: standing.0, finding: finding.0 }
+fn record((key, standing, body, shared): Row) -> Tracked {
+    Tracked { key: key.0, standing: standing.0, finding: shared.0.put_back(body.0) }
 }
 
 /// The columns that `seen` takes.
 macro_rules! select_seen {
     ($rest:literal) => {
         concat!(
-            "SELECT f.body, source.last_success, mute.reason, mute.until FROM finding f
+            "SELECT f.body, f.shared_conditions, source.last_success, mute.reason, mute.until FROM finding f
              LEFT JOIN mute ON mute.finding = f.id
              LEFT JOIN scope ON scope.name = f.subject
              LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader ",
@@ -28,9 +30,8 @@ macro_rules! select_seen {
 }
 
 /// An unchanged read rewrites no finding, so an open one was last seen when its scope was last read.
-fn seen(
-    (Json(mut finding), read_at, reason, until): (Json<Finding>, Option<Time>, Option<String>, Option<Time>),
-) -> Finding {
+fn seen((body, shared, read_at, reason, until): SeenRow) -> Finding {
+    let mut finding = shared.0.put_back(body.0);
     finding.mute = reason.zip(until).map(|(reason, until)| Mute { reason, until });
     if finding.status == Status::Open {
         finding.last_seen = finding.last_seen.max(read_at.unwrap_or_default());
@@ -40,7 +41,8 @@ fn seen(
 
 /// The findings that are open or ignored, by id.
 pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Tracked>> {
-    let sql = "SELECT key, standing, body FROM finding WHERE subject = $1 AND status IN ('open', 'ignored')";
+    let sql = "SELECT key, standing, body, shared_conditions FROM finding
+               WHERE subject = $1 AND status IN ('open', 'ignored')";
     let mut standing: Vec<_> = query_as(sql).bind(subject).fetch_all(db).await?.into_iter().map(record).collect();
     // The database would copy every body in order to sort them.
     standing.sort_by(|a, b| a.finding.id.cmp(&b.finding.id));
@@ -48,15 +50,16 @@ pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Tracked>> 
 }
 
 pub async fn save(db: &mut Db, subject: &str, record: &Tracked) -> Result<()> {
-    let sql = "INSERT INTO finding (id, subject, status, rank, kind, severity, updated, untold, key, standing, body)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8, $9, $10)
+    let sql = "INSERT INTO finding (id, subject, status, rank, kind, severity, updated, untold, key, standing, body,
+                                    shared_conditions)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8, $9, $10, $11)
                ON CONFLICT (id) DO UPDATE SET subject = $2, status = $3, rank = $4, kind = $5, severity = $6,
-               updated = $7,
-                                              untold = 1, key = $8, standing = $9, body = $10";
-    let finding = &record.finding;
+                   updated = $7, untold = 1, key = $8, standing = $9, body = $10, shared_conditions = $11";
+    let (finding, shared) = SharedConditions::take_from(&record.finding);
     let query = query(sql).bind(&finding.id).bind(subject).bind(finding.status.to_string()).bind(finding.rank());
     let query = query.bind(finding.kind.to_string()).bind(finding.severity.to_string()).bind(finding.last_seen);
-    query.bind(Json(&record.key)).bind(Json(&record.standing)).bind(Json(finding)).execute(db).await.map(drop)
+    let query = query.bind(Json(&record.key)).bind(Json(&record.standing));
+    query.bind(Json(&finding)).bind(Json(shared)).execute(db).await.map(drop)
 }
 
 pub async fn move_to(db: &mut Db, old: &str, new: &str) -> Result<()> {
@@ -108,7 +111,7 @@ pub async fn mentioning(db: &mut Db, pattern: &str, limit: i64) -> Result<Vec<Fi
 /// Some findings that have changed since destinations were last considered. They count as told from here on.
 pub async fn take_untold(db: &mut Db, limit: i64) -> Result<Vec<Tracked>> {
     let sql = "UPDATE finding SET untold = 0 WHERE id IN (SELECT id FROM finding WHERE untold = 1 LIMIT $1)
-               RETURNING key, standing, body";
+               RETURNING key, standing, body, shared_conditions";
     Ok(query_as(sql).bind(limit).fetch_all(db).await?.into_iter().map(record).collect())
 }
 

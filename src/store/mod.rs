@@ -27,6 +27,7 @@ mod rows;
 pub mod scope;
 pub mod scope_words;
 pub mod setting;
+mod shared_conditions;
 pub mod snapshot;
 pub mod source;
 pub mod state;

@@ -46,7 +46,24 @@ fn a_condition_is_stored_once_and_a_huge_one_costs_only_its_resource() {
         assert_eq!(each(&report["findings"], "kind"), kinds);
         assert_eq!(report["not_checked"].to_string().contains("over the limit of 64 kB"), kinds.len() == 1);
         assert!(world.count("SELECT MAX(LENGTH(body)) FROM content") < 15_000);
+        assert!(world.count("SELECT MAX(LENGTH(body)) FROM finding") < 100_000);
     }
+}
+
+#[test]
+fn each_grant_of_a_stored_finding_keeps_its_own_condition() {
+    let (world, members) = (World::new(), [KIM, "user:lee@example.com", "user:max@example.com"]);
+    let under = |title: &str| {
+        let mut owner = binding(title, "roles/editor", &members);
+        owner["instances"][0]["attributes"]["condition"] = json!([{"title": title, "expression": "true"}]);
+        owner
+    };
+    world.state("app", &[under("days"), under("nights"), binding("always", "roles/editor", &members)]);
+    let findings = world.scan()["findings"].take();
+    let grants = findings.as_array().unwrap().iter().flat_map(|found| found["grants"].as_array().unwrap());
+    let mut titles: Vec<_> = grants.map(|grant| grant["condition"]["title"].as_str().unwrap_or("none")).collect();
+    titles.sort_unstable();
+    assert_eq!(titles, [["days"; 3], ["nights"; 3], ["none"; 3]].concat());
 }
 
 #[test]
