@@ -38,7 +38,7 @@ impl fmt::Display for Resource {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ClaimKind {
     /// It owns a whole scope.
@@ -50,6 +50,7 @@ pub enum ClaimKind {
     /// It owns the one document of a role and a member.
     Document,
     /// It declares grants, and owns nothing.
+    #[default]
     Member,
     /// It exists to take one grant away.
     Remove,
@@ -78,6 +79,7 @@ impl ClaimKind {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Claim {
     pub address: Address,
+    #[serde(default)]
     pub kind: ClaimKind,
     /// Sorted, without repeats.
     #[serde(with = "super::policy::compact_grants")]
