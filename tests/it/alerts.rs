@@ -20,6 +20,14 @@ pub fn heard(server: &Server, count: usize) -> Value {
     eventually(&format!("{count} messages"), bodies).iter().map(|request| request.json()).collect()
 }
 
+/// Waits until a fight is told and its lock-out confirmed, which can be a read later. If the grant came back before that,
+/// the next lock-out would count as the first, and be one more message.
+#[track_caller]
+pub fn lock_out_is_confirmed(hook: &Server, daemon: &Daemon) {
+    heard(hook, 1);
+    (0..2).for_each(|_| daemon.falls_quiet());
+}
+
 #[test]
 fn a_fight_is_told_when_found_worse_and_over_and_a_restart_repeats_nothing() {
     let (slack, hook) = (Server::receiver(), Server::receiver());
@@ -33,7 +41,7 @@ fn a_fight_is_told_when_found_worse_and_over_and_a_restart_repeats_nothing() {
     daemon.catch_up();
     step(&daemon, 3);
     let id = daemon.shows(&["conflict"])["findings"][0]["id"].clone();
-    heard(&hook, 1);
+    lock_out_is_confirmed(&hook, &daemon);
     daemon.stop();
 
     let daemon = Daemon::start(&world);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sqlx::{Connection, Executor};
 
-use crate::alerts::{heard, world_with};
+use crate::alerts::{heard, lock_out_is_confirmed, world_with};
 use crate::support::{Cloud, Daemon, PROJECT, RUNTIME, Reply, Server, World, each, eventually, installed, member};
 
 const FIGHT: &str = "binding-vs-member";
@@ -127,10 +127,8 @@ fn a_scan_beside_the_daemon_and_a_lock_held_for_a_while() {
     world.show(FIGHT, 1);
     let daemon = Daemon::start(&world);
     through(&world, |step| {
-        // The fight must be told, and its lock-out confirmed, before the grant is back. A later first lock-out is news.
         if step == 3 {
-            heard(&hook, 1);
-            daemon.falls_quiet();
+            lock_out_is_confirmed(&hook, &daemon);
         }
         RUNTIME.block_on(async {
             let mut db = connect(&world).await;

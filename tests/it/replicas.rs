@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::alerts::{heard, world_with};
+use crate::alerts::{heard, lock_out_is_confirmed, world_with};
 use crate::faults::score;
 use crate::support::{Daemon, Postgres, Process, Server, World, each, eventually, installed, resource};
 
@@ -30,7 +30,7 @@ fn three_replicas_outlive_kills_pauses_and_a_restart_of_the_database() {
     replicas[1].catch_up();
     replicas[0] = Daemon::start(&world);
     step(3, &replicas[1]);
-    heard(&hook, 1);
+    lock_out_is_confirmed(&hook, &replicas[1]);
 
     replicas[1].signal("STOP");
     step(4, &replicas[2]);

@@ -90,6 +90,26 @@ fn a_member_that_a_message_showed_only_in_passing_is_news_when_it_lasts() {
 }
 
 #[test]
+fn a_second_lock_out_is_news_only_if_the_first_did_not_last() {
+    for (first_lasts, expected) in [(SECOND, "finding.worsened"), (HOUR, "")] {
+        let mut bench = Bench::new();
+        bench.cloud = [grant(0, 0), grant(0, 1)].into();
+        bench.write("app", vec![("b0".into(), Member(0, 1)), ("b1".into(), Binding(0, vec![0]))]);
+        bench.scan();
+        let mut letters_with = |members: &[u8], wait| {
+            bench.cloud = members.iter().map(|member| grant(0, *member)).collect();
+            bench.after(wait);
+            bench.letters().concat()
+        };
+        assert_eq!(letters_with(&[0], HOUR), "finding.opened");
+        assert_eq!(letters_with(&[0], first_lasts), "");
+        assert_eq!(letters_with(&[0, 1], SECOND), "");
+        assert_eq!(letters_with(&[0], SECOND), "");
+        assert_eq!(letters_with(&[0], HOUR), expected);
+    }
+}
+
+#[test]
 fn a_clock_that_is_set_back_holds_up_no_alert() {
     for is_in_the_outbox in [false, true] {
         let mut bench = with_a_missing_grant();
