@@ -19,6 +19,7 @@ mod families;
 mod faults;
 mod first_day;
 mod fix;
+mod format_11;
 mod google;
 mod hostile;
 mod hung;

@@ -134,7 +134,7 @@ fn pin_a_release() {
 }
 
 /// What must last of each finding, by id.
-fn lasting(report: &Value) -> Vec<Value> {
+pub fn lasting(report: &Value) -> Vec<Value> {
     let fields = ["id", "kind", "cause", "severity", "first_seen", "mute", "actors"];
     let findings = report["findings"].as_array().unwrap().iter();
     findings.map(|finding| fields.iter().map(|field| finding[field].clone()).collect()).collect()
@@ -215,7 +215,10 @@ fn first_loss(old: &Value, new: &Value, at: &str) -> Option<String> {
 fn the_api_has_all_that_it_was_released_with() {
     let world = World::for_daemon();
     let daemon = Daemon::start(&world);
-    assert_eq!(first_loss(&pinned_json("openapi.json"), &daemon.get("/openapi.json"), ""), None);
+    for format in ["format-1", "format-11"] {
+        let released = std::fs::read(World::fixture(format).join("openapi.json")).unwrap();
+        assert_eq!(first_loss(&serde_json::from_slice(&released).unwrap(), &daemon.get("/openapi.json"), ""), None);
+    }
 }
 
 /// The file holds the recorded fight, announced to one webhook.
