@@ -9,6 +9,10 @@ mod model;
 
 mod terraform;
 
+mod evaluate;
+
+mod intent;
+
 mod history;
 
 mod detect;
@@ -21,6 +25,8 @@ mod lifecycle;
 
 mod check;
 
+mod lint;
+
 // These reach the outside.
 mod clock;
 
@@ -29,6 +35,8 @@ mod sync;
 mod net;
 
 mod cloud;
+
+mod code;
 
 mod backend;
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::location::{Location, Options};
 use super::{Pattern, Place};
 use crate::cloud::aws;
+use crate::code::Root;
 use crate::model::{Home, StateName};
 use crate::net::{Secret, checked_endpoint};
 
@@ -20,6 +21,7 @@ pub struct StateEntry {
     pub location: Location,
     pub exclude: Vec<Pattern>,
     source: Option<PathBuf>,
+    var_files: Vec<PathBuf>,
     /// The account of the resources that do not show theirs.
     pub home: Option<Home>,
 }
@@ -32,6 +34,8 @@ struct StateTable {
     #[serde(default)]
     exclude: Vec<String>,
     source: Option<PathBuf>,
+    #[serde(default)]
+    var_files: Vec<PathBuf>,
     endpoint: Option<String>,
     region: Option<String>,
     dynamodb_table: Option<String>,
@@ -52,6 +56,9 @@ impl TryFrom<StateTable> for StateEntry {
             username: table.username,
             password: Secret::of("password", None, table.password_env, table.password_file)?,
         };
+        if table.source.is_none() && !table.var_files.is_empty() {
+            return Err("`var_files` needs a `source`".into());
+        }
         let location = Location::parse(&table.url, options)?;
         Ok(Self {
             name: table.name.filter(|name| !name.is_empty()),
@@ -59,6 +66,7 @@ impl TryFrom<StateTable> for StateEntry {
             location,
             exclude: table.exclude.iter().map(|pattern| Pattern::new(pattern)).collect::<Result<_, _>>()?,
             source: table.source,
+            var_files: table.var_files,
             home: table.aws_account.as_deref().map(aws::home).transpose()?,
         })
     }
@@ -86,11 +94,14 @@ impl StateEntry {
     }
 
     /// The source of a state that this entry found elsewhere, going by the state's name.
-    pub fn source_of_state(&self, state: &StateName) -> Option<PathBuf> {
+    pub fn source_of_state(&self, state: &StateName) -> Option<Root> {
         match state.as_str().strip_prefix(self.name())? {
-            "" => self.source_of(""),
+            "" => self.source_of("", None),
             rest => {
-                self.source_of(rest.strip_prefix('/').filter(|_| self.location.pattern.is_some())?.split(':').next()?)
+                let label = rest.strip_prefix('/').filter(|_| self.location.pattern.is_some())?;
+                let (matched, workspace) =
+                    label.split_once(':').map_or((label, None), |(matched, workspace)| (matched, Some(workspace)));
+                self.source_of(matched, workspace)
             }
         }
     }
@@ -100,10 +111,20 @@ impl StateEntry {
     }
 
     /// The root module of a state that the pattern found.
-    pub fn source_of(&self, matched: &str) -> Option<PathBuf> {
+    pub fn source_of(&self, matched: &str, workspace: Option<&str>) -> Option<Root> {
         // A key in a bucket is somebody else's text, and must not lead out of the folder.
-        let source = self.source.as_ref().filter(|_| !matched.split('/').any(|part| part == ".."))?;
-        Some(source.to_string_lossy().replace("{match}", matched).into())
+        let leads_out = matched.split('/').chain(workspace.unwrap_or_default().split('/')).any(|part| part == "..");
+        let filled = |path: &PathBuf| {
+            PathBuf::from(
+                path.to_string_lossy()
+                    .replace("{match}", matched)
+                    .replace("{workspace}", workspace.unwrap_or("default")),
+            )
+        };
+        let folder = filled(self.source.as_ref().filter(|_| !leads_out)?);
+        // As with Terraform, they start at the root module.
+        let var_files = self.var_files.iter().map(|file| folder.join(filled(file))).collect();
+        Some(Root { folder, var_files, workspace: workspace.map(str::to_owned), ..Root::default() })
     }
 
     pub fn settle(&mut self, folder: &Path) {

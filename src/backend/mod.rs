@@ -3,7 +3,6 @@
 //! A listing or a fetch is whole or a failure. No message holds a password, a signed URL or a part of a state.
 
 mod aws;
-mod calls;
 mod download;
 mod entry;
 mod file;
@@ -15,10 +14,7 @@ mod object_client;
 mod object_http;
 mod pattern;
 mod remedy;
-mod root_module;
 mod search;
-mod source_files;
-mod unit;
 
 use std::io::Read;
 
@@ -30,9 +26,7 @@ pub use entry::StateEntry;
 pub use location::{Bucket, Place, Service};
 pub use pattern::Pattern;
 pub use remedy::remedy;
-pub use root_module::{CodeCache, RootModule, tidy};
 pub use search::{Found, Search};
-pub use source_files::{Rewritten, Source, write_all};
 
 use crate::cloud::Tables;
 use crate::model::Time;

@@ -1,8 +1,7 @@
 //! Which states a `[[state]]` stands for, and what each is called.
 
-use std::path::PathBuf;
-
 use super::{Backends, Place, StateEntry};
+use crate::code::Root;
 use crate::model::{Home, StateName};
 use crate::net::Failure;
 
@@ -13,7 +12,7 @@ pub struct Found {
     pub origin: String,
     pub place: Place,
     /// Its root module.
-    pub source: Option<PathBuf>,
+    pub source: Option<Root>,
     /// The account of the resources that do not show theirs.
     pub home: Option<Home>,
 }
@@ -26,16 +25,16 @@ pub struct Search {
 
 impl Backends {
     pub async fn search(&self, entry: &StateEntry) -> Result<Search, Failure> {
-        let found = |name: &str, place, matched| Found {
+        let found = |name: &str, place, matched, workspace| Found {
             name: StateName::new(name),
             origin: entry.name().to_owned(),
             place,
-            source: entry.source_of(matched),
+            source: entry.source_of(matched, workspace),
             home: entry.home.clone(),
         };
         let mut search = Search::default();
         let Some(pattern) = &entry.location.pattern else {
-            search.found.push(found(entry.name(), entry.location.place.clone(), ""));
+            search.found.push(found(entry.name(), entry.location.place.clone(), "", None));
             return Ok(search);
         };
         let mut listing = self.list(&entry.location.place, pattern).await?;
@@ -51,7 +50,12 @@ impl Backends {
             if entry.exclude.iter().any(|exclude| names.iter().flatten().any(|name| exclude.is_match_or_above(name))) {
                 search.excluded.push(StateName::new(&entry.name_of(&label)));
             } else {
-                search.found.push(found(&entry.name_of(&label), listed.place.clone(), matched));
+                search.found.push(found(
+                    &entry.name_of(&label),
+                    listed.place.clone(),
+                    matched,
+                    listed.workspace.as_deref(),
+                ));
             }
         }
         if search.found.is_empty() && search.excluded.is_empty() {

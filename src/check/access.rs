@@ -26,7 +26,7 @@ pub(super) fn on(view: &View, steps: &[StateStep], outcome: &Outcome) -> Access 
             statements: statements_only_in(view, grant, other),
         }
     };
-    let gains = outcome.gained.iter().map(|grant| {
+    let gains = outcome.gained.iter().filter(|grant| !grant.has_symbols()).map(|grant| {
         let is_shown = changing().any(|step| declares(&step.after, grant) && !declares(&step.before, grant));
         change(grant, !is_shown, &outcome.lost)
     });
@@ -39,10 +39,7 @@ pub(super) fn on(view: &View, steps: &[StateStep], outcome: &Outcome) -> Access 
 
 /// The resources whose grants a plan does not know in full.
 pub fn unknown(plans: &[Planned]) -> Vec<Resource> {
-    let steps = plans
-        .iter()
-        .flat_map(Planned::steps)
-        .filter(|own| !matches!(own.step.act, Act::Keep | Act::Forget | Act::Destroy));
-    let unknown = steps.filter(|own| own.step.open_ended || own.step.after.is_none()).map(|own| own.resource());
+    let steps = plans.iter().flat_map(Planned::steps).filter(|own| own.step.act != Act::Keep);
+    let unknown = steps.filter(|own| own.step.is_unknown()).map(|own| own.resource());
     Vec::from_iter(unknown.collect::<std::collections::BTreeSet<_>>())
 }

@@ -26,6 +26,10 @@ pub struct Planned {
     pub state: StateName,
     pub plan: Plan,
     pub after: After,
+    /// No state is watched, so the plan's own `prior_state` stands for its state.
+    pub is_alone: bool,
+    /// Its state's source is very likely the code that is being checked.
+    pub is_source_its_own: bool,
 }
 
 /// A step, with the state whose plan has it.
@@ -68,6 +72,7 @@ impl Check<'_> {
         let steps: Vec<_> = steps.filter(|own| own.step.scopes().any(|scope| *scope == facts.scope)).collect();
         // A check cannot wait for a lock or an outage to end, so each state counts as it was last read.
         facts.states.iter_mut().for_each(|state| state.failing = false);
+        self.plans.iter().for_each(|planned| outcome::start_from_the_state(planned, &mut facts, self.now));
         let is_assumed = facts.live.is_none();
         outcome::assume_live(&mut facts, self.now);
         let (before, memory) = self.judge(&facts, memory, open);

@@ -7,9 +7,42 @@ use super::foresight::{self, on};
 use super::{Check, Planned, StateStep};
 use crate::detect::{Facts, Foreseen, Live, Sign};
 use crate::history::{Edition, StateHistory};
-use crate::model::{Act, Action, Apply, Cause, Change, Dialect, Grant, Policy, Renewed, Resource, Scope, Time};
+use crate::model::{
+    Act, Action, Apply, Cause, Change, Claim, Dialect, Grant, Policy, Renewed, Resource, Scope, Time, Unapplied,
+};
 
 const TICK: Duration = Duration::from_micros(1);
+
+/// What the code has and the state has not is the plan's own doing, and no part of what was there before it.
+pub fn start_from_the_state(planned: &Planned, facts: &mut Facts, now: Time) {
+    let before = planned
+        .plan
+        .steps
+        .iter()
+        .filter(|step| !step.is_imported)
+        .filter_map(|step| on(&facts.scope, step.before.as_ref()));
+    let before: Vec<_> = before.filter(|_| planned.is_alone).cloned().collect();
+    if !before.is_empty() {
+        let editions = vec![Edition::new(Apply { serial: 0, after: None, at: now }, before)];
+        facts.states.push(StateHistory { editions, ..StateHistory::new(planned.state.clone(), now) });
+    }
+    let own = facts.states.iter_mut().filter(|state| state.name == planned.state);
+    for edition in own.filter_map(|state| state.editions.last_mut()) {
+        let applied = edition.claims.iter().filter_map(|claim| match &claim.unapplied {
+            None => Some(claim.clone()),
+            Some(_) if planned.is_source_its_own => claim.as_in_state().map(Into::into),
+            Some(_) if claim.is_awaited() => None,
+            Some(own) => Some(
+                Claim {
+                    unapplied: Some(Unapplied { awaited: Vec::new(), ..*own.clone() }.into()),
+                    ..Claim::clone(claim)
+                }
+                .into(),
+            ),
+        });
+        edition.claims = applied.collect();
+    }
+}
 
 /// Where no policy could be read, what is declared is taken to be live, so that a destroy still shows whom it harms.
 pub fn assume_live(facts: &mut Facts, now: Time) {
@@ -73,7 +106,7 @@ pub(super) fn apply(check: &Check, steps: &[StateStep], facts: &mut Facts, is_as
     Outcome { gained, lost, revoked }
 }
 
-fn write_state(Planned { state: name, plan, after }: &Planned, apply: Apply, facts: &mut Facts, now: Time) {
+fn write_state(Planned { state: name, plan, after, .. }: &Planned, apply: Apply, facts: &mut Facts, now: Time) {
     if facts.states.iter().all(|state| state.name != *name) {
         facts.states.push(StateHistory::new(name.clone(), now));
     }

@@ -16,12 +16,17 @@ fn check(story: Story, changes: &[(Act, Claim)], renewals: Vec<Renewal>) -> Diff
             is_imported: false,
             respelled: Vec::new(),
             writing: Default::default(),
+            configuration: None,
         }
     });
     let (plan, state) = (Plan { steps: steps.collect(), renewals, ..Plan::default() }, StateName::new("app"));
     let after = claims_after(&state, &plan, None, DIALECTS);
-    let check =
-        Check { plans: &[Planned { state, plan, after }], settings: story.settings, ignores: &[], now: story.now };
+    let check = Check {
+        plans: &[Planned { state, plan, after, is_alone: false, is_source_its_own: false }],
+        settings: story.settings,
+        ignores: &[],
+        now: story.now,
+    };
     check.on(story.facts, &story.memory, &story.tracked)
 }
 

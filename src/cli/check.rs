@@ -11,9 +11,9 @@ use crate::model::StateName;
 #[derive(clap::Args)]
 pub struct Args {
     /// What `terraform show -json PLAN` prints; - is stdin. For several plans, use --plan
-    #[arg(value_name = "PLAN.json", requires = "state", required_unless_present = "plans")]
+    #[arg(value_name = "PLAN.json", required_unless_present = "plans")]
     plan: Option<PathBuf>,
-    /// The watched state that PLAN.json is for
+    /// The watched state that PLAN.json is for. It can be left out where no state is watched
     #[arg(long = "as", value_name = "STATE", requires = "plan")]
     state: Option<String>,
     #[command(flatten)]
@@ -23,7 +23,10 @@ pub struct Args {
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
-    args.given.plans.extend(args.state.map(|state| StateName::new(&state)).zip(args.plan));
+    if args.plan.is_some() && args.state.is_none() && !args.given.is_alone() {
+        bail!("--as STATE must say which watched state the plan is for");
+    }
+    args.given.plans.extend(args.plan.map(|plan| (StateName::new(args.state.as_deref().unwrap_or("plan")), plan)));
     let states: Vec<_> = args.given.plans.iter().map(|(state, _)| state).collect();
     if let Some((state, _)) = args.given.sources(&states)?.iter().find(|(state, _)| !states.contains(&state)) {
         bail!("--source names {state}, and no plan is for that state");

@@ -9,6 +9,7 @@ mod demo;
 mod doctor;
 mod fix;
 mod health;
+mod lint;
 mod logging;
 mod output;
 mod plans;
@@ -16,6 +17,7 @@ mod scan;
 mod search;
 mod serve;
 mod setup;
+mod variables;
 mod why;
 
 use std::process::ExitCode;
@@ -41,6 +43,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find fights in code alone; needs no config, state, account or network
+    Lint(lint::Args),
     /// Run the daemon: read on a schedule, serve the API, send alerts
     Serve(serve::Args),
     /// Read everything once and print the open findings; sends no alerts
@@ -99,6 +103,7 @@ pub fn run() -> ExitCode {
 impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Lint(args) => return lint::run(&args),
             Self::Scan(args) => return scan::run(args).await,
             Self::Doctor(args) => return doctor::run(args).await,
             Self::Check(args) => return check::run(args).await,

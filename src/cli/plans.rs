@@ -7,13 +7,11 @@ use anyhow::{Context, bail};
 use reqwest::Method;
 
 use super::{daemon, setup};
-use crate::backend::CodeCache;
-use crate::cloud::DIALECTS;
-use crate::model::{Code, Excerpt, NotChecked, Plan, StateName, StatePlan};
+use crate::code::{CodeCache, on_a_deep_stack, read_plan};
+use crate::model::{Code, Excerpt, StateName, StatePlan};
 use crate::net::{Failure, variable};
 use crate::pipeline::{Mode, Pipeline};
 use crate::query::Report;
-use crate::terraform::parse_plan;
 
 const LARGEST_PLAN: u64 = 1 << 30;
 
@@ -45,6 +43,11 @@ impl Args {
         self.server.clone().or_else(|| variable(&["FLAPWATCH_SERVER"]))
     }
 
+    /// Whether nothing names a state to check against.
+    pub fn is_alone(&self) -> bool {
+        self.server().is_none() && self.setup.config_path().is_none() && !self.setup.names_states()
+    }
+
     /// What --source gives for each of these states.
     pub fn sources(&self, states: &[&StateName]) -> anyhow::Result<Vec<(StateName, PathBuf)>> {
         let sources = self.sources.iter().filter_map(|given| {
@@ -65,20 +68,18 @@ impl Args {
 
     pub async fn check(&self) -> anyhow::Result<Report> {
         let (mut plans, cache) = (Vec::new(), CodeCache::default());
+        let sources = self.sources(&Vec::from_iter(self.plans.iter().map(|(state, _)| state)))?;
         for (state, file) in &self.plans {
-            let plan = read_plan(file).with_context(|| format!("cannot check {}", file.display()))?;
-            plans.push(StatePlan { state: state.clone(), plan });
+            // `fix` takes the sources of the other states too.
+            let source = sources.iter().rfind(|(own, _)| own == state).map(|(_, folder)| folder.as_path());
+            let read = || on_a_deep_stack(|| read_plan(&read_bytes(file)?, source, &cache))?;
+            plans.push(StatePlan {
+                state: state.clone(),
+                plan: read().with_context(|| format!("cannot check {}", file.display()))?,
+            });
         }
         if let Some(state) = StatePlan::repeated(&plans) {
             bail!("--plan names {state} twice, and a state has one plan");
-        }
-        for (state, root) in self.sources(&Vec::from_iter(self.plans.iter().map(|(state, _)| state)))? {
-            // `fix` takes the sources of the other states too.
-            let Some(StatePlan { plan, .. }) = plans.iter_mut().find(|own| own.state == state) else { continue };
-            let (code, gaps) =
-                cache.read(&root).map_or_else(|why| (None, vec![why]), |read| (Some(read.code), read.gaps));
-            plan.not_checked.extend(gaps.iter().map(|why| NotChecked::new("source", 1, why)));
-            plan.code = code;
         }
         let sensitive: Vec<_> = plans.iter_mut().flat_map(|own| std::mem::take(&mut own.plan.sensitive)).collect();
         let mut report = match &self.server() {
@@ -96,10 +97,10 @@ impl Args {
     }
 }
 
-fn read_plan(file: &Path) -> anyhow::Result<Plan> {
+pub fn read_bytes(file: &Path) -> anyhow::Result<Vec<u8>> {
     let from: Box<dyn Read> =
         if file.as_os_str() == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(file)?) };
-    Ok(parse_plan(&crate::backend::read_all(from, LARGEST_PLAN)?, DIALECTS)?)
+    Ok(crate::backend::read_all(from, LARGEST_PLAN)?)
 }
 
 async fn ask(server: &str, mut plans: Vec<StatePlan>) -> Result<Report, Failure> {

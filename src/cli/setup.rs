@@ -49,6 +49,10 @@ impl Args {
         self.config.as_deref().or(default_config().filter(|_| self.states.is_empty()))
     }
 
+    pub fn names_states(&self) -> bool {
+        !self.states.is_empty()
+    }
+
     pub fn load(&self) -> anyhow::Result<Setup> {
         let setup = self.assemble(!self.states.is_empty() && self.database.is_none())?;
         if setup.config.watches_nothing() {

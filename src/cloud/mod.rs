@@ -12,7 +12,7 @@ use serde::Deserialize;
 pub use reader::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 pub use readers::Readers;
 
-use crate::model::{Dialect, Dialects, Health, Member, MemberName, OptionalRead, Scope, SourceId, SourceType};
+use crate::model::{Dialect, Dialects, Health, Member, MemberName, OptionalRead, Scope, SourceId, SourceType, symbol};
 
 pub static DIALECTS: Dialects = Dialects(&[&google::GoogleDialect, &azure::AzureDialect, &aws::AwsDialect]);
 
@@ -42,7 +42,7 @@ pub fn dialect_of(scope: &Scope) -> &'static dyn Dialect {
 
 /// The scope to read in order to learn this one's policy; None where there is no live reader.
 pub fn reader_of(scope: &Scope) -> Option<Scope> {
-    dialect_of(scope).reader_of(scope)
+    dialect_of(scope).reader_of(scope).filter(|_| !symbol::is_in(scope.as_str()))
 }
 
 /// A scope's name in a sentence.

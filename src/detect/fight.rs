@@ -1,6 +1,6 @@
 //! When a fight over a grant starts, and when it ends.
 //!
-//! A state is not intent: a refresh can hide either side of a conflict. So a fight is remembered grant by grant, and ends
+//! Where the code is not known, a refresh can hide either side of a conflict. So a fight is remembered grant by grant, and ends
 //! only on evidence, or after `resolve_after` of quiet. [`Phase`] names where a grant can stand.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -37,14 +37,14 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let mut settled: BTreeMap<_, _> = earlier.settled.iter().cloned().collect();
     settled.retain(|_, at| *at > view.now - view.settings.window);
     let mut grants: BTreeSet<&Grant> = view.changes.keys().chain(known.keys()).copied().collect();
-    if !view.owners.is_empty() {
-        grants.extend(view.declarers.keys());
+    if !view.owners.is_empty() || !view.awaited_owners.is_empty() {
+        grants.extend(view.declarers.keys().chain(view.awaiting.keys()));
     }
     let (mut marks, mut listed) = (Vec::new(), HashSet::new());
     for grant in grants {
         let known = known.get(grant).copied();
         let is_still_true =
-            || conflict::sides(view, grant).is_some() || known.is_some_and(|known| stands_in_the_code(view, known));
+            || conflict::sides(view, grant).is_some() || known.is_some_and(|known| cannot_have_ended(view, known));
         if earlier.is_dismissed(view, grant) && !is_still_true() {
             continue;
         }
@@ -97,7 +97,10 @@ fn phase(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<Ti
 /// The fight to remember, and when time alone will change it. None if there is none, or it has been quiet long enough.
 fn open_contest(view: &View, grant: &Grant, known: Option<&Contest>, phase: Phase) -> Option<(Contest, Option<Time>)> {
     let since = known.map_or(view.now, |known| known.since);
-    let contest = |kind, sides, hidden_since| Contest { grant: grant.clone(), kind, sides, since, hidden_since };
+    let contest = |kind, sides: Sides, hidden_since| {
+        let code = known.and_then(|known| known.code.clone()).or_else(|| replaced_code(view, &sides));
+        Contest { grant: grant.clone(), kind, sides, since, hidden_since, code }
+    };
     let contest = match phase {
         Phase::Shown(kind, sides) => {
             // The counts fall as changes leave the window.
@@ -117,24 +120,31 @@ fn open_contest(view: &View, grant: &Grant, known: Option<&Contest>, phase: Phas
     (expires > view.known_until() || is_unreadable).then_some((contest, Some(expires)))
 }
 
-/// Whether a conflict that the states have stopped showing is known to go on, or cannot be seen to have ended.
-fn stands_in_the_code(view: &View, contest: &Contest) -> bool {
-    // The source does not show which instances a block has, so one that was in a fight is taken to be still wanted.
-    let was_only_refreshed_away = |declarer: &Resource| {
-        view.state(&declarer.state).is_some_and(|state| {
-            state.code.as_ref().is_some_and(|code| code.block(&declarer.address).is_some())
-                && state.claims().iter().all(|claim| claim.address != declarer.address)
-        })
-    };
-    contest.sides.cause.is_between_resources()
+/// Whether a fight that nothing shows now is known to go on, or cannot be seen to have ended.
+fn cannot_have_ended(view: &View, contest: &Contest) -> bool {
+    let is_unreadable = contest.sides.cause.is_between_resources()
         && !view.removers(&contest.grant).is_empty()
-        && (contest.sides.on(Side::Declares).any(was_only_refreshed_away)
-            || contest.sides.states(view).any(|state| state.failing))
+        && contest.sides.states(view).any(|state| state.failing);
+    is_unreadable || (contest.code.is_some() && contest.code == replaced_code(view, &contest.sides))
+}
+
+/// For a resource that every apply replaces, which only an edit can end: what tells its code from any other.
+fn replaced_code(view: &View, sides: &Sides) -> Option<String> {
+    let digests = sides.states(view).map(|state| Some(state.code.as_ref()?.told.as_ref()?.digest.as_str()));
+    digests.collect::<Option<String>>().filter(|all| sides.cause == Cause::PerpetualReplace && !all.is_empty())
 }
 
 /// Whether the states prove that a fight between resources is over.
 fn is_settled(view: &View, contest: &Contest) -> bool {
     let grant = &contest.grant;
+    // Where the code tells what each side wants, no refresh can have hidden the conflict.
+    let is_told = |(resource, _): &(Resource, Side)| {
+        view.state(&resource.state)
+            .is_some_and(|state| !state.is_planned && !state.failing && state.is_told(&resource.address, grant))
+    };
+    if contest.sides.resources.iter().all(is_told) {
+        return true;
+    }
     let is_deleted =
         |resource: &Resource| view.state(&resource.state).is_some_and(|state| state.has_deleted(&resource.address));
     if contest.sides.on(Side::Declares).all(is_deleted) {

@@ -29,6 +29,9 @@ pub(super) struct Contest {
     pub since: Time,
     /// When the states stopped showing the conflict.
     pub hidden_since: Option<Time>,
+    /// For a `perpetual_replace`: the digest of its source when it was found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
 }
 
 impl Memory {

@@ -36,7 +36,7 @@ use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanage
 use crate::model::{NotChecked, Time};
 
 /// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
-pub const RULES_VERSION: u32 = 6;
+pub const RULES_VERSION: u32 = 7;
 
 pub struct Verdict {
     pub drafts: Vec<Draft>,
@@ -56,7 +56,7 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         fight::marks(view, earlier, &mut memory),
         foreseen::marks(view),
         deleted_principal::marks(view),
-        missing::marks(view),
+        missing::marks(view, earlier),
         unexpected::marks(view, earlier, &mut memory),
         revoked::marks(view, earlier),
         duplicate::marks(view),

@@ -5,7 +5,6 @@ use serde_json::json;
 use strum::VariantNames;
 
 use super::{View, explanation, undecided_lists};
-use crate::cloud::DIALECTS;
 use crate::model::{Behaviour, Cause, Claim, Kind, Writing};
 use crate::terraform::{Syntax, parse_code};
 use crate::testing::*;
@@ -95,8 +94,11 @@ fn every_explanation_has_a_bad_and_a_good_piece_of_hcl() {
         let rule = explanation(kind.parse().unwrap());
         assert_ne!(rule.bad, rule.good);
         for text in [rule.bad, rule.good] {
-            let file = parse_code(text.as_bytes(), Syntax::Hcl, DIALECTS).unwrap();
-            assert!(file.resources.len() + file.calls.len() > 0, "{kind}");
+            let file = parse_code(text.as_bytes(), Syntax::Hcl).unwrap();
+            assert!(
+                file.body.blocks.iter().any(|block| ["resource", "module"].contains(&block.keyword.as_str())),
+                "{kind}"
+            );
         }
     }
 }

@@ -52,7 +52,7 @@ fn merge(view: &View, provider: &dyn Provider, sides: &[(Claimant, &Grant)]) -> 
             let lists = provider.granting_type(address.type_and_name().0)?.lists;
             let parts = outline(&block).ok()?.pop()?.parts;
             let document = parts.iter().find(|part| lists.iter().any(|(name, _)| *name == part.name))?;
-            edits.expect(*keeper, Place::block(address), &[]);
+            edits.expect(*keeper, &[]);
             edits.change(
                 *keeper,
                 Place::argument(address, &document.name),

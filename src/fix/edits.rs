@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::{expected, hcl, inputs};
 use crate::detect::{Claimant, View};
 use crate::history::StateHistory;
-use crate::model::{Argument, CodeChange, Edit, FixOption, Grant, Layout, Operation, Patch, Place, StateName, at_most};
+use crate::model::{
+    Argument, CodeChange, Edit, FixOption, Grant, Layout, Operation, Patch, Place, StateName, at_most, symbol,
+};
 
 const LITERALS: &str = " The values come from state, so they are literals, and a refresh may have copied in members \
                         that the code never had: compare them with it.";
@@ -77,10 +79,13 @@ impl<'a> Edits<'a> {
         self.patch(side).changes.push(CodeChange { place, operation });
     }
 
-    /// Has `fix --write` see that the code there still says what the state does. It may have the `added` grants too.
-    pub fn expect(&mut self, side: Claimant, place: Place, added: &[&Grant]) {
-        let expected = expected::at(self.view, side, place, added);
-        self.patch(side).expects.push(expected);
+    /// Has `fix --write` see that the resource's code still says what its state does. It may have the `added` grants too.
+    pub fn expect(&mut self, side: Claimant, added: &[&Grant]) {
+        let expected = expected::of(self.view, side, added);
+        let expects = &mut self.patch(side).expects;
+        if !expects.contains(&expected) {
+            expects.push(expected);
+        }
     }
 
     /// Takes the resource out of the code, and out of the state without destroying it.
@@ -93,7 +98,7 @@ impl<'a> Edits<'a> {
         self.drop_from_state(side);
         if side.state.has_own_block(address) {
             self.of(side).delete.push(address.clone());
-            self.expect(side, Place::block(address), &[]);
+            self.expect(side, &[]);
         } else if let Err(why) = self.take_out_of_input(side) {
             self.by_hand(side, self.step_to_take_out(side), why);
         }
@@ -125,9 +130,7 @@ impl<'a> Edits<'a> {
             None => format!("Delete {}.", located.described(&place)),
         };
         self.of(side).steps.push(step);
-        if item.is_none() {
-            self.expect(side, place.clone(), &[]);
-        }
+        self.expect(side, &[]);
         self.change(side, place, item.map_or(Operation::RemoveEntry, Operation::RemoveItem));
         Ok(())
     }
@@ -141,7 +144,7 @@ impl<'a> Edits<'a> {
             .map(|grant| format!("{} for {}", grant.role_label(self.view.role_name(grant)), grant.member));
         let grants = at_most(GRANTS_NAMED, grants.collect()).join(", ");
         match (self.view.trail(&side.resource()), address.key()) {
-            (Some(trail), _) if !side.claim.kind.is_single() && !trail.is_only_input => format!(
+            (Some(trail), _) if !side.claim.kind.is_single() && !trail.is_only_input() => format!(
                 "Take {grants} out of {}, and out of any other input that gives the same. The plan must NOT create \
                  {address} again: that would revoke the role from all whom it does not list.",
                 trail.site()
@@ -165,7 +168,7 @@ impl<'a> Edits<'a> {
         let address = &side.claim.address;
         if side.state.has_own_block(address) {
             self.of(side).delete_arguments.push(Argument { address: address.clone(), name: list.to_owned() });
-            return self.expect(side, Place::argument(address, list), &[]);
+            return self.expect(side, &[]);
         }
         let from = self.view.trail(&side.resource()).map(|trail| format!(" It comes from {}.", trail.site()));
         let step = format!(
@@ -184,6 +187,10 @@ impl<'a> Edits<'a> {
         );
         let warning = if states.is_empty() { "" } else { &warning };
         let literals = if self.edits.iter().any(|edit| edit.hcl.contains("resource \"")) { LITERALS } else { "" };
-        (!self.is_impossible).then(|| FixOption::new(id, &format!("{warning}{summary}{literals}"), self.edits))
+        // A symbol is no value that could be written out.
+        let has_symbols =
+            self.edits.iter().any(|edit| edit.steps.iter().chain([&edit.hcl]).any(|text| symbol::is_in(text)));
+        (!self.is_impossible && !has_symbols)
+            .then(|| FixOption::new(id, &format!("{warning}{summary}{literals}"), self.edits))
     }
 }

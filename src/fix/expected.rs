@@ -4,47 +4,39 @@ use std::collections::BTreeSet;
 
 use crate::detect::{Claimant, View};
 use crate::model::{Expected, Grant, Place, Territory};
-use crate::terraform::{Part, outline};
 
 /// The code may have the `added` grants too.
-pub fn at(view: &View, side: Claimant, place: Place, added: &[&Grant]) -> Expected {
+pub fn of(view: &View, side: Claimant, added: &[&Grant]) -> Expected {
     let (resource, claim) = (side.resource(), side.claim);
-    let grants: BTreeSet<_> = view
-        .claims_of(&resource)
-        .chain([claim])
-        .flat_map(|claim| &claim.declares)
-        .chain(added.iter().copied())
-        .collect();
+    let in_state = claim.as_in_state().unwrap_or(claim.clone());
+    let grants: BTreeSet<_> = in_state.declares.iter().chain(&claim.declares).chain(added.iter().copied()).collect();
     let mut names: BTreeSet<String> = claim.spares.iter().map(ToString::to_string).collect();
     for grant in &grants {
-        names.extend(
-            [grant.role.as_str(), grant.member.as_str()].into_iter().chain(view.role_name(grant)).map(str::to_owned),
-        );
+        let title = grant.condition.as_ref().map(|condition| condition.title.as_str());
+        let own = [grant.role.as_str(), grant.member.as_str()].into_iter().chain(view.role_name(grant)).chain(title);
+        names.extend(own.map(str::to_owned));
     }
-    // The provider may spell a member in its own way.
-    let written = view.dialect.provider().and_then(|provider| provider.write(&claim.address, claim, &grants));
-    let blocks = written.and_then(|hcl| outline(&hcl).ok()).unwrap_or_default();
-    let lists = blocks
-        .iter()
-        .flat_map(|block| &block.parts)
-        .filter(|part| part.text().is_none() && !part.name.contains("policy"));
-    names.extend(lists.flat_map(Part::texts).map(str::to_owned));
     // A refresh copies the other side's grants into an owner, and those were never in its code.
     let is_its_alone = |grant: &&Grant| {
         view.traits(grant).deleted.is_none() && view.declarers(grant).iter().all(|other| other.resource() == resource)
     };
-    let needs = claim.declares.iter().filter(is_its_alone).filter(|_| added.is_empty());
+    // The edit declares anew what the claim declares, so the code must have that whoever else does.
+    let is_known = |grant: &&Grant| side.state.is_told(&claim.address, grant) && view.traits(grant).deleted.is_none();
+    let needs = in_state.declares.iter().filter(is_its_alone).chain(claim.declares.iter().filter(is_known));
     let target = claim.spelling.as_ref().map(|spelling| &spelling.target).filter(|target| target.len() == 1);
     let condition = match &claim.territory {
         Some(Territory::Role(_, condition)) => condition.as_deref(),
-        _ => claim.declares.first().and_then(|grant| grant.condition.as_deref()),
+        Some(_) => None,
+        None => claim.declares.first().and_then(|grant| grant.condition.as_deref()),
     };
     Expected {
-        most_items: grants.len() + claim.spares.len(),
-        condition: condition.filter(|condition| !condition.is_document).cloned(),
-        place,
+        most_items: grants.len(),
+        condition: condition.cloned(),
+        place: claim.list().map_or(Place::block(&claim.address), |list| Place::argument(&claim.address, list)),
         names,
-        needs: needs.map(|grant| [grant.role.to_string(), grant.member.to_string()]).collect(),
+        needs: Vec::from_iter(
+            needs.map(|grant| [grant.role.to_string(), grant.member.to_string()]).collect::<BTreeSet<_>>(),
+        ),
         scope: target.and_then(|target| target.first_key_value()).map(|(name, value)| [name.clone(), value.clone()]),
     }
 }

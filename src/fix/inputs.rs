@@ -80,8 +80,8 @@ impl Located<'_> {
             None => (role.to_owned(), Entry::Key(role.into())),
         };
         match key.strip_prefix(&start) {
-            _ if self.input.has(key) => Ok((Some(Entry::Key(key.into())), None)),
-            Some("") if self.input.has(role) => Ok((Some(entry), None)),
+            _ if self.trail.has(key) => Ok((Some(Entry::Key(key.into())), None)),
+            Some("") if self.trail.has(role) => Ok((Some(entry), None)),
             Some(rest)
                 if let Some(member) =
                     rest.strip_prefix("--").filter(|member| member.eq_ignore_ascii_case(grant.member.as_str())) =>
@@ -94,7 +94,7 @@ impl Located<'_> {
 
     /// Whether the owner has no members but those in this input.
     pub fn is_all_of_the_owner(&self) -> bool {
-        self.trail.is_only_input || matches!(self.own_way, Some(OwnWay::Switch { .. }))
+        self.trail.is_only_input() || matches!(self.own_way, Some(OwnWay::Switch { .. }))
     }
 
     /// Where and how to write a grant, going by how the owner's own grants are written.
@@ -108,10 +108,10 @@ impl Located<'_> {
             _ => None,
         });
         let start = |name: &str| name[..name.len() - last_part(name).len()].to_owned();
-        let (written, new) = match pairs.clone().find(|(own, _)| self.input.has(own)) {
+        let (written, new) = match pairs.clone().find(|(own, _)| self.trail.has(own)) {
             Some((_, new)) => (new, new),
-            None if pairs.clone().any(|(own, _)| self.input.has(last_part(own))) => {
-                let alike = pairs.find(|(own, new)| self.input.has(last_part(own)) && start(own) == start(new));
+            None if pairs.clone().any(|(own, _)| self.trail.has(last_part(own))) => {
+                let alike = pairs.find(|(own, new)| self.trail.has(last_part(own)) && start(own) == start(new));
                 alike.map(|(_, new)| (last_part(new), new)).ok_or_else(unknown)?
             }
             // Its members are all references, and a map of roles takes them in full.
@@ -120,7 +120,7 @@ impl Located<'_> {
             }
             None => return Err(unknown()),
         };
-        let is_by_role = new == grant.member.as_str() && self.input.has(grant.role.as_str());
+        let is_by_role = new == grant.member.as_str() && self.trail.has(grant.role.as_str());
         let entry = entry.or_else(|| is_by_role.then(|| Entry::Key(grant.role.to_string())));
         Ok((self.place(entry), written.to_owned()))
     }

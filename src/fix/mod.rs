@@ -21,11 +21,18 @@ mod tests;
 pub use adopt::adopting_blocks;
 
 use crate::detect::View;
-use crate::model::{Cause, Finding, FixOption, Kind, Severity};
+use crate::model::{Cause, Finding, FindingResource, FixOption, Kind, Severity};
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     // Such a name is refused when it is read, but an older release may have stored one.
     if !finding.resources.iter().all(|involved| involved.resource.address.is_well_formed()) {
+        return Vec::new();
+    }
+    // What has never been applied can simply be edited.
+    let is_unapplied = |involved: &FindingResource| view.claims_of(&involved.resource).any(|claim| claim.is_awaited());
+    if finding.grants.iter().any(|shown| shown.grant.has_symbols())
+        || (finding.fight && finding.resources.iter().any(is_unapplied))
+    {
         return Vec::new();
     }
     let flaw = || {

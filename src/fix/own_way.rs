@@ -24,9 +24,7 @@ pub fn take<'a>(edits: &mut Edits<'a>, owner: Claimant<'a>, needed: &[&Grant]) -
             if !owner.state.uncreated.contains(&block) {
                 edits.of(owner).commands.push(hcl::state_rm(owner.state, &block));
             }
-            if let Ok((entry, _)) = located.entry() {
-                edits.expect(owner, located.place(entry), &[]);
-            }
+            edits.expect(owner, &[]);
             edits.change(owner, place, Operation::Set(quoted(value)));
         }
         Some(OwnWay::Entries { input }) => {

@@ -38,7 +38,7 @@ fn add_to_block(edits: &mut Edits, provider: &dyn Provider, owner: Claimant, gra
         let items = Part::texts(list).into_iter().map(str::to_owned).collect();
         edits.change(owner, Place::argument(address, &list.name), Operation::AddItems(items));
     }
-    edits.expect(owner, Place::block(address), grants);
+    edits.expect(owner, grants);
     if owner.state.open_ended.contains(address) || grants.is_empty() {
         // Written anew, it would lose the members that the plan does not know.
         let steps = steps_to_add(edits, owner, grants);
@@ -57,7 +57,7 @@ fn add_to_input<'a>(edits: &mut Edits<'a>, owner: Claimant<'a>, grants: &[&Grant
         let (place, items) = (&same[0].0, Vec::from_iter(same.iter().map(|(_, item)| item.clone())));
         let listed: Vec<_> = items.iter().map(|item| format!("{item:?}")).collect();
         edits.of(owner).steps.push(format!("Add {} to {}.", listed.join(", "), located.described(place)));
-        edits.expect(owner, place.clone(), grants);
+        edits.expect(owner, grants);
         edits.change(owner, place.clone(), Operation::AddItems(items));
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::{Address, Apply, Change, Claim, Code, FlawedBlock, InForce, Layout, StateName, Time};
+use crate::model::{Address, Apply, Change, Claim, Code, FlawedBlock, Grant, InForce, Layout, StateName, Time};
 
 /// A state's claims on one scope, from one apply until the next edition.
 #[derive(Clone, Debug)]
@@ -115,6 +115,15 @@ impl StateHistory {
     /// Whether it declares or owns anything here now.
     pub fn manages_grants(&self) -> bool {
         self.claims().iter().any(|claim| !claim.is_passive() && !claim.only_holds)
+    }
+
+    /// Whether the code is known to want the grant of this resource exactly if its claim here does.
+    pub fn is_told(&self, address: &Address, grant: &Grant) -> bool {
+        let is_in_state = || self.claims().iter().any(|claim| claim.address == *address);
+        self.code.as_ref().is_some_and(|code| match is_in_state() {
+            true => code.tells_listing(address, grant),
+            false => code.tells_existence(address),
+        })
     }
 
     /// Whether the source shows that a resource's block is gone.

@@ -9,6 +9,7 @@ mod editions;
 mod lists;
 mod matching;
 mod spans;
+mod strayed;
 mod undo;
 
 pub use blame::attribute;
@@ -17,4 +18,5 @@ pub use documents::DocumentWrite;
 pub use editions::{Edition, StateHistory};
 pub use lists::decide_lists;
 pub use spans::{Span, spans};
+pub use strayed::{earliest_straying, follow_applies};
 pub use undo::Undo;

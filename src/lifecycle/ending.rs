@@ -52,6 +52,13 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
         (all(&|grant| view.is_declared(grant)), all(&|grant| !view.is_declared(grant)));
     let (the_grant, is, was) =
         if grants.len() > 1 { ("the grants", "are", "were") } else { ("the grant", "is", "was") };
+    // Only the code can show that a change by hand is wanted now.
+    let is_told = finding.resources.iter().all(|involved| {
+        let state = view.state(&involved.resource.state);
+        state.is_some_and(|state| state.is_planned || all(&|grant| state.is_told(&involved.resource.address, grant)))
+    });
+    let is_followed =
+        |action| !is_told && (all(&|grant| view.changes(grant).last().is_none_or(|last| last.action == action)));
     match finding.kind {
         Kind::UnstableKey | Kind::ModuleFanout => "the code no longer has this fault".into(),
         Kind::Duplicate => "no two resources declare the same any more".into(),
@@ -72,6 +79,12 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
             }
         }
         Kind::Missing | Kind::Revoked if are_held => format!("{the_grant} {is} back"),
+        Kind::Missing if are_undeclared && is_followed(Action::Removed) => {
+            format!("{the_grant} {is} still gone, and in no state any more; the code was not seen")
+        }
+        Kind::Unexpected if are_held && are_declared && is_followed(Action::Added) => {
+            format!("{the_grant} {is} still held, and now in a state; the code was not seen")
+        }
         Kind::Missing if are_undeclared => format!("no resource declares {the_grant} any more"),
         Kind::Missing => "some grants are back, and no resource declares the others any more".into(),
         Kind::Revoked => format!("{RAN_OUT}; {the_grant} {is} still gone"),

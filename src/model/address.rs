@@ -68,6 +68,12 @@ impl Address {
         (0..steps.len().saturating_sub(1)).step_by(2).map(|end| Self::of_steps(steps[..end].iter().copied())).collect()
     }
 
+    /// Each call that it is in and its own block, from the outside in, and each without its own key.
+    pub fn repeats(&self) -> Vec<Self> {
+        let steps = self.steps();
+        (2..=steps.len()).step_by(2).map(|end| Self::of_steps(steps[..end].iter().copied()).unkeyed()).collect()
+    }
+
     /// Its own key without brackets and quotes, if that is a string.
     pub fn key_text(&self) -> Option<String> {
         serde_json::from_str(self.key().strip_prefix('[')?.strip_suffix(']')?).ok()

@@ -69,7 +69,7 @@ impl Actor {
 }
 
 /// A write of a state, which happened after one read of it and was seen by the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Apply {
     pub serial: u64,
     /// None for a state's first read.

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Behaviour, Grant, Home, Mirror, OnDestroy, Role, Territory, Time};
+use super::{Address, Behaviour, Condition, Grant, Home, Member, Mirror, OnDestroy, Role, Territory, Time, Unapplied};
 
 text_type! {
     /// The name under which the config watches a state.
@@ -120,6 +120,9 @@ pub struct Claim {
     /// Its resource makes the scope's object and says nothing of its grants. That is still a reason to watch the scope.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub only_holds: bool,
+    /// Where its code and its state differ. Then `declares` has what the code wants of what the state has ever had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unapplied: Option<Box<Unapplied>>,
 }
 
 /// For a grant that is an object of its own in the cloud.
@@ -168,11 +171,29 @@ impl Claim {
             home: None,
             is_home_assumed: false,
             only_holds: false,
+            unapplied: None,
         }
     }
 
     pub fn holding(address: Address, home: Option<Home>) -> Self {
         Self { only_holds: true, home, ..Self::new(address, ClaimKind::Member, Vec::new(), None) }
+    }
+
+    /// For a list that is not known in full: one grant that stands for the rest of it.
+    pub fn add_stand_in(&mut self, symbol: &str) {
+        let (role, member) = (Role::new(symbol), Member::from_canonical(symbol));
+        self.declares.push(match self.territory.clone() {
+            None | Some(Territory::Scope) => Grant { role, condition: None, member },
+            Some(Territory::Role(role, condition)) => Grant { role, condition, member },
+            Some(Territory::Holder(member)) => Grant { role, condition: None, member },
+            Some(Territory::Principal(member, class)) => {
+                Grant { role: Role::new(&format!("{class}:{symbol}")), condition: None, member }
+            }
+            Some(Territory::Member(role, member)) => {
+                Grant { role, condition: Some(Condition::document(symbol.into()).into()), member }
+            }
+        });
+        self.declares.sort();
     }
 
     pub fn behaviour(&self) -> &Behaviour {
@@ -197,7 +218,7 @@ impl Claim {
 
     /// It only explains grants, which is no reason to watch its scope.
     pub fn is_passive(&self) -> bool {
-        !self.agents.is_empty() || self.mirror.is_some()
+        !self.agents.is_empty() || self.mirror.is_some() || self.is_awaited()
     }
 
     pub fn territories(&self) -> impl Iterator<Item = &Territory> {
@@ -205,6 +226,11 @@ impl Claim {
     }
 
     pub fn covers(&self, grant: &Grant) -> bool {
+        !self.is_awaited() && self.would_cover(grant)
+    }
+
+    /// Once it is applied.
+    pub fn would_cover(&self, grant: &Grant) -> bool {
         self.territories().any(|territory| territory.covers(grant)) && !self.spares.contains(&grant.role)
     }
 
@@ -213,7 +239,7 @@ impl Claim {
     }
 
     pub fn removes(&self, grant: &Grant) -> bool {
-        self.covers(grant) && !self.declares(grant)
+        self.covers(grant) && !self.declares(grant) && !self.awaits(grant)
     }
 
     /// Whether destroying it revokes the grant.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Call, Cause, Claim, Grant, Kind, Location, Scope, Writing};
+use super::{Address, Call, Cause, Claim, Grant, Kind, Location, Origin, Scope, Writing};
 
 /// The resource blocks of a root module and of the modules that it calls.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,29 @@ pub struct Code {
     pub calls: BTreeMap<Address, Call>,
     #[serde(default)]
     pub layout: Layout,
+    /// For each resource in a call.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub origins: BTreeMap<Address, Origin>,
+    /// How each instance has the lists of which its block alone does not tell whether they are written.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub lists: BTreeMap<Address, BTreeMap<String, Writing>>,
+    /// None unless it has been held against its state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub told: Option<Told>,
+}
+
+/// How much of a state the code vouches for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Told {
+    /// Of its files, so that an edit shows.
+    pub digest: String,
+    /// The assumed variables that have agreed with the state.
+    pub agreed: BTreeSet<String>,
+    /// The blocks and calls whose instances are not known, each without its own key.
+    pub unsure_instances: BTreeSet<Address>,
+    /// The resources whose lists are not known in full, each with the grants that it is known to list.
+    pub unsure_lists: BTreeMap<Address, Vec<Grant>>,
 }
 
 /// What a state's source holds.
@@ -51,7 +74,7 @@ pub struct Block {
     /// The names of all the arguments and inner blocks that it sets. An earlier release did not keep them.
     #[serde(default)]
     pub sets: BTreeSet<String>,
-    /// Those of them whose value may be null, as far as the code alone shows.
+    /// Its lists that are not written out, and so may be null.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unsure: BTreeSet<String>,
     /// The attributes in `ignore_changes`.
@@ -70,7 +93,7 @@ impl Code {
             Some(block) if block.ignores_any(&[argument]) => Writing::Ignored,
             Some(block) if !block.sets.contains(argument) => Writing::LeftOut,
             Some(block) if !block.unsure.contains(argument) => Writing::Written,
-            _ => Writing::Unknown,
+            _ => self.lists.get(address).and_then(|lists| lists.get(argument)).copied().unwrap_or_default(),
         }
     }
 
@@ -78,13 +101,38 @@ impl Code {
     pub fn outline(&self) -> Self {
         let mut outline = self.clone();
         outline.blocks.values_mut().for_each(|block| (block.text, block.arguments) = Default::default());
+        outline.told = None;
         outline
     }
 
     /// Whether the block is surely gone.
     pub fn lacks(&self, address: &Address) -> bool {
+        self.block(address).is_none() && !self.may_be_unread(address)
+    }
+
+    pub fn may_be_unread(&self, address: &Address) -> bool {
         let block = address.block();
-        !self.blocks.contains_key(&block) && !self.unread.iter().any(|start| block.as_str().starts_with(start))
+        self.unread.iter().any(|start| block.as_str().starts_with(start))
+    }
+
+    /// Whether it is known if the code has this instance.
+    pub fn tells_existence(&self, address: &Address) -> bool {
+        self.lacks(address) || self.told.as_ref().is_some_and(|told| told.tells_existence(address, self))
+    }
+
+    /// Whether it is known if this instance of the state lists the grant in the code too.
+    pub fn tells_listing(&self, address: &Address, grant: &Grant) -> bool {
+        self.told.as_ref().is_some_and(|told| told.tells_listing(address, grant))
+    }
+}
+
+impl Told {
+    pub fn tells_existence(&self, address: &Address, code: &Code) -> bool {
+        !code.may_be_unread(address) && address.repeats().iter().all(|repeat| !self.unsure_instances.contains(repeat))
+    }
+
+    pub fn tells_listing(&self, address: &Address, grant: &Grant) -> bool {
+        self.unsure_lists.get(address).is_none_or(|known| known.contains(grant))
     }
 }
 

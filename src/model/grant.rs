@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Member, digest};
+use super::{Member, digest, symbol};
 
 text_type! {
     /// A role's canonical name.
@@ -92,6 +92,38 @@ pub struct Grant {
 }
 
 impl Grant {
+    /// Its role, its member and its condition's texts.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let condition = self.condition.iter().flat_map(|own| [&own.title, &own.description, &own.expression]);
+        [self.role.as_str(), self.member.as_str()].into_iter().chain(condition.map(String::as_str))
+    }
+
+    pub fn has_symbols(&self) -> bool {
+        self.texts().any(symbol::is_in)
+    }
+
+    /// False only if the two differ whatever their symbols stand for.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let (one, two) = (self.member.as_str().to_lowercase(), other.member.as_str().to_lowercase());
+        let is_one_member = self.member == other.member
+            || (symbol::is_in(&one) || symbol::is_in(&two)) && symbol::may_be_same(&one, &two);
+        let is_stand_in = |grant: &Self| symbol::is_in(grant.role.as_str()) && grant.condition.is_none();
+        let is_one_condition = match (&self.condition, &other.condition) {
+            // Symbols change the order of a document's parts.
+            (Some(one), Some(two)) if one.is_document => {
+                one == two || symbol::is_in(&one.expression) || symbol::is_in(&two.expression)
+            }
+            (Some(_), Some(_)) => {
+                self.texts().zip(other.texts()).skip(2).all(|(one, two)| symbol::may_be_same(one, two))
+            }
+            (None, None) => true,
+            _ => is_stand_in(self) || is_stand_in(other),
+        };
+        // What stands for the rest of a list has its role's class before a colon, and a role may have a slash there.
+        let [role, other_role] = [self, other].map(|grant| grant.role.as_str().replacen(':', "/", 1));
+        is_one_member && is_one_condition && symbol::may_be_same(&role, &other_role)
+    }
+
     pub fn document(&self) -> Option<&Condition> {
         self.condition.as_deref().filter(|condition| condition.is_document)
     }

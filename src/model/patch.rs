@@ -60,17 +60,18 @@ pub enum Operation {
     Set(String),
 }
 
-/// What the state says of a place. Code that says otherwise has changed since the last apply.
+/// What the state says of a resource that an edit changes. Code that says otherwise has changed since the last apply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Expected {
+    /// The resource's instance. Its argument is the one list that is meant, where it has several.
     pub place: Place,
-    /// Every role and member that the code may name there.
+    /// Every role, member and condition's title that the code may give it.
     pub names: BTreeSet<String>,
-    /// The role and the member of each grant that the edit declares anew. A list that is written out must have them.
+    /// The role and the member of each grant that the code must give it.
     pub needs: Vec<[String; 2]>,
     /// The argument that names the scope, and its value.
     pub scope: Option<[String; 2]>,
-    /// How many items its lists may have in all.
+    /// How many grants it may have in all.
     pub most_items: usize,
     /// The condition of its grants.
     pub condition: Option<Condition>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Claim, Code, Dialect, Grant, Home, Member, NotChecked, Scope, StateName, Writing};
+use super::{Address, Claim, Code, Dialect, Grant, Home, Member, NotChecked, Scope, StateName, Writing, symbol};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -89,6 +89,9 @@ pub struct Step {
     /// For a list that may only mirror the cloud: what the plan alone shows of it.
     #[serde(default)]
     pub writing: Writing,
+    /// The configuration of its provider, unless that has several instances.
+    #[serde(default)]
+    pub configuration: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,6 +134,16 @@ impl Step {
     /// The argument, if this is about a list that may only mirror the cloud.
     pub fn list(&self) -> Option<&str> {
         self.after.as_ref().or(self.before.as_ref())?.1.list()
+    }
+
+    /// Whether a part of what it will grant is known only after the apply.
+    pub fn is_unknown(&self) -> bool {
+        let has_symbols = |(scope, claim): &(Scope, Claim)| {
+            claim.declares.iter().any(Grant::has_symbols)
+                || symbol::names_in(scope.as_str()).any(symbol::is_of_a_resource)
+        };
+        !matches!(self.act, Act::Destroy | Act::Forget)
+            && (self.open_ended || self.after.as_ref().is_none_or(has_symbols))
     }
 
     pub fn destroys(&self) -> Option<&(Scope, Claim)> {

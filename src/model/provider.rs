@@ -52,6 +52,35 @@ pub trait Provider: Sync {
         &[]
     }
 
+    /// What `claims` needs of a resource of this type, though its code may leave it out or it is no argument at all.
+    fn attributes_needed(&self, _type: &str) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// How an attribute follows from others, as in `{account_id}@{project}`. `{@name}` is an argument of the provider, or
+    /// its `home` or its `realm`. A data source's type starts with `data.`.
+    fn follows(&self, _type: &str, _attribute: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// For an attribute of a data source that only computes.
+    fn computing(&self, _type: &str, _attribute: &str) -> Option<Compute> {
+        None
+    }
+
+    /// The names of the inner blocks that grants are made from.
+    fn inner_blocks(&self) -> &'static [&'static str];
+
+    /// The realm as a name has it. `symbol` stands for what the whereabouts do not tell.
+    fn realm(&self, _whereabouts: &Whereabouts, symbol: &str) -> String {
+        symbol.to_owned()
+    }
+
+    /// For a well-known module: code that makes the same resources from the same inputs.
+    fn stand_in_module(&self, _source: &str) -> Option<String> {
+        None
+    }
+
     /// What a resource makes, beside grants.
     fn object(&self, resource: &Attributes) -> Object;
 
@@ -117,6 +146,9 @@ pub trait Provider: Sync {
     /// What to do about a resource that every apply replaces. `respelled` has the arguments that a plan blames.
     fn replacement_advice(&self, block: Option<&Block>, respelled: &BTreeSet<&str>) -> String;
 }
+
+/// Takes the JSON of a data source's arguments. It gives None if they make no sense.
+pub type Compute = fn(&str) -> Option<String>;
 
 /// How a module is told to declare single grants in place of an owner.
 #[derive(Clone, Copy)]

@@ -35,6 +35,21 @@ impl Territory {
         [Self::Scope, Self::role_of(grant), Self::Holder(grant.member.clone()), Self::principal_of(grant), member]
     }
 
+    /// The same grant with this territory's role, condition or member in place of its own.
+    pub fn place(&self, grant: &Grant) -> Grant {
+        match self.clone() {
+            Self::Scope => grant.clone(),
+            Self::Role(role, condition) => Grant { role, condition, ..grant.clone() },
+            Self::Principal(member, _) | Self::Holder(member) => Grant { member, ..grant.clone() },
+            Self::Member(role, member) => Grant { role, member, ..grant.clone() },
+        }
+    }
+
+    /// A grant with nothing in it but what this names.
+    pub fn as_grant(&self) -> Grant {
+        self.place(&Grant { role: Role::new(""), condition: None, member: Member::from_canonical("") })
+    }
+
     pub fn covers(&self, grant: &Grant) -> bool {
         match self {
             Self::Scope => true,

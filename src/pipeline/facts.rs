@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use crate::cloud::{DIALECTS, Reading, dialect_of, reader_of};
 use crate::detect::{Facts, Live};
-use crate::history::{self, LogEntry, Logged};
-use crate::model::{Change, Code, Lookup, Names, Principal, Scope, Time};
+use crate::history::{self, LogEntry, Logged, StateHistory};
+use crate::model::{Change, Code, Grant, Lookup, Names, Principal, Scope, Time};
 use crate::store::{Db, Result, account, apply, content, log_entry, member_name, snapshot, state, state_history};
 
 /// A change just after `start` is matched with reads and applies from just before it.
@@ -18,7 +18,7 @@ pub struct Loader {
     start: Time,
     blind: bool,
     names: Arc<Names>,
-    /// Each with whether it serves several states.
+    /// Each with whether its source serves several states.
     codes: HashMap<String, (Arc<Code>, bool)>,
 }
 
@@ -44,8 +44,30 @@ impl Loader {
 
     /// What the stored reads and log entries show.
     pub async fn changes(&self, db: &mut Db, scope: &Scope) -> Result<Vec<Change>> {
-        let reads = snapshot::reads_since(db, scope, self.start).await?;
-        let entries = log_entry::since(db, scope, self.start).await?;
+        Self::changes_since(db, scope, self.start).await
+    }
+
+    /// A state can go on differing from its code for longer than the window.
+    async fn follow_applies(
+        &self,
+        db: &mut Db,
+        scope: &Scope,
+        live: Option<&Live>,
+        states: &mut [StateHistory],
+        changes: &[Change],
+    ) -> Result<()> {
+        let changes = match history::earliest_straying(states).filter(|earliest| *earliest < self.start) {
+            Some(earliest) => &Self::changes_since(db, scope, earliest - MARGIN).await?,
+            None => changes,
+        };
+        let is_held = |grant: &Grant| live.filter(|live| !live.gone).map(|live| live.policy.grants.contains(grant));
+        history::follow_applies(states, changes, &is_held);
+        Ok(())
+    }
+
+    async fn changes_since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<Change>> {
+        let reads = snapshot::reads_since(db, scope, start).await?;
+        let entries = log_entry::since(db, scope, start).await?;
         let before = match entries.iter().min_by_key(|entry| entry.at) {
             Some(LogEntry { at, effect: Logged::Policy(_), .. }) => {
                 snapshot::at(db, scope, *at).await?.map(|(_, policy)| policy)
@@ -68,7 +90,7 @@ impl Loader {
                 if !self.codes.contains_key(hash) {
                     self.codes.insert(
                         hash.clone(),
-                        (content::get(db, hash).await?, state::count_with_code(db, hash).await? > 1),
+                        (content::get(db, hash).await?, state::shares_source(db, &state.name).await?),
                     );
                 }
                 state.shares_source = self.codes[hash].1;
@@ -79,6 +101,7 @@ impl Loader {
         if let Some(live) = &live {
             history::drop_rewrites(&mut changes, &live.policy, live.baseline);
         }
+        self.follow_applies(db, scope, live.as_ref(), &mut states, &changes).await?;
         if let Some(earliest) = changes.iter().map(|change| change.bounds().0).min() {
             for state in &mut states {
                 state.applies = apply::since(db, &state.name, earliest).await?;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gaps::{LIVE_POLICIES, gaps};
 use crate::model::{
-    Access, Finding, FindingId, NotChecked, SourceError, SourceId, SourceType, StateName, Status, Time,
+    Access, DeclaredGrant, Finding, FindingId, NotChecked, SourceError, SourceId, SourceType, StateName, Status, Time,
 };
 use crate::store::{Db, Result, finding, scope, state};
 
@@ -20,6 +20,12 @@ pub struct Report {
     /// Only from `check`: the net change in access.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,
+    /// Only from `lint`: the root modules and units that it judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roots: Option<Vec<StateName>>,
+    /// Only from `lint --grants`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grants: Option<Vec<DeclaredGrant>>,
     pub errors: Vec<SourceError>,
     pub not_checked: Vec<NotChecked>,
     /// The states whose verdict waits, as an apply holds their lock. While there are any, no findings is not a clean bill.
@@ -99,7 +105,7 @@ pub async fn drift(
     let next =
         findings.last().filter(|_| more).map(|last| selection.cursor_at(last)).map(|at| format!("{}-{}", at.0, at.1));
     let (errors, not_checked) = gaps(db, now).await?;
-    Ok(Report { findings, fixed: None, access: None, errors, not_checked, withheld: state::locked(db).await?, next })
+    Ok(Report { findings, errors, not_checked, withheld: state::locked(db).await?, next, ..Report::default() })
 }
 
 /// Every open finding, for a command to print.

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::cloud::dialect_of;
-use crate::model::{Actor, Effect, Finding, FindingGrant, FindingResource, Kind, NotChecked, Occasion, Severity, Side};
+use crate::model::{
+    Actor, DeclaredGrant, Effect, Finding, FindingGrant, FindingResource, Kind, NotChecked, Occasion, Severity, Side,
+};
 pub use crate::model::{at_most, counted};
 use crate::query::Report;
 
@@ -39,6 +41,21 @@ pub fn member(shown: &FindingGrant) -> String {
 }
 
 /// "not held now; added 2, removed 3"
+/// A row of `lint --grants`.
+pub fn declared(row: &DeclaredGrant) -> String {
+    const UNKNOWN: &str = "(not known)";
+    let role = row.role_name.as_deref().or(row.role.as_ref().map(|role| role.as_str())).unwrap_or(UNKNOWN);
+    let condition = row.condition.as_ref().map(|own| own.name()).or(row
+        .unknown
+        .iter()
+        .any(|own| own == "condition")
+        .then_some(UNKNOWN));
+    let condition = condition.map(|name| format!(" [{name}]")).unwrap_or_default();
+    let member = row.member.as_ref().map_or(UNKNOWN, |member| member.as_str());
+    let scope = row.scope.as_ref().map_or(UNKNOWN.to_owned(), crate::cloud::short);
+    format!("{member} has {role}{condition} on {scope}, by {} in {}", row.address, row.state)
+}
+
 pub fn standing(shown: &FindingGrant) -> String {
     let now = match shown.present {
         Some(true) => "held now",
@@ -117,6 +134,10 @@ pub fn tally(report: &Report, least: Severity) -> String {
     let findings = match report.withheld.len() {
         0 => findings,
         count => format!("{findings}; an apply is under way on {}, so scan again after it", counted(count, "state")),
+    };
+    let findings = match &report.roots {
+        Some(roots) => format!("{findings}; {} judged from code alone", counted(roots.len(), "root module")),
+        None => findings,
     };
     match report.errors.len() {
         0 => findings,

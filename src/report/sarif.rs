@@ -60,7 +60,7 @@ fn message(text: &str) -> Text {
 fn locations(involved: &FindingResource, here: &Path) -> Vec<Location> {
     let physical = |root: &str, file: &str, start_line, end_line| {
         let path: std::path::PathBuf = Path::new(root).join(file).components().collect();
-        let path = crate::backend::tidy(path.strip_prefix(here).unwrap_or(&path));
+        let path = crate::evaluate::tidy(path.strip_prefix(here).unwrap_or(&path));
         let uri = utf8_percent_encode(&path.to_string_lossy(), IN_A_PATH).to_string();
         Physical { artifact_location: Artifact { uri }, region: Region { start_line, end_line } }
     };

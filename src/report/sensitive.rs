@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, BuildError};
 
 use crate::cloud::DIALECTS;
-use crate::model::{Access, Address, Condition, Finding, Grant, Member, Role, Scope};
+use crate::model::{Access, Address, Condition, Finding, Grant, Member, Role, Scope, Territory};
 use crate::query::Report;
 
 const IN_ITS_PLACE: &str = "(sensitive value)";
@@ -36,6 +36,17 @@ pub fn withhold(report: &mut Report, values: &[String]) -> Result<(), BuildError
         unknown
             .iter_mut()
             .for_each(|resource| resource.address = Address::new(&mask.masked(resource.address.as_str())));
+    }
+    for row in report.grants.iter_mut().flatten() {
+        let blank = Territory::Scope.as_grant();
+        let mut scope = row.scope.clone().unwrap_or(Scope::from_canonical(""));
+        let (role, member) = (row.role.clone().unwrap_or(blank.role), row.member.clone().unwrap_or(blank.member));
+        let mut grant = Grant { role, member, condition: row.condition.take() };
+        mask.grant(&mut scope, &mut grant);
+        (row.scope, row.condition) = (row.scope.take().and(Some(scope)), grant.condition);
+        (row.role, row.member) = (row.role.take().and(Some(grant.role)), row.member.take().and(Some(grant.member)));
+        row.address = Address::new(&mask.masked(row.address.as_str()));
+        mask.texts(&mut row.role_name);
     }
     mask.texts(report.errors.iter_mut().flat_map(|error| [&mut error.source, &mut error.message]));
     mask.texts(report.not_checked.iter_mut().flat_map(|note| [&mut note.what, &mut note.why]));

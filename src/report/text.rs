@@ -34,8 +34,11 @@ pub fn text(report: &Report, least: Severity) -> String {
 }
 
 fn write_report(out: &mut String, report: &Report, least: Severity) -> Result {
+    for row in report.grants.iter().flatten() {
+        writeln!(out, "{}", safe(&lines::declared(row)))?;
+    }
     for finding in report.findings.iter().filter(|finding| finding.severity >= least) {
-        write_finding(out, finding)?;
+        write_finding(out, finding, report.roots.is_none())?;
     }
     for error in &report.errors {
         writeln!(out, "{RED}error{RED:#}{BOLD}: cannot read {}{BOLD:#}", safe(&error.source))?;
@@ -60,7 +63,8 @@ fn write_report(out: &mut String, report: &Report, least: Severity) -> Result {
     writeln!(out, "{BOLD}{}{BOLD:#}", lines::tally(report, least))
 }
 
-fn write_finding(out: &mut String, finding: &Finding) -> Result {
+/// `is_live` is false where no cloud is asked at all.
+fn write_finding(out: &mut String, finding: &Finding, is_live: bool) -> Result {
     let colour = match finding.severity {
         Severity::High => RED,
         Severity::Medium => YELLOW,
@@ -73,9 +77,9 @@ fn write_finding(out: &mut String, finding: &Finding) -> Result {
     let mut grants = Vec::new();
     for same in by_holder(&finding.grants).chunk_by(|a, b| lines::role(a) == lines::role(b)) {
         grants.push(lines::role(&same[0]));
-        grants.extend(same.iter().map(|shown| match finding.effect {
-            Some(_) => format!("  {}", lines::member(shown)),
-            None => format!("  {}: {}", lines::member(shown), lines::standing(shown)),
+        grants.extend(same.iter().map(|shown| match is_live && finding.effect.is_none() {
+            true => format!("  {}: {}", lines::member(shown), lines::standing(shown)),
+            false => format!("  {}", lines::member(shown)),
         }));
         grants.extend(lines::statements(&same[0]).iter().map(|statement| format!("    {statement}")));
     }

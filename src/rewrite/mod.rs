@@ -7,30 +7,30 @@ mod change;
 mod files;
 mod find;
 mod stale;
+mod switches;
 #[cfg(test)]
 mod tests;
 
 pub use files::SourceFile;
 use files::{Files, Found};
 
+use crate::evaluate::Evaluation;
 use crate::model::{Address, Edit, Patch};
 use crate::terraform::{Part, outline, words};
 
 const BY_HAND: &str = "it changes the shape of the code, which only its authors can do";
 
-/// Gives the files that change.
-pub fn make(edit: &Edit, source: &[SourceFile]) -> Result<Vec<SourceFile>, String> {
+/// Gives the files that change. `evaluation` is of the same code.
+pub fn make(edit: &Edit, source: &[SourceFile], evaluation: &Evaluation) -> Result<Vec<SourceFile>, String> {
     let patch = edit.patch.as_ref().ok_or(BY_HAND)?;
     if let Some(obstacle) = &patch.obstacle {
         return Err(obstacle.clone());
     }
     let mut files = Files::parse(source)?;
-    let mismatch =
-        |why| format!("the code no longer matches the state: {why}. Apply it, or undo that change, and try again");
-    patch.expects.iter().try_for_each(|expected| stale::check(&files, expected)).map_err(mismatch)?;
+    patch.expects.iter().try_for_each(|expected| stale::check(evaluation, expected))?;
     let deleted = deleted(edit, patch);
     refuse_if_referred_to(&files, &deleted)?;
-    let blocks = new_blocks(edit, patch, &files)?;
+    let blocks = switches::carried_over(&files, &deleted, new_blocks(edit, patch, &files)?)?;
 
     for change in &patch.changes {
         change::make(&mut files, change)?;

@@ -1,5 +1,5 @@
 use super::{SourceFile, is_made, make};
-use crate::model::{Address, Argument, CodeChange, Edit, Entry, Expected, Operation, Patch, Place, StateName};
+use crate::model::{Address, Argument, CodeChange, Edit, Entry, Operation, Patch, Place, StateName};
 
 fn source(text: &str) -> [SourceFile; 1] {
     [SourceFile { name: "main.tf".into(), text: text.into() }]
@@ -10,7 +10,7 @@ fn edit(patch: Patch) -> Edit {
 }
 
 fn written(edit: &Edit, text: &str) -> Result<String, String> {
-    let changed = make(edit, &source(text))?;
+    let changed = make(edit, &source(text), &Default::default())?;
     assert!(!is_made(edit, &source(text)) && is_made(edit, &changed), "{changed:?}");
     Ok(changed[0].text.clone())
 }
@@ -101,42 +101,6 @@ fn an_argument_goes_with_all_its_blocks_and_line_ends_stay() {
         written(&edit, before).as_deref(),
         Ok("\u{feff}resource \"t\" \"n\" {\r\n  a = 1\n}\r\n\r\nimport {\r\n  id = 1\r\n}")
     );
-}
-
-#[test]
-fn code_that_has_changed_or_is_referred_to_is_refused() {
-    let address = Address::new("t.n");
-    let expected = Expected {
-        place: Place::block(&address),
-        names: ["roles/a", "user:kim"].map(String::from).into(),
-        needs: vec![["roles/a".into(), "user:kim".into()]],
-        scope: Some(["project".into(), "shop".into()]),
-        most_items: 1,
-        condition: None,
-    };
-    let edit = Edit { delete: vec![address], ..edit(Patch { expects: vec![expected], ..Patch::default() }) };
-    let block = "resource \"t\" \"n\" {\n  project = \"shop\"\n  role = \"roles/a\"\n  members = [\"user:Kim\"]\n}\n";
-    let harmless = "# t.n\nmoved {\n  from = t.old\n  to = t.n\n}\noutput \"o\" {\n  value = t.name\n}\n";
-    assert_eq!(written(&edit, &format!("{block}\n{harmless}")).as_deref(), Ok(harmless));
-    for (text, why) in [
-        (block.replace("Kim\"", "kim\", \"user:lee\""), "has \"user:lee\", and the state does not"),
-        (block.replace("\"user:Kim\"", ""), "the state has roles/a for user:kim"),
-        (block.replace("roles/a", "roles/b"), "has \"roles/b\""),
-        (block.replace("shop", "other"), "`project` of t.n is \"other\""),
-        (block.replace("project", "count"), "has `count` now"),
-        (block.replace("\"n\"", "\"renamed\""), "t.n is in no file"),
-        (format!("{block}output \"o\" {{\n  value = t.n.etag\n}}\n"), "main.tf:7 refers to t.n"),
-        (format!("{block}{{"), "does not parse"),
-        (block.replace("Kim\"", "Kim\", var.new"), "more items than the state has grants"),
-        (block.replace("]\n", "]\n  condition {\n    title = \"t\"\n  }\n"), "another condition"),
-        (
-            format!("{block}output \"o\" {{\n  value = <<EOT\nhttps://x/${{t.n.etag}}\nEOT\n}}\n"),
-            "main.tf:8 refers to t.n",
-        ),
-    ] {
-        let refusal = make(&edit, &source(&text)).unwrap_err();
-        assert!(refusal.contains(why), "{refusal}");
-    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::{Flag, Json, Serial};
 use super::{Db, Result};
+use crate::code::Seen;
 use crate::model::{Home, NotChecked, StateName, Time};
 
 #[derive(Clone, Debug, FromRow)]
@@ -116,6 +117,20 @@ pub async fn locked(db: &mut Db) -> Result<Vec<StateName>> {
     query_scalar("SELECT name FROM state WHERE locked > 0 AND watched = 1").fetch_all(db).await
 }
 
-pub async fn count_with_code(db: &mut Db, hash: &str) -> Result<i64> {
-    query_scalar("SELECT COUNT(*) FROM state WHERE code = $1 AND watched = 1").bind(hash).fetch_one(db).await
+/// Whether another watched state has the same source.
+pub async fn shares_source(db: &mut Db, name: &StateName) -> Result<bool> {
+    let sql = "SELECT COUNT(*) FROM state own JOIN state other ON other.watched = 1 AND other.name <> own.name
+                      AND (other.source_folder = own.source_folder OR other.code = own.code) WHERE own.name = $1";
+    Ok(query_scalar::<_, i64>(sql).bind(name).fetch_one(db).await? > 0)
+}
+
+/// The files that its source was last read from.
+pub async fn source_files(db: &mut Db, name: &StateName) -> Result<Option<Seen>> {
+    let sql = "SELECT source_files FROM state WHERE name = $1 AND source_files IS NOT NULL";
+    Ok(query_scalar(sql).bind(name).fetch_optional(db).await?.map(|Json(seen)| seen))
+}
+
+pub async fn set_source(db: &mut Db, name: &StateName, folder: Option<&str>, files: Option<&Seen>) -> Result<()> {
+    let sql = "UPDATE state SET source_folder = $2, source_files = $3 WHERE name = $1";
+    query(sql).bind(name).bind(folder).bind(files.map(Json)).execute(db).await.map(drop)
 }

@@ -10,6 +10,7 @@ use super::fields::Fields;
 use super::instance::{CloudInstance, Instance, NO_DEFAULTS};
 use super::planned::Planned;
 use super::sensitive;
+use super::symbols::Symbols;
 use crate::model::{Act, Address, Claim, Dialects, Object, Scope, Step, Writing};
 
 #[derive(Deserialize)]
@@ -50,6 +51,10 @@ struct Change<'a> {
 impl ResourceChange<'_> {
     pub fn is_managed(&self) -> bool {
         self.mode != "data"
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.change.after.is_some() && !matches!(self.act(), Act::Destroy | Act::Forget) && self.deposed.is_none()
     }
 
     pub fn is_imported(&self) -> bool {
@@ -120,20 +125,41 @@ impl ResourceChange<'_> {
         }
     }
 
-    /// A step for each claim. None if the resource grants nothing.
-    pub fn steps(&self, resource: CloudInstance, planned: Option<&Planned>, dialects: Dialects) -> Option<Vec<Step>> {
+    /// A step for each claim. None if the resource grants nothing. `in_code` has what the code makes of its arguments.
+    pub fn steps(
+        &self,
+        resource: CloudInstance,
+        planned: Option<&Planned>,
+        in_code: &Symbols,
+        dialects: Dialects,
+    ) -> Option<Vec<Step>> {
         let r#type = resource.granting_type()?;
         let before = self.change.before.and_then(|before| resource.claims(before.get(), &NO_DEFAULTS).ok());
         let before = before.unwrap_or_default();
         let project = before.first().and_then(|(scope, _)| dialects.of(scope).label(scope).project);
-        let after = planned.and_then(|planned| self.claims_after(resource, planned, project.as_deref()));
-        let after = after.unwrap_or_default();
+        let claims = |planned: &Planned| self.claims_after(resource, planned, project.as_deref());
+        let by_symbols =
+            || claims(&planned?.filled(|name| in_code.value(name, r#type))?).filter(|after| in_code.can_tell(after));
+        let as_before = || {
+            let earlier: Arguments = serde_json::from_str(self.change.before?.get()).ok()?;
+            claims(&planned?.filled(|name| earlier.get(name).copied())?)
+                .filter(|after| self.may_regrant(&before, after))
+        };
+        let after = by_symbols().or_else(|| claims(planned?)).or_else(as_before).unwrap_or_default();
         let steps = (0..before.len().max(after.len()).max(1)).map(|index| {
             let lists = after.get(index).map_or(&[][..], |(_, claim)| claim.behaviour().lists());
             let open_ended = planned.is_some_and(|planned| planned.is_open_ended(r#type, lists));
             Step { open_ended, ..self.step(resource, before.get(index).cloned(), after.get(index).cloned()) }
         });
         Some(steps.collect())
+    }
+
+    /// A replacement that creates first, and whose new grant may be the old one, may end by revoking that.
+    fn may_regrant(&self, before: &[(Scope, Claim)], after: &[(Scope, Claim)]) -> bool {
+        let is_same = |((old_scope, old), (scope, new)): (&(Scope, Claim), &(Scope, Claim))| {
+            (old_scope, &old.declares) == (scope, &new.declares) && new.assignment.is_none()
+        };
+        self.act() == Act::ReplaceCreatingFirst && before.iter().zip(after).all(is_same)
     }
 
     fn claims_after(
@@ -160,7 +186,7 @@ impl ResourceChange<'_> {
         let mut respelled = None;
         if let (Some((old_scope, old)), Some((scope, new))) = (&before, &mut after) {
             // A replacement knows its role only by name, and the old object has the id.
-            if old.role_name().is_some() && old.role_name() == new.role_name() {
+            if old.role_name().zip(new.role_name()).is_some_and(|(old, new)| old.eq_ignore_ascii_case(new)) {
                 new.declares.iter_mut().zip(&old.declares).for_each(|(new, old)| new.role = old.role.clone());
             }
             if old_scope == scope && old.declares == new.declares {
@@ -176,6 +202,7 @@ impl ResourceChange<'_> {
             is_imported: self.is_imported(),
             respelled: respelled.unwrap_or_default(),
             writing: Writing::Unknown,
+            configuration: None,
         }
     }
 

@@ -20,27 +20,35 @@ pub struct Variable<'a> {
 #[serde(default)]
 pub struct Configuration<'a> {
     #[serde(borrow)]
-    provider_config: BTreeMap<String, Provider<'a>>,
+    pub(super) provider_config: BTreeMap<String, Provider<'a>>,
     #[serde(borrow)]
-    root_module: Module<'a>,
+    pub(super) root_module: Module<'a>,
 }
 
 #[derive(Deserialize)]
-struct Provider<'a> {
-    module_address: Option<String>,
+pub(super) struct Provider<'a> {
+    pub module_address: Option<String>,
     #[serde(borrow, default)]
-    expressions: Arguments<'a>,
+    pub expressions: Arguments<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Module<'a> {
     #[serde(borrow, deserialize_with = "by_address")]
-    resources: BTreeMap<String, Resource<'a>>,
+    pub resources: BTreeMap<String, Resource<'a>>,
     #[serde(borrow)]
-    module_calls: BTreeMap<String, Call<'a>>,
+    pub module_calls: BTreeMap<String, Call<'a>>,
     #[serde(borrow)]
     pub variables: BTreeMap<String, Declared<'a>>,
+    #[serde(borrow)]
+    pub outputs: BTreeMap<String, Output<'a>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Output<'a> {
+    #[serde(borrow)]
+    pub expression: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +57,10 @@ pub(super) struct Call<'a> {
     pub module: Module<'a>,
     #[serde(borrow, default)]
     pub expressions: Arguments<'a>,
+    #[serde(borrow)]
+    pub count_expression: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub for_each_expression: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -58,20 +70,24 @@ pub(super) struct Declared<'a> {
 }
 
 #[derive(Deserialize)]
-struct Resource<'a> {
+pub(super) struct Resource<'a> {
     address: String,
     #[serde(default)]
-    provider_config_key: String,
+    pub provider_config_key: String,
     #[serde(borrow, default)]
-    expressions: Arguments<'a>,
+    pub expressions: Arguments<'a>,
+    #[serde(borrow)]
+    pub count_expression: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub for_each_expression: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Expression<'a> {
+struct Expression<'a> {
     #[serde(borrow)]
-    pub constant_value: Option<&'a RawValue>,
+    constant_value: Option<&'a RawValue>,
     #[serde(default)]
-    pub references: Vec<String>,
+    references: Vec<String>,
 }
 
 fn by_address<'de: 'a, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Resource<'a>>, D::Error> {
@@ -79,7 +95,7 @@ fn by_address<'de: 'a, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<BTree
 }
 
 /// What the code says about one resource block.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Written<'a> {
     pub arguments: Vec<&'a str>,
     /// As in `provider = NAME.ALIAS`.
@@ -147,9 +163,16 @@ impl<'a> Configuration<'a> {
         Some(value.and_then(|value| text(value).ok()))
     }
 
-    /// A resource's argument, and the calls that lead to its module. None if the plan lacks the resource's block.
-    pub(super) fn argument(&self, address: &Address, name: &str) -> Option<(Option<&'a RawValue>, Vec<&Call<'a>>)> {
-        Some((self.resource(address)?.expressions.get(name).copied(), self.calls(address)?))
+    /// Whether the code sets a resource's argument. None if the plan lacks the resource's block.
+    pub(super) fn sets(&self, address: &Address, name: &str) -> Option<bool> {
+        Some(self.resource(address)?.expressions.contains_key(name))
+    }
+
+    /// Whether it has several instances, by OpenTofu's `for_each`. A plan shows that only by `each` in its arguments.
+    pub(super) fn is_repeated_provider(&self, key: &str) -> bool {
+        let mut arguments =
+            self.provider_config.get(key).into_iter().flat_map(|provider| provider.expressions.values());
+        arguments.any(|written| written.get().contains("\"each."))
     }
 
     fn calls(&self, address: &Address) -> Option<Vec<&Call<'a>>> {

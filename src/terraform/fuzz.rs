@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::{Sieve, Syntax, parse_code, parse_plan, parse_state};
+use super::{Sieve, Syntax, parse_code, parse_state};
 use crate::check::claims_after;
 use crate::cloud::{DIALECTS, azure, google};
 use crate::detect::find_flaws;
@@ -88,7 +88,7 @@ fn states() {
 fn plans() {
     fuzz(&recorded("plan.json"), |bytes| {
         drop(
-            parse_plan(bytes, DIALECTS)
+            crate::code::read_plan(bytes, None, &Default::default())
                 .map(|plan| claims_after(&crate::model::StateName::new("app"), &plan, None, DIALECTS)),
         )
     });
@@ -96,7 +96,13 @@ fn plans() {
 
 #[test]
 fn sources() {
-    fuzz(&recorded("main.tf"), |bytes| drop(parse_code(bytes, Syntax::Hcl, DIALECTS)));
+    let folder = tempfile::tempdir().unwrap();
+    fuzz(&recorded("main.tf"), |bytes| {
+        if parse_code(bytes, Syntax::Hcl).is_ok() {
+            std::fs::write(folder.path().join("main.tf"), bytes).unwrap();
+            crate::code::CodeCache::default().read(&crate::code::Root::at(folder.path()), Default::default()).unwrap();
+        }
+    });
 }
 
 #[test]

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::StateSnapshot;
 use super::instance::CloudInstance;
-use crate::model::{Claim, Clue, Dialects, Home, Homeless, NotChecked, Plan, Scope, Weight, Whereabouts};
+use crate::model::{
+    Claim, Clue, Dialects, Home, Homeless, NotChecked, Plan, Scope, StateName, Weight, Whereabouts, symbol,
+};
 
 const UNTOLD: &str = "nothing tells which account it is in; name the account in its [[state]]";
 const SEVERAL: &str = "several configurations of its provider do not show their accounts; an apply with a newer provider, \
@@ -18,6 +20,8 @@ pub struct Clues<'a> {
     in_need: BTreeSet<&'a str>,
     /// One resource's account then says nothing of another's.
     are_mixed: bool,
+    /// The same goes for each of these configurations, which has several instances.
+    repeated: BTreeSet<&'a str>,
 }
 
 /// Where each configuration of a provider works.
@@ -41,6 +45,10 @@ impl<'a> Clues<'a> {
         self.add_clue(configuration, clue);
     }
 
+    pub fn add_repeated(&mut self, configuration: &'a str) {
+        self.repeated.insert(configuration);
+    }
+
     pub fn add_clue(&mut self, configuration: &'a str, clue: Clue) {
         self.each.entry(configuration).or_default().insert(clue);
     }
@@ -54,6 +62,10 @@ impl<'a> Clues<'a> {
         let certain = self.each.values().flatten().filter(|clue| clue.weight == Weight::Certain);
         let shown = certain.map(|clue| &clue.shows).chain(each.values()).filter_map(|own| own.home.clone()).collect();
         each.values_mut().filter(|_| self.are_mixed).for_each(|whereabouts| whereabouts.home = None);
+        for configuration in self.repeated {
+            let realm = each.remove(configuration).and_then(|own| own.realm);
+            each.insert(configuration, Whereabouts { realm, homeless: Homeless::OneOfSeveral, ..Whereabouts::UNKNOWN });
+        }
         Homes { each, shown }
     }
 }
@@ -99,17 +111,24 @@ impl Fallback {
         }
     }
 
-    pub fn house_plan(&self, plan: &mut Plan, dialects: Dialects) {
+    /// The resources of one configuration share an account even if nothing names it, so a symbol stands for that.
+    pub fn house_plan(&self, plan: &mut Plan, state: &StateName, dialects: Dialects) {
         plan.steps.retain_mut(|step| {
-            for side in [&mut step.before, &mut step.after] {
-                match side.take().map(|(scope, claim)| self.house(scope, claim, dialects)).transpose() {
-                    Ok(housed) => *side = housed,
-                    Err(note) => {
-                        plan.not_checked.push(note);
+            let mut note = None;
+            for (scope, claim) in step.before.iter_mut().chain(&mut step.after) {
+                match (self.house(scope.clone(), claim.clone(), dialects), &step.configuration) {
+                    (Ok(housed), _) => (*scope, *claim) = housed,
+                    (Err(untold), Some(configuration)) => {
+                        let account = symbol::written(&format!("provider.{configuration} in {state}"));
+                        (*scope, note) = (dialects.of(scope).without_alias(scope, &account), Some(untold));
+                    }
+                    (Err(untold), None) => {
+                        plan.not_checked.push(untold);
                         return false;
                     }
                 }
             }
+            plan.not_checked.extend(note);
             true
         });
     }

@@ -108,17 +108,24 @@ impl<'a> CloudInstance<'a> {
         Some((scope, Claim::holding(self.instance.address(), whereabouts.home)))
     }
 
-    /// What is not seen of resources of its type.
     pub fn blind_spot(&self) -> Option<NotChecked> {
-        if self.provider.grants_unseen(self.instance.r#type) {
-            return Some(NotChecked::new(self.instance.r#type, 1, "it grants access in a way that is not followed"));
-        }
-        let family = self.provider.unread_family(self.instance.r#type)?;
-        Some(NotChecked::new(family, 1, "its policies are not read; only what the states show is found"))
+        blind_spot(self.provider, self.instance.r#type)
     }
 }
 
-fn check_size(claim: &Claim) -> Result<(), &'static str> {
+/// What is not seen of resources of this type.
+pub fn blind_spot(provider: &dyn Provider, r#type: &str) -> Option<NotChecked> {
+    if provider.grants_unseen(r#type) {
+        return Some(NotChecked::new(r#type, 1, "it grants access in a way that is not followed"));
+    }
+    Some(NotChecked::new(
+        provider.unread_family(r#type)?,
+        1,
+        "its policies are not read; only what the states show is found",
+    ))
+}
+
+pub fn check_size(claim: &Claim) -> Result<(), &'static str> {
     let sizes = claim.declares.iter().map(|grant| {
         let condition =
             grant.condition.iter().map(|own| own.title.len() + own.description.len() + own.expression.len());

@@ -17,31 +17,38 @@ mod instance;
 mod plan;
 mod planned;
 mod quoting;
+mod recorded;
+mod references;
 mod sensitive;
 mod shared;
 mod show;
 mod sieve;
 mod state;
-mod writing;
+mod symbols;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use address::provider_argument;
 pub use code::{
-    Call, CodeFile, Definitions, Names, Part, Shape, Syntax, Uses, Value, outline, parse_code, verbatim_lines,
-    without_comment, words,
+    CodeFile, Part, Shape, Syntax, described, mentions, outline, parse_code, parse_expression, parse_template, tree,
+    verbatim_lines, without_comment, words,
 };
 pub use fields::Fields;
 pub use homes::Fallback;
-pub use plan::parse_plan;
+pub use instance::{blind_spot, check_size};
+pub use plan::{InCode, PlanFile};
 pub use quoting::{inner_block, plain_resource_block, quoted, quoted_list, resource_block, shell};
+pub use recorded::Recorded;
+pub use references::PlannedModule;
+pub use sensitive::with_its_grants;
+pub use shared::Objects;
 pub use sieve::Sieve;
-pub use state::parse_state;
+pub use state::{parse_state, recorded_in};
 
 use crate::model::{Account, Address, Claim, Code, Home, Member, MemberName, NotChecked, Scope, StateName, Writing};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
-pub const READER_VERSION: u32 = 5;
+pub const READER_VERSION: u32 = 6;
 
 /// All that is kept of a state.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,6 +1,7 @@
 //! A plan, as `terraform show -json` prints it.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -12,8 +13,10 @@ use super::instance::{CloudInstance, Instance, NO_DEFAULTS};
 use super::planned::Planned;
 use super::shared::Objects;
 use super::show::Values;
-use super::{sensitive, writing};
-use crate::model::{Act, Dialects, GrantingType, NotChecked, Plan, Renewal, Renewed, Scope, Step, Writing};
+use super::symbols::{self, Symbols};
+use super::tree::Expression;
+use super::{PlannedModule, Recorded, code, sensitive};
+use crate::model::{Act, Address, Dialects, GrantingType, NotChecked, Plan, Renewal, Renewed, Scope, Step, Writing};
 
 const MAKE_IT: &str =
     "`terraform plan -out=plan.bin && terraform show -json plan.bin > plan.json` makes the right file";
@@ -60,21 +63,63 @@ struct Prior<'a> {
     values: Values<'a>,
 }
 
-pub fn parse_plan(bytes: &[u8], dialects: Dialects) -> Result<Plan, PlanError> {
-    if bytes.starts_with(b"PK") {
-        return Err(PlanError::Binary);
+/// A plan that has been parsed. Its claims wait for an evaluation of its code, which needs the rest of it.
+pub struct PlanFile<'a>(Document<'a>);
+
+/// What an evaluation makes of a plan's resources.
+pub trait InCode {
+    /// The JSON of each argument that is known, or known in symbols.
+    fn arguments(&self, address: &Address) -> Option<&BTreeMap<String, String>>;
+    fn writing(&self, address: &Address, list: &str) -> Writing;
+    /// Whether it rests on the plan's own references, and not on the source.
+    fn is_guess(&self, address: &Address) -> bool;
+}
+
+impl<'a> PlanFile<'a> {
+    pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, PlanError> {
+        if bytes.starts_with(b"PK") { Err(PlanError::Binary) } else { Ok(encoding_rs::UTF_8.decode(bytes).0) }
     }
-    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
-    // Only the first value, as a log has one a line.
-    let document =
-        serde_json::Deserializer::from_str(&text).into_iter::<Document>().next().ok_or(PlanError::Other(1, 1))?;
-    let document = document.map_err(|error| PlanError::Other(error.line(), error.column()))?;
-    match document {
-        Document { level: Some(_), .. } => Err(PlanError::Log),
-        Document { errored: true, .. } => Err(PlanError::Errored),
-        Document { planned_values: Some(_), .. } => Ok(plan(&document, dialects)),
-        Document { version: None, format_version: None, .. } => Err(PlanError::Other(1, 1)),
-        _ => Err(PlanError::State),
+
+    pub fn parse(text: &'a str) -> Result<Self, PlanError> {
+        // Only the first value, as a log has one a line.
+        let document =
+            serde_json::Deserializer::from_str(text).into_iter::<Document>().next().ok_or(PlanError::Other(1, 1))?;
+        let document = document.map_err(|error| PlanError::Other(error.line(), error.column()))?;
+        match document {
+            Document { level: Some(_), .. } => Err(PlanError::Log),
+            Document { errored: true, .. } => Err(PlanError::Errored),
+            Document { planned_values: Some(_), .. } => Ok(Self(document)),
+            Document { version: None, format_version: None, .. } => Err(PlanError::Other(1, 1)),
+            _ => Err(PlanError::State),
+        }
+    }
+
+    pub fn code(&self) -> PlannedModule {
+        self.0.configuration.as_code()
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&String, Expression)> {
+        let null = Expression { line: 0, form: super::tree::Form::Null };
+        self.0.variables.iter().map(move |(name, variable)| (name, variable.value.map_or(null.clone(), code::constant)))
+    }
+
+    /// What there is after the apply, as far as the plan knows it.
+    pub fn recorded(&self, dialects: Dialects) -> Recorded {
+        let changed: HashSet<_> = self.0.changes().flat_map(ResourceChange::addresses).collect();
+        let prior = self.0.prior_state.iter().flat_map(|prior| prior.values.with_data_sources());
+        let untouched =
+            prior.filter(|(instance, is_data_source)| *is_data_source || !changed.contains(&instance.address()));
+        let kept = self.0.resource_changes.iter().filter(|change| change.is_kept());
+        let mut recorded = Recorded::of_plan();
+        for (instance, is_data_source) in untouched.chain(kept.map(|change| (change.instance(), !change.is_managed())))
+        {
+            recorded.add(&instance, is_data_source, dialects);
+        }
+        recorded
+    }
+
+    pub fn plan(&self, in_code: &dyn InCode, dialects: Dialects) -> Plan {
+        plan(&self.0, in_code, dialects)
     }
 }
 
@@ -101,6 +146,9 @@ impl Document<'_> {
             }
             let key = self.configuration.provider_key(&resource.instance.address());
             clues.add(key, resource, false);
+            if self.configuration.is_repeated_provider(key) {
+                clues.add_repeated(key);
+            }
             for argument in if seen.insert(key) { arguments } else { &[] } {
                 let value = self.configuration.provider_argument(key, argument, &self.variables);
                 let clue = value.and_then(|value| resource.provider.clue_in_argument(argument, value.as_deref()));
@@ -115,18 +163,27 @@ impl Document<'_> {
     }
 
     /// Whether the code sets a list that may only mirror the cloud.
-    fn writing(&self, change: &ResourceChange, r#type: &GrantingType, list: &str) -> Writing {
-        let in_code = match self.configuration.argument(&change.instance().address(), list) {
-            Some((Some(written), calls)) => writing::of_expression(written, &calls, &self.variables),
-            Some((None, _)) if !r#type.blocks.contains(&list) => return Writing::LeftOut,
-            Some((None, _)) if change.act() == Act::Create => Writing::LeftOut,
+    fn writing(&self, change: &ResourceChange, r#type: &GrantingType, list: &str, in_code: &dyn InCode) -> Writing {
+        let address = change.instance().address();
+        let by_code = match self.configuration.sets(&address, list) {
+            Some(false) if !r#type.blocks.contains(&list) => return Writing::LeftOut,
+            _ if !in_code.is_guess(&address) => in_code.writing(&address, list),
+            Some(true) => in_code.writing(&address, list),
+            Some(false) if change.act() == Act::Create => Writing::LeftOut,
             _ => Writing::Unknown,
         };
-        change.writing(list).or(in_code)
+        change.writing(list).or(by_code)
+    }
+
+    /// None for one with several instances.
+    fn configuration_of(&self, address: &Address) -> Option<String> {
+        Some(self.configuration.provider_key(address))
+            .filter(|key| !key.is_empty() && !self.configuration.is_repeated_provider(key))
+            .map(str::to_owned)
     }
 }
 
-fn plan(document: &Document, dialects: Dialects) -> Plan {
+fn plan(document: &Document, in_code: &dyn InCode, dialects: Dialects) -> Plan {
     let mut plan = Plan { is_partial: document.complete == Some(false), ..Plan::default() };
     if plan.is_partial {
         let why = "it is incomplete, as with -target or deferred changes";
@@ -134,8 +191,12 @@ fn plan(document: &Document, dialects: Dialects) -> Plan {
     }
     let homes = document.homes(dialects);
     plan.homes = homes.shown.iter().cloned().collect();
-    add_changed_grants(document, &homes, dialects, &mut plan);
+    add_changed_grants(document, &homes, in_code, dialects, &mut plan);
     add_untouched_grants(document, &homes, dialects, &mut plan);
+    symbols::settle(&mut plan.steps, in_code);
+    for step in &mut plan.steps {
+        step.configuration = document.configuration_of(&step.address);
+    }
     add_other_objects(document, dialects, &mut plan);
     // The prior state holds what the plan imports.
     let imported = document.changes().filter(|change| change.is_imported()).count();
@@ -144,7 +205,7 @@ fn plan(document: &Document, dialects: Dialects) -> Plan {
     plan
 }
 
-fn add_changed_grants(document: &Document, homes: &Homes, dialects: Dialects, plan: &mut Plan) {
+fn add_changed_grants(document: &Document, homes: &Homes, in_code: &dyn InCode, dialects: Dialects, plan: &mut Plan) {
     for change in document.changes() {
         let Some(resource) = document.in_cloud(change.instance(), homes, dialects) else { continue };
         let Some(r#type) = resource.granting_type() else {
@@ -152,20 +213,19 @@ fn add_changed_grants(document: &Document, homes: &Homes, dialects: Dialects, pl
             continue;
         };
         // An object that leaves all of its lists out grants nothing.
-        let is_left_out = |(list, _): &(&str, &str)| document.writing(change, r#type, list) == Writing::LeftOut;
+        let is_left_out =
+            |(list, _): &(&str, &str)| document.writing(change, r#type, list, in_code) == Writing::LeftOut;
         if r#type.is_object && r#type.lists.iter().all(is_left_out) {
             continue;
         }
-        let mut steps =
-            change.steps(resource, document.planned(change, dialects).as_ref(), dialects).unwrap_or_default();
+        let (planned, symbols) =
+            (document.planned(change, dialects), Symbols::of(&resource.instance.address(), in_code));
+        let mut steps = change.steps(resource, planned.as_ref(), &symbols, dialects).unwrap_or_default();
         for step in &mut steps {
-            step.writing = step.list().map_or(Writing::Written, |list| document.writing(change, r#type, list));
+            step.writing = step.list().map_or(Writing::Written, |list| document.writing(change, r#type, list, in_code));
         }
         steps.retain(|step| step.writing != Writing::LeftOut);
-        let is_unknown = |step: &Step| {
-            (step.open_ended && step.writing == Writing::Written)
-                || (step.after.is_none() && !matches!(step.act, Act::Destroy | Act::Forget))
-        };
+        let is_unknown = |step: &Step| step.is_unknown() && (!step.open_ended || step.writing == Writing::Written);
         if steps.iter().any(is_unknown) {
             let why = "a value is not known until the apply";
             plan.not_checked.push(NotChecked::new(resource.instance.address().block().as_str(), 1, why));
@@ -195,6 +255,7 @@ fn add_untouched_grants(document: &Document, homes: &Homes, dialects: Dialects, 
             is_imported: false,
             respelled: Vec::new(),
             writing: Writing::Unknown,
+            configuration: None,
         }));
     }
 }
@@ -207,7 +268,7 @@ fn add_other_objects(document: &Document, dialects: Dialects, plan: &mut Plan) {
     let (mut objects, mut new_places, mut new_scopes) = (Objects::default(), HashSet::new(), Vec::new());
     for change in others.iter().filter(|change| !matches!(change.act(), Act::Destroy | Act::Forget)) {
         let instance = change.instance();
-        objects.add(&instance, dialects, || document.planned(change, dialects)?.identity());
+        objects.add_instance(&instance, dialects, || document.planned(change, dialects)?.identity());
         if !matches!(change.act(), Act::Keep | Act::Update)
             && let Some(resource) = instance.in_cloud(dialects)
             && let Some(planned) = document.planned(change, dialects).filter(Planned::knows_its_place)

@@ -7,6 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::configuration::{Arguments, Written};
 use crate::model::{Defaults, GrantingType};
 
+#[derive(Clone)]
 pub struct Planned<'a> {
     values: Arguments<'a>,
     unknown: Vec<String>,
@@ -44,6 +45,17 @@ impl<'a> Planned<'a> {
     pub fn is_open_ended(&self, r#type: &GrantingType, lists: &[String]) -> bool {
         let is_its_own = |list: &str| !r#type.is_object || lists.iter().any(|own| own == list);
         r#type.lists.iter().any(|(list, _)| is_its_own(list) && self.unknown.iter().any(|name| name == list))
+    }
+
+    /// The same with these values in place of unknown ones. None if they are for none of those.
+    pub fn filled(&self, values: impl Fn(&str) -> Option<&'a RawValue>) -> Option<Self> {
+        let mut filled = self.clone();
+        filled.unknown.retain(|name| {
+            let Some(value) = values(name) else { return true };
+            filled.values.insert(name.clone(), value);
+            false
+        });
+        (filled.unknown.len() < self.unknown.len()).then_some(filled)
     }
 
     /// The attributes of a claim, as far as they are known; None if its scope, role or one member is not.

@@ -23,12 +23,7 @@ fn collect(value: &RawValue, marks: &RawValue, depth: usize, found: &mut Vec<Str
     }
     let all = Some(marks).filter(|marks| marks.get() == "true");
     if let Ok(text) = serde_json::from_str::<String>(value.get()) {
-        let policy: Policy = serde_json::from_str(&text).unwrap_or_default();
-        for grant in &policy.grants {
-            found.extend([grant.member.to_string(), grant.role.to_string()]);
-            found.extend(grant.condition.iter().flat_map(|it| [&it.title, &it.description, &it.expression]).cloned());
-        }
-        found.push(text);
+        found.extend(with_its_grants(text));
     } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(value.get()) {
         let each: Vec<&RawValue> = serde_json::from_str(marks.get()).unwrap_or_default();
         for (index, item) in items.into_iter().enumerate() {
@@ -40,4 +35,10 @@ fn collect(value: &RawValue, marks: &RawValue, depth: usize, found: &mut Vec<Str
             all.or(each.get(&name).copied()).into_iter().for_each(|marks| collect(field, marks, depth - 1, found));
         }
     }
+}
+
+/// A sensitive text, and the parts of each grant if it is a whole policy.
+pub fn with_its_grants(text: String) -> Vec<String> {
+    let policy: Policy = serde_json::from_str(&text).unwrap_or_default();
+    policy.grants.iter().flat_map(|grant| grant.texts()).map(str::to_owned).chain([text]).collect()
 }

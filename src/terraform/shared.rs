@@ -10,16 +10,25 @@ use crate::model::{Address, Dialects};
 pub struct Objects(HashMap<(Address, String), Vec<Address>>);
 
 impl Objects {
-    pub fn add(&mut self, instance: &Instance, dialects: Dialects, identity: impl FnOnce() -> Option<String>) {
-        if !instance.module.contains('[') {
-            return;
+    pub(super) fn add_instance(
+        &mut self,
+        instance: &Instance,
+        dialects: Dialects,
+        identity: impl FnOnce() -> Option<String>,
+    ) {
+        if instance.module.contains('[') {
+            self.add(instance.address(), dialects, || (!instance.deposed).then(identity)?);
         }
-        let address = instance.address();
+    }
+
+    /// For a resource in a module that has several instances.
+    pub fn add(&mut self, address: Address, dialects: Dialects, identity: impl FnOnce() -> Option<String>) {
         if !address.is_well_formed() {
             return;
         }
-        let provider = dialects.provider_of(instance.r#type).filter(|_| !instance.deposed);
-        let must_not_be_shared = provider.is_some_and(|provider| provider.must_not_be_shared(instance.r#type));
+        let r#type = address.type_and_name().0;
+        let must_not_be_shared =
+            dialects.provider_of(r#type).is_some_and(|provider| provider.must_not_be_shared(r#type));
         let identity = must_not_be_shared.then(identity).flatten().unwrap_or_else(|| address.to_string());
         self.0.entry((address.block(), identity)).or_default().push(address);
     }

@@ -45,23 +45,32 @@ impl Values<'_> {
 
     /// Each with the marks that say which of its values are sensitive.
     pub fn marked_instances(&self) -> impl Iterator<Item = (Instance<'_>, Option<&RawValue>)> {
+        self.all()
+            .filter(|(_, resource)| resource.mode != "data")
+            .map(|(own, resource)| (own, resource.sensitive_values))
+    }
+
+    /// Each with whether it is one.
+    pub fn with_data_sources(&self) -> impl Iterator<Item = (Instance<'_>, bool)> {
+        self.all().map(|(instance, resource)| (instance, resource.mode == "data"))
+    }
+
+    fn all(&self) -> impl Iterator<Item = (Instance<'_>, &Resource<'_>)> {
         let mut pending = vec![&self.root_module];
         let modules = std::iter::from_fn(move || pending.pop().inspect(|module| pending.extend(&module.child_modules)));
         modules.flat_map(|module| {
-            module.resources.iter().filter(|resource| resource.mode != "data").map(|resource| {
-                (
-                    Instance {
-                        module: &module.address,
-                        r#type: &resource.r#type,
-                        name: &resource.name,
-                        key: resource.index.as_ref(),
-                        deposed: resource.deposed_key.is_some(),
-                        provider: "",
-                        attributes: resource.values,
-                        identity: resource.identity,
-                    },
-                    resource.sensitive_values,
-                )
+            module.resources.iter().map(|resource| {
+                let instance = Instance {
+                    module: &module.address,
+                    r#type: &resource.r#type,
+                    name: &resource.name,
+                    key: resource.index.as_ref(),
+                    deposed: resource.deposed_key.is_some(),
+                    provider: "",
+                    attributes: resource.values,
+                    identity: resource.identity,
+                };
+                (instance, resource)
             })
         })
     }

@@ -12,6 +12,7 @@ use super::address::Key;
 use super::fields::Fields;
 use super::homes::Clues;
 use super::instance::{Instance, NO_DEFAULTS};
+use super::recorded::Recorded;
 use super::shared::Objects;
 use super::show::Values;
 use crate::model::{Dialects, NotChecked};
@@ -125,6 +126,20 @@ pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, St
     })
 }
 
+/// For a state that parses.
+pub fn recorded_in(bytes: &[u8], dialects: Dialects) -> Recorded {
+    let (text, mut recorded) = (encoding_rs::UTF_8.decode(bytes).0, Recorded::default());
+    let Ok(State { resources, values, .. }) = serde_json::from_str(&text) else { return recorded };
+    let in_blocks =
+        resources.iter().flatten().flat_map(|block| block.instances().map(|own| (own, block.mode == "data")));
+    for (instance, is_data_source) in in_blocks.chain(values.iter().flat_map(Values::with_data_sources)) {
+        if !instance.deposed {
+            recorded.add(&instance, is_data_source, dialects);
+        }
+    }
+    recorded
+}
+
 impl Block<'_> {
     fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
         self.instances.iter().flatten().map(|object| Instance {
@@ -156,7 +171,7 @@ fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
     for instance in managed() {
         let in_cloud = instance.in_cloud(dialects).map(|resource| resource.at(homes.of(instance.provider)));
         if in_cloud.is_none_or(|resource| resource.is_object()) {
-            objects.add(&instance, dialects, || Fields::new(instance.json()).identity(instance.r#type));
+            objects.add_instance(&instance, dialects, || Fields::new(instance.json()).identity(instance.r#type));
         }
         let Some(resource) = in_cloud else { continue };
         snapshot.holdings.extend(resource.holding());

@@ -15,6 +15,7 @@ mod datasets;
 mod discovery;
 mod doctor;
 mod economy;
+mod evaluator;
 mod families;
 mod faults;
 mod first_day;

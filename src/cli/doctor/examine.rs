@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::alert::Destination;
-use crate::backend::{self, Backends, CodeCache, Fetched, Found, RootModule};
+use crate::backend::{self, Backends, Fetched, Found};
 use crate::clock;
 use crate::cloud::{Access, DIALECTS, Diagnosis, Reader, Readers, dialect_of, reader_of};
+use crate::code::{CodeCache, Parsed, on_a_deep_stack};
 use crate::config::Config;
+use crate::evaluate::Given;
 use crate::model::{OptionalRead, Scope, counted};
 use crate::net::{Failure, Http};
 use crate::terraform::{Fallback, parse_state};
@@ -95,9 +97,11 @@ impl Doctor<'_> {
                 let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
                 self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
                 if let Some(root) = &found.source {
-                    let read = code_cache.read(root).and_then(|RootModule { code, gaps, .. }| {
+                    let read = on_a_deep_stack(|| {
+                        let Parsed { code, gaps, .. } = code_cache.read(root, Given::default())?.parsed;
                         if gaps.is_empty() { Ok(counted(code.blocks.len(), "block")) } else { Err(gaps.join("; ")) }
                     });
+                    let read = read.unwrap_or_else(|error| Err(error.to_string()));
                     self.note_extra(format!("source of {}", found.name), read.map_err(Failure::lasting), |_| None);
                 }
             }

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write};
 
 use similar::TextDiff;
 
-use crate::backend::Rewritten;
+use crate::code::Rewritten;
 use crate::report::safe;
 
 /// Git refuses a path that leads out of the folder that it runs in, so the paths start at a folder that has them all.

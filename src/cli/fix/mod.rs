@@ -4,12 +4,14 @@ mod diff;
 mod write;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, bail};
 use reqwest::Method;
 
-use super::{daemon, plans, print};
+use super::{daemon, plans, print, variables};
+use crate::backend::{Backends, Fetched};
+use crate::code::Root;
 use crate::config::Config;
 use crate::model::{Finding, FindingId, FixOption, SourceType, StateName, Status};
 use crate::pipeline::{Mode, Pipeline};
@@ -31,14 +33,18 @@ pub struct Args {
     diff: bool,
     #[command(flatten)]
     given: plans::Args,
+    #[command(flatten)]
+    variables: variables::Args,
 }
 
-/// The folder of each state's root module.
-type Sources = BTreeMap<StateName, PathBuf>;
+/// Each state's root module.
+type Sources = BTreeMap<StateName, Root>;
+/// The states that the edits are for, as they were read just now. They answer for what their code alone does not tell.
+type States = BTreeMap<StateName, Vec<u8>>;
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let id = FindingId::new(&args.id.to_lowercase());
-    let (finding, mut sources) = get(&args, &id).await?;
+    let (finding, mut sources, states) = get(&args, &id).await?;
     let makes_edits = args.write || args.diff;
     match finding.status {
         Status::Open => {}
@@ -57,8 +63,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let mut edited: Vec<_> = options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state).collect();
         edited.sort();
         edited.dedup();
-        sources.extend(args.given.sources(if planned.is_empty() { &edited } else { &planned })?);
-        return write::run(&args, &finding, &options, &sources);
+        for (state, folder) in args.given.sources(if planned.is_empty() { &edited } else { &planned })? {
+            let known = sources.remove(&state).filter(|root| root.folder == folder);
+            sources.insert(state, known.unwrap_or(Root::at(&folder)));
+        }
+        let sources = sources.into_iter().map(|(state, root)| Ok((state, args.variables.give(root)?)));
+        let writer = write::Writer { args: &args, sources: &sources.collect::<anyhow::Result<_>>()?, states: &states };
+        return crate::code::on_a_deep_stack(|| writer.run(&finding, &options))?;
     }
     let steps = match options.first() {
         Some(option) => {
@@ -87,7 +98,7 @@ fn chosen<'a>(finding: &'a Finding, asked: Option<&str>) -> anyhow::Result<Vec<&
     }
 }
 
-async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources)> {
+async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources, States)> {
     let finding = match &args.given.server {
         _ if !args.given.plans.is_empty() => {
             let finding = args.given.check().await?.findings.into_iter().find(|finding| finding.id == *id);
@@ -104,7 +115,7 @@ async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources)> 
         let root =
             involved.call.as_ref().map(|call| &call.root).or(involved.source.as_ref().map(|source| &source.root))?;
         let is_here = args.given.server().is_none() || Path::new(root).is_absolute() && Path::new(root).is_dir();
-        is_here.then(|| (involved.resource.state.clone(), root.into()))
+        is_here.then(|| (involved.resource.state.clone(), Root::at(root.as_ref())))
     });
     let mut sources: Sources = roots.collect();
     for entry in args.given.setup.config_path().map(Config::load).transpose()?.unwrap_or_default().states {
@@ -114,10 +125,10 @@ async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources)> 
         let edited = finding.fix.options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state);
         sources.extend(edited.chain(&own).filter_map(|state| Some((state.clone(), entry.source_of_state(state)?))));
     }
-    Ok((finding, sources))
+    Ok((finding, sources, States::new()))
 }
 
-async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources)> {
+async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources, States)> {
     let mut setup =
         args.given.setup.load().context("`fix` needs the same --config or --state as the scan that gave the id")?;
     // Only a folder that names its state, or that is for the only one, can be placed before the finding is known.
@@ -136,12 +147,20 @@ async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sourc
             "no finding has the id `{id}`; `scan` lists them. For one that `check` gave, add --plan STATE=PLAN.json"
         )
     })?;
-    let mut sources = Sources::new();
-    let states = source::names(&mut *pipeline.store.read().await?, SourceType::State).await?;
-    for state in states {
-        let found = pipeline.states.found(&StateName::new(&state)).await;
-        sources.extend(found.and_then(|found| Some((found.name, found.source?))));
+    let (mut sources, mut states) = (Sources::new(), States::new());
+    let backends = Backends::new(&pipeline.config.backends(), &setup.http);
+    let names = source::names(&mut *pipeline.store.read().await?, SourceType::State).await?;
+    for name in names {
+        let Some(found) = pipeline.states.found(&StateName::new(&name)).await else { continue };
+        let mut edits = finding.fix.options.iter().flat_map(|option| &option.edits);
+        if (args.write || args.diff)
+            && edits.any(|edit| edit.state == found.name)
+            && let Ok(Fetched::State { bytes, .. }) = backends.fetch(&found.place, None).await
+        {
+            states.insert(found.name.clone(), bytes);
+        }
+        sources.extend(found.source.map(|root| (found.name, root)));
     }
     pipeline.store.close().await;
-    Ok((finding, sources))
+    Ok((finding, sources, states))
 }

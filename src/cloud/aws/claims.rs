@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::document::canonical;
 use super::names::{
     Arn, INLINE, MANAGED, POLICY, Principal, TRUST, attachment, group_role, inline_role, membership, policy_member,
-    with_document,
+    policy_role, with_document,
 };
 use super::resource_policy;
 use super::types::AwsType;
@@ -143,7 +143,7 @@ impl Resource<'_> {
                 self.list(&format!("{principal}s"))?.iter().map(|name| attachment(policy, &principal.named(name))),
             );
         }
-        let claim = self.claim(ClaimKind::Binding, grants, Some(Territory::Role(Role::new(policy), None)));
+        let claim = self.claim(ClaimKind::Binding, grants, Some(Territory::Role(policy_role(policy), None)));
         Ok(claim
             .with_behaviour(Behaviour { removes_later: true, ..Behaviour::of_owner(&["roles", "users", "groups"]) }))
     }

@@ -31,7 +31,7 @@ pub fn in_resource(resource: &Attributes, is_data_source: bool) -> Option<Clue> 
     let region = own.region.or(identity.region).or(arn.map(|arn| arn.region));
     let shows = Whereabouts {
         home: by_identity.or(arn.map(|arn| arn.account).filter(|id| is_account_id(id))).map(Home::new),
-        realm: arn.map(|arn| arn.partition.to_owned()),
+        realm: arn.map(|arn| arn.partition).filter(|partition| is_plain(partition)).map(str::to_owned),
         region: region.filter(|region| !region.is_empty() && is_plain(region)).map(str::to_owned),
         homeless: Homeless::Unknown,
     };

@@ -44,7 +44,8 @@ impl Dialect for AwsDialect {
     }
 
     fn without_alias(&self, scope: &Scope, home: &str) -> Scope {
-        let Some((arn, (partition, account))) = Arn::of(scope).zip(home.split_once(':')) else { return scope.clone() };
+        let Some(arn) = Arn::of(scope) else { return scope.clone() };
+        let (partition, account) = home.split_once(':').unwrap_or((COMMERCIAL, home));
         // The commercial partition is only what is assumed where nothing shows another.
         Arn { account, partition: if arn.partition == COMMERCIAL { partition } else { arn.partition }, ..arn }.scope()
     }

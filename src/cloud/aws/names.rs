@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::model::{Condition, Grant, Member, Role, Scope, Whereabouts};
+use crate::model::{Condition, Grant, Member, Role, Scope, Whereabouts, symbol};
 
 pub const TRUST: &str = "trust";
 /// The role of a resource's policy, and of a customer-managed policy's document.
@@ -37,8 +37,9 @@ impl<'a> Arn<'a> {
         let [partition, service, region, account, resource] = [(); 5].map(|()| fields.next());
         let arn =
             Self { partition: partition?, service: service?, region: region?, account: account?, resource: resource? };
-        // These become parts of hosts.
-        (arn.partition.starts_with(COMMERCIAL) && [arn.partition, arn.region].into_iter().all(is_plain)).then_some(arn)
+        // These become parts of hosts. What has a symbol in it is never read.
+        let is_fit = |part| is_plain(part) || symbol::is_in(part);
+        (arn.partition.starts_with(COMMERCIAL) && is_fit(arn.partition) && is_fit(arn.region)).then_some(arn)
     }
 
     pub fn of(scope: &'a Scope) -> Option<Self> {
@@ -127,7 +128,13 @@ pub fn bucket_scope(partition: &str, name: &str) -> Scope {
 }
 
 pub fn attachment(policy_arn: &str, member: &Member) -> Grant {
-    Grant { role: Role::new(policy_arn), condition: None, member: member.clone() }
+    Grant { role: policy_role(policy_arn), condition: None, member: member.clone() }
+}
+
+/// A symbol for a whole ARN is given the class that every ARN has.
+pub fn policy_role(arn: &str) -> Role {
+    let role = Role::new(arn);
+    if symbol::is_in(arn) && role.class() != MANAGED { Role::new(&format!("{MANAGED}:{arn}")) } else { role }
 }
 
 /// A group's name ignores letter case, and a role does not.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::names::{Arn, INLINE, Principal, account_scope};
+use super::names::{Arn, COMMERCIAL, INLINE, Principal, account_scope, partition_in};
 use super::types::{self, AwsType, Service};
-use super::{claims, clue, document, hcl, resource_policy};
+use super::{claims, clue, document, follows, hcl, policy_document, resource_policy};
 use crate::detect::advice::UNKNOWN_DATA_SOURCES;
 use crate::model::{
-    Address, Attributes, Block, Claim, Clue, Condition, Grant, GrantingType, Object, Provider, Role, Scope,
+    Address, Attributes, Block, Claim, Clue, Compute, Condition, Grant, GrantingType, Object, Provider, Role, Scope,
+    Whereabouts,
 };
 use crate::terraform::Fields;
 
@@ -46,6 +47,44 @@ impl Provider for AwsProvider {
         Some(clue::in_argument(argument, value))
     }
 
+    fn attributes_needed(&self, r#type: &str) -> &'static [&'static str] {
+        match AwsType::of(r#type) {
+            Some(AwsType::Role | AwsType::Policy | AwsType::Inline(_)) => &["name"],
+            Some(AwsType::Parent(Service::S3)) => &["bucket"],
+            Some(AwsType::Parent(_)) => &["arn"],
+            _ => &[],
+        }
+    }
+
+    fn follows(&self, r#type: &str, attribute: &str) -> Option<&'static str> {
+        follows::follows(r#type, attribute)
+    }
+
+    fn computing(&self, r#type: &str, attribute: &str) -> Option<Compute> {
+        let is_it = r#type == "data.aws_iam_policy_document" && ["json", "minified_json"].contains(&attribute);
+        is_it.then_some(policy_document::compute)
+    }
+
+    fn inner_blocks(&self) -> &'static [&'static str] {
+        &[
+            "inline_policy",
+            "statement",
+            "principals",
+            "not_principals",
+            "condition",
+            "assume_role",
+            "assume_role_with_web_identity",
+        ]
+    }
+
+    /// Every partition's name starts with the commercial one's.
+    fn realm(&self, whereabouts: &Whereabouts, symbol: &str) -> String {
+        match whereabouts.realm.is_some() || whereabouts.region.is_some() {
+            true => partition_in(whereabouts).to_owned(),
+            false => format!("{COMMERCIAL}{symbol}"),
+        }
+    }
+
     /// A principal's name is its place, as a plan does not know the ARN of a new one.
     fn object(&self, resource: &Attributes) -> Object {
         let fields = Fields::new(resource.json);
@@ -57,7 +96,8 @@ impl Provider for AwsProvider {
         let principal = resource.r#type.strip_prefix("aws_iam_").and_then(|kind| kind.parse::<Principal>().ok());
         let member = principal.zip(fields.text("name")).map(|(principal, name)| principal.named(name));
         let account = fields.text("arn").and_then(Arn::parse).map(|arn| account_scope(arn.partition, arn.account));
-        Object { place: member.as_ref().map(ToString::to_string), holder: account.zip(member), ..Object::default() }
+        let place = member.as_ref().map(|member| member.as_str().to_lowercase());
+        Object { place, holder: account.zip(member), ..Object::default() }
     }
 
     fn watched_object(&self, resource: &Attributes) -> Option<Scope> {

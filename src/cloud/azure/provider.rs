@@ -84,7 +84,9 @@ impl Provider for AzureProvider {
                 Some(&GrantingType { lists: &[("access_policy", "[]")], blocks: &["access_policy"], ..OBJECT })
             }
             vault::ENTRY => Some(&GrantingType { lists: &PERMISSIONS, ..SINGLE }),
-            group::GROUP => Some(&GrantingType { lists: &[("members", "[]")], ..OBJECT }),
+            group::GROUP => {
+                Some(&GrantingType { lists: &[("members", "[]")], identity: &["dynamic_membership"], ..OBJECT })
+            }
             group::MEMBER | group::SCHEDULE => Some(&SINGLE),
             CLUSTER => Some(&OBJECT),
             _ => None,
@@ -114,6 +116,34 @@ impl Provider for AzureProvider {
         UNSEEN_ENDINGS.iter().any(|end| r#type.ends_with(end))
             && self.granting_type(r#type).is_none()
             && !r#type.contains("_eligible_")
+    }
+
+    fn attributes_needed(&self, r#type: &str) -> &'static [&'static str] {
+        match r#type {
+            vault::VAULT => &["id", "tenant_id", "enable_rbac_authorization", "rbac_authorization_enabled"],
+            group::GROUP => &["object_id"],
+            _ => &[],
+        }
+    }
+
+    fn follows(&self, r#type: &str, attribute: &str) -> Option<&'static str> {
+        Some(match (r#type.trim_start_matches("data."), attribute) {
+            ("azurerm_client_config" | "azurerm_subscription", "subscription_id") => "{@subscription_id}",
+            ("azurerm_subscription", "id") if r#type.starts_with("data.") => "/subscriptions/{subscription_id}",
+            ("azurerm_resource_group", "id") => "/subscriptions/{@subscription_id}/resourceGroups/{name}",
+            (vault::VAULT, "id") => {
+                "/subscriptions/{@subscription_id}/resourceGroups/{resource_group_name}/providers/Microsoft.KeyVault/vaults/{name}"
+            }
+            ("azurerm_storage_account", "id") => {
+                "/subscriptions/{@subscription_id}/resourceGroups/{resource_group_name}/providers/Microsoft.Storage/storageAccounts/{name}"
+            }
+            (group::GROUP, "id") => "/groups/{object_id}",
+            _ => return None,
+        })
+    }
+
+    fn inner_blocks(&self) -> &'static [&'static str] {
+        &["access_policy", "dynamic_membership"]
     }
 
     fn object(&self, resource: &Attributes) -> Object {

@@ -3,7 +3,7 @@
 use super::family::Family;
 use super::made_up::made_up_name;
 use super::pattern::{Part, Target};
-use crate::model::Scope;
+use crate::model::{Scope, symbol};
 
 /// All that a resource says about the object whose policy it writes.
 pub struct Naming<'a> {
@@ -50,13 +50,17 @@ fn new_account(naming: &Naming) -> Option<String> {
 fn compose<'a>(family: &Family, naming: &Naming<'a>) -> Option<Vec<&'a str>> {
     let parts = family.pattern.parts();
     let in_id = naming.id.and_then(|id| family.pattern.parts_of_bare_name(id));
-    let mut values = Vec::new();
+    let mut values: Vec<&str> = Vec::new();
     while let Some(index) = parts.len().checked_sub(values.len() + 1) {
         let found = match argument(naming.target, parts[index]) {
             Some(value) => family.pattern.parts_up_to(index, value)?,
             None if let Some(in_id) = &in_id => vec![in_id[index]],
             // An account's address tells its project.
             None if family.name == "service_account" && index == 0 => vec!["-"],
+            // A symbol may stand for a full name, and then it has the parts before it too.
+            None if !parts[index].is_argument && values.first().is_some_and(|own| symbol::is_in(own)) => {
+                vec![values[0]]
+            }
             None => vec![argument(naming.defaults, parts[index])?],
         };
         values.splice(..0, found);

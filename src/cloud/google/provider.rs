@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use super::claims::IamType;
 use super::types::{OtherType, UNSEEN};
-use super::{audit_config, dataset, hcl, modules, object};
+use super::{audit_config, dataset, follows, hcl, modules, object, policy_data};
 use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
-use crate::model::{Account, Address, Attributes, Block, Claim, Grant, GrantingType, Object, OwnWay, Provider, Scope};
+use crate::model::{
+    Account, Address, Attributes, Block, Claim, Compute, Grant, GrantingType, Object, OwnWay, Provider, Scope,
+};
 
 const PROJECT_BY_NUMBER: &str = "A `project` given by id never equals the number in a full name, nor the other way \
                                  round: leave `project` out, or spell both alike.";
@@ -48,6 +50,32 @@ impl Provider for GoogleProvider {
 
     fn inherited_arguments(&self) -> &'static [(&'static str, &'static str)] {
         &[("project", "project"), ("region", "region"), ("location", "region"), ("zone", "zone")]
+    }
+
+    fn follows(&self, r#type: &str, attribute: &str) -> Option<&'static str> {
+        follows::follows(r#type, attribute)
+    }
+
+    fn computing(&self, r#type: &str, attribute: &str) -> Option<Compute> {
+        ((r#type, attribute) == ("data.google_iam_policy", "policy_data")).then_some(policy_data::compute)
+    }
+
+    fn inner_blocks(&self) -> &'static [&'static str] {
+        &[
+            "condition",
+            "binding",
+            "audit_config",
+            "audit_log_config",
+            "audit_log_configs",
+            "access",
+            "view",
+            "routine",
+            "dataset",
+        ]
+    }
+
+    fn stand_in_module(&self, source: &str) -> Option<String> {
+        modules::stand_in(source)
     }
 
     fn object(&self, resource: &Attributes) -> Object {

@@ -2,6 +2,7 @@
 
 pub mod alias;
 pub mod documents;
+pub mod followed;
 pub mod lists;
 pub mod removal;
 pub mod sides;

@@ -32,9 +32,12 @@ pub struct View<'a> {
     pub now: Time,
     pub declarers: BTreeMap<&'a Grant, Vec<Claimant<'a>>>,
     pub owners: BTreeMap<&'a Territory, Vec<Claimant<'a>>>,
+    /// The same two for what the code has, and no apply has made yet. That is no drift, and takes part only in conflicts.
+    pub awaiting: BTreeMap<&'a Grant, Vec<Claimant<'a>>>,
+    pub awaited_owners: BTreeMap<&'a Territory, Vec<Claimant<'a>>>,
     pub changes: BTreeMap<&'a Grant, Vec<&'a Change>>,
     /// Something explains these, and insists on nothing: an object that waits to be destroyed, an assignment outside of
-    /// its time, or an ignored list.
+    /// its time, an ignored list, or code that waits for its apply.
     explained: HashSet<&'a Grant>,
     /// What the cloud grants by itself to the identities of watched resources.
     agents: HashSet<&'a Grant>,
@@ -58,6 +61,8 @@ impl<'a> View<'a> {
             now,
             declarers: BTreeMap::new(),
             owners: BTreeMap::new(),
+            awaiting: BTreeMap::new(),
+            awaited_owners: BTreeMap::new(),
             changes: BTreeMap::new(),
             explained: HashSet::new(),
             agents: HashSet::new(),
@@ -88,6 +93,15 @@ impl<'a> View<'a> {
         self.agents.extend(&claim.agents);
         if claim.deposed || !claim.holds_at(self.now) {
             return self.explained.extend(&claim.declares);
+        }
+        self.explained.extend(claim.leaving().iter().chain(claim.awaited()));
+        for grant in claim.awaited() {
+            self.awaiting.entry(grant).or_default().push(claimant);
+        }
+        if claim.is_awaited() {
+            return claim
+                .territories()
+                .for_each(|territory| self.awaited_owners.entry(territory).or_default().push(claimant));
         }
         match (claim.undecided_territory(), &claim.mirror) {
             (Some(territory), _) => self.undecided.entry(territory).or_default().push(claimant),
@@ -153,22 +167,7 @@ impl<'a> View<'a> {
 
     /// The way from a resource in a module back to the user's own call.
     pub fn trail(&self, resource: &Resource) -> Option<Trail<'a>> {
-        let state = self.state(&resource.state)?;
-        let code = state.code.as_deref().filter(|code| !code.calls.is_empty())?;
-        // A refresh may have dropped the resource, so it is taken as it last stood.
-        let mut claims = state.editions.iter().rev().flat_map(|edition| &edition.claims);
-        let grants: Vec<_> = match claims.find(|claim| claim.address == resource.address) {
-            Some(claim) => claim.declares.iter().collect(),
-            None => {
-                let granting = state.flaws.iter().flat_map(|flawed| &flawed.flaw.grants);
-                granting
-                    .filter(|own| own.address == resource.address)
-                    .flat_map(|own| &own.grant)
-                    .map(|(_, grant)| grant)
-                    .collect()
-            }
-        };
-        code.trail(&resource.address, &grants, grants.first().and_then(|grant| self.role_name(grant)))
+        self.state(&resource.state)?.code.as_deref()?.trail(&resource.address)
     }
 
     pub fn declarers(&self, grant: &Grant) -> &[Claimant<'a>] {
@@ -227,7 +226,7 @@ impl<'a> View<'a> {
 
     pub fn removers(&self, grant: &Grant) -> Vec<Claimant<'a>> {
         let mut owners = self.owners(grant);
-        owners.retain(|owner| !owner.claim.declares(grant));
+        owners.retain(|owner| owner.claim.removes(grant));
         owners
     }
 

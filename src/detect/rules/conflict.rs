@@ -1,11 +1,13 @@
 //! The `conflict` rule.
 
+use std::collections::BTreeSet;
+
 use super::Explanation;
 use crate::detect::Claimant;
 use crate::detect::draft::{Words, side};
 use crate::detect::evidence::sides::{Sides, leading_pair};
 use crate::detect::{Draft, View, advice, phrase};
-use crate::model::{Action, Cause, ClaimKind, Grant, Resource, Side};
+use crate::model::{Action, Cause, ClaimKind, Grant, Presence, Resource, Side, Territory, symbol};
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "One resource declares a grant that another removes.",
@@ -50,15 +52,33 @@ resource "google_project_iam_member" "kim" {
 "#,
 };
 
-pub fn sides(view: &View, grant: &Grant) -> Option<Sides> {
-    let declarers = view.declarers(grant);
+/// Those that want the grant and those that remove it, now or once their code is applied.
+fn opponents<'a>(view: &View<'a>, grant: &Grant) -> (Vec<Claimant<'a>>, Vec<Claimant<'a>>) {
+    let mut declarers = [view.declarers(grant), view.awaiting.get(grant).map_or(&[], Vec::as_slice)].concat();
     if declarers.is_empty() {
+        return Default::default();
+    }
+    let awaited =
+        Territory::over(grant).into_iter().filter_map(|territory| view.awaited_owners.get(&territory)).flatten();
+    let awaited = awaited.filter(|owner| owner.claim.would_cover(grant) && !owner.claim.awaits(grant));
+    let mut removers: Vec<_> = view.removers(grant).into_iter().chain(awaited.copied()).collect();
+    // A resource that is gone from the code does not meet what is only in the code. The two are often one edit.
+    let is_leaving = |own: &Claimant| own.claim.presence() == Presence::Leaving;
+    if declarers.iter().all(|own| own.claim.awaits(grant)) {
+        removers.retain(|own| !is_leaving(own));
+    }
+    if removers.iter().all(|own| own.claim.is_awaited() || own.claim.leaving().contains(grant)) {
+        declarers.retain(|own| !is_leaving(own));
+    }
+    (declarers, removers)
+}
+
+pub fn sides(view: &View, grant: &Grant) -> Option<Sides> {
+    let (declarers, removers) = opponents(view, grant);
+    if declarers.is_empty() || removers.is_empty() {
         return None;
     }
-    let removers = view.removers(grant);
-    if removers.is_empty() {
-        return None;
-    }
+    let declarers = &declarers[..];
     let all = [declarers, &removers].concat();
     let on_principle = removers.iter().all(|remover| remover.claim.kind == ClaimKind::Remove);
     // Owners that only take the grant along with their own writes do not fight each other.
@@ -91,7 +111,8 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     };
     let seen = draft.grants().iter().any(|grant| view.count(grant, Action::Removed) > 0);
     let has_source = |owner: &&Resource| {
-        view.state(&owner.state).and_then(|state| state.code.as_ref()?.block(&owner.address)).is_some()
+        let code = view.state(&owner.state).and_then(|state| state.code.as_ref());
+        code.is_some_and(|code| !code.may_be_unread(&owner.address) || code.block(&owner.address).is_some())
     };
     let excusable =
         !seen && !draft.on(Side::Removes).iter().all(has_source) && draft.cause() != Some(Cause::MemberVsRemove);
@@ -108,8 +129,32 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         summary: format!("{loses} {access}"),
         because: Some(why),
         fix: advice::for_conflict(view, draft),
-        caveat: excusable.then_some(caveat),
+        caveat: symbol_caveat(view, draft).or_else(|| unapplied_caveat(view, draft)).or(excusable.then_some(caveat)),
     }
+}
+
+fn symbol_caveat(view: &View, draft: &Draft) -> Option<String> {
+    let listed =
+        draft.on(Side::Removes).into_iter().flat_map(|owner| view.claims_of(owner)).flat_map(|claim| &claim.declares);
+    let names: BTreeSet<_> =
+        draft.grants().into_iter().chain(listed).flat_map(Grant::texts).flat_map(symbol::names_in).collect();
+    let names = Some(phrase::list(names.into_iter().map(symbol::written), "values")).filter(|list| !list.is_empty())?;
+    Some(format!(
+        "The code does not tell {names}. If the owner turns out to list the same, there is no fight until one of the two changes."
+    ))
+}
+
+fn unapplied_caveat(view: &View, draft: &Draft) -> Option<String> {
+    let grants = draft.grants();
+    let is_unapplied = |resource: &&Resource| {
+        view.claims_of(resource).any(|claim| {
+            claim.is_awaited() || grants.iter().any(|grant| claim.awaits(grant) || claim.leaving().contains(grant))
+        })
+    };
+    let waiting =
+        Some(phrase::list(draft.resources().into_keys().filter(is_unapplied).map(|own| &own.address), "resources"))
+            .filter(|list| !list.is_empty())?;
+    Some(format!("The code of {waiting} has not been applied yet, so this can be mended before anyone loses access."))
 }
 
 /// A read from before the grant was declared does not show that it was lost.
@@ -118,5 +163,6 @@ fn is_lost(view: &View, grant: &Grant) -> bool {
         declarer.state.editions.last().is_none_or(|edition| edition.apply.at <= view.known_until())
     };
     view.present(grant) == Some(false)
+        && !view.declarers(grant).is_empty()
         && (view.count(grant, Action::Removed) > 0 || view.declarers(grant).iter().all(is_read_since))
 }

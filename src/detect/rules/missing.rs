@@ -2,8 +2,9 @@
 
 use super::Explanation;
 use crate::detect::draft::{Mark, Words, side};
-use crate::detect::{Draft, Sign, View, advice, phrase};
-use crate::model::{Cause, Grant, GrantObject, Kind, Severity, Side};
+use crate::detect::evidence::followed::{CAVEAT, followed};
+use crate::detect::{Draft, Memory, Sign, View, advice, phrase};
+use crate::model::{Action, Cause, Grant, GrantObject, Kind, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "A grant is declared and not live, or a plan would leave it so.",
@@ -34,7 +35,7 @@ resource "google_project_iam_member" "auditor" {
 "#,
 };
 
-pub fn marks(view: &View) -> Vec<Mark> {
+pub fn marks(view: &View, earlier: &Memory) -> Vec<Mark> {
     let Some(live) = &view.facts.live else { return Vec::new() };
     let marks = view.declarers.iter().filter_map(|(grant, declarers)| {
         let is_ours = |object: &GrantObject| {
@@ -56,7 +57,14 @@ pub fn marks(view: &View) -> Vec<Mark> {
             ..Mark::new(Kind::Missing, severity, grant)
         })
     });
-    marks.collect()
+    let let_go = followed(view, Action::Removed).into_iter().filter(|(grant, _)| !earlier.is_dismissed(view, grant));
+    let let_go = let_go.map(|(grant, (declarer, ends))| Mark {
+        resources: side(&[declarer], Side::Declares),
+        sure: live.current && !declarer.state.failing,
+        expires: Some(ends),
+        ..Mark::new(Kind::Missing, Severity::Medium, grant)
+    });
+    marks.chain(let_go).collect()
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {
@@ -133,7 +141,8 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             }),
         ),
     };
-    Words::new(summary, fix)
+    let is_let_go = !view.is_plan() && draft.grants().iter().any(|grant| view.declarers(grant).is_empty());
+    Words { caveat: is_let_go.then(|| CAVEAT.to_owned()), ..Words::new(summary, fix) }
 }
 
 fn edit(view: &View, draft: &Draft) -> &'static str {

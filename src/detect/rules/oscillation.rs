@@ -89,11 +89,12 @@ fn cause_of_cycle<'a>(
     (between_machines && !view.is_just_in_time(&removal.change.grant)).then_some((Cause::OutsideOnly, Vec::new()))
 }
 
-/// An owner and another claim both declare the grant, because a refresh copied it into the owner.
+/// An owner and another claim both declare the grant, and no code shows that it was not a refresh that copied it in.
 fn hidden_conflict(view: &View, grant: &Grant, removal: &Change) -> Option<Sides> {
     let declarers = view.declarers(grant);
     let (owners, others): (Vec<_>, Vec<_>) = declarers.iter().partition(|declarer| declarer.claim.covers(grant));
-    if declarers.len() < 2 || owners.is_empty() || removal.by_terraform() == Some(false) {
+    let is_told = |owner: &Claimant| owner.state.is_told(&owner.claim.address, grant);
+    if declarers.len() < 2 || owners.iter().all(is_told) || removal.by_terraform() == Some(false) {
         return None;
     }
     let owners_side = if others.is_empty() { Side::Both } else { Side::Removes };

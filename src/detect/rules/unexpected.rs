@@ -2,9 +2,10 @@
 
 use super::Explanation;
 use crate::detect::draft::{Mark, Words, side};
+use crate::detect::evidence::followed::{CAVEAT, followed};
 use crate::detect::evidence::stranger::{has_appeared, is_left_out};
 use crate::detect::{Draft, Memory, View, advice, phrase};
-use crate::model::{Kind, Severity, Side};
+use crate::model::{Action, Grant, Kind, Severity, Side};
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "A grant is live inside a binding's or a policy's territory, and nothing declares it.",
@@ -29,13 +30,19 @@ resource "google_project_iam_binding" "viewers" {
 };
 
 pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
-    let marks = view.live_grants().filter(|grant| !view.is_declared(grant)).filter_map(|grant| {
-        let resources = Some(side(&view.removers(grant), Side::Removes)).filter(|owners| !owners.is_empty())?;
+    let taken_in = followed(view, Action::Added);
+    let is_a_stranger = |grant: &&Grant| {
+        !view.is_declared(grant) || (taken_in.contains_key(grant) && !earlier.is_dismissed(view, grant))
+    };
+    let marks = view.live_grants().filter(is_a_stranger).filter_map(|grant| {
+        let owners = taken_in.get(grant).map_or_else(|| view.removers(grant), |(owner, _)| vec![*owner]);
+        let resources = Some(side(&owners, Side::Removes)).filter(|owners| !owners.is_empty())?;
         // It would be high with no owner around it, and the next apply may be weeks away.
         let is_alarming =
             view.traits(grant).is_alarming() && !is_left_out(view, grant) && has_appeared(view, grant, earlier, memory);
         Some(Mark {
             resources,
+            expires: taken_in.get(grant).map(|(_, ends)| *ends),
             sure: view.is_current() && (is_alarming || view.all_states_readable()),
             ..Mark::new(Kind::Unexpected, if is_alarming { Severity::High } else { Severity::Medium }, grant)
         })
@@ -53,6 +60,10 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             let place = phrase::places(view, draft, Side::Removes);
             format!("If the access is wanted, declare it in {place} before the next apply. If not, apply now.")
         }),
-        caveat: phrase::blind_caveat(view),
+        caveat: if draft.grants().iter().any(|grant| view.is_declared(grant)) {
+            Some(CAVEAT.into())
+        } else {
+            phrase::blind_caveat(view)
+        },
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::cloud::{DIALECTS, Readers, dialect_of};
-use crate::model::{Home, Homeless, NotChecked, Plan, Renewed, Role, Scope, Step};
+use crate::model::{Home, Homeless, NotChecked, Plan, Renewed, Role, Scope, StateName, Step};
 use crate::pipeline::read::homes::own_home;
 use crate::store::{Result, Store, alias, role_name, state};
 use crate::terraform::Fallback;
@@ -32,6 +32,7 @@ pub async fn resolve_aliases(plan: &mut Plan, store: &Store, readers: Option<&Re
 /// Gives a home to the claims whose account the plan does not tell. `configured` is that of the plan's `[[state]]`.
 pub async fn resolve_homes(
     plan: &mut Plan,
+    state: &StateName,
     configured: Option<Home>,
     store: &Store,
     readers: Option<&Readers>,
@@ -43,7 +44,7 @@ pub async fn resolve_homes(
         shown.extend(plan.homes.iter().cloned());
         fallback.own = own_home(store, readers, &shown).await?;
     }
-    fallback.house_plan(plan, DIALECTS);
+    fallback.house_plan(plan, state, DIALECTS);
     Ok(())
 }
 

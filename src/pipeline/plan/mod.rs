@@ -86,15 +86,22 @@ impl PlanChecker {
 
     async fn prepare(&self, StatePlan { state, mut plan }: StatePlan) -> anyhow::Result<Planned> {
         let (readers, name) = (self.readers.as_deref(), &state);
-        self.refuse_an_unknown_state(&plan, name).await?;
+        let is_alone = self.mode == Mode::Once && self.config.states.is_empty();
+        if is_alone {
+            let why =
+                "none is watched, so a plan is checked only against its own `prior_state`; pass --state or --config";
+            plan.not_checked.push(NotChecked::new("other states", 1, why));
+        } else {
+            self.refuse_an_unknown_state(&plan, name).await?;
+        }
         let stored = self.stored_code(name).await?;
         plan.decide_lists(stored.as_ref());
-        canonical::resolve_homes(&mut plan, self.configured_home(name).await, &self.store, readers).await?;
+        canonical::resolve_homes(&mut plan, name, self.configured_home(name).await, &self.store, readers).await?;
         canonical::resolve_aliases(&mut plan, &self.store, readers).await?;
         canonical::resolve_role_names(&mut plan, &self.store, readers).await?;
         rename_former_scopes(&mut *self.store.read().await?, &mut plan, name).await?;
         let after = claims_after(name, &plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
-        Ok(Planned { state, plan, after })
+        Ok(Planned { state, plan, after, is_alone, is_source_its_own: self.mode == Mode::Once })
     }
 
     async fn stored_code(&self, name: &StateName) -> Result<Option<Code>> {

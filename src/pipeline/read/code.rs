@@ -1,53 +1,102 @@
-//! A state's source. What cannot be read of it is a warning, and the last good read of that stands.
+//! A state's source, held against that state. What cannot be read of it is a warning, and the last good read of that stands.
 
-use std::sync::Arc;
+use crate::backend::Found;
+use crate::cloud::DIALECTS;
+use crate::code::{CodeCache, Root, RootModule, Seen};
+use crate::evaluate::Given;
+use crate::intent::{Earlier, Intent};
+use crate::model::{Apply, Claim, Code, NotChecked, Scope, StateName, digest};
+use crate::store::{Db, Result, claim_span, content};
+use crate::terraform::{Fallback, StateSnapshot, recorded_in};
 
-use tokio::task::spawn_blocking;
-
-use crate::backend::{CodeCache, Found};
-use crate::model::{Code, NotChecked, digest};
-use crate::store::Store;
-use crate::store::content::{self, Content};
-
-pub struct CodeRead {
-    pub code: Option<(Code, Content)>,
-    pub notes: Vec<NotChecked>,
+/// A state with a source, and all that its last read left.
+pub struct Comparison<'a> {
+    pub name: &'a StateName,
+    pub root: &'a Root,
+    pub fallback: &'a Fallback,
+    pub earlier_code: Option<Code>,
+    pub earlier_claims: Vec<(Scope, Claim)>,
+    /// This write of the state.
+    pub apply: Apply,
 }
 
-impl CodeRead {
-    /// Differs whenever this would make a difference to what is kept of the state.
-    pub fn stamp(&self) -> String {
-        let hash = self.code.as_ref().map_or("", |(_, content)| &content.hash);
-        digest(&self.notes.iter().fold(hash.to_owned(), |text, note| format!("{text}\n{} {}", note.what, note.why)))
+/// What is kept of a source.
+#[derive(Default)]
+pub struct CodeRead {
+    pub code: Option<Code>,
+    /// None if it could not be read at all, so that each pass tries again.
+    pub seen: Option<Seen>,
+    pub digest: String,
+}
+
+/// Differs whenever the source would be evaluated otherwise. `files` is the digest of what it was read from.
+pub fn stamp(found: &Found, files: &str) -> String {
+    found.source.as_ref().map_or(String::new(), |root| digest(&format!("{root:?} {files}")))
+}
+
+pub async fn earlier_claims(db: &mut Db, name: &StateName) -> Result<Vec<(Scope, Claim)>> {
+    let mut all = Vec::new();
+    for span in claim_span::current(db, name).await? {
+        let Some(hash) = span.content.as_ref().filter(|_| !span.scope.is_code()) else { continue };
+        let claims: Vec<Claim> = content::get(db, hash).await?;
+        all.extend(claims.into_iter().map(|claim| (span.spelled.clone(), claim)));
+    }
+    Ok(all)
+}
+
+/// Unreadable is never empty: what a resource that cannot be understood last claimed stands.
+pub fn keep_claims_of_odd_resources(snapshot: &mut StateSnapshot, earlier: &[(Scope, Claim)]) {
+    let odd = std::collections::HashSet::<_>::from_iter(&snapshot.odd);
+    for (scope, claim) in earlier.iter().filter(|(_, claim)| odd.contains(&claim.address)) {
+        let claims = snapshot.claims.entry(scope.clone()).or_default();
+        claims.push(claim.clone());
+        claims.sort();
     }
 }
 
-/// `last` is the hash of the last good read.
-pub async fn read_code(
-    cache: Arc<CodeCache>,
-    store: &Store,
-    found: &Found,
-    last: Option<&str>,
-) -> anyhow::Result<CodeRead> {
-    let Some(root) = found.source.clone() else { return Ok(CodeRead { code: None, notes: Vec::new() }) };
-    let (code, gaps) = match (spawn_blocking(move || cache.read(&root)).await?, last) {
-        (Ok(mut read), last) => {
-            if let Some(hash) = last.filter(|_| !read.gaps.is_empty()) {
-                read.fill_gaps_from(content::get(&mut *store.read().await?, hash).await?);
+impl Comparison<'_> {
+    /// Leaves the snapshot with the claims that the code wants. It needs a deep stack.
+    pub fn make(self, cache: &CodeCache, state: &[u8], snapshot: &mut StateSnapshot) -> CodeRead {
+        let given = Given { recorded: recorded_in(state, DIALECTS), ..Given::default() };
+        let (mut read, is_read) = match cache.read(self.root, given) {
+            Ok(mut read) => {
+                self.earlier_code.iter().for_each(|earlier| read.parsed.fill_gaps_from(earlier));
+                (read, true)
             }
-            (Some(read.code), read.gaps)
+            Err(why) => (self.last_good_read(why), false),
+        };
+        let what = format!("source of {}", self.name);
+        snapshot.not_checked.extend(read.parsed.gaps.iter().map(|why| NotChecked::new(&what, 1, why)));
+        let has_code = is_read || self.earlier_code.is_some();
+        let earlier = Earlier { claims: self.earlier_claims, told: self.earlier_code.and_then(|code| code.told) };
+        let (intent, code) = (Intent::new(&read.evaluation, snapshot, &earlier, DIALECTS), &mut read.parsed.code);
+        code.lists.extend(intent.lists(snapshot, code));
+        snapshot.decide_lists(has_code.then_some(code));
+        self.fallback.house_state(snapshot, DIALECTS);
+        let mut claims = snapshot.claims.values().flatten().peekable();
+        if is_read && claims.peek().is_some() && claims.all(|claim| code.lacks(&claim.address)) {
+            let why =
+                "it has none of the state's IAM resources; is it the right root module, and are its edits applied?";
+            snapshot.not_checked.push(NotChecked::new(&what, 1, why));
         }
-        (Err(why), Some(hash)) => {
-            (Some(content::get(&mut *store.read().await?, hash).await?), vec![why + "; its last good read stands"])
+        let mut told = intent.hold(self.name, snapshot, code, &earlier, self.apply);
+        told.digest =
+            if is_read { read.digest.clone() } else { earlier.told.map(|own| own.digest).unwrap_or_default() };
+        code.told = Some(told);
+        keep_claims_of_odd_resources(snapshot, &earlier.claims);
+        if is_read {
+            read.trace(snapshot.claims.values().flatten());
         }
-        (Err(why), None) => (None, vec![why + "; none of it is used"]),
-    };
-    let notes = gaps.iter().map(|why| NotChecked::new(&format!("source of {}", found.name), 1, why)).collect();
-    Ok(CodeRead {
-        code: code.map(|code| {
-            let content = Content::of(&code);
-            (code, content)
-        }),
-        notes,
-    })
+        CodeRead { code: has_code.then_some(read.parsed.code), seen: is_read.then_some(read.seen), digest: read.digest }
+    }
+
+    /// Its blocks are known as they were, and nothing is known of what they want now.
+    fn last_good_read(&self, why: String) -> RootModule {
+        let mut read = RootModule::default();
+        let ending = if self.earlier_code.is_some() { "its last good read stands" } else { "none of it is used" };
+        read.parsed.code = self.earlier_code.clone().unwrap_or_default();
+        read.parsed.code.unread.clear();
+        read.parsed.leave(String::new(), format!("{why}; {ending}"));
+        read
+    }
 }

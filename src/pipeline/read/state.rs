@@ -1,6 +1,5 @@
 //! Reading one state, and storing what it showed.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,17 +7,19 @@ use anyhow::Context;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
-use super::code::read_code;
+use super::code::{self, CodeRead, Comparison};
 use super::homes::stored_own_home;
-use crate::backend::{Backends, CodeCache, Fetched, Found, Place};
+use crate::backend::{Backends, Fetched, Found, Place};
 use crate::clock;
 use crate::cloud::{DIALECTS, dialect_of};
+use crate::code::{CodeCache, on_a_deep_stack};
 use crate::detect::find_flaws;
-use crate::model::{Claim, Code, FailureKind, Home, Homeless, NotChecked, SourceId, Time};
+use crate::model::{Apply, Claim, Code, FailureKind, Home, Homeless, NotChecked, Scope, SourceId, Time};
 use crate::net::Failure;
 use crate::pipeline::record::lock::{Locked, STALE, record_lock};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
 use crate::pipeline::{Mode, Parts};
+use crate::store::content::Content;
 use crate::store::state::StateHomes;
 use crate::store::{Store, claim_span, content, source, state};
 use crate::terraform::{Fallback, READER_VERSION, StateSnapshot, parse_state};
@@ -89,16 +90,30 @@ impl SingleReader {
         Ok(spawn_blocking(parse).await?)
     }
 
+    /// A newer reader or another source may find more in an unchanged state, and a stamp says nothing about another place.
+    fn stamp_prefix(found: &Found, source_digest: &str, fallback: &Fallback) -> String {
+        format!("{READER_VERSION} {} {} {} {fallback} ", code::stamp(found, source_digest), found.origin, found.place)
+    }
+
+    /// Of the files that the source was last read from, as they are now. None if it must be read anyway.
+    async fn source_digest(&self, found: &Found) -> anyhow::Result<Option<String>> {
+        let Some(root) = found.source.clone() else { return Ok(Some(String::new())) };
+        let Some(seen) = state::source_files(&mut *self.store.read().await?, &found.name).await? else {
+            return Ok(None);
+        };
+        let cache = self.code_cache.clone();
+        Ok(Some(spawn_blocking(move || cache.digest(&root.folder, &seen)).await?))
+    }
+
     async fn read_state(self: Arc<Self>, found: Found, reason: Reason) -> anyhow::Result<(StateRead, Locked)> {
+        let started = clock::now();
         let row = state::get(&mut *self.store.read().await?, &found.name).await?.filter(|row| row.watched);
-        let source =
-            read_code(self.code_cache.clone(), &self.store, &found, row.as_ref().and_then(|row| row.code.as_deref()))
-                .await?;
         let fallback =
             Fallback { configured: found.home.clone(), own: stored_own_home(&mut *self.store.read().await?).await? };
-        // A newer reader or source may find more in an unchanged state, and a stamp says nothing about another place.
-        let prefix = format!("{READER_VERSION} {} {} {} {fallback} ", source.stamp(), found.origin, found.place);
-        let stamp = row.as_ref().and_then(|row| Some(row.stamp.as_ref()?.strip_prefix(&prefix)?.to_owned()));
+        let prefix = self.source_digest(&found).await?.map(|digest| Self::stamp_prefix(&found, &digest, &fallback));
+        let stamp = row.as_ref().and_then(|row| Some(row.stamp.as_ref()?.strip_prefix(prefix.as_ref()?)?.to_owned()));
+        let is_read_anew =
+            stamp.is_none() && (found.source.is_some() || row.as_ref().is_some_and(|row| row.stamp.is_some()));
         let fetched = self.backends.fetch(&found.place, stamp).await?;
         let was_locked = row.as_ref().and_then(|row| row.locked);
         let is_unchanged = matches!(fetched, Fetched::Unchanged);
@@ -112,39 +127,71 @@ impl SingleReader {
         let (bytes, stamp) = match fetched {
             _ if matches!(locked, Locked::Since(_)) && row.is_some() => return Ok((StateRead::Held, locked)),
             Fetched::Unchanged => return Ok((StateRead::Unchanged, locked)),
-            Fetched::State { bytes, stamp } => (bytes, stamp.map(|stamp| prefix + &stamp)),
+            Fetched::State { bytes, stamp } => (bytes, stamp),
         };
         // A scan of local files is run after an apply. Otherwise a read can fall in the middle of one.
         let lag =
             if self.mode == Mode::Daemon || found.place.is_remote() { self.confirm_after } else { Duration::ZERO };
         let never_written = bytes.is_empty()
             && found.place.is_remote()
-            && row.is_none_or(|row| row.lineage.is_empty())
+            && row.as_ref().is_none_or(|row| row.lineage.is_empty())
             && claim_span::current(&mut *self.store.read().await?, &found.name).await?.is_empty();
         let name = found.name.clone();
-        let parse =
-            move || if never_written { Ok(StateSnapshot::never_written(&name)) } else { parse_state(&bytes, DIALECTS) };
-        let mut snapshot = match self.on_a_core(parse).await? {
-            Ok(snapshot) => snapshot,
-            Err(error) => return Ok((failed(&found.place, error.into()), locked)),
+        let parse = move || {
+            (if never_written { Ok(StateSnapshot::never_written(&name)) } else { parse_state(&bytes, DIALECTS) }, bytes)
+        };
+        let (mut snapshot, bytes) = match self.on_a_core(parse).await? {
+            (Ok(snapshot), bytes) => (snapshot, bytes),
+            (Err(error), _) => return Ok((failed(&found.place, error.into()), locked)),
         };
         let is_homeless = |scope| dialect_of(scope).homeless(scope) == Some(Homeless::Unknown);
         let homes = StateHomes {
             wants_own: found.home.is_none() && snapshot.claims.keys().any(is_homeless),
             shown: snapshot.homes.iter().chain(&found.home).map(Home::without_realm).collect(),
         };
-        snapshot.decide_lists(source.code.as_ref().map(|(code, _)| code));
-        fallback.house_state(&mut snapshot, DIALECTS);
-        self.keep_claims_of_odd_resources(&found, &mut snapshot).await?;
         snapshot.not_checked.extend(lock_note);
-        let examine = move || {
-            let (code, content) = source.code.unzip();
-            note_source(&found, code.as_ref(), &mut snapshot);
-            let flaws = find_flaws(&snapshot, code.as_ref(), Vec::new(), DIALECTS);
-            snapshot.not_checked.extend(source.notes);
-            Parsed::new(snapshot, content, stamp, lag).with_flaws(&found.name, &flaws).with_homes(homes)
+        let needs_the_past = row.is_some() && (found.source.is_some() || !snapshot.odd.is_empty());
+        let past =
+            if needs_the_past { self.past(&found, row.and_then(|row| row.code)).await? } else { Past::default() };
+        let apply =
+            Apply { serial: snapshot.serial, after: past.read_at.map(|last| last.min(started) - lag), at: started };
+        let cache = self.code_cache.clone();
+        let examine = move || -> std::io::Result<Parsed> {
+            let read = match &found.source {
+                Some(root) => {
+                    let comparison = Comparison {
+                        name: &found.name,
+                        root,
+                        fallback: &fallback,
+                        earlier_code: past.code,
+                        earlier_claims: past.claims,
+                        apply,
+                    };
+                    on_a_deep_stack(|| comparison.make(&cache, &bytes, &mut snapshot))?
+                }
+                None => without_source(&mut snapshot, &fallback, &past.claims),
+            };
+            drop(bytes);
+            let flaws = find_flaws(&snapshot, read.code.as_ref(), Vec::new(), DIALECTS);
+            let stamp = stamp.map(|stamp| Self::stamp_prefix(&found, &read.digest, &fallback) + &stamp);
+            let parsed = Parsed::new(snapshot, read.code.as_ref().map(Content::of), stamp, lag);
+            let folder = read.code.map(|code| code.root);
+            Ok(parsed.with_flaws(&found.name, &flaws).with_homes(homes).with_source(folder, read.seen, is_read_anew))
         };
-        Ok((StateRead::Read(self.on_a_core(examine).await?), locked))
+        Ok((StateRead::Read(self.on_a_core(examine).await??), locked))
+    }
+
+    /// `code` is the hash of what its source last showed.
+    async fn past(&self, found: &Found, code: Option<String>) -> sqlx::Result<Past> {
+        let mut db = self.store.read().await?;
+        Ok(Past {
+            claims: code::earlier_claims(&mut db, &found.name).await?,
+            code: match code {
+                Some(hash) => Some(content::get(&mut db, &hash).await?),
+                None => None,
+            },
+            read_at: source::health(&mut db, &SourceId::state(&found.name)).await?.last_success,
+        })
     }
 
     pub async fn is_failing(&self, found: &Found) -> sqlx::Result<bool> {
@@ -168,37 +215,25 @@ impl SingleReader {
             Err(failure) => Err(failure.at("its lock cannot be read")),
         }
     }
-
-    /// Unreadable is never empty: what such a resource last claimed stands.
-    async fn keep_claims_of_odd_resources(&self, found: &Found, snapshot: &mut StateSnapshot) -> anyhow::Result<()> {
-        if snapshot.odd.is_empty() {
-            return Ok(());
-        }
-        let (mut db, odd) = (self.store.read().await?, HashSet::<_>::from_iter(&snapshot.odd));
-        for span in claim_span::current(&mut db, &found.name).await? {
-            let Some(hash) = span.content.as_ref().filter(|_| !span.scope.is_code()) else { continue };
-            let claims: Vec<Claim> = content::get(&mut db, hash).await?;
-            for claim in claims.into_iter().filter(|claim| odd.contains(&claim.address)) {
-                snapshot.claims.entry(span.spelled.clone()).or_default().push(claim);
-            }
-        }
-        snapshot.claims.values_mut().for_each(|claims| claims.sort());
-        Ok(())
-    }
 }
 
-/// Says so where the state has no source, or one that does not fit it.
-fn note_source(found: &Found, code: Option<&Code>, snapshot: &mut StateSnapshot) {
-    if snapshot.claims.is_empty() {
-        return;
-    }
-    if found.source.is_none() {
-        let why = "`ignore_changes`, and files and lines, are not seen";
+/// What the last read of a state left.
+#[derive(Default)]
+struct Past {
+    claims: Vec<(Scope, Claim)>,
+    code: Option<Code>,
+    read_at: Option<Time>,
+}
+
+fn without_source(snapshot: &mut StateSnapshot, fallback: &Fallback, earlier: &[(Scope, Claim)]) -> CodeRead {
+    snapshot.decide_lists(None);
+    fallback.house_state(snapshot, DIALECTS);
+    code::keep_claims_of_odd_resources(snapshot, earlier);
+    if !snapshot.claims.is_empty() {
+        let why = "`ignore_changes`, files and lines, and what a refresh has changed in them are not seen";
         snapshot.not_checked.push(NotChecked::new("states with no `source`", 1, why));
-    } else if code.is_some_and(|code| snapshot.claims.values().flatten().all(|claim| code.lacks(&claim.address))) {
-        let why = "it has none of the state's IAM resources; is it the right root module, and are its edits applied?";
-        snapshot.not_checked.push(NotChecked::new(&format!("source of {}", found.name), 1, why));
     }
+    CodeRead::default()
 }
 
 fn failed(place: &Place, error: anyhow::Error) -> StateRead {

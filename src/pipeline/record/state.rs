@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::names::record_state_names;
 use super::renames::{NewScope, rename_state, take_over_former_names};
 use crate::cloud::reader_of;
+use crate::code::Seen;
 use crate::model::{
     Account, Address, Apply, Claim, FlawedBlock, Kind, Member, MemberName, NotChecked, Role, Scope, SourceId,
     StateName, Time, digest,
@@ -37,10 +38,22 @@ pub struct Parsed {
     homes: StateHomes,
     principals: Vec<(Member, MemberName)>,
     code: Option<Content>,
+    /// The folder of its source, and the files that were read there.
+    source: (Option<String>, Option<Seen>),
+    /// Its source, or the way in which it is read, has changed. So its claims can change with no apply.
+    is_read_anew: bool,
     role_names: BTreeMap<Role, String>,
     notes: Vec<NotChecked>,
     /// How long before the last read the apply may have been under way, with its state not yet written.
     lag: Duration,
+}
+
+/// Why a state's claims may have changed.
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    Write,
+    Code,
+    Unknown,
 }
 
 /// What a state claims on one scope.
@@ -82,6 +95,10 @@ impl Parsed {
         self
     }
 
+    pub fn with_source(self, folder: Option<String>, seen: Option<Seen>, is_read_anew: bool) -> Self {
+        Self { source: (folder, seen), is_read_anew, ..self }
+    }
+
     pub fn with_homes(self, homes: StateHomes) -> Self {
         Self { homes, ..self }
     }
@@ -105,6 +122,8 @@ impl Parsed {
             homes: StateHomes::default(),
             principals: Vec::from_iter(snapshot.principals),
             code,
+            source: (None, None),
+            is_read_anew: false,
             role_names,
             notes: snapshot.not_checked,
             lag,
@@ -159,14 +178,24 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
                 role_name::set(db, role, name).await?;
             }
             record_state_names(db, &parsed.principals).await?;
+            let had_code = earlier.as_ref().is_some_and(|earlier| earlier.code.is_some());
             let written = earlier.is_none_or(|earlier| {
                 (earlier.watched, &earlier.lineage, earlier.serial) != (true, &row.lineage, row.serial)
             });
             let apply = Apply { serial: row.serial, after: health.read_before(at).map(|last| last - parsed.lag), at };
-            record_claims(db, name, parsed.claims, apply, written).await?;
+            // What `terraform show -json` prints has no serial to tell a write by.
+            let cause = match (written, parsed.is_read_anew && !row.lineage.is_empty()) {
+                (true, _) => Cause::Write,
+                (false, true) => Cause::Code,
+                (false, false) => Cause::Unknown,
+            };
+            record_claims(db, name, parsed.claims, apply, cause).await?;
             record_accounts(db, name, &parsed.accounts).await?;
             state::save(db, &row, &parsed.notes, at).await?;
             state::set_homes(db, name, &parsed.homes).await?;
+            if had_code || parsed.source.0.is_some() {
+                state::set_source(db, name, parsed.source.0.as_deref(), parsed.source.1.as_ref()).await?;
+            }
         }
     }
     source::succeeded(db, &id, at).await
@@ -185,7 +214,7 @@ pub async fn retire(db: &mut Db, name: &StateName, at: Time) -> Result<()> {
     let Some(row) = state::get(db, name).await? else { return Ok(()) };
     // It overlaps no change: nobody applied anything.
     let apply = Apply { serial: row.serial, after: Some(at), at };
-    record_claims(db, name, BTreeMap::new(), apply, false).await?;
+    record_claims(db, name, BTreeMap::new(), apply, Cause::Unknown).await?;
     record_accounts(db, name, &[]).await?;
     state::save(db, &StateRow { watched: false, stamp: None, ..row }, &[], at).await?;
     source::forget(db, &SourceId::state(name)).await
@@ -203,7 +232,7 @@ async fn record_claims(
     name: &StateName,
     mut claims: BTreeMap<Scope, Claims>,
     apply: Apply,
-    written: bool,
+    cause: Cause,
 ) -> Result<()> {
     let mut current = claim_span::current(db, name).await?;
     let aliases = alias::for_scopes(db, claims.keys()).await?;
@@ -239,7 +268,12 @@ async fn record_claims(
         }
     }
     // Both phases of a fight leave the same claims in state, so any write has the scopes read.
-    if written || !changed.is_empty() {
+    if cause == Cause::Code {
+        // An edit of the code is not an apply, and goes with no change in the cloud.
+        claim_span::follow(db, name, &changed, Apply { after: Some(apply.at), ..apply }).await?;
+        touched.retain(|own| own.queued_at > apply.at);
+        read_at_once(db, &touched).await?;
+    } else if cause == Cause::Write || !changed.is_empty() {
         claim_span::follow(db, name, &changed, apply).await?;
         apply::add(db, name, apply).await?;
         read_at_once(db, &touched).await?;

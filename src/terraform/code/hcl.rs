@@ -1,19 +1,70 @@
-//! Terraform's own syntax. Only this file and `outline` know `tree-sitter`.
+//! Terraform's own syntax, as far as blocks and arguments. `tree-sitter` is known only in this folder.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::TopBlock;
+use super::expression::Lowering;
+use super::tree::{Argument, Block};
 
 /// The parser recovers from errors, which is slow on what is not HCL at all. It gets this far past the first one.
 const BYTES_PAST_AN_ERROR: usize = 16 << 10;
+/// The parser takes over a hundred times a text's size in memory, so it is given no more than this at once.
+pub const LARGEST_PIECE: usize = 1 << 20;
+const DEEPEST_BLOCK: usize = 32;
+const KEYWORDS: [&str; 6] = ["resource \"", "data \"", "module \"", "variable \"", "output \"", "locals {"];
 
-/// The error is the offset of the first fault.
-pub fn blocks(text: &str) -> Result<Vec<TopBlock<'_>>, usize> {
-    Ok(in_body(tree(text)?.root_node(), "block").into_iter().map(|block| top_block(block, text)).collect())
+/// The whole file, as a block with no keyword. The error has a line, and never its text.
+pub fn body(text: &str) -> Result<Block, String> {
+    let (mut file, mut start, mut line) = (Block::default(), 0, 1);
+    while start < text.len() {
+        let too_large = || format!("line {line} starts a block over the limit of {} MB", LARGEST_PIECE >> 20);
+        let piece = first_piece(&text[start..]).ok_or_else(too_large)?;
+        let line_at = |offset: usize| line + piece.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        let tree = tree(piece).map_err(|offset| format!("line {} does not parse", line_at(offset)))?;
+        let lowering = Lowering { text: piece, first_line: line };
+        fill(&mut file, tree.root_node(), &lowering, start, DEEPEST_BLOCK);
+        (start, line) = (start + piece.len(), line_at(piece.len()));
+    }
+    Ok(file)
 }
 
+/// As many whole blocks as the parser may be given.
+fn first_piece(text: &str) -> Option<&str> {
+    if text.len() <= LARGEST_PIECE {
+        return Some(text);
+    }
+    let mut ends = memchr::memrchr_iter(b'\n', &text.as_bytes()[..LARGEST_PIECE]).map(|newline| newline + 1);
+    ends.find(|end| KEYWORDS.iter().any(|keyword| text[*end..].starts_with(keyword))).map(|end| &text[..end])
+}
+
+/// `offset` is where the parsed piece starts in its file.
+fn fill(block: &mut Block, node: Node, lowering: &Lowering, offset: usize, depth: usize) {
+    let span = |node: Node| -> Range<usize> { offset + node.start_byte()..offset + node.end_byte() };
+    for attribute in in_body(node, "attribute") {
+        let Some((name, value)) = attribute.named_child(0).zip(children(attribute, "expression").pop()) else {
+            continue;
+        };
+        let name = lowering.written(name).into();
+        block.arguments.push(Argument { name, value: lowering.expression(value), span: span(value) });
+    }
+    for inner in in_body(node, "block").into_iter().filter(|_| depth > 0) {
+        let mut cursor = inner.walk();
+        let words = inner.named_children(&mut cursor).filter(|word| matches!(word.kind(), "identifier" | "string_lit"));
+        let mut words = words.map(|word| lowering.written(word).trim().trim_matches('"').to_owned());
+        let mut lowered = Block {
+            keyword: words.next().unwrap_or_default(),
+            labels: words.collect(),
+            line: lowering.line(inner),
+            span: span(inner),
+            ..Block::default()
+        };
+        fill(&mut lowered, inner, lowering, offset, depth - 1);
+        block.blocks.push(lowered.into());
+    }
+}
+
+/// The error is the offset of the first fault.
 pub fn tree(text: &str) -> Result<Tree, usize> {
     let tree = parse(&without_exponents(text))?;
     let root = tree.root_node();
@@ -24,7 +75,7 @@ pub fn tree(text: &str) -> Result<Tree, usize> {
     Ok(tree)
 }
 
-/// The grammar refuses `1e3`. No number's value is needed, so the parser gets digits in their place.
+/// The grammar refuses `1e3`. Values are taken from the text itself, so the parser can get digits in their place.
 fn without_exponents(text: &str) -> Vec<u8> {
     let mut bytes = text.as_bytes().to_vec();
     for at in 0..bytes.len() {
@@ -60,52 +111,6 @@ fn first_fault(mut node: Node) -> Node {
     // An error can take in the whole file, and then starts with all that did parse.
     let is_whole = |child: &Node| matches!(child.kind(), "body" | "block" | "attribute" | "comment");
     node.children(&mut node.walk()).find(|child| !is_whole(child)).unwrap_or(node)
-}
-
-fn top_block<'a>(block: Node, text: &'a str) -> TopBlock<'a> {
-    let written = |node: Node| text.get(node.byte_range()).unwrap_or_default();
-    let header_of = |block: Node| -> Vec<String> {
-        let mut cursor = block.walk();
-        let words = block.named_children(&mut cursor).filter(|word| matches!(word.kind(), "identifier" | "string_lit"));
-        words.map(|word| written(word).trim_matches('"').to_owned()).collect()
-    };
-    let lifecycles = in_body(block, "block").into_iter().filter(|inner| header_of(*inner) == ["lifecycle"]);
-    let ignored = lifecycles.flat_map(arguments).filter(|(name, _)| written(*name) == "ignore_changes");
-    let (mut blocks, mut dynamic, mut inner_texts) = (Vec::new(), Vec::new(), Vec::new());
-    for inner in in_body(block, "block") {
-        inner_texts.extend(header_of(inner).pop().map(|name| (name, written(inner))));
-        match &header_of(inner)[..] {
-            [keyword, name] if keyword == "dynamic" => {
-                let items = arguments(inner).into_iter().find(|(name, _)| written(*name) == "for_each");
-                dynamic.extend(items.map(|(_, items)| (name.clone(), written(items))));
-            }
-            header => blocks.extend(header.first().cloned()),
-        }
-    }
-    let arguments = arguments(block).into_iter().map(|(name, value)| (written(name).to_owned(), written(value)));
-    TopBlock {
-        header: header_of(block),
-        span: block.byte_range(),
-        arguments: arguments.collect(),
-        blocks,
-        dynamic,
-        inner_texts,
-        ignore_changes: ignored.flat_map(|(_, value)| items(value)).map(written).collect(),
-    }
-}
-
-/// Each with its name and its value.
-fn arguments(block: Node) -> Vec<(Node, Node)> {
-    let attributes = in_body(block, "attribute").into_iter();
-    attributes
-        .filter_map(|attribute| children(attribute, "identifier").pop().zip(children(attribute, "expression").pop()))
-        .collect()
-}
-
-/// The items of a list, or else the value itself.
-fn items(value: Node) -> Vec<Node> {
-    let list = children(value, "collection_value").into_iter().find_map(|inner| children(inner, "tuple").pop());
-    list.map_or(vec![value], |list| children(list, "expression"))
 }
 
 pub fn in_body<'t>(node: Node<'t>, kind: &str) -> Vec<Node<'t>> {

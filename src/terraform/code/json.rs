@@ -1,56 +1,142 @@
 //! Terraform's JSON syntax, in which a block's keyword and labels are the keys of nested objects.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::TopBlock;
+use super::expression::parse_expression;
+use super::template::parse_template;
+use super::tree::{Argument, Block, DEEPEST, Expression, Form};
 
-/// The error is the line of the first fault.
-pub fn blocks(text: &str) -> Result<Vec<TopBlock<'_>>, usize> {
-    let mut blocks = Vec::new();
-    for (keyword, value) in serde_json::from_str::<Entries>(text).map_err(|error| error.line())?.0 {
-        let labels = match keyword.as_str() {
+/// What a string in a value is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strings {
+    Plain,
+    Templates,
+    /// As in `"provider": "google.beta"`.
+    Expressions,
+}
+
+struct Text<'a> {
+    whole: &'a str,
+    newlines: Vec<usize>,
+}
+
+/// A whole file of code, as a block with no keyword.
+pub fn body(text: &str) -> Result<Block, String> {
+    let file = Text::new(text);
+    let blocks = top_entries(text)?.into_iter().flat_map(|(keyword, value)| file.blocks(&keyword, value, 0));
+    Ok(Block { blocks: blocks.collect(), ..Block::default() })
+}
+
+/// A whole file of variables.
+pub fn values(text: &str) -> Result<Block, String> {
+    let file = Text::new(text);
+    let arguments = top_entries(text)?.into_iter().map(|(name, value)| file.argument(&name, value, Strings::Plain));
+    Ok(Block { arguments: arguments.collect(), ..Block::default() })
+}
+
+/// A value that is in no file.
+pub fn constant(value: &RawValue) -> Expression {
+    Text { whole: value.get(), newlines: Vec::new() }.expression(value, Strings::Plain, DEEPEST)
+}
+
+fn top_entries(text: &str) -> Result<Vec<(String, &RawValue)>, String> {
+    let entries = serde_json::from_str::<Entries>(text);
+    Ok(entries.map_err(|error| format!("line {} does not parse", error.line()))?.0)
+}
+
+impl<'a> Text<'a> {
+    fn new(whole: &'a str) -> Self {
+        Self { whole, newlines: whole.match_indices('\n').map(|(offset, _)| offset).collect() }
+    }
+
+    fn span(&self, value: &RawValue) -> std::ops::Range<usize> {
+        // A raw value is a slice of the file's text.
+        let start = value.get().as_ptr().addr() - self.whole.as_ptr().addr();
+        start..start + value.get().len()
+    }
+
+    fn line(&self, value: &RawValue) -> usize {
+        let start = self.span(value).start;
+        self.newlines.partition_point(|newline| *newline < start) + 1
+    }
+
+    fn blocks(&self, keyword: &str, value: &RawValue, depth: usize) -> Vec<Arc<Block>> {
+        let label_count = match keyword {
             "resource" | "data" => 2,
-            "module" | "output" | "variable" => 1,
+            "module" | "output" | "variable" | "provider" | "dynamic" | "backend" => 1,
             _ => 0,
         };
-        let mut bodies = vec![(vec![keyword], value)];
-        for _ in 0..labels {
-            bodies = bodies.into_iter().flat_map(|(header, value)| with_next_label(&header, value)).collect();
+        let mut bodies = vec![(Vec::new(), value)];
+        for _ in 0..label_count {
+            let labelled = bodies.into_iter().flat_map(|(labels, value): (Vec<String>, _)| {
+                entries(value).into_iter().map(move |(label, inner)| ([labels.clone(), vec![label]].concat(), inner))
+            });
+            bodies = labelled.collect();
         }
-        blocks.extend(bodies.into_iter().map(|(header, body)| top_block(header, body, text)));
+        // A list of bodies is several blocks with the same labels, as for a provider and its aliases.
+        let each = bodies.into_iter().flat_map(|(labels, body)| {
+            serde_json::from_str(body.get()).unwrap_or(vec![body]).into_iter().map(move |body| (labels.clone(), body))
+        });
+        each.map(|(labels, body)| self.block(keyword, labels, body, depth).into()).collect()
     }
-    Ok(blocks)
-}
 
-fn with_next_label<'a>(header: &[String], value: &'a RawValue) -> Vec<(Vec<String>, &'a RawValue)> {
-    entries(value).into_iter().map(|(label, inner)| ([header, &[label]].concat(), inner)).collect()
-}
+    /// This syntax writes an inner block as it does an argument, so only Terraform's own are told apart here.
+    fn block(&self, keyword: &str, labels: Vec<String>, body: &RawValue, depth: usize) -> Block {
+        let (line, span) = (self.line(body), self.span(body));
+        let mut block = Block { keyword: keyword.into(), labels, line, span, is_json: true, ..Block::default() };
+        for (name, value) in entries(body) {
+            let strings = match (keyword, name.as_str()) {
+                ("resource" | "data" | "content" | "provider", "lifecycle" | "dynamic")
+                | ("dynamic", "content")
+                | ("removed", "lifecycle")
+                | ("terraform", "backend" | "cloud") => {
+                    block.blocks.extend((depth < 16).then(|| self.blocks(&name, value, depth + 1)).unwrap_or_default());
+                    continue;
+                }
+                ("variable", "default") => Strings::Plain,
+                ("variable", "type")
+                | ("resource" | "data", "provider")
+                | ("module", "providers")
+                | ("dynamic", "iterator")
+                | ("moved" | "removed", _) => Strings::Expressions,
+                _ => Strings::Templates,
+            };
+            block.arguments.push(self.argument(&name, value, strings));
+        }
+        block
+    }
 
-fn top_block<'a>(header: Vec<String>, body: &'a RawValue, text: &str) -> TopBlock<'a> {
-    let named =
-        |value: &'a RawValue, key: &'static str| entries(value).into_iter().filter(move |(name, _)| name == key);
-    let lists = named(body, "lifecycle").flat_map(|(_, lifecycle)| named(lifecycle, "ignore_changes"));
-    let items = lists.flat_map(|(_, list)| serde_json::from_str(list.get()).unwrap_or(vec![list]));
-    let dynamic = named(body, "dynamic").flat_map(|(_, blocks)| entries(blocks));
-    let dynamic = dynamic.filter_map(|(name, block)| Some((name, named(block, "for_each").next()?.1.get())));
-    // A raw value is a slice of the file's text.
-    let start = body.get().as_ptr().addr() - text.as_ptr().addr();
-    TopBlock {
-        header,
-        span: start..start + body.get().len(),
-        arguments: entries(body).into_iter().map(|(name, value)| (name, value.get())).collect(),
-        // This syntax writes an inner block as it does an argument.
-        blocks: Vec::new(),
-        dynamic: dynamic.collect(),
-        inner_texts: named(body, "dynamic")
-            .flat_map(|(_, all)| entries(all))
-            .map(|(name, own)| (name, own.get()))
-            .collect(),
-        ignore_changes: items.map(RawValue::get).collect(),
+    fn argument(&self, name: &str, value: &RawValue, strings: Strings) -> Argument {
+        Argument { name: name.into(), value: self.expression(value, strings, DEEPEST), span: self.span(value) }
+    }
+
+    fn expression(&self, value: &RawValue, strings: Strings, depth: usize) -> Expression {
+        let (json, line) = (value.get(), self.line(value));
+        let of_string = |text: String| match strings {
+            Strings::Expressions => parse_expression(&text, line),
+            Strings::Templates if text.contains("${") || text.contains("%{") => parse_template(&text, line),
+            _ => Expression::text(&text, line),
+        };
+        let inner = |value| self.expression(value, strings, depth - 1);
+        let form = match json.as_bytes().first() {
+            _ if depth == 0 => Form::TOO_DEEP,
+            Some(b'"') => return of_string(serde_json::from_str(json).unwrap_or_default()),
+            Some(b'[') => {
+                Form::Tuple(serde_json::from_str::<Vec<&RawValue>>(json).into_iter().flatten().map(inner).collect())
+            }
+            Some(b'{') => {
+                Form::Object(entries(value).into_iter().map(|(key, value)| (of_string(key), inner(value))).collect())
+            }
+            Some(b'n') => Form::Null,
+            Some(b't' | b'f') => Form::Bool(json == "true"),
+            _ => Form::Number(json.into()),
+        };
+        Expression { line, form }
     }
 }
 

@@ -6,7 +6,6 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::hcl::{children, in_body, tree};
-use super::literal;
 
 /// What lies deeper than this is `Shape::Other`.
 const DEEPEST: usize = 24;
@@ -127,4 +126,9 @@ fn value(expression: Node, text: &str, depth: usize) -> Part {
         _ => (literal(&text[expression.byte_range()]).map_or(Shape::Other, Shape::Text), Vec::new()),
     };
     Part { name: String::new(), span: expression.byte_range(), value: expression.byte_range(), shape, parts }
+}
+
+/// The text of a plain string, which is quoted as JSON quotes one.
+fn literal(written: &str) -> Option<String> {
+    serde_json::from_str(written).ok().filter(|text: &String| !text.contains("${"))
 }

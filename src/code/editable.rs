@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::root_module::{LARGEST_FILE, file_names, is_downloaded};
-use super::unit::UNIT_FILE;
+use super::disk::{names_in, read};
+use super::modules::{code_files, is_downloaded};
+use crate::evaluate::UNIT_FILE;
 use crate::rewrite::SourceFile;
 
 pub struct Source {
@@ -27,14 +28,13 @@ impl Source {
         if is_downloaded(&folder) {
             return Err(format!("{} is a downloaded copy", root.display()));
         }
-        let names = match (file_names(&folder), folder.join(UNIT_FILE).is_file()) {
-            (names, false) => names?,
-            (names, true) => [names.unwrap_or_default(), vec![UNIT_FILE.to_owned()]].concat(),
-        };
+        let mut names = code_files(names_in(&folder).map_err(|why| format!("{}: {why}", root.display()))?, &folder);
+        names.extend(folder.join(UNIT_FILE).is_file().then(|| UNIT_FILE.to_owned()));
+        if names.is_empty() {
+            return Err(format!("{} has no .tf file", root.display()));
+        }
         let files = names.into_iter().map(|name| {
-            let file = std::fs::File::open(folder.join(&name)).map_err(|why| format!("{name}: {why}"))?;
-            let bytes = super::read_all(file, LARGEST_FILE);
-            let text = String::from_utf8(bytes.map_err(|why| format!("{name}: {why}"))?);
+            let text = String::from_utf8(read(&folder.join(&name)).map_err(|why| format!("{name}: {why}"))?);
             Ok(SourceFile { text: text.map_err(|_| format!("{name} is not UTF-8"))?, name })
         });
         Ok(Self { files: files.collect::<Result<_, String>>()?, folder })

@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::tidy;
+use super::disk::Disk;
+use crate::evaluate::{Files, UNIT_FILE, tidy, way};
 
-pub const UNIT_FILE: &str = "terragrunt.hcl";
 pub const CACHE: &str = ".terragrunt-cache";
 /// Two folders named by hashes, and then the module's own path in its repository.
 const DEEPEST: usize = 10;
 
 /// Terragrunt copies the unit's file beside the module that it runs. Of several such copies, this is the newest.
-pub fn working_folder(unit: &Path) -> Option<PathBuf> {
+pub fn working_folder(disk: &Disk) -> Option<PathBuf> {
+    let unit = Some(disk.root()).filter(|_| disk.exists(CACHE.as_ref()))?;
     let entries = walkdir::WalkDir::new(unit.join(CACHE)).max_depth(DEEPEST).into_iter();
     let entries = entries.filter_entry(|entry| entry.file_name() != ".terraform" && entry.file_name() != ".git");
     // A repository of modules can have units of its own, and Terragrunt has not run in those.
@@ -23,7 +24,7 @@ pub fn working_folder(unit: &Path) -> Option<PathBuf> {
 
 /// The module itself where it is local, or else Terragrunt's copy in `working`.
 pub fn module_folder(unit: &Path, source: Option<&str>, working: &Path) -> Result<PathBuf, String> {
-    let local = source.filter(|source| !source.is_empty()).map(|source| tidy(Path::new(source)));
+    let local = source.filter(|source| !source.is_empty()).map(|source| way(unit, &tidy(&unit.join(source))));
     let cached = Some(working.to_owned()).filter(|working| !working.as_os_str().is_empty());
     local
         .filter(|folder| unit.join(folder).is_dir())

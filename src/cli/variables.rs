@@ -1,0 +1,29 @@
+//! The flags that give a root module's variables their values.
+
+use std::path::PathBuf;
+
+use crate::code::Root;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// A file of variables, as for Terraform; repeatable. One that is not in the current folder is looked for in each root module
+    #[arg(long = "var-file", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A variable's value, as for Terraform; repeatable
+    #[arg(long = "var", value_name = "NAME=VALUE")]
+    values: Vec<String>,
+}
+
+impl Args {
+    pub fn give(&self, mut root: Root) -> anyhow::Result<Root> {
+        let files = self.files.iter().map(|file| if file.exists() { file.clone() } else { root.folder.join(file) });
+        root.var_files = [root.var_files, files.collect()].concat();
+        for text in &self.values {
+            // Parsed here, as clap would quote a value that it refuses.
+            let (name, value) = text.split_once('=').ok_or(anyhow::anyhow!("--var takes NAME=VALUE"))?;
+            root.vars.push((name.to_owned(), value.to_owned()));
+        }
+        Ok(root)
+    }
+}

@@ -1,0 +1,86 @@
+//! A state that has followed a change by hand, where no code shows whether it was a refresh or an apply of new code.
+//!
+//! Nothing proves that the change is wanted now, so its finding stays until someone resolves it or `resolve_after` passes.
+
+use std::collections::BTreeMap;
+
+use super::view::{Claimant, View};
+use crate::history::{Edition, StateHistory};
+use crate::model::{Action, Apply, Claim, Grant, OnRefresh, Time};
+
+pub const CAVEAT: &str = "The state has followed this change. A refresh does that too, and nothing shows that the code did, as \
+                          it has no `source` or is not known here. If the code has the change, resolve this finding.";
+
+/// By each such grant: the claim that took it in or let it go, and when that stops being a finding.
+pub type Followed<'a> = BTreeMap<&'a Grant, (Claimant<'a>, Time)>;
+
+/// With `Action::Added`, the live grants that only an owner's state has taken in. Otherwise, the lost ones that a state has let go.
+pub fn followed<'a>(view: &View<'a>, action: Action) -> Followed<'a> {
+    let mut all = Followed::new();
+    for state in view.facts.states.iter().filter(|state| state.watched && !state.is_planned) {
+        for (before, after) in state.editions.iter().zip(state.editions.iter().skip(1)) {
+            let ends = after.apply.at + view.settings.resolve_after;
+            let (with, without) = if action == Action::Added { (after, before) } else { (before, after) };
+            for (claim, grant) in differences(with, without).filter(|_| ends > view.known_until()) {
+                let is_unproven = match action {
+                    Action::Added => is_taken_in(view, state, claim, grant, before),
+                    Action::Removed => is_let_go(view, state, claim, grant),
+                };
+                if is_unproven && was_changed_by_hand(view, grant, action, after.apply, before.apply.at) {
+                    all.insert(grant, (Claimant { state, claim }, ends));
+                }
+            }
+        }
+    }
+    all
+}
+
+/// The grants that claims of one edition declare, and their namesakes in the other do not.
+fn differences<'a>(with: &'a Edition, without: &'a Edition) -> impl Iterator<Item = (&'a Claim, &'a Grant)> {
+    let changed =
+        with.claims.iter().filter(|claim| !claim.deposed && !namesakes(without, claim).any(|other| other == &***claim));
+    changed.flat_map(move |claim| {
+        let own =
+            claim.declares.iter().filter(move |grant| !namesakes(without, claim).any(|other| other.declares(grant)));
+        own.map(move |grant| (&**claim, grant))
+    })
+}
+
+/// An edition's claims are in the order of their addresses.
+fn namesakes<'a>(edition: &'a Edition, claim: &'a Claim) -> impl Iterator<Item = &'a Claim> {
+    let rest = &edition.claims[edition.claims.partition_point(|other| other.address < claim.address)..];
+    rest.iter().map(AsRef::as_ref).take_while(|other: &&Claim| other.address == claim.address)
+}
+
+fn is_taken_in(view: &View, state: &StateHistory, claim: &Claim, grant: &Grant, before: &Edition) -> bool {
+    let was_declared = |other: &StateHistory| {
+        other
+            .claims_at(before.apply.at)
+            .iter()
+            .chain(other.claims())
+            .any(|own| own.address != claim.address && own.declares(grant))
+    };
+    claim.behaviour().on_refresh == OnRefresh::CopiesLive
+        && view.present(grant) == Some(true)
+        && view.traits(grant).deleted.is_none()
+        && namesakes(before, claim).any(|earlier| earlier.removes(grant))
+        && matches!(view.declarers(grant), [only] if only.claim.address == claim.address && only.claim.covers(grant))
+        && !view.facts.states.iter().any(was_declared)
+        && !state.code.as_ref().is_some_and(|code| code.tells_listing(&claim.address, grant))
+}
+
+fn is_let_go(view: &View, state: &StateHistory, claim: &Claim, grant: &Grant) -> bool {
+    view.present(grant) == Some(false)
+        && !view.is_declared(grant)
+        && claim.holds_at(view.now)
+        && !state.is_told(&claim.address, grant)
+}
+
+/// Whether the cloud was so before the write, or the log shows that something other than Terraform made it so.
+fn was_changed_by_hand(view: &View, grant: &Grant, action: Action, write: Apply, stood_since: Time) -> bool {
+    match view.changes(grant).last() {
+        Some(change) if change.action != action || write.precedes(change) => false,
+        Some(change) => change.by_terraform().map_or(!write.overlaps(change), |by_terraform| !by_terraform),
+        None => view.live().is_some_and(|live| Some(live.baseline.max(stood_since)) <= write.after),
+    }
+}

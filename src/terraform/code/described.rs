@@ -1,0 +1,60 @@
+//! The little of a resource's block that findings show, and that is stored.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::tree::{self, Form};
+use super::{CodeFile, words};
+use crate::model::{Block, Dialects, Location};
+
+const LINES_KEPT: usize = 15;
+
+/// `name` is what to call the file.
+pub fn described(block: &tree::Block, file: &CodeFile, name: &str, dialects: Dialects) -> Block {
+    let (r#type, written) = (block.label(0), file.written(&block.span));
+    let granting = dialects.provider_of(r#type).and_then(|provider| provider.granting_type(r#type));
+    let (mut text, mut arguments) = (format!("resource \"{type}\" \"{}\" {{", block.label(1)), BTreeMap::new());
+    // Only the text of a type whose every resource grants something surely holds no secret.
+    if let Some(granting) = granting.filter(|granting| !granting.is_generic) {
+        text = written.lines().take(LINES_KEPT).collect::<Vec<_>>().join("\n");
+        let kept = block.arguments.iter().filter(|argument| granting.quoted_in_advice.contains(&&*argument.name));
+        arguments.extend(kept.map(|argument| (argument.name.to_string(), file.written(&argument.span).to_owned())));
+    }
+    let set = block.arguments.iter().filter(|argument| !matches!(argument.value.form, Form::Null));
+    let is_written_out =
+        |form: &Form| matches!(form, Form::Tuple(_) | Form::Object(_) | Form::Text(_) | Form::Template(_));
+    let computed = set.clone().filter(|argument| !is_written_out(&argument.value.form)).map(|argument| &*argument.name);
+    let is_list = |name: &&str| granting.is_some_and(|granting| granting.lists.iter().any(|(list, _)| list == name));
+    let unsure = computed.chain(block.blocks("dynamic").map(tree::Block::sets)).filter(is_list);
+    let sets = set.map(|argument| &*argument.name).chain(block.blocks.iter().map(|inner| inner.sets()));
+    Block {
+        location: Location { file: name.to_owned(), line: block.line },
+        end_line: block.line + written.trim_end().matches('\n').count(),
+        text,
+        arguments,
+        sets: sets.map(str::to_owned).collect(),
+        unsure: unsure.filter(|name| block.blocks(name).next().is_none()).map(str::to_owned).collect(),
+        ignores: ignores(block),
+        referrers: Vec::new(),
+    }
+}
+
+/// The attributes in `ignore_changes`. An item such as `members[0]` ignores only a part of one, and is left out.
+fn ignores(block: &tree::Block) -> Vec<String> {
+    let items = match block.lifecycle("ignore_changes") {
+        Some(tree::Expression { form: Form::Tuple(items), .. }) => items.as_slice(),
+        other => other.map_or(&[][..], std::slice::from_ref),
+    };
+    let names = items.iter().filter_map(tree::Expression::as_address);
+    let names = names.map(|name| if name == "*" { "all".to_owned() } else { name });
+    names.filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_')).collect()
+}
+
+/// The resources that a block refers to, and that a fix might delete. Each is `TYPE.NAME`.
+pub fn mentions(block: &tree::Block, file: &CodeFile, dialects: Dialects) -> BTreeSet<String> {
+    let can_be_deleted = |r#type: &str| {
+        dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)).is_some_and(|own| !own.is_object)
+    };
+    let references = words(file.written(&block.span)).filter_map(|word| word.split_once('.'));
+    let references = references.filter(|(r#type, _)| can_be_deleted(r#type));
+    references.map(|(r#type, rest)| format!("{type}.{}", rest.split('.').next().unwrap_or_default())).collect()
+}
