@@ -3,7 +3,7 @@
 //! Where the code is not known, a refresh can hide either side of a conflict. So a fight is remembered grant by grant, and ends
 //! only on evidence, or after `resolve_after` of quiet. [`Phase`] names where a grant can stand.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::draft::Mark;
@@ -40,19 +40,18 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     if !view.owners.is_empty() || !view.awaited_owners.is_empty() {
         grants.extend(view.declarers.keys().chain(view.awaiting.keys()));
     }
-    let (mut marks, mut listed) = (Vec::new(), HashSet::new());
+    let (mut marks, mut unnamed) = (Vec::new(), conflict::Unnamed::default());
     for grant in grants {
         let known = known.get(grant).copied();
-        let is_still_true =
-            || conflict::sides(view, grant).is_some() || known.is_some_and(|known| cannot_have_ended(view, known));
+        let conflict = conflict::sides(view, grant, &mut unnamed);
+        let is_still_true = || conflict.is_some() || known.is_some_and(|known| cannot_have_ended(view, known));
         if earlier.is_dismissed(view, grant) && !is_still_true() {
             continue;
         }
-        let phase = phase(view, grant, known, settled.get(grant).copied());
+        let phase = phase(view, grant, conflict, known, settled.get(grant).copied());
         if matches!(phase, Phase::Settled) {
             settled.insert(grant.clone(), view.now);
-        } else if let Some((mut contest, expires)) = open_contest(view, grant, known, phase) {
-            contest.sides.thin_out(&mut listed);
+        } else if let Some((contest, expires)) = open_contest(view, grant, known, phase) {
             marks.push(Mark {
                 key: Key::Fight(contest.sides.territory.clone()),
                 cause: Some(contest.sides.cause),
@@ -68,8 +67,7 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
 }
 
 /// `known` is the grant's fight as the last verdict left it, and `settled` is when an earlier one ended.
-fn phase(view: &View, grant: &Grant, known: Option<&Contest>, settled: Option<Time>) -> Phase {
-    let conflict = conflict::sides(view, grant);
+fn phase(view: &View, grant: &Grant, conflict: Option<Sides>, known: Option<&Contest>, settled: Option<Time>) -> Phase {
     let was_conflict = known.filter(|known| known.sides.cause.is_between_resources());
     let cycles = oscillation::sides(view, grant, settled, conflict.is_some() || was_conflict.is_some());
     let unless_cycling = |kind| if cycles.is_some() { Kind::Oscillation } else { kind };

@@ -15,6 +15,9 @@ pub fn convert(value: &Value, to: &Type) -> Outcome {
 }
 
 pub fn convert_with(value: &Value, to: &Type, attributes: Attributes) -> Outcome {
+    if (value.is_null() || value.depth() > 0) && value.width() == 0 && !Type::of(value).can_become(to) {
+        return refused("a value is of another type than is needed");
+    }
     let converted = match (&value.kind, to) {
         (_, Type::Any) | (Kind::Text(_) | Kind::Pattern(_), Type::Text) => return Ok(value.clone()),
         (Kind::Null(_), _) => Kind::Null(to.clone()).into(),
@@ -80,7 +83,10 @@ fn all_to<'a>(
     if !to.has_any() || items.is_empty() {
         return Ok((to.clone(), items));
     }
-    let Some(common) = Type::common_to(&items) else { return beyond("the items of a collection have no common type") };
+    // Terraform finds no type for a bare null among collections.
+    let has_bare_null = items.iter().any(|item| matches!(item.kind, Kind::Null(Type::Any)));
+    let common = Type::common_to(&items).filter(|_| !has_bare_null || items.iter().all(|item| item.depth() == 0));
+    let Some(common) = common else { return beyond("the items of a collection have no common type") };
     Ok((common.clone(), items.iter().map(|item| convert(item, &common)).collect::<Outcome<_>>()?))
 }
 

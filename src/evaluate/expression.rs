@@ -166,12 +166,17 @@ impl Evaluator<'_> {
 
     fn operation(&mut self, operator: Operator, [left, right]: &[Expression; 2], env: &Env) -> Outcome {
         let operands = [self.evaluate(left, env), self.evaluate(right, env)];
-        // One side decides these, even if the other is unknown or has a fault.
-        if let Operator::Or | Operator::And = operator
-            && let Some(deciding) =
-                operands.iter().flatten().find(|own| own.flag().ok() == Some(operator == Operator::Or))
-        {
-            return Ok(Value::from(operator == Operator::Or).marked(&deciding.marks));
+        if let Operator::Or | Operator::And = operator {
+            let decisive = operator == Operator::Or;
+            if operands.iter().flatten().any(Value::is_null) {
+                return beyond("a null stands beside `&&` or `||`");
+            }
+            // One side decides these, even if the other is unknown or has a fault. It must not be of another type.
+            let are_flags = operands.iter().flatten().all(|own| !matches!(own.flag(), Err(Stop::Refused(_))));
+            let deciding = operands.iter().flatten().find(|own| own.flag().ok() == Some(decisive));
+            if let Some(deciding) = deciding.filter(|_| are_flags) {
+                return Ok(Value::from(decisive).marked(&deciding.marks));
+            }
         }
         let [left, right] = operands;
         let operands = [left?, right?];
@@ -186,8 +191,8 @@ impl Evaluator<'_> {
     fn conditional(&mut self, [condition, then, otherwise]: &[Expression; 3], env: &Env) -> Outcome {
         let condition = self.evaluate(condition, env)?;
         let (chosen, other) = match condition.flag() {
-            Ok(true) => (self.evaluate(then, env)?, self.value(otherwise, env)),
-            Ok(false) => (self.evaluate(otherwise, env)?, self.value(then, env)),
+            Ok(true) => (self.evaluate(then, env)?, self.not_chosen(otherwise, env)),
+            Ok(false) => (self.evaluate(otherwise, env)?, self.not_chosen(then, env)),
             Err(Stop::Open) => {
                 let operands = [condition, self.value(then, env), self.value(otherwise, env)];
                 return self.either(&operands);
@@ -196,15 +201,33 @@ impl Evaluator<'_> {
         };
         let mut marks = condition.marks;
         marks.is_switched |= marks.is_assumed;
+        let Some(other) = other else {
+            marks.is_loose |= chosen.depth() > 0;
+            return Ok(chosen.marked(&marks));
+        };
+        self.may_have_failed |= open::first_unknown(&other).is_some();
+        marks.is_loose |= other.as_open().is_some() && !matches!(Type::of(&chosen), Type::Text | Type::Any);
         if chosen.depth() + other.depth() > 0 {
             self.budget.spend((chosen.size() + other.size()) / SIZE_OF_ONE / 4)?;
             marks.is_loose |= !other.is_known() || other.all_marks().is_loose;
         }
-        // Both sides get one type. Where Terraform's rules find one that these do not, the value is still the chosen one.
-        let converted = Type::common_to([&chosen, &other]).and_then(|common| convert(&chosen, &common).ok());
-        marks.is_loose |= converted.is_none();
-        self.may_have_failed |= converted.is_none();
-        Ok(converted.unwrap_or(chosen).marked(&marks))
+        // Both sides get one type. Terraform has rules of its own for finding that where a part has none.
+        let is_vague = |side: &Value| side.depth() > 0 && Type::of(side).has_any();
+        self.may_have_failed |= self.is_trying && (is_vague(&chosen) || is_vague(&other));
+        match Type::common_to([&chosen, &other]) {
+            Some(common) => Ok(convert(&chosen, &common)?.marked(&marks)),
+            None => beyond("the two sides of a conditional have no common type"),
+        }
+    }
+
+    /// Only its type matters, and Terraform passes over a fault in it.
+    fn not_chosen(&mut self, expression: &Expression, env: &Env) -> Option<Value> {
+        let refusal_marks = self.refusal_marks.clone();
+        let (value, _) = self.attempt(expression, env);
+        self.refusal_marks = refusal_marks;
+        // What has a fault can still have a type, and that may not fit the other side.
+        self.may_have_failed |= value.is_none() && !matches!(expression.form, Form::Traversal(..));
+        value
     }
 
     /// A conditional whose condition is not known.
@@ -239,6 +262,13 @@ impl Evaluator<'_> {
             pairs => pairs?,
         };
         let (mut rows, mut marks, mut undecided) = (Vec::new(), collection.marks.clone(), Vec::new());
+        // Terraform tries the condition even where there is nothing to try it on.
+        if let Some(condition) = repetition.condition.as_ref().filter(|_| pairs.is_empty() && self.is_trying) {
+            let any = Value::symbol(String::new(), false);
+            let (flag, _) = self.attempt(condition, &bind(any.clone(), any));
+            self.may_have_failed |=
+                flag.is_none_or(|flag| flag.as_open().map_or(flag.flag().is_err(), |open| open.what.is_err()));
+        }
         for (key, value) in pairs {
             self.budget.spend(1)?;
             let env = bind(key, value);

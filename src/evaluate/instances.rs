@@ -2,13 +2,16 @@
 
 use std::rc::Rc;
 
+use super::convert::convert;
 use super::expression::Env;
 use super::marks::Marks;
 use super::module::Declared;
 use super::references::Named;
 use super::resource::Resource;
+use super::types::Type;
 use super::value::{Kind, Outcome, Reason, Stop, Target, Value, beyond, refused};
 use super::{Evaluator, Frame, FrameId, limits, open};
+use crate::model::symbol;
 use crate::terraform::quoted;
 
 pub struct Instances {
@@ -120,7 +123,11 @@ impl Evaluator<'_> {
                 let count = usize::try_from(value.integer()?).or_else(|_| refused("`count` is negative"))?;
                 Ok((0..allow(count)?).map(|index| Some((index.into(), Value::NULL))).collect())
             }
-            _ if matches!(value.kind, Kind::Items(..)) && !value.is_set() => refused("`for_each` needs a map or a set"),
+            // The other side of a conditional may make a set of it.
+            _ if matches!(value.kind, Kind::Items(..)) && !value.is_set() => match value.marks.is_loose {
+                true => self.rows(keyword, &convert(value, &Type::Set(Type::Text.into()))?),
+                false => refused("`for_each` needs a map or a set"),
+            },
             _ => {
                 allow(value.width())?;
                 let pairs = value.pairs()?;
@@ -174,7 +181,7 @@ impl Evaluator<'_> {
 /// For a value that an argument needs, and that is not known or not fit for it.
 pub fn why_unknown(value: &Value, stop: Stop, argument: &str, env: &Env, line: usize) -> Reason {
     let needs = |name: String| {
-        let name = open::underlying(&name).split(" in ").next().unwrap_or_default().to_owned();
+        let name = symbol::underlying(&name).split(" in ").next().unwrap_or_default().to_owned();
         let why = if name.starts_with("var.") { "has no value" } else { "is not known from the code" };
         env.reason(line, &format!("`{argument}` depends on {name}, which {why}"))
     };

@@ -19,7 +19,7 @@ pub fn derived(operation: &str, operands: &[Value], may_be_null: bool) -> Value 
             let mut hasher = DefaultHasher::new();
             operands.iter().for_each(|operand| hash(operand, &mut hasher));
             let first = operands.iter().find_map(first_symbol).unwrap_or_default();
-            Ok(format!("{operation}({})#{:08x}", underlying(&first), hasher.finish() as u32))
+            Ok(format!("{operation}({})#{:08x}", symbol::underlying(&first), hasher.finish() as u32))
         }
     };
     let open = Open { what, may_be_null, items: Vec::new() };
@@ -40,12 +40,6 @@ pub fn with_items(value: Value, items: Vec<Value>) -> Value {
         Some(open) => Value { kind: Kind::Open(Rc::new(Open { items, ..open.clone() })), marks: value.marks },
         None => value,
     }
-}
-
-/// `var.a` for `lower(var.a)#1234`.
-pub fn underlying(name: &str) -> &str {
-    let inner = name.rsplit('(').next().unwrap_or(name);
-    inner.split([')', '#']).next().unwrap_or(inner)
 }
 
 pub fn first_unknown(value: &Value) -> Option<&Reason> {

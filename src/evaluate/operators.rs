@@ -20,12 +20,21 @@ pub fn apply(operator: Operator, left: &Value, right: &Value) -> Outcome {
         Operator::Multiply => Value::number(left.whole()? * right.whole()?)?,
         Operator::Divide | Operator::Remainder if right.whole()? == 0.0 => beyond("a number is divided by zero")?,
         Operator::Divide => Value::number(left.whole()? / right.whole()?)?,
+        Operator::Remainder if left.whole()? == 0.0 => Value::number(left.whole()?)?,
         Operator::Remainder => Value::number(left.whole()? % right.whole()? + 0.0)?,
     })
 }
 
 /// Nothing is converted: `1` is not `"1"`, and an empty list is not `[]`.
 pub fn equals(left: &Value, right: &Value) -> Outcome<bool> {
+    let is_plain = |value: &Value| matches!(value.kind, Kind::Bool(_) | Kind::Number(_) | Kind::Text(_));
+    if (left.marks.is_loose || right.marks.is_loose)
+        && is_plain(left)
+        && is_plain(right)
+        && Type::of(left) != Type::of(right)
+    {
+        return beyond("two values are compared, and their exact types are not known");
+    }
     let is_alike = has_same_content(left, right)?;
     if !is_alike || left.is_null() || !left.is_known() || left.depth() == 0 {
         return Ok(is_alike);

@@ -100,7 +100,7 @@ impl Value {
     /// None if a map surely lacks the key.
     pub fn entry(&self, key: &Self) -> Outcome<Option<Self>> {
         let entries = self.entries()?;
-        if entries.all.is_empty() && !key.is_null() {
+        if entries.all.is_empty() && key.as_open().is_some() {
             return Ok(None);
         }
         let text = key.text_with_symbols()?;

@@ -167,6 +167,14 @@ impl Evaluator<'_> {
         let items = items.into_iter().map(|item| self.traverse(item, steps, env)).collect::<Outcome<Vec<_>>>()?;
         let item = match &value.kind {
             Kind::Items(Sequence::List(item) | Sequence::Set(item), _) if steps.is_empty() => Some(item.clone()),
+            Kind::Items(Sequence::List(item) | Sequence::Set(item), _) if items.is_empty() => {
+                let of_step = |r#type: Type, step: &Step| match step {
+                    Step::Attribute(name) => r#type.attribute(name),
+                    Step::Index(_) | Step::Splat(_) => Some(Type::Any),
+                };
+                let item = steps.iter().try_fold(item.clone(), of_step);
+                Some(item.ok_or(Stop::Refused("the items of a list have no such attribute".into()))?)
+            }
             _ => Type::common_to(&items).filter(|_| is_list),
         };
         Ok(Value::sequence(item.map_or(Sequence::Tuple, Sequence::List), items).marked(&value.marks))

@@ -69,6 +69,30 @@ impl Type {
         *self == Self::Any || self.inner().into_iter().any(Self::has_any)
     }
 
+    /// Whether a value of this type can convert to the other. That matters even for a null, and for an empty collection.
+    pub fn can_become(&self, other: &Self) -> bool {
+        let all_can = |to: &Self| self.inner().iter().all(|own| own.can_become(to));
+        match (self, other) {
+            (Self::Any, _) | (_, Self::Any) => true,
+            (Self::Number, Self::Bool) | (Self::Bool, Self::Number) => false,
+            (Self::Text | Self::Number | Self::Bool, _) => matches!(other, Self::Text | Self::Number | Self::Bool),
+            (Self::List(_) | Self::Set(_) | Self::Tuple(_), Self::List(item) | Self::Set(item)) => all_can(item),
+            (Self::Map(_) | Self::Object(_), Self::Map(item)) => all_can(item),
+            (Self::Tuple(_), Self::Tuple(_)) | (Self::Map(_) | Self::Object(_), Self::Object(_)) => true,
+            _ => false,
+        }
+    }
+
+    /// That of an attribute. None if a value of this type has none such.
+    pub fn attribute(&self, name: &str) -> Option<Self> {
+        match self {
+            Self::Any => Some(Self::Any),
+            Self::Map(item) => Some(Self::clone(item)),
+            Self::Object(fields) => fields.get(name).map(|field| field.r#type.clone()),
+            _ => None,
+        }
+    }
+
     pub fn common_to<'a>(values: impl IntoIterator<Item = &'a Value>) -> Option<Self> {
         let mut types: Vec<_> = values.into_iter().map(Self::of).collect();
         types.dedup();
@@ -103,6 +127,18 @@ impl Type {
             }
             _ if all(|own| matches!(own, Self::Map(_) | Self::Object(_))) => Self::Map(of_all_inner()?),
             _ if !all(|own| matches!(own, Self::List(_) | Self::Set(_) | Self::Tuple(_))) => return None,
+            // Beside a set, Terraform only ever picks one of the types that it is given.
+            _ if types.iter().any(|own| matches!(own, Self::Set(_)))
+                && !all(|own| matches!(own, Self::Set(_)))
+                && {
+                    let item = of_all_inner()?;
+                    types.iter().any(
+                        |own| matches!(own, Self::List(own) | Self::Set(own) if *own != item && **own != Self::Any),
+                    )
+                } =>
+            {
+                return None;
+            }
             _ if all(|own| !matches!(own, Self::List(_))) && !all(|own| matches!(own, Self::Tuple(_))) => {
                 Self::Set(of_all_inner()?)
             }

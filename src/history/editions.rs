@@ -9,13 +9,22 @@ use crate::model::{Address, Apply, Change, Claim, Code, FlawedBlock, Grant, InFo
 #[derive(Clone, Debug)]
 pub struct Edition {
     pub apply: Apply,
-    /// Editions share the claims that did not change between them.
+    /// In the order of their addresses. Editions share the claims that did not change between them.
     pub claims: Vec<Arc<Claim>>,
 }
 
 impl Edition {
-    pub fn new(apply: Apply, claims: Vec<Claim>) -> Self {
-        Self { apply, claims: claims.into_iter().map(Arc::new).collect() }
+    pub fn new(apply: Apply, claims: Vec<impl Into<Arc<Claim>>>) -> Self {
+        let mut claims: Vec<Arc<Claim>> = claims.into_iter().map(Into::into).collect();
+        claims.sort_by(|one, other| one.address.cmp(&other.address));
+        Self { apply, claims }
+    }
+
+    /// Some resources have several.
+    pub fn claims_of(&self, address: &Address) -> impl Iterator<Item = &Claim> + use<'_> {
+        let start = self.claims.partition_point(|claim| claim.address < *address);
+        let count = self.claims[start..].partition_point(|claim| claim.address == *address);
+        self.claims[start..start + count].iter().map(AsRef::as_ref)
     }
 }
 
@@ -119,7 +128,7 @@ impl StateHistory {
 
     /// Whether the code is known to want the grant of this resource exactly if its claim here does.
     pub fn is_told(&self, address: &Address, grant: &Grant) -> bool {
-        let is_in_state = || self.claims().iter().any(|claim| claim.address == *address);
+        let is_in_state = || self.claims_of(address).next().is_some();
         self.code.as_ref().is_some_and(|code| match is_in_state() {
             true => code.tells_listing(address, grant),
             false => code.tells_existence(address),
@@ -129,13 +138,17 @@ impl StateHistory {
     /// Whether the source shows that a resource's block is gone.
     pub fn has_deleted(&self, address: &Address) -> bool {
         if self.is_planned && !self.is_partly_planned {
-            return self.claims().iter().all(|claim| claim.address != *address);
+            return self.claims_of(address).next().is_none();
         }
         self.code.as_ref().is_some_and(|code| code.lacks(address))
     }
 
     pub fn claims(&self) -> &[Arc<Claim>] {
         self.editions.last().map_or(&[], |edition| &edition.claims)
+    }
+
+    pub fn claims_of(&self, address: &Address) -> impl Iterator<Item = &Claim> + use<'_> {
+        self.editions.last().map(|edition| edition.claims_of(address)).into_iter().flatten()
     }
 
     pub fn claims_at(&self, time: Time) -> &[Arc<Claim>] {

@@ -110,7 +110,7 @@ fn may_meet(lint: &Lint, owner: &Placed, other: &Placed) -> bool {
         |placed: &Placed| symbol::names_in(placed.scope.as_str()).any(|name| name.starts_with("provider.account"));
     owner.scope != other.scope
         && other.claim.declares.iter().any(|grant| owner.claim.removes(grant))
-        && symbol::may_be_same(owner.scope.as_str(), other.scope.as_str())
+        && owner.scope.may_be(other.scope)
         // The second could not be created.
         && !(makes_its_object(owner) && makes_its_object(other))
         // One root module has two logins in order to work in two accounts.

@@ -1,6 +1,6 @@
 //! Scopes. Each cloud has its own form of name, which only its dialect takes apart.
 
-use super::StateName;
+use super::{StateName, symbol};
 
 text_type! {
     /// What a policy is attached to, such as `//SERVICE/PATH` or a resource id in lower case. Each has one spelling.
@@ -37,6 +37,21 @@ impl Scope {
     /// For a name of the form `//HOST/PATH`.
     pub fn host_and_path(&self) -> Option<(&str, &str)> {
         self.0.strip_prefix("//")?.split_once('/')
+    }
+
+    /// False only if the two differ whatever their symbols stand for. A symbol is one part of a name, or all of it.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let [one, two] = [self, other].map(|scope| scope.0.to_lowercase());
+        let [parts, others] = [&one, &two].map(|name| Vec::from_iter(name.split('/').filter(|part| !part.is_empty())));
+        let may_be =
+            |(one, other): (&&str, &&str)| symbol::may_be_same(one, other) && !symbol::are_of_two_objects(one, other);
+        match parts.len() == others.len() {
+            true => parts.iter().zip(&others).all(may_be),
+            false => {
+                [parts, others].iter().any(|own| own.first().is_some_and(|first| symbol::is_in(first)))
+                    && symbol::may_be_same(&one, &two)
+            }
+        }
     }
 
     pub fn is_at_or_below(&self, other: &Self) -> bool {

@@ -45,6 +45,12 @@ pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(OPEN).skip(1).filter_map(|rest| Some(rest.split_once(CLOSE)?.0))
 }
 
+/// `var.a` for `lower(var.a)#1234`.
+pub fn underlying(name: &str) -> &str {
+    let inner = name.rsplit('(').next().unwrap_or(name);
+    inner.split(')').next().unwrap_or(inner)
+}
+
 /// Whether it names a managed resource's object, as `module.a.google_project.b.number` does.
 pub fn is_of_a_resource(name: &str) -> bool {
     type_and_attribute(name).is_some()
@@ -77,11 +83,19 @@ pub fn may_be_same(one: &str, other: &str) -> bool {
     }
     let is_symbol = |piece: Option<&&str>| piece.is_some_and(|piece| is_in(piece));
     match (one, other) {
-        ([a], [b]) if are_two_objects(a, b) => false,
+        ([a], [b]) if !a.contains('(') && !b.contains('(') && are_of_two_objects(a, b) => false,
         // A resource's name is never empty.
         ([], rest) | (rest, []) => rest.iter().all(|piece| names_in(piece).any(|name| !is_of_a_resource(name))),
         _ => (is_symbol(one.first()) || is_symbol(other.first())) && (is_symbol(one.last()) || is_symbol(other.last())),
     }
+}
+
+/// Whether the two are made from the names of two resources of one type.
+pub fn are_of_two_objects(one: &str, other: &str) -> bool {
+    let mut pairs = names_in(one).map(underlying).zip(names_in(other).map(underlying));
+    pairs.any(|(one, other)| {
+        one != other && type_and_attribute(one).is_some_and(|own| Some(own) == type_and_attribute(other))
+    })
 }
 
 /// Each symbol whole, and each other character by itself.
@@ -93,12 +107,6 @@ fn pieces(mut text: &str) -> Vec<&str> {
         text = &text[end..];
     }
     pieces
-}
-
-/// Whether these are the same attribute of two resources of one type.
-fn are_two_objects(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|piece| names_in(piece).next().and_then(type_and_attribute));
-    one.is_some() && one == other
 }
 
 #[cfg(test)]

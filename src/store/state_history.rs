@@ -128,7 +128,7 @@ fn editions(mut spans: Vec<(Row, Claims)>) -> Vec<Edition> {
             editions.pop_if(|edition| edition.apply.at == row.since);
         }
         let apply = Apply { serial: row.serial.cast_unsigned(), after: row.after_at, at: row.since };
-        editions.push(Edition { apply, claims });
+        editions.push(Edition::new(apply, claims));
     }
     editions
 }

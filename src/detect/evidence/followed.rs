@@ -37,19 +37,17 @@ pub fn followed<'a>(view: &View<'a>, action: Action) -> Followed<'a> {
 
 /// The grants that claims of one edition declare, and their namesakes in the other do not.
 fn differences<'a>(with: &'a Edition, without: &'a Edition) -> impl Iterator<Item = (&'a Claim, &'a Grant)> {
-    let changed =
-        with.claims.iter().filter(|claim| !claim.deposed && !namesakes(without, claim).any(|other| other == &***claim));
+    let changed = with
+        .claims
+        .iter()
+        .filter(|claim| !claim.deposed && !without.claims_of(&claim.address).any(|other| other == &***claim));
     changed.flat_map(move |claim| {
-        let own =
-            claim.declares.iter().filter(move |grant| !namesakes(without, claim).any(|other| other.declares(grant)));
+        let own = claim
+            .declares
+            .iter()
+            .filter(move |grant| !without.claims_of(&claim.address).any(|other| other.declares(grant)));
         own.map(move |grant| (&**claim, grant))
     })
-}
-
-/// An edition's claims are in the order of their addresses.
-fn namesakes<'a>(edition: &'a Edition, claim: &'a Claim) -> impl Iterator<Item = &'a Claim> {
-    let rest = &edition.claims[edition.claims.partition_point(|other| other.address < claim.address)..];
-    rest.iter().map(AsRef::as_ref).take_while(|other: &&Claim| other.address == claim.address)
 }
 
 fn is_taken_in(view: &View, state: &StateHistory, claim: &Claim, grant: &Grant, before: &Edition) -> bool {
@@ -63,7 +61,7 @@ fn is_taken_in(view: &View, state: &StateHistory, claim: &Claim, grant: &Grant, 
     claim.behaviour().on_refresh == OnRefresh::CopiesLive
         && view.present(grant) == Some(true)
         && view.traits(grant).deleted.is_none()
-        && namesakes(before, claim).any(|earlier| earlier.removes(grant))
+        && before.claims_of(&claim.address).any(|earlier| earlier.removes(grant))
         && matches!(view.declarers(grant), [only] if only.claim.address == claim.address && only.claim.covers(grant))
         && !view.facts.states.iter().any(was_declared)
         && !state.code.as_ref().is_some_and(|code| code.tells_listing(&claim.address, grant))

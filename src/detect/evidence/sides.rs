@@ -1,14 +1,10 @@
 //! Who fights over a grant.
 
-use std::collections::HashSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::view::{Claimant, View};
 use crate::history::StateHistory;
 use crate::model::{Cause, ClaimKind, Grant, Resource, Side, Territory};
-
-const REMOVERS_KEPT: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sides {
@@ -25,19 +21,6 @@ impl Sides {
         let leading = territories.min_by_key(|territory| territory.precedence());
         resources.sort();
         Self { cause, territory: leading.cloned().unwrap_or_else(|| Territory::role_of(grant)), resources }
-    }
-
-    /// With hundreds of rival owners, each grant has nearly all of them against it. So a grant keeps its first few, and
-    /// those that no other grant has `listed` yet: its finding still names them all.
-    pub fn thin_out(&mut self, listed: &mut HashSet<(Territory, Resource)>) {
-        let mut removers = 0;
-        self.resources.retain(|(resource, side)| {
-            removers += usize::from(*side == Side::Removes);
-            *side != Side::Removes
-                || listed.insert((self.territory.clone(), resource.clone()))
-                || removers <= REMOVERS_KEPT
-        });
-        self.resources.shrink_to_fit();
     }
 
     pub fn states<'a>(&self, view: &View<'a>) -> impl Iterator<Item = &'a StateHistory> {

@@ -160,9 +160,8 @@ impl<'a> View<'a> {
     }
 
     /// The claims of one of a finding's resources. Some resources have several.
-    pub fn claims_of(&self, resource: &Resource) -> impl Iterator<Item = &'a Claim> {
-        let claims = self.state(&resource.state).map_or(&[][..], StateHistory::claims);
-        claims.iter().map(AsRef::as_ref).filter(|claim: &&Claim| claim.address == resource.address)
+    pub fn claims_of(&self, resource: &Resource) -> impl Iterator<Item = &'a Claim> + use<'a> {
+        self.state(&resource.state).map(|state| state.claims_of(&resource.address)).into_iter().flatten()
     }
 
     /// The way from a resource in a module back to the user's own call.

@@ -1,6 +1,6 @@
 //! The `conflict` rule.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::Explanation;
 use crate::detect::Claimant;
@@ -8,6 +8,8 @@ use crate::detect::draft::{Words, side};
 use crate::detect::evidence::sides::{Sides, leading_pair};
 use crate::detect::{Draft, View, advice, phrase};
 use crate::model::{Action, Cause, ClaimKind, Grant, Presence, Resource, Side, Territory, symbol};
+
+const REMOVERS_KEPT: usize = 8;
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "One resource declares a grant that another removes.",
@@ -52,16 +54,42 @@ resource "google_project_iam_member" "kim" {
 "#,
 };
 
-/// Those that want the grant and those that remove it, now or once their code is applied.
-fn opponents<'a>(view: &View<'a>, grant: &Grant) -> (Vec<Claimant<'a>>, Vec<Claimant<'a>>) {
+/// For each territory, the owners that no grant has been found against yet.
+///
+/// With hundreds of rival owners, each grant has nearly all of them against it. So a grant takes its first few, and
+/// those that no other grant has taken: its finding still names them all.
+#[derive(Default)]
+pub struct Unnamed<'a>(HashMap<Territory, Vec<Claimant<'a>>>);
+
+impl<'a> Unnamed<'a> {
+    /// Now, or once their code is applied.
+    fn removers(&mut self, view: &View<'a>, grant: &Grant) -> Vec<Claimant<'a>> {
+        let removes = |owner: &Claimant| {
+            owner.claim.would_cover(grant) && !owner.claim.declares(grant) && !owner.claim.awaits(grant)
+        };
+        let mut removers = Vec::new();
+        for territory in Territory::over(grant) {
+            let lists = [view.owners.get(&territory), view.awaited_owners.get(&territory)];
+            let owners = lists.into_iter().flatten().flatten().copied();
+            removers.extend(owners.clone().filter(removes).take(REMOVERS_KEPT));
+            if lists.into_iter().flatten().map(Vec::len).sum::<usize>() > REMOVERS_KEPT {
+                let unnamed = self.0.entry(territory).or_insert_with(|| owners.collect());
+                let first = removers.clone();
+                let is_new = |owner: &Claimant| first.iter().all(|own| !std::ptr::eq(own.claim, owner.claim));
+                removers.extend(unnamed.extract_if(.., |owner| removes(owner)).filter(is_new));
+            }
+        }
+        removers
+    }
+}
+
+/// Those that want the grant and those that remove it.
+fn opponents<'a>(view: &View<'a>, grant: &Grant, unnamed: &mut Unnamed<'a>) -> (Vec<Claimant<'a>>, Vec<Claimant<'a>>) {
     let mut declarers = [view.declarers(grant), view.awaiting.get(grant).map_or(&[], Vec::as_slice)].concat();
     if declarers.is_empty() {
         return Default::default();
     }
-    let awaited =
-        Territory::over(grant).into_iter().filter_map(|territory| view.awaited_owners.get(&territory)).flatten();
-    let awaited = awaited.filter(|owner| owner.claim.would_cover(grant) && !owner.claim.awaits(grant));
-    let mut removers: Vec<_> = view.removers(grant).into_iter().chain(awaited.copied()).collect();
+    let mut removers = unnamed.removers(view, grant);
     // A resource that is gone from the code does not meet what is only in the code. The two are often one edit.
     let is_leaving = |own: &Claimant| own.claim.presence() == Presence::Leaving;
     if declarers.iter().all(|own| own.claim.awaits(grant)) {
@@ -73,8 +101,8 @@ fn opponents<'a>(view: &View<'a>, grant: &Grant) -> (Vec<Claimant<'a>>, Vec<Clai
     (declarers, removers)
 }
 
-pub fn sides(view: &View, grant: &Grant) -> Option<Sides> {
-    let (declarers, removers) = opponents(view, grant);
+pub fn sides<'a>(view: &View<'a>, grant: &Grant, unnamed: &mut Unnamed<'a>) -> Option<Sides> {
+    let (declarers, removers) = opponents(view, grant, unnamed);
     if declarers.is_empty() || removers.is_empty() {
         return None;
     }

@@ -6,7 +6,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::Work::{Arranges, Computes, Gathers, Picks};
 use super::{Row, exactly, wrong_count};
-use crate::evaluate::convert::{convert, to_list};
+use crate::evaluate::convert::convert;
 use crate::evaluate::operators::equals;
 use crate::evaluate::types::Type;
 use crate::evaluate::value::{Entries, Kind, Outcome, Sequence, Stop, Value, beyond, refused};
@@ -102,6 +102,10 @@ fn values(arguments: &[Value]) -> Outcome {
 }
 
 fn merge(arguments: &[Value]) -> Outcome {
+    let is_no_map = |own: &Value| !Type::of(own).can_become(&Type::Map(Type::Any.into()));
+    if arguments.iter().any(Value::is_null) && arguments.iter().any(is_no_map) {
+        return beyond("`merge` is given a null, and what is no map");
+    }
     let mut merged = Entries::new();
     for map in arguments.iter().filter(|map| !map.is_null()) {
         merged.extend(map.entries()?.all.iter().map(|(key, value)| (key.clone(), value.clone())));
@@ -135,8 +139,10 @@ fn zipmap(arguments: &[Value]) -> Outcome {
 
 fn transpose(arguments: &[Value]) -> Outcome {
     let mut turned = BTreeMap::<_, Vec<_>>::new();
-    for (key, list) in &exactly::<1>(arguments)?[0].entries()?.all {
-        for item in to_list(list)?.items()? {
+    let map = convert(&exactly::<1>(arguments)?[0], &Type::Map(Type::List(Type::Text.into()).into()));
+    let map = map.or_else(|_| beyond("`transpose` is given no map of lists"))?;
+    for (key, list) in &map.entries()?.all {
+        for item in list.items()? {
             turned.entry(item.text_with_symbols()?).or_default().push(key.clone());
         }
     }

@@ -6,6 +6,7 @@ use md5::Md5;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
+use uuid::Uuid;
 
 use super::Work::{Computes, Writes};
 use super::text::of_one;
@@ -28,6 +29,7 @@ pub const FUNCTIONS: &[Row] = &[
     }),
     ("md5", Writes, |all| of_one(all, |text| hex::encode(Md5::digest(text)))),
     ("sha1", Writes, |all| of_one(all, |text| hex::encode(Sha1::digest(text)))),
+    ("uuidv5", Writes, uuidv5),
     ("sha256", Writes, |all| of_one(all, |text| hex::encode(Sha256::digest(text)))),
     ("sha512", Writes, |all| of_one(all, |text| hex::encode(Sha512::digest(text)))),
     ("base64sha256", Writes, |all| of_one(all, |text| STANDARD.encode(Sha256::digest(text)))),
@@ -38,6 +40,20 @@ fn base64decode(arguments: &[Value]) -> Outcome {
     let text = exactly::<1>(arguments)?[0].text()?.replace(['\r', '\n'], "");
     let decoded = STANDARD.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     decoded.map_or(beyond("a text is not the base64 of another"), |text| Ok(text.into()))
+}
+
+fn uuidv5(arguments: &[Value]) -> Outcome {
+    let [namespace, name] = exactly(arguments)?;
+    let namespace = match &*namespace.text()? {
+        "dns" => Uuid::NAMESPACE_DNS,
+        "url" => Uuid::NAMESPACE_URL,
+        "oid" => Uuid::NAMESPACE_OID,
+        "x500" => Uuid::NAMESPACE_X500,
+        other => other.parse().or_else(|_| beyond("a namespace is no UUID"))?,
+    };
+    let digest = Sha1::new().chain_update(namespace).chain_update(&*name.text()?).finalize();
+    let start = digest.first_chunk().copied().unwrap_or_default();
+    Ok(uuid::Builder::from_sha1_bytes(start).into_uuid().to_string().into())
 }
 
 fn jsondecode(arguments: &[Value]) -> Outcome {

@@ -62,7 +62,12 @@ fn chunklist(arguments: &[Value]) -> Outcome {
 }
 
 fn coalescelist(arguments: &[Value]) -> Outcome {
-    for list in arguments.iter().filter(|list| !list.is_null()) {
+    if arguments.iter().any(Value::is_null) {
+        return beyond("`coalescelist` is given a null");
+    } else if arguments.iter().any(|list| matches!(list.list_items(), Err(Stop::Refused(_)))) {
+        return refused("`coalescelist` is given what is no list");
+    }
+    for list in arguments {
         if !list.list_items()?.is_empty() {
             return Ok(list.clone());
         }
@@ -125,9 +130,8 @@ fn flatten(arguments: &[Value]) -> Outcome {
         marks.add(&list.marks);
         for item in list.items()? {
             match &item.kind {
-                Kind::Items(..) | Kind::Open(_) | Kind::Null(Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
-                    add(item, items, marks)?;
-                }
+                Kind::Items(..) | Kind::Open(_) => add(item, items, marks)?,
+                Kind::Null(Type::List(_) | Type::Set(_) | Type::Tuple(_)) => beyond("`flatten` is given a null list")?,
                 _ => items.push(item.clone()),
             }
         }
@@ -145,10 +149,10 @@ fn matchkeys(arguments: &[Value]) -> Outcome {
     let [keys, wanted] = exactly(pair.items()?)?;
     if !pair.is_known() {
         return Err(Stop::Open);
-    } else if keys.width() != values.items()?.len() {
+    } else if keys.items()?.len() != values.items()?.len() {
         return refused("`matchkeys` is given lists of two lengths");
     }
-    let wanted: HashSet<_> = wanted.children().map(identity).collect();
+    let wanted: HashSet<_> = wanted.items()?.iter().map(identity).collect();
     let kept = values.children().zip(keys.children()).filter(|(_, key)| wanted.contains(&identity(key)));
     Ok(like(&values, kept.map(|(value, _)| value.clone()).collect()))
 }

@@ -125,7 +125,7 @@ impl Evaluator<'_> {
     }
 
     /// The value or the refusal, and whether a part that is not known could turn the value into a refusal.
-    fn attempt(&mut self, expression: &Expression, env: &Env) -> (Option<Value>, bool) {
+    pub(super) fn attempt(&mut self, expression: &Expression, env: &Env) -> (Option<Value>, bool) {
         let outer = (std::mem::replace(&mut self.is_trying, true), std::mem::take(&mut self.may_have_failed));
         let attempt = (self.evaluate(expression, env).ok(), self.may_have_failed);
         (self.is_trying, self.may_have_failed) = outer;
@@ -134,9 +134,10 @@ impl Evaluator<'_> {
 
     fn first_that_works(&mut self, written: &[Expression], env: &Env) -> Outcome {
         let (mut candidates, outer_refusals) = (Vec::new(), std::mem::take(&mut self.refusal_marks));
+        let mut is_sure = false;
         for expression in written {
             let (value, may_have_failed) = self.attempt(expression, env);
-            let is_sure = value.is_some() && !may_have_failed;
+            is_sure = value.is_some() && !may_have_failed;
             candidates.extend(value);
             if is_sure {
                 break;
@@ -144,17 +145,15 @@ impl Evaluator<'_> {
         }
         let marks = std::mem::replace(&mut self.refusal_marks, outer_refusals);
         self.refusal_marks.add(&marks);
-        match candidates.len() {
+        let may_have_failed = self.may_have_failed || !is_sure;
+        let value = match candidates.len() {
             0 => refused("every argument of `try` has a fault"),
             // If the only one that may work does not, there is no plan at all.
             1 => Ok(candidates.remove(0).marked(&marks)),
-            _ => {
-                let may_have_failed = self.may_have_failed;
-                let value = self.settle(Err(Stop::Open), "try", &candidates, &marks);
-                self.may_have_failed = may_have_failed;
-                value
-            }
-        }
+            _ => self.settle(Err(Stop::Open), "try", &candidates, &marks),
+        };
+        self.may_have_failed = may_have_failed;
+        value
     }
 
     fn can(&mut self, expression: &Expression, env: &Env) -> Outcome {

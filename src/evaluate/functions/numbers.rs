@@ -72,7 +72,8 @@ fn range(arguments: &[Value]) -> Outcome {
     if (start != end && count <= 0.0) || count > LONGEST_RANGE as f64 {
         return refused("a `range` has over 1,024 numbers, or steps away from its end");
     }
-    let numbers = (0..count as usize).map(|index| Value::number(start + step * index as f64));
+    let numbers =
+        (0..count as usize).map(|index| Value::number(if index == 0 { start } else { start + step * index as f64 }));
     Ok(Value::sequence(Sequence::List(Type::Number), numbers.collect::<Outcome<_>>()?))
 }
 

@@ -30,6 +30,7 @@ pub const FUNCTIONS: &[Row] = &[
     ("trimsuffix", Writes, |all| of_two(all, |text, end| text.strip_suffix(end).unwrap_or(text).into())),
     ("trimspace", Writes, |all| of_one(all, |text| text.trim().into())),
     ("basename", Writes, |all| of_one(all, basename)),
+    ("pathexpand", Writes, pathexpand),
     ("dirname", Writes, |all| of_one(all, dirname)),
 ];
 
@@ -113,6 +114,15 @@ fn title(arguments: &[Value]) -> Outcome {
         false => c.to_ascii_uppercase(),
     });
     Ok(letters.collect::<String>().into())
+}
+
+fn pathexpand(arguments: &[Value]) -> Outcome {
+    let path = exactly::<1>(arguments)?[0].text()?;
+    if path.starts_with('~') {
+        beyond("a path is in the home folder of whoever runs Terraform")
+    } else {
+        Ok(path.into())
+    }
 }
 
 fn basename(path: &str) -> String {
