@@ -137,28 +137,21 @@ fn a_known_value_of_a_random_expression_is_terraforms() {
     if !installed("terraform") {
         return;
     }
-    for seed in 0..std::env::var("EVALUATOR_SEEDS").map_or(2, |count| count.parse().unwrap()) {
+    let (mut wrong, mut valid, mut known) = (Vec::new(), 0, 0);
+    for seed in 0..std::env::var("EVALUATOR_SEEDS").map_or(4, |count| count.parse().unwrap()) {
         let mut dice = Dice(seed);
         let expressions: Vec<_> = (0..1500).map(|index| dice.expression('a', 1 + index % 3)).collect();
-        let values = evaluated(&expressions);
-        let wrong = expressions
-            .iter()
-            .zip(&values)
-            .filter(|(_, (ours, theirs))| ours.as_ref().is_some_and(|ours| ours != theirs));
-        let mut wrong: Vec<_> = wrong
-            .map(|(expression, (ours, theirs))| {
-                format!("{expression}   is {}   and not {theirs}", ours.as_ref().unwrap())
-            })
-            .collect();
-        wrong.sort_by_key(String::len);
-        assert!(wrong.is_empty(), "seed {seed}, {} wrong:\n{}", wrong.len(), wrong.join("\n"));
-        // Knowing nothing would pass too.
-        let valid: Vec<_> = values.iter().filter(|(_, theirs)| theirs != REFUSED).collect();
-        let known = valid.iter().filter(|(ours, _)| ours.is_some()).count();
-        assert!(
-            valid.len() > 900 && known * 100 > valid.len() * 93,
-            "seed {seed}: {known} of {} are known",
-            valid.len()
-        );
+        for (expression, (ours, theirs)) in expressions.iter().zip(evaluated(&expressions)) {
+            valid += usize::from(theirs != REFUSED);
+            known += usize::from(theirs != REFUSED && ours.is_some());
+            wrong.extend(
+                ours.filter(|ours| *ours != theirs).map(|ours| format!("{expression}   is {ours}, not {theirs}")),
+            );
+        }
     }
+    wrong.sort_by_key(String::len);
+    assert!(wrong.is_empty(), "{} are wrong:\n{}", wrong.len(), wrong.join("\n"));
+    // Knowing nothing would pass too.
+    println!("{known} of the {valid} that Terraform takes are known");
+    assert!(valid > 900 && known * 100 > valid * 93, "{known} of {valid} are known");
 }

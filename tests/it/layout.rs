@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 const CLOUDS: [&str; 10] =
     ["google", "googleapis", "gcp", "gserviceaccount", "azure", "azurerm", "azapi", "azuread", "aws", "arn"];
 /// The last of the modules that do no I/O.
-const LAST_PURE: &str = "check";
+const LAST_PURE: &str = "lint";
 
 fn source() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
@@ -77,6 +77,8 @@ fn no_cloud_is_named_outside_the_clouds_the_backends_and_the_demo() {
             Some((before, rest)) => format!("{before}{}", rest.split_once("\"#,\n};").unwrap().1),
             None => text,
         };
+        // So may a comment.
+        let code: String = code.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("//")).collect();
         let spaced: String =
             code.chars().flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain([c])).collect();
         let all = format!("{code} {spaced}").to_lowercase();

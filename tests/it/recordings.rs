@@ -109,3 +109,42 @@ fn every_plan() {
     }
     assert!(checked > 20);
 }
+
+/// Each conflict between resources that a step expects, by its cause. None if its code has edits that are not applied.
+fn conflicts_in_code(case: &Case, number: usize) -> Option<BTreeSet<String>> {
+    let (step, folder) =
+        (&case.steps[number - 1], |step: usize| World::recording(&case.name).join(format!("{step:02}")));
+    let workspaces = std::fs::read_dir(folder(number)).unwrap().flatten().filter(|own| own.path().is_dir());
+    let is_applied = workspaces.map(|own| own.file_name().into_string().unwrap()).all(|workspace| {
+        let code = |step| std::fs::read_to_string(folder(step).join(&workspace).join("main.tf")).ok();
+        let is_its_apply = |note: &str| note.starts_with("apply ") && note.ends_with(&format!("in {workspace}"));
+        let last = case.steps[..number].iter().rposition(|step| is_its_apply(step["note"].as_str().unwrap()));
+        last.is_some_and(|index| code(index + 1) == code(number))
+    });
+    let expected = step["expect"].as_array().filter(|_| is_applied && step["plan"].is_null())?;
+    let is_named =
+        |wanted: &&Value| texts(&wanted["kind"]).iter().any(|kind| kind == "conflict" || kind == "oscillation");
+    let causes = expected.iter().filter(is_named).map(|wanted| wanted["cause"].as_str().map(str::to_owned));
+    causes.filter(|cause| cause.as_ref().is_none_or(|cause| cause.contains("_vs_"))).collect()
+}
+
+#[test]
+fn code_shows_each_conflict_to_lint_and_to_a_first_scan() {
+    let mut checked = 0;
+    for case in cases("lint") {
+        for number in 1..=case.steps.len() {
+            let Some(expected) = conflicts_in_code(&case, number) else { continue };
+            let world = World::new().on_aws();
+            world.show(&case.name, number);
+            for command in ["lint", "scan"] {
+                let report = world.run(&[command, "--format", "json"]).json();
+                let sure = report["findings"].as_array().unwrap().iter().filter(|own| own["severity"] != "low");
+                let causes = sure.filter_map(|own| own["cause"].as_str()).filter(|cause| cause.contains("_vs_"));
+                let causes: BTreeSet<_> = causes.map(str::to_owned).collect();
+                assert_eq!(causes, expected, "{command} of {} step {number}: {report:#}", case.name);
+            }
+            checked += expected.len();
+        }
+    }
+    assert!(checked > 20);
+}

@@ -6,7 +6,7 @@ use crate::support::{World, each};
 
 /// The report of each step: `check` where the step has a plan, and otherwise `scan`.
 fn replay(case: &str) -> Vec<Value> {
-    let (mut world, folder) = (World::new(), World::fixture("reports").join(case));
+    let (mut world, folder) = (World::new().on_aws(), World::fixture("reports").join(case));
     let described: Value = serde_json::from_slice(&std::fs::read(folder.join("case.json")).unwrap()).unwrap();
     let mut flags = vec!["--format", "json"];
     flags.extend(described["flags"].as_array().into_iter().flatten().map(|flag| flag.as_str().unwrap()));
@@ -97,4 +97,16 @@ fn grants_that_are_made_in_other_ways_meet_on_one_scope() {
         each(&replay("cosmos-role-silent")[0]["not_checked"], "what")
             .contains(&"azurerm_cosmosdb_sql_role_assignment".into())
     );
+}
+
+#[test]
+fn a_plan_is_judged_by_its_references_where_its_values_are_known_only_after_the_apply() {
+    for (case, step, cause) in [
+        ("aws-new-bucket-two-policies", 1, "document_vs_document"),
+        ("aws-new-policy-managed-arns", 1, "exclusive_vs_member"),
+        ("aws-first-plan-offline", 1, "exclusive_vs_exclusive"),
+        ("aws-deposed-attachment-module", 2, "destroy_races_create"),
+    ] {
+        assert_eq!(each(&replay(case)[step - 1]["findings"], "cause"), [cause], "{case}");
+    }
 }

@@ -180,3 +180,60 @@ fn an_entry_stays_if_anything_else_hangs_on_it() {
         assert!(run.code == 1 && run.err.contains(why), "{run:?}");
     }
 }
+
+const OWNER: &str = r#"resource "google_project_iam_binding" "run" {
+  project = "myproject"
+  role    = "roles/run.admin"
+  members = ["group:Ops@example.com"]
+}
+"#;
+
+/// Tries to replace the binding, whose code was as `OWNER` when it was applied.
+fn use_members(code: &str) -> (World, crate::support::Run) {
+    let world = World::new().with_a_module_fight();
+    world.write("base/main.tf", code);
+    world.state("base", &[binding("run", ROLE, &[OPS])]);
+    let run = world.fix(&["--write", "--option", "use_members"]);
+    (world, run)
+}
+
+#[test]
+fn code_that_has_changed_or_is_referred_to_is_refused() {
+    let output = |value: &str| format!("{OWNER}output \"o\" {{\n  value = {value}\n}}\n");
+    let harmless = output("google_project_iam_binding.runner.etag # google_project_iam_binding.run");
+    assert_eq!(use_members(&harmless).1.code, 0);
+    for (code, why) in [
+        (OWNER.replace("\"]", "\", \"user:lee@example.com\"]"), "has \"user:lee@example.com\", and the state does not"),
+        (OWNER.replace("\"group:Ops@example.com\"", ""), "the state has roles/run.admin for group:ops@example.com"),
+        (OWNER.replace("run.admin", "viewer"), "has \"roles/viewer\""),
+        (OWNER.replace("myproject", "other"), "`project` of google_project_iam_binding.run is \"other\""),
+        (OWNER.replace("  project", "  count = 1\n  project"), "google_project_iam_binding.run"),
+        (OWNER.replace("\"run\"", "\"renamed\""), "google_project_iam_binding.run"),
+        (format!("{OWNER}{{"), "does not parse"),
+        (OWNER.replace("\"]", "\", var.new]") + "variable \"new\" {}\n", "it cannot be told"),
+        (
+            OWNER.replace("]\n", "]\n  condition {\n    title = \"t\"\n    expression = \"true\"\n  }\n"),
+            "no longer matches",
+        ),
+        (output("google_project_iam_binding.run.etag"), "main.tf:7 refers to google_project_iam_binding.run"),
+        (output("<<EOT\nhttps://x/${google_project_iam_binding.run.etag}\nEOT"), "main.tf:8 refers to"),
+    ] {
+        let (world, run) = use_members(&code);
+        let said = run.err.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(run.code == 1 && said.contains(why), "{code}{run:?}");
+        assert_eq!(world.read("base/main.tf"), code);
+    }
+}
+
+#[test]
+fn the_new_members_keep_the_switches_of_the_block_that_they_replace() {
+    let switches = "  depends_on = [terraform_data.api]\n  lifecycle {\n    enabled = var.incident\n  }\n}\n";
+    let rest = "variable \"incident\" {}\nresource \"terraform_data\" \"api\" {}\n";
+    let (world, run) = use_members(&(OWNER.replace("}\n", switches) + rest));
+    let written = world.read("base/main.tf");
+    let member = written.split_once("google_project_iam_member").unwrap_or_else(|| panic!("{run:?}")).1;
+    assert!(
+        member.contains("enabled = var.incident") && member.contains("depends_on = [terraform_data.api]"),
+        "{written}"
+    );
+}

@@ -21,7 +21,7 @@ pub use plan::{edit_plan, write_plan, write_plan_of};
 pub use postgres::Postgres;
 pub use server::{Reply, Request, Server};
 pub use tls::behind_tls;
-pub use world::{PROJECT, World, binding, member, resource};
+pub use world::{PROJECT, Run, World, binding, member, resource};
 
 pub static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
