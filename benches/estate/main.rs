@@ -2,16 +2,19 @@
 
 mod account;
 mod estate;
+mod lint;
 mod measure;
 mod scans;
 mod serving;
 mod uneven;
 
 fn main() {
-    let all: [(&str, fn()); 16] = [
+    let all: [(&str, fn()); 18] = [
         ("account", account::large),
         ("account-terraform", account::beside_terraform),
         ("terraform", scans::beside_terraform),
+        ("lint-terraform", lint::beside_terraform),
+        ("lint-roots", lint::many_roots),
         ("big-state", scans::big_state),
         ("history", scans::history),
         ("busy-state", uneven::busy_state),
