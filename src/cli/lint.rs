@@ -23,7 +23,10 @@ pub struct Args {
     folders: Vec<PathBuf>,
     #[command(flatten)]
     variables: variables::Args,
-    /// List each grant that the code declares
+    /// The value of `terraform.workspace`; left out, it is assumed to be `default`
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+    /// List each grant that the code declares, as text or JSON
     #[arg(long)]
     grants: bool,
     #[command(flatten)]
@@ -36,11 +39,17 @@ struct Estate {
     roots: Vec<(PathBuf, Result<LintedRoot, SourceError>)>,
     /// The folders of the modules that others call, and of the files that units include.
     used: HashSet<PathBuf>,
+    /// The names of the variables that they declare.
+    variables: HashSet<String>,
     not_checked: Vec<NotChecked>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let Estate { roots, used, mut not_checked } = code::on_a_deep_stack(|| read(args))??;
+    if args.grants && !args.output.is_text_or_json() {
+        bail!("--grants needs --format text or json");
+    }
+    let Estate { roots, used, variables, mut not_checked } = code::on_a_deep_stack(|| read(args))??;
+    args.variables.check_all_are_used(&Vec::from_iter(roots.iter().map(|(folder, _)| folder.as_path())), &variables)?;
     let (mut linted, mut errors) = (Vec::new(), Vec::new());
     for (_, root) in roots.into_iter().filter(|(folder, _)| !used.contains(folder)) {
         match root {
@@ -79,8 +88,12 @@ fn read(args: &Args) -> anyhow::Result<Estate> {
         for folder in candidates.folders {
             let real = folder.canonicalize()?;
             if !estate.used.contains(&real) && seen.insert(real.clone()) {
-                let root = args.variables.give(Root { within: Some(start.clone()), ..Root::at(&folder) })?;
-                let linted = read_root(&cache, &root, &real, &mut estate.used);
+                let root = args.variables.give(Root {
+                    within: Some(start.clone()),
+                    workspace: args.workspace.clone(),
+                    ..Root::at(&folder)
+                })?;
+                let linted = read_root(&cache, &root, &real, &mut estate);
                 estate.roots.push((real, linted));
             }
         }
@@ -88,25 +101,23 @@ fn read(args: &Args) -> anyhow::Result<Estate> {
     Ok(estate)
 }
 
-fn read_root(
-    cache: &CodeCache,
-    root: &Root,
-    real: &Path,
-    used: &mut HashSet<PathBuf>,
-) -> Result<LintedRoot, SourceError> {
+fn read_root(cache: &CodeCache, root: &Root, real: &Path, estate: &mut Estate) -> Result<LintedRoot, SourceError> {
     let name = StateName::new(&root.folder.display().to_string());
-    // A symbol has no slash in it.
-    let label = if name.as_str() == "." { String::new() } else { name.as_str().replace('/', ".") };
+    let label = if name.as_str() == "." { String::new() } else { name.to_string() };
     let unread = |message| SourceError { source: format!("code:{name}"), message, last_success: None };
     let mut read = cache.read(root, Given { label, ..Given::default() }).map_err(unread)?;
-    used.extend(read.parsed.folders.iter().filter(|folder| *folder != real).cloned());
+    let called = read.parsed.folders.difference(&read.parsed.other_roots).filter(|folder| *folder != real);
+    estate.used.extend(called.cloned());
+    estate.variables.extend(std::mem::take(&mut read.variables));
     let included = read.includes.iter().filter(|file| file.ends_with(UNIT_FILE));
-    used.extend(included.filter_map(|file| Some(file.parent()?.to_owned())));
+    estate.used.extend(included.filter_map(|file| Some(file.parent()?.to_owned())));
     let claims: Vec<_> =
         read.evaluation.resources.iter().flat_map(|wanted| &wanted.claims).map(|own| own.claim.clone()).collect();
     read.trace(claims.iter());
     let mut linted = LintedRoot::new(name.clone(), &read.evaluation, read.parsed.code, DIALECTS);
     linted.not_checked.extend(read.parsed.gaps.iter().map(|why| NotChecked::new(&format!("source of {name}"), 1, why)));
-    linted.is_library = !read.is_surely_a_root && root.folder.iter().any(|part| part == "modules");
+    linted.note_assumptions(&read.evaluation, &read.contested);
+    let is_among_modules = root.within.iter().any(|start| code::is_among_modules(&root.folder, start));
+    linted.is_library = is_among_modules && !read.is_surely_a_root;
     Ok(linted)
 }

@@ -39,6 +39,10 @@ enum FailOn {
 }
 
 impl Args {
+    pub fn is_text_or_json(&self) -> bool {
+        matches!(self.format, Format::Text | Format::Json)
+    }
+
     pub fn finish(&self, report: &Report) -> anyhow::Result<ExitCode> {
         let least_shown = if self.all || self.fail_on == FailOn::Low { Severity::Low } else { Severity::Medium };
         match self.format {

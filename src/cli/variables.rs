@@ -1,6 +1,7 @@
 //! The flags that give a root module's variables their values.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use crate::code::Root;
 
@@ -25,5 +26,18 @@ impl Args {
             root.vars.push((name.to_owned(), value.to_owned()));
         }
         Ok(root)
+    }
+
+    /// A slip of the keyboard must not pass for a clean bill. `declared` has the variables of the root modules in `folders`.
+    pub fn check_all_are_used(&self, folders: &[&Path], declared: &HashSet<String>) -> anyhow::Result<()> {
+        let is_found = |file: &PathBuf| file.exists() || folders.iter().any(|folder| folder.join(file).exists());
+        if let Some(file) = self.files.iter().find(|file| !is_found(file)) {
+            anyhow::bail!("--var-file {}: there is no such file, here or in any root module", file.display());
+        }
+        let mut names = self.values.iter().filter_map(|text| Some(text.split_once('=')?.0));
+        match names.find(|name| !declared.contains(*name)) {
+            Some(name) => anyhow::bail!("--var {name}: no root module declares that variable"),
+            None => Ok(()),
+        }
     }
 }

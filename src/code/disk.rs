@@ -158,6 +158,13 @@ impl<'a> Disk<'a> {
         read
     }
 
+    /// The same, for a file of code or of variables.
+    pub fn parsed(&self, path: &Path) -> Result<Arc<CodeFile>, String> {
+        let (bytes, hash) = self.read(path).map_err(|unread| unread.to_string())?;
+        let syntax = Syntax::of(&path.to_string_lossy());
+        self.cache.parsed.get_or_insert_with(&(hash, syntax), || parse_code(&bytes, syntax).map(Arc::new))
+    }
+
     /// Git's own folder can hold a token.
     fn check_inside(&self, path: &Path) -> Result<(), Unread> {
         let whole = self.root.join(path);
@@ -218,8 +225,10 @@ impl Files for Disk<'_> {
     }
 
     fn code(&self, path: &Path) -> Result<Arc<CodeFile>, String> {
-        let (bytes, hash) = self.read(path).map_err(|unread| unread.to_string())?;
-        let syntax = Syntax::of(&path.to_string_lossy());
-        self.cache.parsed.get_or_insert_with(&(hash, syntax), || parse_code(&bytes, syntax).map(Arc::new))
+        // With no repository to go by, a unit's parents lie outside of all that is known.
+        if self.repository.join(".git").exists() {
+            self.check_inside(path).map_err(|unread| unread.to_string())?;
+        }
+        self.parsed(path)
     }
 }

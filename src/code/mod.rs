@@ -8,7 +8,7 @@ mod roots;
 mod unit;
 mod variables;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -18,7 +18,7 @@ pub use editable::{Rewritten, Source, write_all};
 pub use modules::Parsed;
 use modules::{Walk, code_files, is_downloaded};
 pub use plan::{given_by, read_plan};
-pub use roots::candidates;
+pub use roots::{candidates, is_among_modules};
 
 use crate::cloud::DIALECTS;
 use crate::evaluate::{self, Evaluation, Files, Given, Tree, UNIT_FILE};
@@ -47,6 +47,10 @@ pub struct RootModule {
     pub is_surely_a_root: bool,
     /// The files that it includes, if it is a unit.
     pub includes: Vec<PathBuf>,
+    /// The names of its variables.
+    pub variables: Vec<String>,
+    /// As `Given` has them.
+    pub contested: BTreeMap<String, PathBuf>,
 }
 
 impl Root {
@@ -90,13 +94,14 @@ impl CodeCache {
         let passed = std::mem::replace(&mut given.variables, std::mem::take(&mut unit.inputs));
         (given.doubt, given.workspace) = (unit.doubt, root.workspace.clone());
         given.unit_line = (layout == Layout::Unit).then_some(unit.line);
-        parsed.gaps.extend(variables::load(&disk, root, &mut given));
-        given.contested.retain(|name| !passed.contains_key(name));
+        parsed.gaps.extend(variables::load(&disk, root, &unit.var_files, &mut given));
+        given.contested.retain(|name, _| !passed.contains_key(name));
         // A unit's inputs still tell where a value is written.
         let is_input = |given: &Given, name: &String| matches!(given.variables.get(name), Some(evaluate::Setting::Input { value, .. }) if value.is_known());
         let passed: Vec<_> = passed.into_iter().filter(|(name, _)| !is_input(&given, name)).collect();
         given.variables.extend(passed);
         let is_surely_a_root = is_unit || tree.module.has_backend || !tree.module.providers.is_empty();
+        let variables = tree.module.variables.keys().cloned().collect();
         let evaluation = evaluate::evaluate(Rc::new(tree), &disk, &given, DIALECTS);
         parsed.code.calls = evaluation
             .origins
@@ -108,6 +113,8 @@ impl CodeCache {
             digest: disk.digest(),
             is_surely_a_root,
             includes: unit.includes,
+            variables,
+            contested: given.contested,
         })
     }
 }

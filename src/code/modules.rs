@@ -40,6 +40,8 @@ pub struct Parsed {
     pub unread_overrides: Vec<PathBuf>,
     /// Of the modules that it is made of, with no link in them.
     pub folders: HashSet<PathBuf>,
+    /// Those of them that it calls, and that have a backend of their own.
+    pub other_roots: HashSet<PathBuf>,
 }
 
 /// A module's folder, which is read once however many call it.
@@ -104,7 +106,7 @@ impl<'a> Walk<'a> {
     }
 
     /// `folder` is relative to the root module, and `calls` names the calls that led to it. `more` are files that are not on disk.
-    pub fn module(&mut self, folder: &Path, calls: &[&str], more: &[(String, String)]) -> Result<Tree, String> {
+    pub fn module(&mut self, folder: &Path, calls: &[&str], more: &[(String, Option<String>)]) -> Result<Tree, String> {
         let prefix: String = calls.iter().map(|name| format!("module.{name}.")).collect();
         let real = self.disk.add_module(folder).map_err(|why| format!("{}: {why}", self.shown(folder)))?;
         self.calls += 1;
@@ -121,6 +123,7 @@ impl<'a> Walk<'a> {
         };
         self.folders.insert(folder.to_owned(), read.clone());
         self.parsed.folders.insert(real.clone());
+        self.parsed.other_roots.extend((read.module.has_backend && !calls.is_empty()).then(|| real.clone()));
         self.callers.push(real);
         let tree = self.tree(&read, calls);
         self.callers.pop();
@@ -170,26 +173,33 @@ impl<'a> Walk<'a> {
         Some(Tree { module: module.into(), calls: BTreeMap::new() })
     }
 
-    fn folder(&mut self, folder: &Path, more: &[(String, String)]) -> Result<Folder, String> {
+    fn folder(&mut self, folder: &Path, more: &[(String, Option<String>)]) -> Result<Folder, String> {
         let names = self.disk.names(folder).map_err(|why| format!("{}: {why}", self.shown(folder)))?;
-        let names = code_files(
-            names.into_iter().filter(|name| more.iter().all(|(own, _)| own != name)),
-            &self.disk.root().join(folder),
-        );
+        let is_generated = |name: &String| more.iter().any(|(own, _)| own == name);
+        let mut names =
+            code_files(names.into_iter().filter(|name| !is_generated(name)), &self.disk.root().join(folder));
         // An empty checkout must not pass for code from which every block was deleted.
         if names.is_empty() {
             return Err(format!("{} has no .tf file", self.shown(folder)));
         }
+        names.extend(more.iter().map(|(name, _)| name.clone()).filter(|name| name.ends_with(".tf")));
+        names.sort_by_key(|name| (is_override(name), name.clone()));
         let (mut module, mut gaps) = (Module::new(folder.to_owned()), Vec::new());
-        for (name, text) in more.iter().filter(|(name, _)| name.ends_with(".tf")) {
-            parse_code(text.as_bytes(), Syntax::Hcl).into_iter().for_each(|file| module.add_file(name, &file.into()));
-        }
         for name in names {
             let shown = folder.join(&name).display().to_string();
-            match self.disk.code(&folder.join(&name)) {
+            let file = match more.iter().find(|(own, _)| *own == name) {
+                Some((_, Some(text))) => parse_code(text.as_bytes(), Syntax::Hcl).map(Into::into),
+                Some((_, None)) => Err("what `generate` writes into it is not known".into()),
+                None => self.disk.parsed(&folder.join(&name)),
+            };
+            let file = file.and_then(|file| match module.repeated_in(&file).filter(|_| !is_override(&name)) {
+                Some(line) => Err(format!("line {line} declares a block again, which Terraform refuses")),
+                None => Ok(file),
+            });
+            match file {
                 Ok(file) => {
                     module.add_file(&shown, &file);
-                    self.parsed.files.insert(shown);
+                    self.parsed.files.extend((!is_generated(&name)).then_some(shown));
                 }
                 Err(why) => {
                     gaps.push(format!("{shown}: {why}"));

@@ -41,15 +41,22 @@ pub fn candidates(start: &Path) -> Result<Candidates, String> {
             Err(error) => not_checked.push(NotChecked::new("folders that cannot be read", 1, &error.to_string())),
         }
     }
-    let has_part = |folder: &Path, names: &[&str]| {
-        folder.strip_prefix(start).is_ok_and(|rest| names.iter().any(|name| rest.iter().any(|part| part == *name)))
-    };
-    let examples = folders.extract_if(.., |folder| has_part(folder, &EXAMPLES)).count();
+    let examples = folders.extract_if(.., |folder| has_part(folder, start, &EXAMPLES)).count();
     not_checked.extend((examples > 0).then(|| {
         NotChecked::new("examples", examples, "they are no part of the estate; name a folder of them to lint it")
     }));
     let mut folders: Vec<_> = folders.into_iter().collect();
-    folders.sort_by_key(|folder| (has_part(folder, &["modules"]), folder.iter().count()));
+    folders.sort_by_key(|folder| (is_among_modules(folder, start), folder.iter().count()));
     let shown = |folder: PathBuf| Some(tidy(&folder)).filter(|own| !own.as_os_str().is_empty()).unwrap_or(".".into());
     Ok(Candidates { folders: folders.into_iter().map(shown).collect(), not_checked })
+}
+
+/// Only the part of its path below `start` counts, so that it does not matter from where `lint` is run.
+pub fn is_among_modules(folder: &Path, start: &Path) -> bool {
+    has_part(folder, start, &["modules"])
+}
+
+fn has_part(folder: &Path, start: &Path, names: &[&str]) -> bool {
+    let is_named = |part| names.iter().any(|name| part == *name);
+    tidy(folder).strip_prefix(tidy(start)).is_ok_and(|rest| rest.iter().any(is_named))
 }

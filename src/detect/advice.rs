@@ -74,8 +74,9 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
             }
         });
         let other_way = own_way.unwrap_or_else(|| format!("declare each grant as an {member_resource}"));
+        let one_of = if owners.is_plural() { "one of " } else { "" };
         return format!(
-            "Let one kind of resource manage these grants. Either put them all in {owners}, or {other_way}. Forget each \
+            "Let one kind of resource manage these grants. Either put them all in {one_of}{owners}, or {other_way}. Forget each \
              resource that goes, {how}: destroying one revokes its grants, for the other side too."
         );
     }

@@ -31,6 +31,10 @@ impl Subject {
         Self { plural: items.len() > 1, text: list(items, plural) }
     }
 
+    pub fn is_plural(&self) -> bool {
+        self.plural
+    }
+
     pub fn does(&self, one: &str, several: &str) -> String {
         format!("{} {}", self.text, if self.plural { several } else { one })
     }

@@ -35,7 +35,7 @@ pub fn convert_with(value: &Value, to: &Type, attributes: Attributes) -> Outcome
             let (item, items) = all_to(value.items()?.iter(), item_type(value, item), attributes)?;
             match to {
                 Type::Set(_) => set(item, items)?,
-                _ => Value::sequence(Sequence::List(item), items),
+                _ => Value::sequence(Sequence::List(item), items).in_the_order_of(value),
             }
         }
         (_, Type::Map(item)) => {

@@ -10,6 +10,9 @@ use super::value::{Entries, Kind, Outcome, Reason, SIZE_OF_ONE, Stop, Value, bey
 use super::{Evaluator, FrameId, limits, open, operators};
 use crate::terraform::tree::{Expression, For, Form, Operator};
 
+/// These functions never give a null.
+const DOCUMENT_MAKERS: [&str; 5] = ["file", "templatefile", "templatestring", "jsonencode", "yamlencode"];
+
 /// Where an expression stands.
 #[derive(Clone)]
 pub struct Env {
@@ -71,14 +74,18 @@ impl Evaluator<'_> {
             Err(stop) => Err(stop),
         };
         self.depth -= 1;
-        match outcome {
-            Err(Stop::Refused(why)) if self.is_trying => Err(Stop::Refused(why)),
+        let value = match outcome {
+            Err(Stop::Refused(why)) if self.is_trying => return Err(Stop::Refused(why)),
             Err(stop) => {
                 self.may_have_failed = true;
-                Ok(env.unknown(expression.line, stop))
+                env.unknown(expression.line, stop)
             }
-            value => value,
-        }
+            Ok(value) => value,
+        };
+        // A `policy` that is made so is written, even if what it says is not known.
+        let makes_a_document =
+            matches!(&expression.form, Form::Call { name, .. } if DOCUMENT_MAKERS.contains(&&**name));
+        Ok(if makes_a_document { open::not_null(value) } else { value })
     }
 
     /// Has an operation that needs more than is known give a symbol or an unknown. Its result gets these marks.

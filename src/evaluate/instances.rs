@@ -181,7 +181,7 @@ impl Evaluator<'_> {
 /// For a value that an argument needs, and that is not known or not fit for it.
 pub fn why_unknown(value: &Value, stop: Stop, argument: &str, env: &Env, line: usize) -> Reason {
     let needs = |name: String| {
-        let name = symbol::underlying(&name).split(" in ").next().unwrap_or_default().to_owned();
+        let name = symbol::name_and_root(symbol::underlying(&name)).0;
         let why = if name.starts_with("var.") { "has no value" } else { "is not known from the code" };
         env.reason(line, &format!("`{argument}` depends on {name}, which {why}"))
     };

@@ -25,7 +25,7 @@ mod variables;
 mod walk;
 mod wanted;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -33,7 +33,7 @@ use std::sync::Arc;
 pub use module::{Declared, Module, Tree};
 pub use terragrunt::{UNIT_FILE, Unit, unit};
 pub use value::Reason;
-pub use variables::Setting;
+pub use variables::{Setting, WORKSPACE};
 pub use walk::Evaluation;
 pub use wanted::{Assumed, Wanted, WantedClaim};
 
@@ -53,6 +53,7 @@ pub trait Files {
     fn bytes(&self, path: &Path) -> Result<Vec<u8>, Unread>;
     /// The files in and below a folder of the repository, each by its path from there.
     fn names_below(&self, folder: &Path, depth: usize) -> Result<Vec<String>, Unread>;
+    /// Of a file that the code names, as in an `include`.
     fn code(&self, path: &Path) -> Result<Arc<CodeFile>, String>;
 }
 
@@ -68,8 +69,8 @@ pub enum Unread {
 #[derive(Default)]
 pub struct Given {
     pub variables: BTreeMap<String, Setting>,
-    /// Those of them that another file sets too, which a pipeline may pass.
-    pub contested: BTreeSet<String>,
+    /// Each variable that is also set in a file which a pipeline may pass, with that file.
+    pub contested: BTreeMap<String, PathBuf>,
     /// Why there may be values for the others too.
     pub doubt: Option<Reason>,
     pub workspace: Option<String>,

@@ -1,6 +1,6 @@
 //! A module's blocks by name, with its override files merged in, and the tree of the modules that it calls.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -86,15 +86,21 @@ impl Module {
         }
     }
 
-    pub fn add(&mut self, declared: Declared) {
+    /// The line of a resource or a call in this file that the module has already. Only an override file may repeat one.
+    pub fn repeated_in(&self, file: &CodeFile) -> Option<usize> {
+        let mut names = HashSet::new();
+        let is_repeat = |block: &&Arc<Block>| {
+            block_name(block).is_some_and(|name| self.blocks.contains_key(&name) || !names.insert(name))
+        };
+        file.body.blocks.iter().find(is_repeat).map(|block| block.line)
+    }
+
+    fn add(&mut self, declared: Declared) {
         let block = declared.block.clone();
         let (table, name) = match block.keyword.as_str() {
             "variable" => (&mut self.variables, block.label(0).to_owned()),
             "output" => (&mut self.outputs, block.label(0).to_owned()),
-            "resource" => (&mut self.blocks, block.labels.join(".")),
-            "data" | "ephemeral" | "module" => {
-                (&mut self.blocks, format!("{}.{}", block.keyword, block.labels.join(".")))
-            }
+            _ if let Some(name) = block_name(&block) => (&mut self.blocks, name),
             "provider" => {
                 let alias = block.argument("alias").and_then(|alias| alias.as_text()).map(|alias| format!(".{alias}"));
                 (&mut self.providers, format!("{}{}", block.label(0), alias.unwrap_or_default()))
@@ -118,6 +124,15 @@ impl Module {
     /// Each call's name, as in `module.NAME`.
     pub fn calls(&self) -> impl Iterator<Item = (&String, &Declared)> {
         self.blocks.iter().filter(|(_, declared)| declared.block.keyword == "module")
+    }
+}
+
+/// The name that refers to a resource, a data source or a call.
+fn block_name(block: &Block) -> Option<String> {
+    match block.keyword.as_str() {
+        "resource" => Some(block.labels.join(".")),
+        "data" | "ephemeral" | "module" => Some(format!("{}.{}", block.keyword, block.labels.join("."))),
+        _ => None,
     }
 }
 

@@ -22,8 +22,15 @@ pub fn derived(operation: &str, operands: &[Value], may_be_null: bool) -> Value 
             Ok(format!("{operation}({})#{:08x}", symbol::underlying(&first), hasher.finish() as u32))
         }
     };
-    let open = Open { what, may_be_null, items: Vec::new() };
-    Value { kind: Kind::Open(Rc::new(open)), marks: marks.iter().collect::<Marks>() }
+    Value::open(what, may_be_null).marked(&marks.iter().collect::<Marks>())
+}
+
+/// The same value, known not to be null.
+pub fn not_null(value: Value) -> Value {
+    match value.as_open() {
+        Some(open) => Value::open(open.what.clone(), false).marked(&value.marks),
+        None => value,
+    }
 }
 
 /// The same value, known to be a text.
@@ -36,8 +43,11 @@ pub fn as_text(value: Value) -> Value {
 
 /// The same value, known to be a list with these items among its own.
 pub fn with_items(value: Value, items: Vec<Value>) -> Value {
+    let size_of_items = items.iter().map(Value::size).fold(0, usize::saturating_add);
     match value.as_open() {
-        Some(open) => Value { kind: Kind::Open(Rc::new(Open { items, ..open.clone() })), marks: value.marks },
+        Some(open) => {
+            Value { kind: Kind::Open(Rc::new(Open { items, size_of_items, ..open.clone() })), marks: value.marks }
+        }
         None => value,
     }
 }

@@ -86,6 +86,14 @@ impl Value {
         if self.is_set() { refused("a set stands where a list is needed") } else { self.items() }
     }
 
+    /// For an operation that picks items by their index.
+    pub fn items_by_position(&self) -> Outcome<&[Self]> {
+        match &self.kind {
+            Kind::Items(_, items) if items.is_order_unknown => Err(Stop::Open),
+            _ => self.list_items(),
+        }
+    }
+
     pub fn is_set(&self) -> bool {
         matches!(self.kind, Kind::Items(Sequence::Set(_), _))
     }

@@ -7,7 +7,7 @@ use super::expression::Env;
 use super::types::Type;
 use super::value::{Kind, Outcome, Sequence, Stop, Target, Value, refused};
 use super::{Evaluator, FrameId, open};
-use crate::model::symbol::NAMING_ATTRIBUTES;
+use crate::model::symbol::{self, NAMING_ATTRIBUTES};
 use crate::terraform::tree::Step;
 
 /// What is evaluated once in each instance of a module, or of a resource.
@@ -131,6 +131,8 @@ impl Evaluator<'_> {
             (Kind::Entries(..), _) => {
                 value.entry(key).and_then(|found| found.map_or(refused("a map lacks that key"), Ok))
             }
+            // The key would be quoted in a symbol's name, or in a reason.
+            (Kind::Open(_) | Kind::Instance(_), _) if key.marks.is_sensitive => Err(Stop::Open),
             (Kind::Instance(handle), Ok(name)) => match handle.target {
                 Target::Resource(resource) => self.attribute(resource, &name),
                 Target::Module(frame) => self.output(frame, &name),
@@ -140,7 +142,7 @@ impl Evaluator<'_> {
                 Ok(attribute_symbol(name, &part))
             }
             (Kind::Open(_) | Kind::Instance(_), _) => Err(Stop::Open),
-            _ => value.list_items().and_then(|items| {
+            _ => value.items_by_position().and_then(|items| {
                 let item = items.get(usize::try_from(key.integer()?).unwrap_or(usize::MAX));
                 item.cloned().map_or(refused("an index is past the end of its list"), Ok)
             }),
@@ -182,10 +184,7 @@ impl Evaluator<'_> {
 
     /// The name of a symbol that means something else in another root module.
     pub(super) fn own_symbol(&self, name: &str) -> String {
-        match self.given.label.as_str() {
-            "" => name.to_owned(),
-            label => format!("{name} in {label}"),
-        }
+        symbol::in_root(name, &self.given.label)
     }
 
     pub(super) fn handle(&self, target: Target, address: &str) -> Value {
@@ -195,10 +194,8 @@ impl Evaluator<'_> {
 
 /// A part of what a symbol stands for.
 pub fn attribute_symbol(whole: &str, part: &str) -> Value {
-    let name = match whole.rsplit_once(" in ").filter(|_| !whole.contains('(')) {
-        Some((name, label)) => format!("{name}.{part} in {label}"),
-        None => format!("{whole}.{part}"),
-    };
+    let (name, root) = symbol::name_and_root(whole);
+    let name = symbol::in_root(&format!("{name}.{part}"), root);
     // A variable's attributes can be optional, whatever they are called.
     let is_text = NAMING_ATTRIBUTES.contains(&part) && !whole.starts_with("var.") && !whole.contains('(');
     if is_text { Value::text_symbol(&name) } else { Value::symbol(name, true) }

@@ -56,6 +56,8 @@ pub struct Collection<T> {
     depth: usize,
     is_known: bool,
     pub has_symbols_in_keys: bool,
+    /// It is a list that was sorted by symbols, whose values may sort anywhere.
+    pub is_order_unknown: bool,
     /// Of all that is in it.
     marks: Marks,
 }
@@ -80,6 +82,7 @@ pub struct Open {
     pub may_be_null: bool,
     /// For a list that is known in part.
     pub items: Vec<Value>,
+    pub size_of_items: usize,
 }
 
 /// Why a value is unknown. It never quotes one, as any may be a secret.
@@ -128,7 +131,7 @@ impl<T> Collection<T> {
             marks.add(&value.marks);
             marks.add(value.inner_marks());
         }
-        Self { all, size, depth: depth + 1, is_known, has_symbols_in_keys: false, marks }
+        Self { all, size, depth: depth + 1, is_known, has_symbols_in_keys: false, is_order_unknown: false, marks }
     }
 }
 
@@ -192,6 +195,22 @@ impl Value {
         Kind::Items(sequence, Rc::new(Collection::new(items, |all| Box::new(all.iter())))).into()
     }
 
+    /// For a list that has just been made from the items, the keys or the values of `source`.
+    pub fn in_the_order_of(mut self, source: &Self) -> Self {
+        let is_order_unknown = match &source.kind {
+            Kind::Entries(_, entries) => entries.has_symbols_in_keys,
+            Kind::Items(Sequence::Set(_), items) => !items.is_known,
+            Kind::Items(_, items) => items.is_order_unknown,
+            _ => false,
+        };
+        if let Kind::Items(_, items) = &mut self.kind
+            && let Some(items) = Rc::get_mut(items)
+        {
+            items.is_order_unknown = is_order_unknown && items.all.len() > 1;
+        }
+        self
+    }
+
     pub fn tuple(items: impl IntoIterator<Item = Self>) -> Self {
         Self::sequence(Sequence::Tuple, items.into_iter().collect())
     }
@@ -213,7 +232,7 @@ impl Value {
     }
 
     pub fn symbol(name: String, may_be_null: bool) -> Self {
-        Kind::Open(Rc::new(Open { what: Ok(name), may_be_null, items: Vec::new() })).into()
+        Self::open(Ok(name), may_be_null)
     }
 
     /// A symbol that is surely a text.
@@ -222,7 +241,11 @@ impl Value {
     }
 
     pub fn unknown(reason: Reason) -> Self {
-        Kind::Open(Rc::new(Open { what: Err(reason), may_be_null: true, items: Vec::new() })).into()
+        Self::open(Err(reason), true)
+    }
+
+    pub fn open(what: Result<String, Reason>, may_be_null: bool) -> Self {
+        Kind::Open(Rc::new(Open { what, may_be_null, items: Vec::new(), size_of_items: 0 })).into()
     }
 
     pub fn marked(mut self, marks: &Marks) -> Self {
@@ -248,7 +271,7 @@ impl Value {
             Kind::Text(text) | Kind::Pattern(text) => SIZE_OF_ONE + text.len(),
             Kind::Items(_, items) => items.size,
             Kind::Entries(_, entries) => entries.size,
-            Kind::Open(open) => SIZE_OF_ONE * (1 + open.items.len()),
+            Kind::Open(open) => SIZE_OF_ONE.saturating_add(open.size_of_items),
             _ => SIZE_OF_ONE,
         }
     }

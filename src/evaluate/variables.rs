@@ -16,7 +16,7 @@ use crate::terraform::parse_expression;
 use crate::terraform::tree::{Expression, Form};
 
 /// The name under which `terraform.workspace` is assumed.
-const WORKSPACE: &str = "terraform.workspace";
+pub const WORKSPACE: &str = "terraform.workspace";
 
 /// A value for a root module's variable.
 #[derive(Clone)]
@@ -71,7 +71,7 @@ impl Evaluator<'_> {
         let is_root = self.frames[env.frame].caller.is_none();
         let given = if is_root { self.setting(name, r#type, env) } else { self.passed(env.frame, name) };
         let default = declared.block.argument("default");
-        let is_assumed = is_root && (given.is_none() || self.given.contested.contains(&**name));
+        let is_assumed = is_root && (given.is_none() || self.given.contested.contains_key(&**name));
         let value = match (given, default) {
             (Some(given), Some(default)) if given.is_null() && declared.says("nullable", false) => {
                 self.value(default, env).marked(&given.marks)
@@ -83,7 +83,7 @@ impl Evaluator<'_> {
             (None, None) if is_root => return Ok(Value::symbol(self.own_symbol(&format!("var.{name}")), false)),
             (None, None) => return refused(&format!("the call gives var.{name} no value")),
         };
-        Ok(if is_assumed { value.marked(&self.assumption(name)) } else { value })
+        Ok(if is_assumed { value.marked(&self.assumption(&format!("var.{name}"))) } else { value })
     }
 
     fn setting(&mut self, name: &Arc<str>, r#type: &Type, env: &Env) -> Option<Value> {
@@ -92,7 +92,9 @@ impl Evaluator<'_> {
             Setting::Typed(text) if matches!(r#type, Type::Any | Type::Text | Type::Number | Type::Bool) => {
                 text.as_str().into()
             }
-            Setting::Typed(text) => self.value(&parse_expression(text, 1), &Env::new(env.frame, &"--var".into())),
+            Setting::Typed(text) => {
+                self.value(&parse_expression(text, 1), &Env::new(env.frame, &format!("--var {name}").into()))
+            }
             Setting::Input { line, value } => self.through_input(env.frame, name, *line, value.clone()),
         })
     }

@@ -9,7 +9,7 @@ use super::module::Declared;
 use super::origins::Origins;
 use super::value::{Target, Value};
 use super::wanted::{Assumed, Evaluated, Wanted};
-use super::{Evaluator, FrameId, open};
+use super::{Evaluator, FrameId, limits, open};
 use crate::model::{Address, Clue, Home, NotChecked, Whereabouts};
 use crate::terraform::{Objects, blind_spot};
 
@@ -25,6 +25,18 @@ pub struct Evaluation {
     /// The resources that grant access in a way that is not followed.
     pub unseen: Vec<NotChecked>,
     pub origins: Origins,
+}
+
+impl Evaluation {
+    /// The assumed values that decide which grants there are.
+    pub fn assumptions(&self) -> BTreeSet<&String> {
+        let of_resources = self.resources.iter().flat_map(|wanted| {
+            let lists =
+                wanted.claims.iter().map(|own| &own.is_listed_by).chain(wanted.lists.values().map(|own| &own.1));
+            lists.chain([&wanted.is_named_by])
+        });
+        of_resources.chain(self.repeats.values().map(|repeat| &repeat.rests_on)).flatten().collect()
+    }
 }
 
 /// What `count`, `for_each` or `enabled` makes of a block.
@@ -57,6 +69,11 @@ impl Evaluator<'_> {
         let mut gathered = Gathered::default();
         self.walk(0, &Around::default(), &mut gathered);
         let Gathered { mut evaluation, evaluated, objects } = gathered;
+        if self.instance_count > limits::MOST_INSTANCES {
+            let calls = evaluation.repeats.iter_mut().filter(|(address, _)| address.type_and_name().0 == "module");
+            calls.for_each(|(_, repeat)| repeat.doubt = Some(limits::TOO_MANY.into()));
+            evaluation.unseen.push(NotChecked::new("the rest of a root module", 1, limits::TOO_MANY));
+        }
         let mut clues = HashMap::<_, BTreeSet<Clue>>::new();
         for own in &evaluated {
             clues
@@ -136,7 +153,9 @@ impl Evaluator<'_> {
     ) {
         gathered.evaluation.origins.add_call(address, declared);
         for instance in &instances.all {
-            if let Some(Target::Module(frame)) = instance.target {
+            if self.instance_count > limits::MOST_INSTANCES {
+                return;
+            } else if let Some(Target::Module(frame)) = instance.target {
                 self.walk(frame, around, gathered);
                 continue;
             }
@@ -158,10 +177,7 @@ impl Evaluator<'_> {
             names.iter().for_each(|name| *counts.entry(name).or_default() += 1);
             for (index, name) in indexes.into_iter().zip(&names) {
                 let (address, dialects) = (Address::new(&self.resources[index].address), self.dialects);
-                let is_object = dialects
-                    .provider_of(address.type_and_name().0)
-                    .and_then(|own| own.granting_type(address.type_and_name().0));
-                if is_object.is_none_or(|granting| granting.is_object) {
+                if dialects.granting_type(address.type_and_name().0).is_none_or(|granting| granting.is_object) {
                     objects.add(address, dialects, || {
                         name.as_ref().filter(|_| counts[name] > 1).and_then(|_| self.identity(index, None))
                     });

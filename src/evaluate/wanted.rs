@@ -16,7 +16,7 @@ use crate::model::{
 };
 use crate::terraform::check_size;
 
-/// The names of root variables whose values are only assumed.
+/// The values that are only assumed, each by its name: `var.project`, or `terraform.workspace`.
 pub type Assumed = BTreeSet<String>;
 
 /// One instance of a resource that grants something.

@@ -80,39 +80,37 @@ impl<'a> Intent<'a> {
 
     fn unagreed(&self, assumed: &Assumed) -> Option<String> {
         let name = assumed.difference(&self.agreed).next()?;
-        let name = if name.contains('.') { name.clone() } else { format!("var.{name}") };
         Some(format!(
             "the value that it assumes for {name} does not agree with the state; `var_files` can give the real one"
         ))
     }
 
-    fn hold_claim(&self, scope: &Scope, claim: &mut Claim, held: &mut Held<'a>) {
-        let address = self.moved(&claim.address);
-        let block = held.code.block(&address);
+    /// For a claim of the state whose like the code does not show. It has been edited away, or the code is not known.
+    fn hold_unmatched(&self, scope: &Scope, claim: &mut Claim, held: &mut Held<'a>) {
         let wanted = self.wanted(&claim.address);
-        let counterpart = wanted.and_then(|wanted| Some((wanted, Self::counterpart(wanted, claim)?)));
-        let is_ignored = block.is_some_and(|block| !block.ignores.is_empty());
-        let Some((wanted, (index, own))) =
-            counterpart.filter(|(_, (_, own))| is_ignored || self.fits(own, scope, claim))
-        else {
-            let is_gone = match counterpart {
-                Some((wanted, _)) => self.holds(&wanted.is_named_by),
-                None => wanted.is_none() && held.told.tells_existence(&address, held.code),
-            };
-            return match (is_gone, held.unchanged(scope, claim)) {
-                (true, _) => {
-                    claim.unapplied = Some(Box::new(Unapplied { presence: Presence::Leaving, ..Unapplied::default() }))
-                }
-                (false, earlier) => {
-                    held.doubt(
-                        claim,
-                        Vec::new(),
-                        wanted.and_then(|own| self.unagreed(&own.is_named_by).or(own.doubt.clone())),
-                    );
-                    *claim = earlier.unwrap_or(claim).clone();
-                }
-            };
+        let is_gone = match wanted {
+            Some(wanted) => Self::counterpart(wanted, claim).is_some() && self.holds(&wanted.is_named_by),
+            None => held.told.tells_existence(&self.moved(&claim.address), held.code),
         };
+        if is_gone {
+            claim.unapplied = Some(Box::new(Unapplied { presence: Presence::Leaving, ..Unapplied::default() }));
+        } else {
+            held.leave_in_doubt(
+                scope,
+                claim,
+                wanted.and_then(|own| self.unagreed(&own.is_named_by).or(own.doubt.clone())),
+            );
+        }
+    }
+
+    /// Puts the claim's list back to what the code lists.
+    fn hold_claim(&self, scope: &Scope, claim: &mut Claim, held: &mut Held<'a>) {
+        let block = held.code.block(&self.moved(&claim.address));
+        let is_ignored = block.is_some_and(|block| !block.ignores.is_empty());
+        let counterpart =
+            self.wanted(&claim.address).and_then(|wanted| Some((wanted, Self::counterpart(wanted, claim)?)));
+        let counterpart = counterpart.filter(|(_, (_, own))| is_ignored || self.fits(own, scope, claim));
+        let Some((wanted, (index, own))) = counterpart else { return self.hold_unmatched(scope, claim, held) };
         held.matched.insert((&wanted.address, index));
         let place = held.places.entry(&own.scope).or_insert(Some(scope.clone()));
         place.take_if(|known| known != scope);
@@ -123,9 +121,7 @@ impl<'a> Intent<'a> {
             return;
         }
         if let Some(why) = self.unagreed(&own.is_listed_by).or(wanted.unread_override.clone()) {
-            held.doubt(claim, Vec::new(), Some(why));
-            *claim = held.unchanged(scope, claim).unwrap_or(claim).clone();
-            return;
+            return held.leave_in_doubt(scope, claim, Some(why));
         }
         let listing = listing::Listing::new(own, wanted, claim);
         if own.doubt.is_some() {
@@ -211,6 +207,11 @@ impl<'a> Held<'a> {
     fn unchanged(&self, scope: &Scope, claim: &Claim) -> Option<&'a Claim> {
         let is_unread = self.code.may_be_unread(&claim.address);
         self.earlier_claim(scope, claim).filter(|earlier| is_unread && earlier.as_in_state().as_ref() == Some(claim))
+    }
+
+    fn leave_in_doubt(&mut self, scope: &Scope, claim: &mut Claim, why: Option<String>) {
+        self.doubt(claim, Vec::new(), why);
+        *claim = self.unchanged(scope, claim).unwrap_or(claim).clone();
     }
 
     /// A refresh changes only what has a list.

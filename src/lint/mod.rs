@@ -9,6 +9,7 @@ use std::sync::Arc;
 pub use root::LintedRoot;
 
 use crate::detect::{self, Facts, Memory, Settings, View};
+use crate::evaluate::WORKSPACE;
 use crate::history::{Edition, StateHistory};
 use crate::lifecycle;
 use crate::model::{Apply, Claim, Dialects, Finding, NotChecked, Scope, StateName, Status, Time};
@@ -80,9 +81,9 @@ fn finished(mut finding: Finding, roots: &HashMap<&StateName, &LintedRoot>) -> F
     let mut resources = finding.resources.iter().map(|involved| &involved.resource);
     let assumed = resources.find_map(|own| Some((own, roots.get(&own.state)?.assumed.get(&own.address)?)));
     if let Some((resource, name)) = assumed {
-        let name = if name.contains('.') { name.clone() } else { format!("var.{name}") };
+        let flags = if name == WORKSPACE { "--workspace" } else { "--var-file or --var" };
         let caveat = format!(
-            "It assumes a value for {name} in {}. Pass --var-file or --var if your pipeline gives another.",
+            "It assumes a value for {name} in {}. Pass {flags} if your pipeline gives another.",
             resource.state
         );
         add_caveat(&mut finding, &caveat);

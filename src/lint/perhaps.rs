@@ -104,7 +104,7 @@ fn written<'a>(placed: &Placed<'a>) -> Option<(Address, usize, &'a str)> {
 fn may_meet(lint: &Lint, owner: &Placed, other: &Placed) -> bool {
     let makes_its_object = |placed: &Placed| {
         let r#type = placed.claim.address.type_and_name().0;
-        lint.dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)).is_some_and(|own| own.is_object)
+        lint.dialects.granting_type(r#type).is_some_and(|own| own.is_object)
     };
     let has_a_login =
         |placed: &Placed| symbol::names_in(placed.scope.as_str()).any(|name| name.starts_with("provider.account"));

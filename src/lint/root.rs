@@ -1,10 +1,11 @@
 //! What one root module's code alone claims.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::detect::find_flaws;
-use crate::evaluate::{Evaluation, Wanted, WantedClaim};
+use crate::evaluate::{Evaluation, WORKSPACE, Wanted, WantedClaim};
 use crate::intent::Intent;
 use crate::model::{
     Address, Claim, Code, DeclaredGrant, Dialects, FlawedBlock, Grant, NotChecked, Scope, StateName, Writing, symbol,
@@ -86,12 +87,27 @@ impl LintedRoot {
             is_library: false,
         }
     }
+
+    /// Another value may start a fight that these do not. `contested` has the variables that other files set, each with one.
+    pub fn note_assumptions(&mut self, evaluation: &Evaluation, contested: &BTreeMap<String, PathBuf>) {
+        for name in evaluation.assumptions() {
+            let why = match name.strip_prefix("var.").and_then(|variable| contested.get(variable)) {
+                Some(file) => {
+                    format!("grants depend on it, and {} sets it too; --var-file judges that", file.display())
+                }
+                None if name == WORKSPACE => {
+                    "grants depend on it, and only `default` was judged; --workspace names another".into()
+                }
+                None => continue,
+            };
+            self.not_checked.push(NotChecked::new(&format!("{name} in {}", self.name), 1, &why));
+        }
+    }
 }
 
 fn is_bare_object(wanted: &Wanted, dialects: Dialects) -> bool {
     let r#type = wanted.address.type_and_name().0;
-    let is_object =
-        dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)).is_some_and(|own| own.is_object);
+    let is_object = dialects.granting_type(r#type).is_some_and(|own| own.is_object);
     is_object && wanted.lists.values().all(|(writing, _)| *writing == Writing::LeftOut)
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Actor, ActorType, Dialect, Grant, GrantTraits, Label, Provider, Scope, Terms};
+use super::{Actor, ActorType, Dialect, Grant, GrantTraits, GrantingType, Label, Provider, Scope, Terms};
 
 /// Every cloud that the program knows. The pure modules are handed this, and so need not name any.
 #[derive(Clone, Copy)]
@@ -16,6 +16,11 @@ impl Dialects {
 
     pub fn provider_of(self, r#type: &str) -> Option<&'static dyn Provider> {
         self.0.iter().filter_map(|dialect| dialect.provider()).find(|provider| provider.has_type(r#type))
+    }
+
+    /// For a type whose resources can grant something.
+    pub fn granting_type(self, r#type: &str) -> Option<&'static GrantingType> {
+        self.provider_of(r#type)?.granting_type(r#type)
     }
 
     /// A scope goes by its full and its short name, as it is called now and as earlier releases called it.

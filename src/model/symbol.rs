@@ -12,8 +12,8 @@ const UNKNOWN: &str = "‹unknown ";
 const NOT_RESOURCES: [&str; 6] = ["var", "data", "local", "provider", "dependency", "ephemeral"];
 /// An attribute of one of these names is a text that is never empty, and that tells one object from another.
 #[rustfmt::skip]
-pub const NAMING_ATTRIBUTES: [&str; 17] = [
-    "id", "name", "arn", "email", "member", "number", "project_id", "folder_id", "object_id", "principal_id", "key_id",
+pub const NAMING_ATTRIBUTES: [&str; 16] = [
+    "id", "name", "email", "member", "number", "project_id", "folder_id", "object_id", "principal_id", "key_id",
     "unique_id", "self_link", "url", "bucket", "hex", "dec",
 ];
 
@@ -31,6 +31,16 @@ pub fn written(name: &str) -> String {
 /// How a value that is not known at all stands in a text. The number keeps it from being equal to any other.
 pub fn unknown(number: usize) -> String {
     format!("{UNKNOWN}{number}{CLOSE}")
+}
+
+/// The name of a symbol that means something else in another root module. `root` is empty where there is only one.
+pub fn in_root(name: &str, root: &str) -> String {
+    if root.is_empty() { name.to_owned() } else { format!("{name} in {root}") }
+}
+
+/// Undoes `in_root`.
+pub fn name_and_root(name: &str) -> (&str, &str) {
+    name.split_once(" in ").filter(|_| !name.contains('(')).unwrap_or((name, ""))
 }
 
 pub fn is_in(text: &str) -> bool {
@@ -57,7 +67,7 @@ pub fn is_of_a_resource(name: &str) -> bool {
 }
 
 fn type_and_attribute(name: &str) -> Option<(&str, &str)> {
-    let address = name.split(" in ").next()?.split('#').next().filter(|address| !address.contains('('))?;
+    let address = name_and_root(name).0.split('#').next().filter(|address| !address.contains('('))?;
     let words: Vec<_> = address.split('.').collect();
     let r#type = words.chunks(2).find(|pair| pair[0] != "module")?[0];
     let attribute = words.last().filter(|attribute| NAMING_ATTRIBUTES.contains(attribute))?;

@@ -201,7 +201,8 @@ fn plan(document: &Document, in_code: &dyn InCode, dialects: Dialects) -> Plan {
     // The prior state holds what the plan imports.
     let imported = document.changes().filter(|change| change.is_imported()).count();
     let prior = document.prior_state.iter().flat_map(|prior| prior.values.instances()).count();
-    plan.from_nothing = prior <= imported && document.resource_drift.is_empty();
+    let only_adds = document.changes().all(|change| change.act() == Act::Create || change.is_imported());
+    plan.from_nothing = prior <= imported && only_adds && document.resource_drift.is_empty();
     plan
 }
 

@@ -46,7 +46,9 @@ fn the_trail_goes_through_locals_variables_and_a_module_between() {
 #[test]
 fn a_lost_trail_gives_the_line_of_the_call_and_an_input_from_elsewhere_is_still_found() {
     let world = World::new().with_a_module_fight();
-    world.write("base/main.tf", format!("\n{}", call("iam", "  projects = var.projects\n  bindings = var.all\n")));
+    world.write("base/variables.tf", "variable \"projects\" {}\nvariable \"all\" {}\n");
+    let inputs = "  projects = var.projects\n  bindings = var.all\n  mode = \"authoritative\"\n";
+    world.write("base/main.tf", format!("\n{}", call("iam", inputs)));
     assert_eq!(call_of_the_owner(&world), (json!("main.tf"), json!(5), json!("bindings")));
     world.write("base/main.tf", format!("\n{}", call("not-there", "  config = var.all\n")));
     assert_eq!(call_of_the_owner(&world), (json!("main.tf"), json!(2), Value::Null));
@@ -56,7 +58,8 @@ fn a_lost_trail_gives_the_line_of_the_call_and_an_input_from_elsewhere_is_still_
 #[test]
 fn no_value_of_an_input_reaches_the_database() {
     let world = World::new().with_a_module_fight();
-    world.write("base/main.tf", call("iam", &INPUTS.replace("\"myproject\"", "\"myproject\", \"hunter2\"")));
+    let inputs = INPUTS.replace("[\"myproject\"]", "keys({ myproject = \"hunter2\" })") + "  password = \"hunter2\"\n";
+    world.write("base/main.tf", call("iam", &inputs));
     world.scan();
     assert!(!world.database_text().contains("hunter2"));
 }
@@ -64,6 +67,7 @@ fn no_value_of_an_input_reaches_the_database() {
 #[test]
 fn an_entry_that_serves_several_projects_is_left_to_people() {
     let world = World::new().with_a_module_fight();
+    world.write("base/main.tf", call("iam", &INPUTS.replace("\"myproject\"", "\"myproject\", \"other\"")));
     world.state("base", &[instance(owner("module.iam"), "module.iam", "myproject--roles/run.admin")]);
     let run = world.fix(&["--write", "--option", "keep_owner"]);
     assert!(run.code == 1 && run.err.contains("several projects"), "{run:?}");

@@ -54,7 +54,7 @@ fn a_plan_names_the_same_scopes_as_the_state_after_it() {
     planned.write("plan.json", fixture("plan.json"));
     let run = planned.run(&["check", "plan.json", "--as", "app", "--format", "json"]);
     // The stand-in refuses a dataset that it does not hold.
-    assert_eq!(each(&run.json()["not_checked"], "what"), ["google_bigquery_dataset_iam"]);
+    assert_eq!(each(&run.json()["not_checked"], "what"), ["google_bigquery_dataset_iam", "other states"]);
     assert_eq!(asked(&planned), asked(&applied));
 }
 

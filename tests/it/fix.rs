@@ -54,6 +54,9 @@ fn the_lead_option_depends_on_the_owner() {
 fn a_source_that_serves_several_states_gets_a_warning() {
     let mut world = World::new();
     world.show("two-environments", 2);
+    let code = world.read("prod/main.tf");
+    let members = code.lines().find(|line| line.contains("members")).unwrap();
+    world.write("prod/main.tf", code.replace(members, "members = var.members") + "variable \"members\" {}\n");
     world.states = Some("[[state]]\nurl = '*/terraform.tfstate'\nsource = 'prod'".into());
     assert!(printed(&world, &[]).contains("WARNING: the source of prod and staging serves other states"));
 }

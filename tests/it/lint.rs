@@ -81,7 +81,7 @@ fn symbols_are_the_same_different_or_not_known() {
     for (code, expected) in [
         (owner("var.a", OPS) + &single("var.a", KIM), &["high conflict"][..]),
         (owner("var.a", OPS) + &single("var.b", KIM), &["low conflict"]),
-        (owner("google_project.a.project_id", OPS) + &single("google_project.b.project_id", KIM), &[]),
+        (owner("google_project.a.number", OPS) + &single("google_project.b.number", KIM), &[]),
         (owner("\"${var.a}-dev\"", OPS) + &single("\"${var.a}-prod\"", KIM), &[]),
         (owner(MYPROJECT, OPS) + &single(MYPROJECT, "\"group:${var.who}\""), &["high conflict"]),
         (owner(MYPROJECT, "[var.who]") + &single(MYPROJECT, "var.who"), &["low duplicate"]),
@@ -172,9 +172,18 @@ fn a_sensitive_value_is_compared_and_not_shown() {
     let variable = "variable \"who\" {\n  sensitive = true\n}\n";
     let code = owner(MYPROJECT, OPS) + &single(MYPROJECT, "\"user:${lower(var.who)}\"") + variable;
     let world = repository(&[("main.tf", &code), ("terraform.tfvars", "who = \"Informant@example.com\"")]);
-    for format in ["text", "json", "markdown", "sarif", "csv"] {
-        let run = world.run(&["lint", "--grants", "--format", format]);
-        assert!(run.code == 2 && !run.out.to_lowercase().contains("informant"), "{run:?}");
+    let others = [
+        "data.external.d.result[var.who]",
+        "templatefile(\"${var.who}.tpl\", {})",
+        "templatestring(\"$${${var.who}}\", {})",
+    ];
+    for (index, member) in others.iter().enumerate() {
+        world.write(&format!("{index}.tf"), single("\"other\"", member).replace("\"kim\"", &format!("\"n{index}\"")));
+    }
+    world.write("data.tf", "data \"external\" \"d\" {}\n");
+    for format in ["text --grants", "json --grants", "markdown", "sarif", "csv"] {
+        let run = world.run(&Vec::from_iter(["lint", "--format"].into_iter().chain(format.split(' '))));
+        assert!(run.code == 2 && !format!("{run:?}").to_lowercase().contains("informant"), "{run:?}");
     }
 }
 
@@ -199,9 +208,10 @@ fn bad_code_costs_only_itself_and_is_named_with_its_line() {
     for (code, said) in [
         (with("local.b"), "refers to itself"),
         (with("1 + \"x\""), "bad.tf:7"),
-        (with("range(1000000000)[0]"), "1024"),
+        (with("range(1000000000)[0]"), "1,024"),
         (with("setproduct(range(1000), range(1000), range(1000))[0][0]"), "limit"),
         (with("[for a in range(999) : [for b in range(999) : [for c in range(999) : c]]][0][0][0]"), "limit"),
+        (single(MYPROJECT, KIM).replace("\"kim\"", "\"bad\"").repeat(2), "bad.tf: line 6 declares a block again"),
         (with("= 1"), "bad.tf: line 7 does not parse"),
         ("module \"again\" {\n  source = \"./\"\n}\n".into(), "calls itself"),
     ] {
@@ -226,4 +236,68 @@ fn a_long_chain_of_modules_ends_at_the_limit() {
 fn a_folder_with_no_code_is_an_error() {
     let run = repository(&[("notes/README.md", "")]).run(&["lint", "notes"]);
     assert!(run.code == 1 && run.err.contains("there is no root module"), "{run:?}");
+}
+
+#[test]
+fn what_another_file_of_variables_or_another_workspace_may_change_is_named() {
+    for (switch, said, flags) in [
+        ("var.on", "envs/prod.tfvars sets it too", ["--var-file", "envs/prod.tfvars"]),
+        ("terraform.workspace == \"prod\"", "only `default` was judged", ["--workspace", "prod"]),
+    ] {
+        let switched = owner(MYPROJECT, OPS).replace("  project", &format!("  count = {switch} ? 1 : 0\n  project"));
+        let code = switched + &single(MYPROJECT, KIM) + "variable \"on\" {\n  default = false\n}\n";
+        let world = repository(&[("main.tf", &code), ("envs/prod.tfvars", "on = true")]);
+        assert_notes(&lint(&world, &[]), said);
+        let report = lint(&world, &flags);
+        assert_eq!((found(&report), &report["not_checked"]), (vec!["high conflict".into()], &json!([])));
+    }
+}
+
+#[test]
+fn a_flag_that_would_have_no_effect_is_an_error() {
+    let world = repository(&[("main.tf", &single(MYPROJECT, KIM))]);
+    for (flags, said) in [
+        (&["--var-file", "nope.tfvars"][..], "there is no such file"),
+        (&["--var", "typo=1"], "no root module declares"),
+        (&["--grants", "--format", "csv"], "needs --format text or json"),
+    ] {
+        let run = world.run(&[&["lint"], flags].concat());
+        assert!(run.code == 1 && run.err.contains(said), "{run:?}");
+    }
+}
+
+#[test]
+fn a_root_module_counts_wherever_it_lies_and_whatever_calls_it() {
+    let backend = "terraform {\n  backend \"local\" {}\n}\n";
+    let world = repository(&[
+        ("modules/repo/a/main.tf", &single(MYPROJECT, KIM)),
+        ("modules/repo/b/main.tf", &(owner(MYPROJECT, OPS) + backend)),
+        ("modules/repo/b/test/main.tf", "module \"it\" {\n  source = \"../\"\n  count = 0\n}\n"),
+    ]);
+    assert_eq!(found(&lint(&world, &["modules/repo"])), ["high conflict"]);
+}
+
+#[test]
+fn a_list_that_symbols_have_sorted_has_no_first_item() {
+    for list in ["tolist(toset([var.a, \"user:m\"]))", "values({ (var.a) = \"user:a\", m = \"user:m\" })"] {
+        let code = single(MYPROJECT, &format!("{list}[0]")) + "variable \"a\" {\n  type = string\n}\n";
+        assert_eq!(members(&lint(&repository(&[("main.tf", &code)]), &[])), [None], "{list}");
+    }
+}
+
+#[test]
+fn a_unit_passes_its_files_of_variables_and_reads_none_from_outside() {
+    let unit = |file: &str| {
+        format!(
+            "terraform {{\n  extra_arguments \"vars\" {{\n    required_var_files = [\"${{get_terragrunt_dir()}}/{file}\"]\n  }}\n}}\n"
+        )
+    };
+    let code = single(MYPROJECT, "var.who") + "variable \"who\" {\n  default = \"user:default\"\n}\n";
+    let world =
+        repository(&[("repo/.git/HEAD", ""), ("repo/app/main.tf", &code), ("repo/in.tfvars", "who = \"user:in\"")]);
+    world.write("out.tfvars", "who = \"user:out\"");
+    for (file, expected) in [("../in.tfvars", Some("user:in")), ("../../out.tfvars", None)] {
+        world.write("repo/app/terragrunt.hcl", unit(file));
+        assert_eq!(members(&lint(&world, &["repo"])), [expected], "{file}");
+    }
 }

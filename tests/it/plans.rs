@@ -202,28 +202,26 @@ fn a_plan_with_no_watched_state_is_checked_against_its_own_prior_state() {
     let world = World::new();
     let kim = member("kim", "roles/viewer", KIM);
     write_plan(&world, std::slice::from_ref(&kim), &[(binding("viewers", "roles/viewer", &[LEE]), "create")]);
-    let report = world.run(&["check", "app/plan.json", "--offline", "--format", "json"]).json();
+    let report = checked(&world, &["--offline"]);
     assert_eq!(each(&report["findings"], "cause"), ["binding_vs_member"]);
     assert!(report["not_checked"].to_string().contains("other state"), "{report:#}");
 }
 
 #[test]
 fn each_instance_of_a_provider_may_be_another_account() {
-    let role = |partner: &str| {
-        let statement = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": partner}});
-        json!({"name": "audit", "assume_role_policy": json!({"Statement": [statement]}).to_string()})
-    };
     let world = World::new().on_aws();
-    let change = |key: &str, partner| {
-        json!({"mode": "managed", "type": "aws_iam_role", "name": "audit", "index": key,
-            "change": {"actions": ["create"], "before": null, "after": role(partner)}})
+    let change = |key: &str| {
+        let after = json!({"name": "audit", "policy_arn": "arn:aws:iam::aws:policy/ReadOnlyAccess", "roles": [key]});
+        json!({"mode": "managed", "type": "aws_iam_policy_attachment", "name": "audit", "index": key,
+            "change": {"actions": ["create"], "before": null, "after": after}})
     };
-    for (account, causes) in [("each.value", &[][..]), ("var.account", &["document_vs_document"])] {
+    for (account, causes) in [("each.value", &[][..]), ("var.account", &["binding_vs_binding"])] {
         let provider =
             json!({"name": "aws", "expressions": {"assume_role": [{"role_arn": {"references": [account]}}]}});
-        let block = json!({"address": "aws_iam_role.audit", "provider_config_key": "aws.all", "expressions": {}});
+        let block =
+            json!({"address": "aws_iam_policy_attachment.audit", "provider_config_key": "aws.all", "expressions": {}});
         let plan = json!({"planned_values": {},
-            "resource_changes": [change("dev", "777788889999"), change("prod", "999988887777")],
+            "resource_changes": [change("dev"), change("prod")],
             "configuration": {"provider_config": {"aws.all": provider}, "root_module": {"resources": [block]}}});
         world.write("app/plan.json", plan.to_string());
         assert_eq!(each(&checked(&world, &["--offline"])["findings"], "cause"), causes, "{account}");

@@ -92,7 +92,8 @@ fn grants_that_are_made_in_other_ways_meet_on_one_scope() {
     ] {
         assert_eq!(each(&replay(case)[step - 1]["findings"], "cause"), causes, "{case}");
     }
-    assert_eq!(each(&replay("bucket-acl")[1]["findings"], "kind"), ["duplicate"]);
+    // The code of the ACL does not list the member that its state has copied.
+    assert_eq!(each(&replay("bucket-acl")[1]["findings"], "kind"), [""; 0]);
     assert!(
         each(&replay("cosmos-role-silent")[0]["not_checked"], "what")
             .contains(&"azurerm_cosmosdb_sql_role_assignment".into())
@@ -104,7 +105,7 @@ fn a_plan_is_judged_by_its_references_where_its_values_are_known_only_after_the_
     for (case, step, cause) in [
         ("aws-new-bucket-two-policies", 1, "document_vs_document"),
         ("aws-new-policy-managed-arns", 1, "exclusive_vs_member"),
-        ("aws-first-plan-offline", 1, "exclusive_vs_exclusive"),
+        ("aws-first-plan-offline", 1, "binding_vs_binding"),
         ("aws-deposed-attachment-module", 2, "destroy_races_create"),
     ] {
         assert_eq!(each(&replay(case)[step - 1]["findings"], "cause"), [cause], "{case}");

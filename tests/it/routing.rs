@@ -136,8 +136,10 @@ fn every_event_arrives_in_order_through_failures_and_kills_and_a_repeat_has_the_
         events.dedup();
         events
     };
-    for (resources, count) in [(missing(4), 4), (vec![binding("none", "roles/other", &[])], 8)] {
-        world.state("app", &resources);
+    world.state("app", &missing(4));
+    let all = ["roles/r0", "roles/r1", "roles/r2", "roles/r3"].map(|role| (role, KIM));
+    for (held, count) in [(&all[..0], 4), (&all[..], 8)] {
+        world.cloud.set(PROJECT, held);
         // Later lives are longer, so that a slow machine gets through too.
         let mut kills = (0..).map(|n: u64| 200 + n * 677 % 2300 + n.saturating_sub(8) * 1000);
         eventually("all have arrived", || {
@@ -207,7 +209,8 @@ fn promtool_accepts_the_metrics_and_the_rules() {
 fn a_fight_that_a_refresh_hid_cannot_be_resolved_while_both_blocks_stand() {
     let mut world = World::for_daemon();
     world.states = None;
-    world.write("app/main.tf", "resource \"google_project_iam_member\" \"view\" {}");
+    world
+        .write("app/main.tf", "resource \"google_project_iam_member\" \"view\" {\n  for_each = toset([\"viewer\"])\n}");
     let mut view = member("view", "roles/viewer", KIM);
     view["instances"][0]["index_key"] = "viewer".into();
     world.state("app", &[view]);

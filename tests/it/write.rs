@@ -21,10 +21,11 @@ fn refuses(world: &World, why: &str) {
 #[test]
 fn it_writes_both_sides_and_a_second_time_nothing() {
     let world = World::new().with_a_module_fight();
+    let id = world.fight()["id"].as_str().unwrap().to_owned();
     let (first, written) = (world.fix(&["--write"]), code(&world));
     for more in [&["--write"][..], &["--write", "--option", "additive"]] {
-        let second = world.fix(more);
-        assert!(second.code == 0 && second.out.contains("nothing was written"), "{second:?}");
+        let second = world.run(&[&["fix", &id], more].concat());
+        assert!(second.code == 0 && second.out.contains("nothing to write"), "{second:?}");
         assert_eq!(code(&world), written);
     }
     insta::assert_snapshot!(first.out + &written.concat());
@@ -36,6 +37,7 @@ fn an_owners_own_block_keeps_its_references_and_comments() {
     let block = "resource \"google_project_iam_binding\" \"run\" {\n  project = var.project\n  role    = \"roles/run.admin\"\n  \
                  members = [local.ops] # ask first\n}\n";
     world.write("base/main.tf", block);
+    world.write("base/values.tf", format!("variable \"project\" {{}}\nlocals {{\n  ops = \"{OPS}\"\n}}\n"));
     world.state("base", &[binding("run", ROLE, &[OPS])]);
     assert_eq!(world.fix(&["--write", "--option", "keep_owner"]).code, 0);
     assert_eq!(world.read("base/main.tf"), block.replace("local.ops", &format!("local.ops, \"{KIM}\"")));
@@ -100,13 +102,13 @@ fn a_link_out_of_the_source_is_not_followed() {
 fn code_that_is_ahead_of_its_state_is_refused() {
     let world = World::new().with_a_module_fight();
     world.write("app/main.tf", APP.replace("user:kim", "user:lee"));
-    refuses(&world, "the code no longer matches the state");
+    refuses(&world, "The code of google_project_iam_member.kim has not been applied yet");
 }
 
 #[test]
 fn a_source_of_several_states_is_refused() {
     let mut world = World::new().with_a_module_fight();
-    world.state("app-2", &[member("kim", "roles/viewer", KIM)]);
+    world.state("app-2", &[member("kim", ROLE, KIM)]);
     let app = "[[state]]\nurl = 'app*/terraform.tfstate'\nsource = 'app'\n";
     world.states = Some(format!("{app}[[state]]\nurl = 'base/terraform.tfstate'\nsource = 'base'"));
     refuses(&world, "serves other states too");
@@ -150,7 +152,7 @@ fn a_daemons_finding_is_written_in_another_checkout() {
 fn a_source_is_shared_however_it_is_spelled_and_when_another_root_calls_it() {
     for (source, why) in [("./app/", "such as other"), ("other", "calls its source as a module")] {
         let mut world = World::new().with_a_module_fight();
-        world.state("other", &[]);
+        world.state("other", &[member("kim", ROLE, KIM)]);
         world.write("other/main.tf", "module \"app\" {\n  source = \"../app\"\n}\n");
         let entry = |name, source| {
             format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\nsource = '{source}'\n")
@@ -174,8 +176,10 @@ fn an_entry_stays_if_anything_else_hangs_on_it() {
         (block("one", &with_defaults), "members"),
     ] {
         let world = World::new().with_a_module_fight();
-        world.write("modules/iam/main.tf", module);
-        world.state("base", &[instance(binding("one", ROLE, &[OPS]), "module.iam", ROLE)]);
+        world.write("modules/iam/main.tf", module + "variable \"bindings\" {}\n");
+        let names = &["one", "two"][..world.read("modules/iam/main.tf").matches("resource").count()];
+        let owners = names.iter().map(|name| instance(binding(name, ROLE, &[OPS]), "module.iam", ROLE));
+        world.state("base", &Vec::from_iter(owners));
         let run = world.fix(&["--write", "--option", "use_members"]);
         assert!(run.code == 1 && run.err.contains(why), "{run:?}");
     }
@@ -184,7 +188,7 @@ fn an_entry_stays_if_anything_else_hangs_on_it() {
 const OWNER: &str = r#"resource "google_project_iam_binding" "run" {
   project = "myproject"
   role    = "roles/run.admin"
-  members = ["group:Ops@example.com"]
+  members = ["user:max@example.com", "group:Ops@example.com"]
 }
 "#;
 
@@ -192,7 +196,7 @@ const OWNER: &str = r#"resource "google_project_iam_binding" "run" {
 fn use_members(code: &str) -> (World, crate::support::Run) {
     let world = World::new().with_a_module_fight();
     world.write("base/main.tf", code);
-    world.state("base", &[binding("run", ROLE, &[OPS])]);
+    world.state("base", &[binding("run", ROLE, &[OPS, "user:max@example.com"])]);
     let run = world.fix(&["--write", "--option", "use_members"]);
     (world, run)
 }
@@ -205,7 +209,7 @@ fn code_that_has_changed_or_is_referred_to_is_refused() {
     for (code, why) in [
         (OWNER.replace("\"]", "\", \"user:lee@example.com\"]"), "has \"user:lee@example.com\", and the state does not"),
         (OWNER.replace("\"group:Ops@example.com\"", ""), "the state has roles/run.admin for group:ops@example.com"),
-        (OWNER.replace("run.admin", "viewer"), "has \"roles/viewer\""),
+        (OWNER.replace("run.admin", "viewer"), "nothing was written"),
         (OWNER.replace("myproject", "other"), "`project` of google_project_iam_binding.run is \"other\""),
         (OWNER.replace("  project", "  count = 1\n  project"), "google_project_iam_binding.run"),
         (OWNER.replace("\"run\"", "\"renamed\""), "google_project_iam_binding.run"),
@@ -228,7 +232,7 @@ fn code_that_has_changed_or_is_referred_to_is_refused() {
 #[test]
 fn the_new_members_keep_the_switches_of_the_block_that_they_replace() {
     let switches = "  depends_on = [terraform_data.api]\n  lifecycle {\n    enabled = var.incident\n  }\n}\n";
-    let rest = "variable \"incident\" {}\nresource \"terraform_data\" \"api\" {}\n";
+    let rest = "variable \"incident\" {\n  default = true\n}\nresource \"terraform_data\" \"api\" {}\n";
     let (world, run) = use_members(&(OWNER.replace("}\n", switches) + rest));
     let written = world.read("base/main.tf");
     let member = written.split_once("google_project_iam_member").unwrap_or_else(|| panic!("{run:?}")).1;

@@ -57,7 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let options = chosen(&finding, args.option.as_deref())?;
     if makes_edits {
         if options.is_empty() {
-            bail!("{id} has no edits to write. Its fix is in words only: {}", finding.fix.summary);
+            return Err(no_edits(&finding));
         }
         let planned: Vec<_> = args.given.plans.iter().map(|(state, _)| state).collect();
         let mut edited: Vec<_> = options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state).collect();
@@ -82,12 +82,17 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(print(&format!("{}\n\n{steps}", report::wrap(&finding.summary, "")))?)
 }
 
+fn no_edits(finding: &Finding) -> anyhow::Error {
+    let words = Vec::from_iter(finding.caveat.iter().chain([&finding.fix.summary]).cloned()).join(" ");
+    anyhow::anyhow!("{} has no edits, so nothing was written. Its fix is in words only: {words}", finding.id)
+}
+
 /// The one that is asked for, or else all of them.
 fn chosen<'a>(finding: &'a Finding, asked: Option<&str>) -> anyhow::Result<Vec<&'a FixOption>> {
     let (id, all) = (&finding.id, &finding.fix.options);
     let chosen: Vec<_> = all.iter().filter(|option| asked.is_none_or(|asked| asked == option.id)).collect();
     match asked {
-        Some(_) if all.is_empty() => bail!("{id} has no options: its fix is in words only"),
+        Some(_) if all.is_empty() => Err(no_edits(finding)),
         Some(asked) if chosen.is_empty() => {
             bail!(
                 "{id} has no option `{asked}`; it has {}",

@@ -164,8 +164,13 @@ pub fn words(view: &View, draft: &Draft) -> Words {
 fn symbol_caveat(view: &View, draft: &Draft) -> Option<String> {
     let listed =
         draft.on(Side::Removes).into_iter().flat_map(|owner| view.claims_of(owner)).flat_map(|claim| &claim.declares);
-    let names: BTreeSet<_> =
+    let mut names: BTreeSet<_> =
         draft.grants().into_iter().chain(listed).flat_map(Grant::texts).flat_map(symbol::names_in).collect();
+    // What they fight over is the same on both sides, whatever it stands for.
+    if let crate::detect::Key::Fight(territory) = &draft.key {
+        let shared = territory.as_grant();
+        names.retain(|name| shared.texts().flat_map(symbol::names_in).all(|own| own != *name));
+    }
     let names = Some(phrase::list(names.into_iter().map(symbol::written), "values")).filter(|list| !list.is_empty())?;
     Some(format!(
         "The code does not tell {names}. If the owner turns out to list the same, there is no fight until one of the two changes."

@@ -12,7 +12,7 @@ use crate::evaluate::types::Type;
 use crate::evaluate::value::{Entries, Kind, Outcome, Sequence, Stop, Value, beyond, refused};
 
 pub const FUNCTIONS: &[Row] = &[
-    ("coalesce", Picks, coalesce),
+    ("coalesce", Arranges, coalesce),
     ("keys", Arranges, keys),
     ("length", Picks, length),
     ("lookup", Picks, lookup),
@@ -89,7 +89,8 @@ fn lookup(arguments: &[Value]) -> Outcome {
 fn keys(arguments: &[Value]) -> Outcome {
     let [map] = exactly(arguments)?;
     let keys = map.entries()?.all.keys().cloned();
-    Ok(if matches!(map.kind, Kind::Entries(None, _)) { Value::tuple(keys.map(Into::into)) } else { Value::texts(keys) })
+    let is_object = matches!(map.kind, Kind::Entries(None, _));
+    Ok(if is_object { Value::tuple(keys.map(Into::into)) } else { Value::texts(keys) }.in_the_order_of(map))
 }
 
 fn values(arguments: &[Value]) -> Outcome {
@@ -98,7 +99,7 @@ fn values(arguments: &[Value]) -> Outcome {
         Kind::Entries(Some(item), _) => Sequence::List(item.clone()),
         _ => Sequence::Tuple,
     };
-    Ok(Value::sequence(sequence, map.entries()?.all.values().cloned().collect()))
+    Ok(Value::sequence(sequence, map.entries()?.all.values().cloned().collect()).in_the_order_of(map))
 }
 
 fn merge(arguments: &[Value]) -> Outcome {

@@ -31,7 +31,10 @@ impl From<Unread> for Stop {
 impl Evaluator<'_> {
     pub(super) fn file_function(&mut self, name: &str, arguments: &[Value], env: &Env) -> Outcome {
         let Some(first) = arguments.first() else { return super::wrong_count() };
-        if name == "templatestring" {
+        if first.marks.is_sensitive {
+            // The names of files are stored, and a fault in a template quotes it.
+            return beyond("a path or a template is sensitive");
+        } else if name == "templatestring" {
             return self.render(&first.text()?, &exactly::<2>(arguments)?[1], env);
         }
         let path = self.place_of(&first.text()?, env);

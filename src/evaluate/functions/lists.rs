@@ -41,6 +41,7 @@ fn like(original: &Value, items: Vec<Value>) -> Value {
         }
         _ => Value::tuple(items),
     }
+    .in_the_order_of(original)
 }
 
 /// A null counts as false.
@@ -120,7 +121,7 @@ fn distinct(arguments: &[Value]) -> Outcome {
 
 fn element(arguments: &[Value]) -> Outcome {
     let [list, index] = exactly(arguments)?;
-    let items = list.list_items()?;
+    let items = list.items_by_position()?;
     let index = index.integer()?.checked_rem_euclid(items.len() as i64);
     index.map_or(refused("`element` is given an empty list"), |index| Ok(items[index as usize].clone()))
 }
@@ -175,7 +176,7 @@ fn reverse(arguments: &[Value]) -> Outcome {
 fn slice(arguments: &[Value]) -> Outcome {
     let [list, start, end] = exactly(arguments)?;
     let [start, end] = [start.integer()?, end.integer()?].map(|index| usize::try_from(index).unwrap_or(usize::MAX));
-    let items = list.list_items()?.get(start..end);
+    let items = list.items_by_position()?.get(start..end);
     items.map_or(refused("a slice is outside of its list"), |items| Ok(like(list, items.to_vec())))
 }
 

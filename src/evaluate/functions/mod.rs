@@ -78,7 +78,10 @@ impl Evaluator<'_> {
         };
         let size: usize = arguments.iter().map(Value::size).sum();
         match work {
-            Work::Picks => {}
+            Work::Picks => {
+                let texts = arguments.iter().filter(|argument| matches!(argument.kind, Kind::Text(_)));
+                self.budget.spend(texts.map(|text| text.size() / SIZE_OF_ONE - 1).sum())?;
+            }
             Work::Arranges | Work::Gathers => {
                 limits::allow(size)?;
                 self.budget.spend(arguments.iter().map(Value::width).sum::<usize>() / 4)?;

@@ -14,7 +14,7 @@ use super::variables::Setting;
 use super::{Evaluator, Files, Frame, FrameId, Given, instances, open, tidy};
 use crate::model::Dialects;
 use crate::terraform::CodeFile;
-use crate::terraform::tree::{Expression, Form};
+use crate::terraform::tree::{Block, Expression, Form};
 
 pub const UNIT_FILE: &str = "terragrunt.hcl";
 const MOST_CONFIGS: usize = 200;
@@ -38,8 +38,10 @@ pub struct Unit {
     pub inputs: BTreeMap<String, Setting>,
     /// Why it may have inputs that are not among those.
     pub doubt: Option<Reason>,
-    /// The name and the text of each file that `generate` writes.
-    pub generated: Vec<(String, String)>,
+    /// The name of each file that `generate` writes, and its text if that is known.
+    pub generated: Vec<(String, Option<String>)>,
+    /// Those that its `extra_arguments` pass to Terraform.
+    pub var_files: Vec<PathBuf>,
     /// The files that it includes.
     pub includes: Vec<PathBuf>,
 }
@@ -128,10 +130,16 @@ impl Evaluator<'_> {
             if let Some(source) = body.blocks("terraform").find_map(|block| block.argument("source")) {
                 unit.source = Some(self.value(source, &env).text().unwrap_or_default().to_string());
             }
+            for extra in body.blocks("terraform").flat_map(|block| block.blocks("extra_arguments")) {
+                self.add_var_files(extra, &env, &mut unit);
+            }
             for block in body.blocks("generate") {
                 let [path, contents] =
                     ["path", "contents"].map(|name| self.value(block.argument(name)?, &env).text_with_symbols().ok());
-                generated.insert(block.label(0).to_owned(), path.zip(contents));
+                generated.insert(
+                    block.label(0).to_owned(),
+                    path.map(|path| (path.to_string(), contents.map(|text| text.to_string()))),
+                );
             }
             let Some(written) = body.argument("inputs") else { continue };
             for part in self.merged_parts(written, &env) {
@@ -158,9 +166,31 @@ impl Evaluator<'_> {
             (name.to_string(), Setting::Input { line: line_of(&name).unwrap_or(unit.line), value })
         });
         unit.inputs = settings.collect();
-        unit.generated =
-            generated.into_values().flatten().map(|(path, text)| (path.to_string(), text.to_string())).collect();
+        unit.generated = generated.into_values().flatten().collect();
         unit
+    }
+
+    fn add_var_files(&mut self, extra: &Block, env: &Env, unit: &mut Unit) {
+        for name in ["arguments", "required_var_files", "optional_var_files"] {
+            let Some(written) = extra.argument(name) else { continue };
+            let list = self.value(written, env);
+            let texts =
+                list.items().and_then(|items| items.iter().map(Value::text_with_symbols).collect::<Outcome<Vec<_>>>());
+            let paths = texts.and_then(|texts| {
+                let paths = texts.iter().filter(|text| name != "arguments" || text.starts_with("-var"));
+                let paths = paths.map(|text| match text.strip_prefix("-var-file=").unwrap_or(text) {
+                    path if path.starts_with('-') => beyond("`extra_arguments` passes a variable"),
+                    path => Value::from(path).text().map(|path| self.absolute(path.as_ref().as_ref())),
+                });
+                paths.collect::<Outcome<Vec<_>>>()
+            });
+            match paths {
+                Ok(paths) => unit
+                    .var_files
+                    .extend(paths.into_iter().filter(|path| name != "optional_var_files" || self.files.exists(path))),
+                Err(stop) => unit.doubt = Some(instances::why_unknown(&list, stop, name, env, written.line)),
+            }
+        }
     }
 
     /// The arguments of a `merge`, so that one which is not known does not hide those after it.

@@ -10,16 +10,10 @@ use crate::evaluate::value::{Outcome, Value, beyond};
 use crate::evaluate::{Evaluator, FrameId, open, tidy};
 use crate::terraform::tree::Step;
 
-/// Their values come from outside of the repository.
-const FROM_OUTSIDE: [&str; 7] = [
-    "get_env",
-    "run_cmd",
-    "sops_decrypt_file",
-    "get_aws_account_id",
-    "get_aws_account_alias",
-    "get_aws_caller_identity_arn",
-    "get_aws_caller_identity_user_id",
-];
+/// Whether the function's value comes from outside of the repository, as that of `get_env` does.
+fn is_from_outside(function: &str) -> bool {
+    function.starts_with("get_") || ["run_cmd", "sops_decrypt_file"].contains(&function)
+}
 
 impl Evaluator<'_> {
     pub(in crate::evaluate) fn terragrunt_reference(&mut self, start: &str, steps: &[Step], env: &Env) -> Outcome {
@@ -117,7 +111,7 @@ impl Evaluator<'_> {
                     }
                 }));
             }
-            _ if FROM_OUTSIDE.contains(&name) => {
+            _ if is_from_outside(name) => {
                 let operands = [&[Value::text_symbol(&self.own_symbol("var.environment"))], arguments].concat();
                 return Some(Ok(open::as_text(open::derived(name, &operands, false))));
             }

@@ -51,9 +51,7 @@ fn ignores(block: &tree::Block) -> Vec<String> {
 
 /// The resources that a block refers to, and that a fix might delete. Each is `TYPE.NAME`.
 pub fn mentions(block: &tree::Block, file: &CodeFile, dialects: Dialects) -> BTreeSet<String> {
-    let can_be_deleted = |r#type: &str| {
-        dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)).is_some_and(|own| !own.is_object)
-    };
+    let can_be_deleted = |r#type: &str| dialects.granting_type(r#type).is_some_and(|own| !own.is_object);
     let references = words(file.written(&block.span)).filter_map(|word| word.split_once('.'));
     let references = references.filter(|(r#type, _)| can_be_deleted(r#type));
     references.map(|(r#type, rest)| format!("{type}.{}", rest.split('.').next().unwrap_or_default())).collect()
