@@ -212,6 +212,7 @@ fn bad_code_costs_only_itself_and_is_named_with_its_line() {
         (with("setproduct(range(1000), range(1000), range(1000))[0][0]"), "limit"),
         (with("[for a in range(999) : [for b in range(999) : [for c in range(999) : c]]][0][0][0]"), "limit"),
         (single(MYPROJECT, KIM).replace("\"kim\"", "\"bad\"").repeat(2), "bad.tf: line 6 declares a block again"),
+        (format!("# Old.\r{}", with("1").replace('\n', "\r")), "a carriage return alone"),
         (with("= 1"), "bad.tf: line 7 does not parse"),
         ("module \"again\" {\n  source = \"./\"\n}\n".into(), "calls itself"),
     ] {

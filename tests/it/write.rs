@@ -217,7 +217,7 @@ fn code_that_has_changed_or_is_referred_to_is_refused() {
         (OWNER.replace("\"]", "\", var.new]") + "variable \"new\" {}\n", "it cannot be told"),
         (
             OWNER.replace("]\n", "]\n  condition {\n    title = \"t\"\n    expression = \"true\"\n  }\n"),
-            "no longer matches",
+            "has not been applied yet",
         ),
         (output("google_project_iam_binding.run.etag"), "main.tf:7 refers to google_project_iam_binding.run"),
         (output("<<EOT\nhttps://x/${google_project_iam_binding.run.etag}\nEOT"), "main.tf:8 refers to"),

@@ -45,6 +45,10 @@ impl Syntax {
 /// The error has the line and never its text.
 pub fn parse_code(bytes: &[u8], syntax: Syntax) -> Result<CodeFile, String> {
     let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
+    // A comment would swallow all that follows it.
+    if syntax == Syntax::Hcl && text.trim_end().contains('\r') && !text.contains('\n') {
+        return Err("its lines end in a carriage return alone, which Terraform refuses".into());
+    }
     let body = match syntax {
         Syntax::Hcl => hcl::body(&text),
         Syntax::Json => json::body(&text),
