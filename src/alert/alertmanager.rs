@@ -10,7 +10,7 @@ use super::notifier::Notifier;
 use super::{Message, News};
 use crate::clock;
 use crate::cloud::dialect_of;
-use crate::model::{Finding, SourceError, Time};
+use crate::model::{Finding, SourceError, Time, visible};
 use crate::net::{self, Failure, Http};
 use crate::report::lines;
 use crate::store::outbox::Letter;
@@ -48,8 +48,8 @@ impl Alert {
             ("actors", actors),
         ];
         Self {
-            labels: labels.into(),
-            annotations: annotations.into(),
+            labels: labels.map(|(name, text)| (name, visible(&text))).into(),
+            annotations: annotations.map(|(name, text)| (name, visible(&text))).into(),
             starts_at: finding.first_seen.min(ends_at),
             ends_at,
             generator_url: finding.url,
@@ -61,7 +61,7 @@ impl Alert {
             [("alertname", "FlapwatchSourceFailing".into()), ("severity", "medium".into()), ("source", error.source)];
         Self {
             labels: labels.into(),
-            annotations: [("summary", error.message)].into(),
+            annotations: [("summary", visible(&error.message))].into(),
             starts_at: clock::now().min(ends_at),
             ends_at,
             generator_url: None,

@@ -6,7 +6,8 @@ use super::{Message, News, Settings};
 use crate::cloud::{DIALECTS, untried_read};
 use crate::lifecycle::{Event, news};
 use crate::model::{Candidate, FindingId, Matcher, SourceError, SourceId, Status, Time};
-use crate::store::{Db, Result, finding, mute, outbox, source, told};
+use crate::query::Mask;
+use crate::store::{Db, Result, finding, mute, outbox, scope, source, told};
 
 const BATCH: i64 = 1000;
 
@@ -19,7 +20,8 @@ pub struct Route {
 }
 
 async fn post(db: &mut Db, destination: &str, subject: &str, news: News, now: Time) -> Result<()> {
-    let body = serde_json::to_string(&Message { news, timestamp: now }).expect("a message is plain data");
+    let message = Mask::load(db).await?.hide(Message { news, timestamp: now })?;
+    let body = serde_json::to_string(&message).expect("a message is plain data");
     outbox::add(db, destination, subject, &body, now).await
 }
 
@@ -41,7 +43,9 @@ pub async fn fill_outbox(db: &mut Db, settings: &Settings, routes: &[Route], now
                     Event::Worsened => News::Worsened,
                     Event::Resolved => News::Resolved,
                 };
-                post(db, destination, subject, news(record.finding.clone()), now).await?;
+                let mut finding = record.finding.clone();
+                finding.say_when_last_read(scope::last_read_if_failing(db, &finding.scope).await?);
+                post(db, destination, subject, news(finding), now).await?;
             }
             match after {
                 _ if after == before => {}
@@ -96,5 +100,6 @@ pub(super) async fn standing(db: &mut Db, settings: &Settings, destination: &str
             standing.push(News::Opened(finding));
         }
     }
-    Ok(standing)
+    let mask = Mask::load(db).await?;
+    standing.into_iter().map(|news| mask.hide(news)).collect()
 }

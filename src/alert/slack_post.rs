@@ -58,6 +58,7 @@ fn escaped(text: &str) -> String {
             '&' => out.push_str("&amp;"),
             '<' => out.push_str("&lt;"),
             '>' => out.push_str("&gt;"),
+            c if crate::model::is_invisible(c) => out.extend(c.escape_unicode()),
             c => out.push(c),
         }
     }

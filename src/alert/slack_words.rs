@@ -16,7 +16,12 @@ pub fn opening(finding: &Finding) -> String {
         (Some(removal), _) if !lost.is_empty() => {
             let members = lost.iter().map(|shown| short_member(&shown.scope, &shown.grant.member, &shown.who));
             let roles = phrase::list(lost.iter().map(lines::role), "roles");
-            let now = if finding.locked_out().next().is_some() { "" } else { ", and it is back for now" };
+            let now = match (finding.locked_out().next(), lost[0].last_read) {
+                (Some(_), None) => String::new(),
+                (None, None) => ", and it is back for now".into(),
+                (Some(_), Some(at)) => format!(", and it was still gone when last read, at {at}"),
+                (None, Some(at)) => format!(", and it was back when last read, at {at}"),
+            };
             format!(
                 "{} lost {roles} on {} {}{now}",
                 phrase::list(members, "members"),

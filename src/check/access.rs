@@ -34,12 +34,16 @@ pub(super) fn on(view: &View, steps: &[StateStep], outcome: &Outcome) -> Access 
         let is_shown = changing().any(|step| declares(&step.before, grant) || removes(&step.after, grant));
         change(grant, !is_shown, &outcome.gained)
     });
-    Access { gains: gains.collect(), loses: loses.collect(), unknown: Vec::new() }
+    Access { gains: gains.collect(), loses: loses.collect(), ..Access::default() }
 }
 
-/// The resources whose grants a plan does not know in full.
-pub fn unknown(plans: &[Planned]) -> Vec<Resource> {
+/// The resources of which a plan does not tell who gains and who loses.
+pub fn untold(plans: &[Planned]) -> Access {
     let steps = plans.iter().flat_map(Planned::steps).filter(|own| own.step.act != Act::Keep);
     let unknown = steps.filter(|own| own.step.is_unknown()).map(|own| own.resource());
-    Vec::from_iter(unknown.collect::<std::collections::BTreeSet<_>>())
+    let not_followed = plans.iter().flat_map(|own| {
+        own.plan.unfollowed.iter().map(|address| Resource { state: own.state.clone(), address: address.clone() })
+    });
+    let unknown = Vec::from_iter(unknown.collect::<std::collections::BTreeSet<_>>());
+    Access { unknown, not_followed: not_followed.collect(), ..Access::default() }
 }

@@ -116,6 +116,9 @@ pub(super) fn of(steps: &[StateStep], facts: &Facts) -> Vec<Foreseen> {
         foreseen
             .extend(live.filter(|grant| claim.takes_with_it(grant)).map(|grant| foresee(Sign::Destroyed, grant, step)));
     }
+    for own in steps {
+        foreseen.extend(own.step.unlists(&facts.scope).map(|grant| foresee(Sign::Unlisted, grant, own)));
+    }
     for (own, claim) in &writes {
         if own.step.act == Act::Respell {
             let sign = Sign::Respelled(own.step.respelled.clone());

@@ -11,14 +11,14 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use access::unknown;
+pub use access::untold;
 pub use foresight::{After, claims_after};
 
 use crate::detect::{self, Facts, Memory, Settings, View};
 use crate::lifecycle::{self, Tracked};
 use crate::model::{
-    Access, Cause, Effect, Finding, FindingResource, Grant, Kind, Matcher, NotChecked, Plan, Resource, StateName,
-    Status, Step, Time,
+    Access, Cause, Effect, Finding, FindingId, FindingResource, Grant, Kind, Matcher, NotChecked, Plan, Resource, Side,
+    StateName, Status, Step, Time,
 };
 
 /// The plan of one state.
@@ -75,9 +75,17 @@ impl Check<'_> {
         self.plans.iter().for_each(|planned| outcome::start_from_the_state(planned, &mut facts, self.now));
         let is_assumed = facts.live.is_none();
         outcome::assume_live(&mut facts, self.now);
-        let (before, memory) = self.judge(&facts, memory, open);
+        let (mut before, memory) = self.judge(&facts, memory, open);
+        let guessed = self.guessed_from_new_code(&facts, &before, open);
         let outcome = outcome::apply(self, &steps, &mut facts, is_assumed);
         let (after, _) = self.judge(&facts, &memory, &before);
+        // Such a fight is an old one only if it goes on, and this apply takes nothing away in it.
+        let goes_on_calmly = |id| {
+            let same =
+                after.iter().map(|record| &record.finding).find(|own| own.id == id && own.status == Status::Open);
+            same.is_some_and(|own| own.grants.iter().all(|shown| !outcome.revoked.contains(&shown.grant)))
+        };
+        before.retain(|record| !guessed.contains(&record.finding.id) || goes_on_calmly(record.finding.id.clone()));
         let is_ours = |finding: &Finding| self.involves(finding, &outcome.revoked);
         // Whom an owner with unknown members would remove is not known either.
         let is_guess = |finding: &Finding| {
@@ -106,6 +114,25 @@ impl Check<'_> {
             }
         }
         difference
+    }
+
+    /// The fights before the apply that rest on a list which only the code being checked is known to write. A state
+    /// has such a list either way, so the pull request itself may have added it to the code.
+    fn guessed_from_new_code(&self, facts: &Facts, before: &[Tracked], open: &[Tracked]) -> BTreeSet<FindingId> {
+        let is_such_a_list = |involved: &FindingResource| {
+            let Resource { state, address } = &involved.resource;
+            let mut claims =
+                facts.states.iter().filter(|own| own.name == *state).flat_map(|own| own.claims_of(address));
+            involved.side != Side::Declares
+                && self.plans.iter().any(|planned| planned.is_source_its_own && planned.state == *state)
+                && claims.any(|claim| claim.list().is_some() && claim.territory.is_some() && !claim.lenient)
+        };
+        let fights = before.iter().map(|record| &record.finding).filter(|finding| finding.fight);
+        let unproven = fights.filter(|finding| open.iter().all(|record| record.finding.id != finding.id));
+        unproven
+            .filter(|finding| finding.resources.iter().any(is_such_a_list))
+            .map(|finding| finding.id.clone())
+            .collect()
     }
 
     /// What would be open or ignored, and what that ends.

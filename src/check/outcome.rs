@@ -144,6 +144,9 @@ fn play(steps: &[StateStep], scope: &Scope, policy: &mut Policy) {
         policy.grants.retain(|grant| !claim.takes_with_it(grant));
         policy.records.retain(|grant, _| !claim.declares(grant));
     }
+    for grant in steps.iter().flat_map(|step| step.unlists(scope)) {
+        policy.grants.remove(grant);
+    }
     let mut writes: Vec<_> =
         steps.iter().filter_map(|step| Some((on(scope, step.writes())?, step.open_ended))).collect();
     writes.sort_by_key(|(claim, _)| claim.kind.precedence());

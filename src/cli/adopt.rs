@@ -11,7 +11,7 @@ use super::{daemon, print, scan, setup};
 use crate::clock;
 use crate::cloud::{DIALECTS, Readers, dialect_of};
 use crate::model::{Candidate, Finding, FindingGrant, Matcher, Scope, SourceId, SourceType, counted};
-use crate::query::{self, Filter, Report};
+use crate::query::{self, Filter, Mask, Report};
 use crate::report::{self, safe};
 
 #[derive(clap::Args)]
@@ -31,6 +31,8 @@ pub struct Args {
     server: Option<String>,
     #[command(flatten)]
     setup: setup::Args,
+    #[command(flatten)]
+    sensitive: super::sensitive::Args,
 }
 
 /// The keys of the matcher that tell one unmanaged grant from another.
@@ -86,7 +88,16 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(error) = report.errors.iter().find(|error| is_a_state(&error.source)) {
         bail!("{} cannot be read, and it may declare some of these grants: {}", error.source, error.message);
     }
-    let chosen = choose(&report.findings, &args.ids, &matcher, &filter)?;
+    let mut chosen = choose(&report.findings, &args.ids, &matcher, &filter)?;
+    let all: usize = chosen.values().map(Vec::len).sum();
+    chosen.values_mut().for_each(|grants| grants.retain(|shown| !Mask::has_hidden(shown)));
+    chosen.retain(|_, grants| !grants.is_empty());
+    if let hidden @ 1.. = all - chosen.values().map(Vec::len).sum::<usize>() {
+        eprintln!(
+            "not printed: {} with a value that a state marks sensitive; --show-sensitive prints it",
+            counted(hidden, "grant")
+        );
+    }
     let is_left_out =
         |finding: &Finding| finding.can_be_adopted() && dialect_of(&finding.scope).hides_project(&finding.scope);
     if args.keys.project.is_some() && report.findings.iter().any(is_left_out) {
@@ -109,7 +120,6 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
         }
     }
-    let all: usize = chosen.values().map(Vec::len).sum();
     eprint!("{}", report::gaps(&Report { not_checked: Vec::new(), ..report }));
     eprintln!("{}", tally(count, all, args.format));
     Ok(ExitCode::from(u8::from(!is_whole)))
@@ -162,7 +172,11 @@ fn choose(
 
 /// As they stand now, with the readers of the clouds unless offline.
 async fn findings(args: &Args) -> anyhow::Result<(Report, Option<Arc<Readers>>)> {
-    let Some(server) = &args.server else { return scan::once(&args.setup).await };
+    let Some(server) = &args.server else {
+        let (report, mask, readers) = scan::once(&args.setup).await?;
+        return Ok((args.sensitive.unless_shown(mask).hide(report)?, readers));
+    };
+    args.sensitive.refuse()?;
     let (mut all, mut after) = (Vec::new(), None);
     loop {
         let query = [("kind", Some("unmanaged".to_owned())), ("limit", Some("1000".to_owned())), ("after", after)];

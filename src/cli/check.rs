@@ -31,5 +31,9 @@ pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     if let Some((state, _)) = args.given.sources(&states)?.iter().find(|(state, _)| !states.contains(&state)) {
         bail!("--source names {state}, and no plan is for that state");
     }
-    args.output.finish(&args.given.check().await?)
+    if args.given.server().is_some() {
+        args.output.sensitive.refuse()?;
+    }
+    let (report, mask) = args.given.check().await?;
+    args.output.finish(report, mask)
 }

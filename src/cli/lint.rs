@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::evaluate::{Given, UNIT_FILE};
 use crate::lint::{Lint, LintedRoot};
 use crate::model::{NotChecked, SourceError, StateName};
-use crate::query::Report;
+use crate::query::{Mask, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         Lint { roots: &linted, dialects: DIALECTS, settings: Config::default().detect.settings(), now: clock::now() };
     let (findings, undecided) = lint.findings();
     not_checked.extend(linted.iter().flat_map(|root| root.not_checked.clone()).chain(undecided));
-    let mut report = Report {
+    let report = Report {
         findings,
         errors,
         not_checked: NotChecked::sum(not_checked),
@@ -76,8 +76,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         roots: Some(linted.iter().map(|root| root.name.clone()).collect()),
         ..Report::default()
     };
-    crate::report::withhold(&mut report, &Vec::from_iter(linted.into_iter().flat_map(|root| root.sensitive)))?;
-    args.output.finish(&report)
+    args.output.finish(report, Mask::new(linted.into_iter().flat_map(|root| root.sensitive)))
 }
 
 fn read(args: &Args) -> anyhow::Result<Estate> {

@@ -1,8 +1,10 @@
 //! The program's own log.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 
 use tracing_subscriber::EnvFilter;
+
+use crate::query::for_the_log;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -23,9 +25,22 @@ pub fn start(args: &Args, is_daemon: bool) {
     let level = std::env::var("FLAPWATCH_LOG").unwrap_or(if is_daemon { "info" } else { "error" }.into());
     // Libraries log URLs and headers, so only this program's own events are let through.
     let filter = EnvFilter::try_new(format!("flapwatch={level}")).unwrap_or_else(|_| "flapwatch=info".into());
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(|| MaskedLog).with_target(false);
     match args.log_format {
         Format::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
         Format::Json => log.json().flatten_event(true).init(),
+    }
+}
+
+/// Each event comes as one write.
+struct MaskedLog;
+
+impl Write for MaskedLog {
+    fn write(&mut self, event: &[u8]) -> std::io::Result<usize> {
+        std::io::stderr().write_all(for_the_log(&String::from_utf8_lossy(event)).as_bytes()).map(|()| event.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        std::io::stderr().flush()
     }
 }

@@ -15,6 +15,7 @@ mod output;
 mod plans;
 mod scan;
 mod search;
+mod sensitive;
 mod serve;
 mod setup;
 mod variables;
@@ -95,7 +96,7 @@ pub fn run() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {}", safe(&format!("{error:#}")));
+        eprintln!("error: {}", safe(&crate::query::for_the_log(&format!("{error:#}"))));
         ExitCode::FAILURE
     })
 }

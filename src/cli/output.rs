@@ -3,8 +3,8 @@
 use std::io::{BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
-use crate::model::{Effect, Severity};
-use crate::query::Report;
+use crate::model::{Effect, Severity, visible_json};
+use crate::query::{Mask, Report};
 use crate::report;
 
 #[derive(clap::Args)]
@@ -19,6 +19,8 @@ pub struct Args {
     /// Print low findings in full, not as a count
     #[arg(long)]
     all: bool,
+    #[command(flatten)]
+    pub sensitive: super::sensitive::Args,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -43,7 +45,8 @@ impl Args {
         matches!(self.format, Format::Text | Format::Json)
     }
 
-    pub fn finish(&self, report: &Report) -> anyhow::Result<ExitCode> {
+    pub fn finish(&self, report: Report, mask: Mask) -> anyhow::Result<ExitCode> {
+        let report = &self.sensitive.unless_shown(mask).hide(report)?;
         let least_shown = if self.all || self.fail_on == FailOn::Low { Severity::Low } else { Severity::Medium };
         match self.format {
             Format::Text => print(&report::text(report, least_shown)),
@@ -80,9 +83,26 @@ pub fn print(text: &str) -> std::io::Result<()> {
 
 /// The text is never held whole, as it repeats a condition for each grant that has it.
 pub fn print_json(value: &impl serde::Serialize) -> std::io::Result<()> {
-    let mut out = BufWriter::new(std::io::stdout().lock());
+    let mut out = VisibleJson(BufWriter::new(std::io::stdout().lock()));
     let written = serde_json::to_writer_pretty(&mut out, value).map_err(std::io::Error::from);
     was_read(written.and_then(|()| writeln!(out)).and_then(|()| out.flush())).map(drop)
+}
+
+/// serde writes each text in whole characters.
+struct VisibleJson<W>(W);
+
+impl<W: Write> Write for VisibleJson<W> {
+    fn write(&mut self, json: &[u8]) -> std::io::Result<usize> {
+        match str::from_utf8(json) {
+            Ok(text) if !text.is_ascii() => self.0.write_all(visible_json(text).as_bytes()),
+            _ => self.0.write_all(json),
+        }
+        .map(|()| json.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// Says whether the reader is still there for more.

@@ -11,7 +11,7 @@ use crate::code::{CodeCache, on_a_deep_stack, read_plan};
 use crate::model::{Code, Excerpt, StateName, StatePlan};
 use crate::net::{Failure, variable};
 use crate::pipeline::{Mode, Pipeline};
-use crate::query::Report;
+use crate::query::{Mask, Report};
 
 const LARGEST_PLAN: u64 = 1 << 30;
 
@@ -66,7 +66,8 @@ impl Args {
         sources.collect()
     }
 
-    pub async fn check(&self) -> anyhow::Result<Report> {
+    /// With the mask for what the plans and the states mark sensitive.
+    pub async fn check(&self) -> anyhow::Result<(Report, Mask)> {
         let (mut plans, cache) = (Vec::new(), CodeCache::default());
         let sources = self.sources(&Vec::from_iter(self.plans.iter().map(|(state, _)| state)))?;
         for (state, file) in &self.plans {
@@ -82,18 +83,18 @@ impl Args {
             bail!("--plan names {state} twice, and a state has one plan");
         }
         let sensitive: Vec<_> = plans.iter_mut().flat_map(|own| std::mem::take(&mut own.plan.sensitive)).collect();
-        let mut report = match &self.server() {
-            Some(server) => ask(server, plans).await.context("the daemon did not check the plan")?,
+        let (report, mask) = match &self.server() {
+            Some(server) => (ask(server, plans).await.context("the daemon did not check the plan")?, Mask::default()),
             None => {
                 let setup = self.setup.load_without_history()?;
                 let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
                 pipeline.read_states().await?;
                 pipeline.finish_progress();
-                pipeline.plans.check(plans).await?
+                let report = pipeline.plans.check(plans).await?;
+                (report, Mask::load(&mut *pipeline.store.read().await?).await?)
             }
         };
-        crate::report::withhold(&mut report, &sensitive)?;
-        Ok(report)
+        Ok((report, mask.and(sensitive)))
     }
 }
 

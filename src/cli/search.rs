@@ -8,7 +8,7 @@ use super::setup::DatabaseArgs;
 use super::{daemon, print};
 use crate::clock;
 use crate::net::variable;
-use crate::query::{Filter, Page, Search};
+use crate::query::{Filter, Mask, Page, Search};
 use crate::report::{ListFormat, Listing, Row};
 use crate::store::Store;
 
@@ -67,21 +67,26 @@ pub struct HistoryArgs {
     server: Option<String>,
     #[command(flatten)]
     database: DatabaseArgs,
+    #[command(flatten)]
+    sensitive: super::sensitive::Args,
 }
 
 pub enum History {
     Server(String),
-    Database(Store),
+    Database(Store, Box<Mask>),
 }
 
 impl HistoryArgs {
     pub async fn open(self) -> anyhow::Result<History> {
         let from_env = variable(&["FLAPWATCH_SERVER"]).filter(|_| !self.database.is_given());
         if let Some(server) = self.server.or(from_env) {
+            self.sensitive.refuse()?;
             return Ok(History::Server(server));
         }
         let database = self.database.existing().context("run `flapwatch scan` first, or ask a daemon with --server")?;
-        Ok(History::Database(Store::open(&database).await?))
+        let store = Store::open(&database).await?;
+        let mask = self.sensitive.unless_shown(Mask::load(&mut *store.read().await?).await?);
+        Ok(History::Database(store, mask.into()))
     }
 }
 
@@ -114,10 +119,10 @@ pub async fn run<S: Search<Page: Page<Row: Row>>>(args: Args, route: &str) -> an
         anyhow::Ok(page.next().filter(|_| is_wanted).map(str::to_owned))
     };
     match args.history.open().await? {
-        History::Database(store) => {
+        History::Database(store, mask) => {
             let mut db = store.read().await?;
             let mut search = S::start(&mut db, filter, None).await?;
-            while show(search.next_page(&mut db, AT_ONCE).await?)?.is_some() {}
+            while show(mask.hide(search.next_page(&mut db, AT_ONCE).await?)?)?.is_some() {}
         }
         History::Server(server) => {
             let mut after = None;

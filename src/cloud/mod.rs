@@ -6,6 +6,7 @@ pub mod azure;
 pub mod google;
 mod reader;
 mod readers;
+mod unfollowed;
 
 use serde::Deserialize;
 

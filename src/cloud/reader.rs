@@ -68,6 +68,11 @@ pub trait Reader: Send + Sync {
         Err(Failure::lasting("this cloud has no aliases"))
     }
 
+    /// The other way round, for the project that a scope is in. None if the cloud does not tell.
+    async fn alias_of_project(&self, _scope: &Scope) -> Option<String> {
+        None
+    }
+
     /// For a cloud with homes: that of flapwatch's own credentials, if it has any.
     async fn own_home(&self) -> Option<Home> {
         None
@@ -75,6 +80,11 @@ pub trait Reader: Send + Sync {
 
     /// Comes before the read of a scope for which [`Dialect::is_read_from_home`] holds.
     fn learn_home(&self, _reader: &Scope, _home: &Home) {}
+
+    /// As `read`, with a home that only a plan claims, and that is therefore not kept.
+    async fn read_from(&self, reader: &Scope, _home: &Home) -> Result<Reading, Failure> {
+        self.read(reader).await
+    }
 
     /// Where roles are ids, the one that people call by this name.
     async fn role_named(&self, _scope: &Scope, _name: &str) -> Option<Role> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{LogId, Reader, Reading, Tables};
-use crate::model::{Claim, Scope};
+use crate::model::{Claim, Home, Scope};
 use crate::net::{Failure, Http};
 
 pub struct Readers(Vec<Box<dyn Reader>>);
@@ -37,6 +37,14 @@ impl Readers {
 
     pub async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
         self.of(reader)?.read(reader).await
+    }
+
+    /// With the home that a plan gives it, if any. That is not kept, as a check must change nothing.
+    pub async fn read_from(&self, reader: &Scope, home: Option<&Home>) -> Result<Reading, Failure> {
+        match home {
+            Some(home) => self.of(reader)?.read_from(reader, home).await,
+            None => self.read(reader).await,
+        }
     }
 
     /// A read names those who hold something. This adds those whom the claims name and who have lost it all.

@@ -1,18 +1,20 @@
-//! An owner or a public grant that came and went between two reads. Only the audit log shows it.
+//! An owner or a public grant that came and went before anyone was told: between two reads, or within `confirm_after`.
 //!
 //! It is `unmanaged`, and about the past: it ends after `resolve_after`, or when someone resolves it.
 
 use super::draft::{Mark, Words};
 use super::evidence::removal::removals;
-use super::evidence::stranger::is_left_out;
 use super::{Draft, Key, Memory, View, phrase};
 use crate::model::{Cause, Change, Grant, Kind, Severity, roughly};
 
-pub fn marks(view: &View, earlier: &Memory) -> Vec<Mark> {
+pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
+    let just_gone = earlier.unconfirmed.iter().filter(|grant| view.present(grant) == Some(false));
+    memory.untold = earlier.untold.iter().filter(|(_, at)| *at > view.now - view.settings.horizon()).cloned().collect();
+    memory.untold.extend(just_gone.map(|grant| (grant.clone(), view.now)));
     let gone = view.changes.keys().filter(|grant| view.present(grant) == Some(false));
-    let alarming = gone.filter(|grant| view.traits(grant).is_alarming() && !is_left_out(view, grant));
+    let alarming = gone.filter(|grant| view.traits(grant).is_alarming() && !view.is_left_out(grant));
     let marks = alarming.filter(|grant| !earlier.is_dismissed(view, grant)).filter_map(|grant| {
-        let (_, removal) = last_visit(view, grant)?;
+        let (_, removal) = last_visit(view, grant, memory)?;
         let expires = removal.at + view.settings.resolve_after;
         (expires > view.known_until()).then(|| Mark {
             key: Key::Brief((*grant).clone()),
@@ -25,8 +27,8 @@ pub fn marks(view: &View, earlier: &Memory) -> Vec<Mark> {
     marks.collect()
 }
 
-/// The last add and removal that no read showed, and that no watched state explains.
-fn last_visit<'a>(view: &View<'a>, grant: &Grant) -> Option<(&'a Change, &'a Change)> {
+/// The last add and removal that nobody was told of, and that no watched state explains.
+fn last_visit<'a>(view: &View<'a>, grant: &Grant, memory: &Memory) -> Option<(&'a Change, &'a Change)> {
     let (baseline, states) = (view.live()?.baseline, &view.facts.states);
     let may_be_terraforms = |add: &Change| {
         states.iter().any(|state| {
@@ -37,14 +39,20 @@ fn last_visit<'a>(view: &View<'a>, grant: &Grant) -> Option<(&'a Change, &'a Cha
     };
     let mut visits = removals(view, grant).rev().filter_map(|removal| Some((removal.add?, removal.change)));
     visits.find(|(add, removal)| {
-        add.between.is_none() && removal.between.is_none() && add.at > baseline && !may_be_terraforms(add)
+        let was_unseen = add.between.is_none() && removal.between.is_none();
+        let was_untold = memory.untold.iter().any(|(own, ended_by)| own == grant && removal.bounds().0 <= *ended_by);
+        (was_unseen || was_untold) && add.at > baseline && !may_be_terraforms(add)
     })
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {
     let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
-    let visit = draft.grants().first().and_then(|grant| last_visit(view, grant));
-    let when = visit.map(|(add, removal)| format!(" for {} from {}", roughly(removal.at.since(add.at)), add.at));
+    let removal = draft.grants().first().and_then(|grant| removals(view, grant).next_back());
+    let visit = removal.and_then(|removal| Some((removal.add?, removal.change)));
+    let when = visit.map(|(add, removal)| match add.is_timed() && removal.is_timed() {
+        true => format!(" for {} from {}", roughly(removal.at.since(add.at)), add.at),
+        false => format!(" for some time between {} and {}", add.earliest(), removal.at),
+    });
     let who = visit.and_then(|(add, _)| add.actor.as_ref()).map_or("whoever granted it", |actor| &actor.principal);
     Words::new(
         format!("{members} held {access}{}, and no watched state declared it", when.unwrap_or_default()),

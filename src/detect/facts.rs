@@ -60,6 +60,8 @@ pub enum Sign {
     Exists,
     /// Its destroy revokes the grant. That alone is no finding.
     Destroyed,
+    /// The same, for an update that takes the grant out of its list.
+    Unlisted,
 }
 
 #[derive(Clone, Copy, Debug)]

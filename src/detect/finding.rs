@@ -82,6 +82,7 @@ impl Draft {
                 role_name: view.role_name(grant).map(str::to_owned),
                 who: view.who(grant).clone(),
                 present: view.present(grant),
+                last_read: None,
                 adds: view.count(grant, Action::Added),
                 removes: view.count(grant, Action::Removed),
                 statements: if is_inventory { Vec::new() } else { own_statements(view, grant) },

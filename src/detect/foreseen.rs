@@ -30,7 +30,7 @@ pub fn marks(view: &View) -> Vec<Mark> {
                 resources: side(view.declarers(grant), Side::Declares),
                 ..Mark::new(Kind::Duplicate, Severity::Medium, grant)
             },
-            Sign::Destroyed => return None,
+            Sign::Destroyed | Sign::Unlisted => return None,
         })
     });
     marks.collect()

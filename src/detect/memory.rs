@@ -16,6 +16,12 @@ pub struct Memory {
     pub(super) settled: Vec<(Grant, Time)>,
     /// Unmanaged grants that were added after the baseline, however long ago.
     pub(super) appeared: BTreeSet<Grant>,
+    /// Each grant that went before its finding was confirmed, with when that was seen.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) untold: Vec<(Grant, Time)>,
+    /// The grants of the open findings about strangers that are not confirmed yet. The findings keep that, so it is not stored.
+    #[serde(skip)]
+    pub unconfirmed: BTreeSet<Grant>,
     /// When someone closed a finding about a grant's past.
     dismissed: Vec<(Grant, Time)>,
 }

@@ -25,8 +25,9 @@ use std::collections::{BTreeMap, HashSet};
 use draft::Mark;
 pub use draft::{Draft, Key};
 pub use evidence::documents::statements_only_in;
+pub use evidence::holders::Holders;
 pub use evidence::lists::undecided_lists;
-pub use evidence::view::{Claimant, LONGEST_JUST_IN_TIME, View};
+pub use evidence::view::{Claimant, View};
 pub use facts::{Facts, Foreseen, Live, Settings, Sign};
 pub use flaws::find_flaws;
 pub use memory::Memory;
@@ -36,7 +37,7 @@ use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanage
 use crate::model::{NotChecked, Time};
 
 /// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
-pub const RULES_VERSION: u32 = 7;
+pub const RULES_VERSION: u32 = 8;
 
 pub struct Verdict {
     pub drafts: Vec<Draft>,
@@ -61,7 +62,7 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         revoked::marks(view, earlier),
         duplicate::marks(view),
         unmanaged::marks(view, earlier, &mut memory),
-        brief::marks(view, earlier),
+        brief::marks(view, earlier, &mut memory),
         flaws::marks(view),
     ];
     let (mut explained, is_by_holder) = (HashSet::new(), view.dialect.is_by_holder(&view.facts.scope));
@@ -77,5 +78,8 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
     let due_at = groups.values().flatten().filter_map(|mark| mark.expires).min();
     let mut drafts: Vec<_> = groups.into_iter().map(|(key, marks)| Draft { key, marks }).collect();
     duplicate::drop_those_in_a_fight(&mut drafts);
-    Verdict { drafts, memory, not_checked: undecided_lists(view), due_at }
+    let mut not_checked = undecided_lists(view);
+    not_checked
+        .extend((!view.facts.names.other_agents.is_empty()).then(|| evidence::stranger::untold_agents(view)).flatten());
+    Verdict { drafts, memory, not_checked, due_at }
 }

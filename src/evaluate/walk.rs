@@ -11,7 +11,7 @@ use super::value::{Target, Value};
 use super::wanted::{Assumed, Evaluated, Wanted};
 use super::{Evaluator, FrameId, limits, open};
 use crate::model::{Address, Clue, Home, NotChecked, Whereabouts};
-use crate::terraform::{Objects, blind_spot};
+use crate::terraform::{Objects, unfollowed};
 
 #[derive(Default)]
 pub struct Evaluation {
@@ -102,11 +102,13 @@ impl Evaluator<'_> {
             let (keyword, r#type) = (declared.block.keyword.as_str(), declared.block.label(0));
             let provider = self.dialects.provider_of(r#type).filter(|_| keyword == "resource");
             let grants = provider.is_some_and(|provider| provider.granting_type(r#type).is_some());
-            let is_unseen = provider.is_some_and(|provider| provider.grants_unseen(r#type));
+            let unseen = provider
+                .and_then(|provider| provider.unfollowed(r#type))
+                .filter(|when| unfollowed::is_in(*when, &declared.block));
             // An input that makes other resources too cannot be edited for one grant's sake.
             let may_be_fed = provider.is_some() && (frame > 0 || self.given.unit_line.is_some());
             self.budget.start_a_block();
-            let is_wanted = keyword == "module" || grants || is_unseen || may_be_fed;
+            let is_wanted = keyword == "module" || grants || unseen.is_some() || may_be_fed;
             let Some(instances) = is_wanted.then(|| self.instances_of(frame, name)).flatten() else { continue };
             let address = Address::new(&format!("{prefix}{name}"));
             let doubt = instances.doubt.as_ref().map(ToString::to_string).or(unread.clone());
@@ -125,8 +127,7 @@ impl Evaluator<'_> {
                 continue;
             }
             gathered.evaluation.origins.add_block(&address, inner.marks.inputs());
-            let unseen =
-                provider.filter(|_| is_unseen && !instances.all.is_empty()).and_then(|own| blind_spot(own, r#type));
+            let unseen = unseen.filter(|_| !instances.all.is_empty()).map(|when| unfollowed::note(r#type, when));
             gathered.evaluation.unseen.extend(unseen.map(|note| NotChecked { count: instances.all.len(), ..note }));
             for Instance { target, .. } in &instances.all {
                 let Some(Target::Resource(index)) = *target else { continue };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::documents::{DocumentWrite, Documents};
 use super::matching::match_up;
+use super::stale::drop_stale_reads;
 use crate::model::{Action, Actor, Change, Delta, Grant, Policy, Time};
 
 /// How far a cloud's clock may be from ours.
@@ -28,6 +29,9 @@ pub struct LogEntry {
     pub at: Time,
     pub actor: Option<Actor>,
     pub effect: Logged,
+    /// By flapwatch's own clock, so the write surely came before this. It is set when the entry is stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fetched: Option<Time>,
 }
 
 /// As much as the service logs.
@@ -45,28 +49,43 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_by_key(|entry| (entry.at, &entry.id));
     entries.dedup_by_key(|entry| &entry.id);
-    // For each grant and action: what reads showed, and what the log did.
-    let mut shown: HashMap<(Grant, Action), [Vec<Change>; 2]> = HashMap::new();
-    let mut note = |side: usize, delta: &Delta, at, between, actor: &Option<Actor>| {
+    let mut shown: HashMap<Grant, Shown> = HashMap::new();
+    for (read, (action, grant)) in reads.iter().flat_map(|read| read.delta.each().map(move |each| (read, each))) {
+        let change = Change {
+            grant: grant.clone(),
+            action,
+            at: read.at,
+            between: Some((read.after, read.at)),
+            actor: None,
+            writer: None,
+        };
+        shown.entry(grant.clone()).or_default().read.push(change);
+    }
+    let mut note = |delta: &Delta, entry: &LogEntry| {
         for (action, grant) in delta.each() {
-            let change = Change { grant: grant.clone(), action, at, between, actor: actor.clone(), writer: None };
-            shown.entry((grant.clone(), action)).or_default()[side].push(change);
+            let own = shown.entry(grant.clone()).or_default();
+            own.logged.push(Change {
+                grant: grant.clone(),
+                action,
+                at: entry.at,
+                between: None,
+                actor: entry.actor.clone(),
+                writer: None,
+            });
+            own.fetched.push(entry.fetched);
         }
     };
-    reads.iter().for_each(|read| note(0, &read.delta, read.at, Some((read.after, read.at)), &None));
     let (mut vague, mut documents) = (Vec::new(), Documents::default());
     for (index, entry) in entries.iter().enumerate() {
         match (&entry.effect, entries[..index].last().map(|previous| &previous.effect)) {
-            (Logged::Delta(delta), _) => note(1, delta, entry.at, None, &entry.actor),
+            (Logged::Delta(delta), _) => note(delta, entry),
             (Logged::Document(write), _) => {
-                note(1, &documents.change(write, entry.at, reads), entry.at, None, &entry.actor);
+                note(&documents.change(write, entry.at, reads), entry);
                 vague.extend(write.is_untold.then_some(*entry));
             }
-            (Logged::Policy(policy), Some(Logged::Policy(previous))) => {
-                note(1, &policy.since(previous), entry.at, None, &entry.actor)
-            }
+            (Logged::Policy(policy), Some(Logged::Policy(previous))) => note(&policy.since(previous), entry),
             (Logged::Policy(policy), None) => {
-                before.iter().for_each(|before| note(1, &policy.since(before), entry.at, None, &entry.actor));
+                before.iter().for_each(|before| note(&policy.since(before), entry));
                 // Under a skewed clock, that read may already show this write.
                 vague.push(*entry);
             }
@@ -75,7 +94,7 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
     }
     // Hashing is quicker for the many changes, and the order of the few grants decides ties in time.
     let by_grant = BTreeMap::from_iter(shown).into_values();
-    let mut changes: Vec<_> = by_grant.flat_map(|[read, logged]| join(read, logged, &vague)).collect();
+    let mut changes: Vec<_> = by_grant.flat_map(|shown| shown.join(&vague)).collect();
     // A change is large, and this sort moves each only once.
     changes.sort_by_cached_key(|change| (change.at, change.action.order_within_an_instant()));
     drop_repeats(&mut changes);
@@ -122,16 +141,41 @@ pub fn drop_rewrites(changes: &mut Vec<Change>, live: &Policy, baseline: Time) {
     changes.retain(|_| is_rewrite.next() != Some(true));
 }
 
-fn join(read: Vec<Change>, mut logged: Vec<Change>, vague: &[&LogEntry]) -> Vec<Change> {
-    let spans: Vec<_> = read.iter().map(Change::bounds).collect();
-    let times: Vec<_> = logged.iter().map(|change| change.at).collect();
-    for (change, entry) in read.into_iter().zip(match_up(&spans, &times, SKEW)) {
-        match entry {
-            Some(entry) => logged[entry].between = change.between,
-            None => logged.push(Change { actor: likely_actor(&change, vague), ..change }),
+/// One grant's changes as reads showed them, and as the log did. Each list comes oldest first.
+#[derive(Default)]
+struct Shown {
+    read: Vec<Change>,
+    logged: Vec<Change>,
+    /// For each of those, when its entry was fetched.
+    fetched: Vec<Option<Time>>,
+}
+
+impl Shown {
+    fn join(mut self, vague: &[&LogEntry]) -> Vec<Change> {
+        drop_stale_reads(&mut self.read, &self.logged);
+        let mut unlogged = Vec::new();
+        for action in [Action::Removed, Action::Added] {
+            let read: Vec<_> = self.read.extract_if(.., |change| change.action == action).collect();
+            let entries: Vec<_> = (0..self.logged.len()).filter(|index| self.logged[*index].action == action).collect();
+            let spans: Vec<_> = read.iter().map(Change::bounds).collect();
+            let times: Vec<_> = entries.iter().map(|index| self.logged[*index].at).collect();
+            let can_show = |span: usize, entry: usize| !self.was_undone_by(entries[entry], spans[span].1);
+            for (change, entry) in read.into_iter().zip(match_up(&spans, &times, SKEW, &can_show)) {
+                match entry {
+                    Some(entry) => self.logged[entries[entry]].between = change.between,
+                    None => unlogged.push(Change { actor: likely_actor(&change, vague), ..change }),
+                }
+            }
         }
+        self.logged.append(&mut unlogged);
+        self.logged
     }
-    logged
+
+    /// A read cannot show a write that was surely undone before it. Then it shows a later one, whose entry is late.
+    fn was_undone_by(&self, index: usize, read_at: Time) -> bool {
+        self.logged.get(index + 1).is_some_and(|next| next.action != self.logged[index].action)
+            && self.fetched[index + 1].is_some_and(|fetched| fetched <= read_at)
+    }
 }
 
 /// An entry that does not say what it changed still names who wrote at the time, if only one did.
@@ -184,7 +228,7 @@ mod tests {
             let delta = policy.since(&before);
             truth.extend(delta.each().map(|(action, grant)| (grant.clone(), action)));
             let effect = if whole { Logged::Policy(policy.clone()) } else { Logged::Delta(delta) };
-            entries.push(LogEntry { id: now.to_string(), at: second(now + skew), actor: None, effect });
+            entries.push(LogEntry { id: now.to_string(), at: second(now + skew), actor: None, effect, fetched: None });
         }
         (reads, entries, truth)
     }

@@ -8,14 +8,19 @@ use crate::model::Time;
 /// Bounds the stack. A chain this long needs a grant that flips all the time, under a skewed clock.
 const LONGEST_CHAIN: usize = 200;
 
-/// For each span, the index of its instant. `times` is sorted.
-pub fn match_up(spans: &[(Time, Time)], times: &[Time], slack: Duration) -> Vec<Option<usize>> {
-    let mut matching = Matching { spans, times, slack, owners: vec![None; times.len()] };
+/// For each span, the index of its instant. `times` is sorted, and `allows` takes the indexes of a span and an instant.
+pub fn match_up(
+    spans: &[(Time, Time)],
+    times: &[Time],
+    slack: Duration,
+    allows: &dyn Fn(usize, usize) -> bool,
+) -> Vec<Option<usize>> {
+    let mut matching = Matching { spans, times, slack, allows, owners: vec![None; times.len()] };
     // Where the clocks agree, a read shows the last change before it.
     let mut unmatched = Vec::new();
     for (span, (after, at)) in spans.iter().enumerate() {
         let last = times.partition_point(|time| time <= at).checked_sub(1);
-        match last.filter(|last| times[*last] > *after && matching.owners[*last].is_none()) {
+        match last.filter(|last| times[*last] > *after && matching.owners[*last].is_none() && allows(span, *last)) {
             Some(last) => matching.owners[last] = Some(span),
             None => unmatched.push(span),
         }
@@ -34,6 +39,7 @@ struct Matching<'a> {
     spans: &'a [(Time, Time)],
     times: &'a [Time],
     slack: Duration,
+    allows: &'a dyn Fn(usize, usize) -> bool,
     /// For each instant, the span that has it.
     owners: Vec<Option<usize>>,
 }
@@ -43,7 +49,8 @@ impl Matching<'_> {
     fn place(&mut self, span: usize, tried: &mut HashSet<usize>) -> bool {
         let (after, at) = self.spans[span];
         let up_to = |limit: Time| self.times.partition_point(|time| *time <= limit);
-        let mut candidates: Vec<_> = (up_to(after - self.slack)..up_to(at + self.slack)).collect();
+        let mut candidates: Vec<_> =
+            (up_to(after - self.slack)..up_to(at + self.slack)).filter(|time| (self.allows)(span, *time)).collect();
         candidates.sort_by_key(|i| (self.owners[*i].is_some(), after.since(self.times[*i]) + self.times[*i].since(at)));
         for time in candidates {
             if tried.len() < LONGEST_CHAIN

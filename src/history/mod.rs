@@ -9,6 +9,7 @@ mod editions;
 mod lists;
 mod matching;
 mod spans;
+mod stale;
 mod strayed;
 mod undo;
 

@@ -14,6 +14,27 @@ pub struct Span<'a> {
     pub to: Option<Time>,
     pub added: Option<&'a Change>,
     pub removed: Option<&'a Change>,
+    /// It follows a removal, and its own add was not seen. So it began at some time after `from`.
+    is_start_unknown: bool,
+}
+
+impl Span<'_> {
+    /// Whether it may have been held at some time from `start` to `end`.
+    pub fn may_touch(&self, start: Time, end: Time) -> bool {
+        let has_begun = self.from <= end || self.added.is_some_and(|add| add.earliest() < end);
+        has_begun && self.to.is_none_or(|to| to > start)
+    }
+
+    /// Whether a read or the log shows that it was. A span that has not ended is known up to `known_until`.
+    pub fn surely_touches(&self, start: Time, end: Time, last_read: Time, known_until: Time) -> bool {
+        let last = match (self.removed, self.to) {
+            (Some(removal), _) => removal.earliest().max(self.from),
+            (None, Some(_)) => self.from,
+            (None, None) => known_until.max(self.from),
+        };
+        let first = if self.is_start_unknown { last.min(last_read) } else { self.from };
+        first <= end && start <= last
+    }
 }
 
 /// By grant, and then oldest first. `held` is what the last read showed, which was at `read_at`. The changes come oldest
@@ -27,7 +48,7 @@ pub fn spans<'a>(held: &'a BTreeSet<Grant>, read_at: Time, changes: &'a [Change]
     let of_grant = |(grant, changes): (&'a Grant, Vec<&'a Change>)| {
         let since_the_read = changes.last().filter(|last| last.at > read_at && last.between.is_none());
         let is_held = since_the_read.map_or(held.contains(grant), |last| last.action == Action::Added);
-        let open = |to, removed| Span { grant, from: known_from, to, added: None, removed };
+        let open = |to, removed| Span { grant, from: known_from, to, added: None, removed, is_start_unknown: false };
         let (mut spans, mut current) = (Vec::new(), is_held.then(|| open(None, None)));
         // If a removal was not seen, the grant had gone by the next add or by the last read.
         let mut gone_by = read_at;
@@ -40,7 +61,7 @@ pub fn spans<'a>(held: &'a BTreeSet<Grant>, read_at: Time, changes: &'a [Change]
                 }
                 Action::Removed => {
                     let later = current.replace(open(Some(change.at), Some(change)));
-                    spans.extend(later.map(|span| Span { from: change.at, ..span }));
+                    spans.extend(later.map(|span| Span { from: change.at, is_start_unknown: true, ..span }));
                 }
             }
         }

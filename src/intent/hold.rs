@@ -199,8 +199,9 @@ impl<'a> Held<'a> {
         let is_it = |own: &Claim| {
             own.kind == claim.kind && own.behaviour().lists() == claim.behaviour().lists() && !own.is_awaited()
         };
-        let mut own = self.earlier.get(&claim.address)?.iter().copied();
-        own.find(|(place, own)| place == scope && is_it(own) && !own.deposed).map(|(_, own)| own)
+        let all = self.earlier.get(&claim.address)?.iter().copied();
+        let mut alike = all.filter(|(place, own)| place == scope && is_it(own) && !own.deposed).map(|(_, own)| own);
+        alike.clone().find(|own| own.territory == claim.territory).or_else(|| alike.next())
     }
 
     /// What the last read made of a claim that the state still has as it was. While the code cannot tell, that stands.

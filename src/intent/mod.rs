@@ -87,7 +87,9 @@ impl<'a> Intent<'a> {
     /// The code's claim that says what this one of the state does, with its place among its resource's.
     fn counterpart(wanted: &'a Wanted, claim: &Claim) -> Option<(usize, &'a WantedClaim)> {
         let is_it = |own: &Claim| (own.kind, own.behaviour().lists()) == (claim.kind, claim.behaviour().lists());
-        wanted.claims.iter().enumerate().find(|(_, own)| is_it(&own.claim))
+        let mut alike = wanted.claims.iter().enumerate().filter(|(_, own)| is_it(&own.claim));
+        // One list can own several roles, with a claim for each.
+        alike.clone().find(|(_, own)| own.claim.territory == claim.territory).or_else(|| alike.next())
     }
 
     /// Whether the two are about the same thing, whatever they list.

@@ -72,10 +72,11 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
             } else {
                 RAN_OUT.into()
             };
-            match (are_held, are_gone) {
-                (true, _) => format!("{how}, and the access is in place"),
-                (_, true) => format!("{how}, and the access is gone"),
-                _ => how,
+            let access = if are_held { "in place" } else { "gone" };
+            match are_held || are_gone {
+                true if view.is_current() => format!("{how}, and the access is {access}"),
+                true => format!("{how}; the access was {access} when it was last read, at {}", view.known_until()),
+                false => how,
             }
         }
         Kind::Missing | Kind::Revoked if are_held => format!("{the_grant} {is} back"),
@@ -88,6 +89,7 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
         Kind::Missing if are_undeclared => format!("no resource declares {the_grant} any more"),
         Kind::Missing => "some grants are back, and no resource declares the others any more".into(),
         Kind::Revoked => format!("{RAN_OUT}; {the_grant} {is} still gone"),
+        _ if finding.cause == Some(Cause::Brief) && are_held => "the grant is held again".into(),
         _ if finding.cause == Some(Cause::Brief) => RAN_OUT.into(),
         _ if are_gone => format!("{the_grant} {was} removed"),
         _ if are_declared => format!("{the_grant} {is} now declared in Terraform"),

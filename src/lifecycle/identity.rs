@@ -40,10 +40,7 @@ pub fn assign<'a>(
 
 /// The key's own id, unless a fight that has moved on to another key still carries it.
 fn new_id(view: &View, key: &Key, in_use: &mut BTreeSet<FindingId>) -> FindingId {
-    // An ignore may name the id, so a scope that has been renamed goes by its first name.
-    let scope =
-        view.dialect.former_names(&view.facts.scope).into_iter().next().unwrap_or_else(|| view.facts.scope.clone());
-    let mut text = format!("{scope} {}", serde_json::to_string(key).expect("a key is plain data"));
+    let mut text = format!("{} {}", view.facts.scope, serde_json::to_string(key).expect("a key is plain data"));
     loop {
         let id = FindingId::of_key(&text);
         if in_use.insert(id.clone()) {

@@ -18,7 +18,7 @@ pub use news::{Event, Harm, news};
 pub use standing::Standing;
 
 use crate::detect::{Draft, Key, View};
-use crate::model::{Finding, FindingId, Grant, Matcher, StateName, Status, Time};
+use crate::model::{Finding, FindingId, Grant, Kind, Matcher, Occasion, Severity, StateName, Status, Time};
 
 /// The longest wait before a read that is overdue is asked for again.
 const LOOK_AGAIN: Duration = Duration::from_mins(5);
@@ -32,6 +32,16 @@ pub struct Tracked {
 }
 
 impl Tracked {
+    /// The strangers in it of whom no destination can have heard yet.
+    pub fn unconfirmed_strangers(&self) -> impl Iterator<Item = &Grant> {
+        let Finding { status, kind, severity, grants, .. } = &self.finding;
+        let is_alarm = *status == Status::Open
+            && *severity == Severity::High
+            && matches!(kind, Kind::Unmanaged | Kind::Unexpected);
+        let held = grants.iter().filter(move |shown| is_alarm && shown.present == Some(true)).map(|shown| &shown.grant);
+        held.filter(|grant| !self.standing.confirmed.as_ref().is_some_and(|harm| harm.is_high_for(&grant.member)))
+    }
+
     pub fn rename_state(&mut self, old: &StateName, new: &StateName) {
         if let Key::Owner(resource) | Key::Block(resource) = &mut self.key {
             resource.rename_state(old, new);
@@ -101,6 +111,18 @@ fn shown(view: &View, draft: &Draft, id: FindingId, earlier: Option<&Tracked>) -
     let mut finding = draft.finding(view, id);
     finding.fix.options = crate::fix::options(view, &finding);
     finding.first_seen = earlier.map_or(view.now, |earlier| earlier.finding.first_seen);
+    // The rules look only at the window, and a finding can stand for longer.
+    if let Some(old) = earlier.map(|earlier| &earlier.finding).filter(|old| has_the_same_grants(old, &finding)) {
+        let is_past = |occasion: &Occasion| occasion.at <= view.now - view.settings.window;
+        finding.last_removal = finding.last_removal.or(old.last_removal.clone().filter(is_past));
+        finding.last_add = finding.last_add.or(old.last_add.clone().filter(is_past));
+        let lasts = finding.last_removal.iter().chain(&finding.last_add).filter_map(|occasion| occasion.actor.clone());
+        finding.actors = Vec::from_iter(BTreeSet::from_iter(lasts.chain(finding.actors.clone())));
+    }
     let standing = earlier.map(|earlier| earlier.standing.clone()).unwrap_or_default().advance(view, &finding);
     Tracked { key: draft.key.clone(), finding, standing }
+}
+
+fn has_the_same_grants(one: &Finding, other: &Finding) -> bool {
+    one.grants.iter().map(|shown| &shown.grant).eq(other.grants.iter().map(|shown| &shown.grant))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Tracked;
-use crate::model::{Finding, FindingGrant, Kind, Member, Severity, Status};
+use crate::model::{Cause, Finding, FindingGrant, Kind, Member, Severity, Status, Time};
 
 /// The parts of a finding whose worsening is news.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Harm {
     /// In a fight, those who have been without their grant. None if an earlier release stored this.
     #[serde(default)]
     locked_out: Option<BTreeSet<Member>>,
+    /// For a `brief` grant, when its last visit ended. Each visit is news.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    visit: Option<Time>,
 }
 
 impl Harm {
@@ -28,13 +31,26 @@ impl Harm {
             severity: finding.severity,
             oscillating,
             locked_out: Some(locked_out.map(|shown| shown.grant.member.clone()).collect()),
+            visit: finding
+                .last_removal
+                .as_ref()
+                .filter(|_| finding.cause == Some(Cause::Brief))
+                .map(|removal| removal.at),
             members: finding.grants.iter().map(|grant| grant.grant.member.clone()).collect(),
         }
     }
 
     /// What an earlier release stored counts as having had today's lock-outs, so that an upgrade is no news.
     pub fn upgraded(self, today: &Self) -> Self {
-        Self { locked_out: self.locked_out.or_else(|| today.locked_out.clone()), ..self }
+        Self {
+            locked_out: self.locked_out.or_else(|| today.locked_out.clone()),
+            visit: self.visit.or(today.visit),
+            ..self
+        }
+    }
+
+    pub(super) fn is_high_for(&self, member: &Member) -> bool {
+        self.severity == Severity::High && self.members.contains(member)
     }
 
     fn locked_out(&self) -> &BTreeSet<Member> {
@@ -45,6 +61,7 @@ impl Harm {
     pub fn is_worse_than(&self, other: &Self) -> bool {
         self.severity > other.severity
             || (self.oscillating && !other.oscillating)
+            || self.visit > other.visit
             || !self.members.is_subset(&other.members)
             || !self.locked_out().is_subset(other.locked_out())
     }
@@ -55,6 +72,7 @@ impl Harm {
             severity: self.severity.min(other.severity),
             oscillating: self.oscillating && other.oscillating,
             members: &self.members & &other.members,
+            visit: self.visit.min(other.visit),
             locked_out: Some(self.locked_out() & other.locked_out()),
         }
     }
@@ -69,6 +87,7 @@ impl Harm {
         if let Some(other) = other {
             self.severity = self.severity.max(other.severity);
             self.oscillating |= other.oscillating;
+            self.visit = self.visit.max(other.visit);
             self.members.extend(other.members);
             self.locked_out.get_or_insert_default().extend(other.locked_out.into_iter().flatten());
         }

@@ -10,6 +10,9 @@ pub struct Access {
     pub loses: Vec<AccessChange>,
     /// The resources that grant something which is known only after the apply.
     pub unknown: Vec<Resource>,
+    /// The resources that change, and that give or take access in a way that is not followed.
+    #[serde(default)]
+    pub not_followed: Vec<Resource>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]

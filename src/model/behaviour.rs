@@ -14,6 +14,9 @@ pub struct Behaviour {
     /// Creating it removes nothing. The apply after that does.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub removes_later: bool,
+    /// It leaves the members whose names start so alone, even in its territory.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaves: Vec<String>,
 }
 
 /// When a claim means what its state says.
@@ -54,27 +57,19 @@ impl Behaviour {
             on_refresh: OnRefresh::CopiesLive,
             on_destroy: OnDestroy::EmptiesTerritory,
             removes_later: false,
+            leaves: Vec::new(),
         });
+        const fn plain(on_refresh: OnRefresh, on_destroy: OnDestroy) -> Behaviour {
+            Behaviour { in_force: InForce::Always, on_refresh, on_destroy, removes_later: false, leaves: Vec::new() }
+        }
+        static EXCLUSIVE: Behaviour = plain(OnRefresh::CopiesLive, OnDestroy::Nothing);
+        static MEMBER: Behaviour = plain(OnRefresh::DropsIfAbsent, OnDestroy::RevokesDeclared);
+        static REMOVE: Behaviour = plain(OnRefresh::DropsIfPresent, OnDestroy::Nothing);
         match kind {
             ClaimKind::Policy | ClaimKind::Binding | ClaimKind::Document => &OWNER,
-            ClaimKind::Exclusive => &Self {
-                in_force: InForce::Always,
-                on_refresh: OnRefresh::CopiesLive,
-                on_destroy: OnDestroy::Nothing,
-                removes_later: false,
-            },
-            ClaimKind::Member => &Self {
-                in_force: InForce::Always,
-                on_refresh: OnRefresh::DropsIfAbsent,
-                on_destroy: OnDestroy::RevokesDeclared,
-                removes_later: false,
-            },
-            ClaimKind::Remove => &Self {
-                in_force: InForce::Always,
-                on_refresh: OnRefresh::DropsIfPresent,
-                on_destroy: OnDestroy::Nothing,
-                removes_later: false,
-            },
+            ClaimKind::Exclusive => &EXCLUSIVE,
+            ClaimKind::Member => &MEMBER,
+            ClaimKind::Remove => &REMOVE,
         }
     }
 

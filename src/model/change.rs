@@ -117,7 +117,7 @@ pub struct Occasion {
 impl Change {
     pub fn occasion(&self, names: &Names, dialect: &dyn Dialect) -> Occasion {
         let (state, serial) = self.writer.clone().map(|writer| (writer.state, writer.serial)).unzip();
-        let between = self.between.filter(|(_, shown_at)| *shown_at == self.at);
+        let between = self.between.filter(|_| !self.is_timed());
         let actor = self.actor.as_ref().map(|actor| names.named_actor(actor, dialect));
         Occasion { at: self.at, between, actor, state, serial }
     }
@@ -125,6 +125,16 @@ impl Change {
     /// Whether Terraform made it; None where no log names the client.
     pub fn by_terraform(&self) -> Option<bool> {
         Some(self.actor.as_ref()?.client? == Client::Terraform)
+    }
+
+    /// Whether a log tells its time. Otherwise `at` is only when a read showed it.
+    pub fn is_timed(&self) -> bool {
+        self.between.is_none_or(|(_, shown_at)| shown_at != self.at)
+    }
+
+    /// Its time if a log tells that, and otherwise that of the read before it.
+    pub fn earliest(&self) -> Time {
+        if self.is_timed() { self.at } else { self.bounds().0 }
     }
 
     /// The earliest and the latest that it can have happened.

@@ -231,7 +231,9 @@ impl Claim {
 
     /// Once it is applied.
     pub fn would_cover(&self, grant: &Grant) -> bool {
-        self.territories().any(|territory| territory.covers(grant)) && !self.spares.contains(&grant.role)
+        self.territories().any(|territory| territory.covers(grant))
+            && !self.spares.contains(&grant.role)
+            && !self.behaviour().leaves.iter().any(|start| grant.member.as_str().starts_with(start))
     }
 
     pub fn with_behaviour(self, behaviour: Behaviour) -> Self {
@@ -253,6 +255,9 @@ impl Claim {
 
     /// An empty binding or a `member_remove`: taking grants away is its purpose.
     pub fn exists_to_remove(&self) -> bool {
-        self.territory.is_some() && self.declares.is_empty() && self.spares.is_empty()
+        self.territory.is_some()
+            && self.declares.is_empty()
+            && self.spares.is_empty()
+            && self.behaviour().leaves.is_empty()
     }
 }

@@ -178,6 +178,8 @@ impl OptionalRead {
 pub struct GrantTraits {
     /// The member is one of the cloud's own service agents.
     pub is_agent: bool,
+    /// The project that such an agent serves, if it serves only one.
+    pub agent_home: Option<Scope>,
     /// The cloud puts this grant on every new object.
     pub is_default: bool,
     /// The member is an account that the cloud made for the customer's own workloads.

@@ -89,6 +89,11 @@ impl Finding {
         self.grants.iter().filter(move |shown| matters && shown.present == Some(false))
     }
 
+    /// `last_read` is None unless its scope cannot be read.
+    pub fn say_when_last_read(&mut self, last_read: Option<Time>) {
+        self.grants.iter_mut().filter(|shown| shown.present.is_some()).for_each(|shown| shown.last_read = last_read);
+    }
+
     /// Whether `flapwatch adopt` has something to print for it.
     pub fn can_be_adopted(&self) -> bool {
         self.status == Status::Open && self.kind == Kind::Unmanaged && self.cause != Some(Cause::Brief)
@@ -116,6 +121,9 @@ pub struct FindingGrant {
     pub who: MemberName,
     /// None for a scope never read.
     pub present: Option<bool>,
+    /// Only while its scope cannot be read: the read that `present` is from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_read: Option<Time>,
     pub adds: usize,
     pub removes: usize,
     /// For a document: what it says that the other documents of its role and member do not, a sentence each.

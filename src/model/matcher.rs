@@ -226,7 +226,7 @@ impl Matcher {
         let spellings = [grant.member.as_str(), dialect.short_member(&grant.member)];
         let condition = grant.condition.as_ref().map_or(["", ""], |own| [own.name(), &own.expression]);
         any(&self.condition, condition)
-            && any(&self.role, role_name.iter().chain([&grant.role.as_str()]))
+            && any(&self.role, [grant.role.as_str(), dialect.short_role(&grant.role)].into_iter().chain(*role_name))
             && any(&self.member, spellings.into_iter().chain(who.member_name.as_deref()))
     }
 

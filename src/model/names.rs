@@ -4,12 +4,22 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Dialect, Grant, Member, Role};
+use super::{Actor, Dialect, Grant, Member, Role, Scope};
 
 #[derive(Clone, Debug, Default)]
 pub struct Names {
     pub roles: HashMap<Role, String>,
     pub members: HashMap<Member, Principal>,
+    /// By a scope, and the project that some of its agents serve.
+    pub other_agents: HashMap<(Scope, Scope), AgentHome>,
+}
+
+/// What is known of a project whose agents have grants outside of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AgentHome {
+    Unwatched,
+    /// The cloud does not tell which project has that number.
+    Untold,
 }
 
 /// What is known of a member that is an id.

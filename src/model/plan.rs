@@ -23,6 +23,9 @@ pub struct Plan {
     /// The accounts in which its providers are seen to work.
     #[serde(default)]
     pub homes: Vec<Home>,
+    /// The resources that it changes, and whose way of giving or taking access is not followed.
+    #[serde(default)]
+    pub unfollowed: Vec<Address>,
     /// The values of its grants that are marked sensitive. They are for the report, and are not sent.
     #[serde(skip)]
     pub sensitive: Vec<String>,
@@ -150,6 +153,19 @@ impl Step {
         self.before
             .as_ref()
             .filter(|_| matches!(self.act, Act::Destroy | Act::Replace | Act::ReplaceCreatingFirst | Act::Respell))
+    }
+
+    /// The grants that an update in place takes out of the resource's list, and with that out of the cloud.
+    pub fn unlists<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Grant> {
+        let sides =
+            self.before.as_ref().zip(self.after.as_ref()).filter(|_| self.act == Act::Update && !self.open_ended);
+        // An owner's update removes all that it does not list anyway.
+        let sides = sides.filter(move |((old_scope, _), (_, new))| {
+            old_scope == scope && new.territory.is_none() && new.mirror.is_none()
+        });
+        sides
+            .into_iter()
+            .flat_map(move |((_, old), (_, new))| old.declares.iter().filter(move |grant| !new.declares(grant)))
     }
 
     pub fn writes(&self) -> Option<&(Scope, Claim)> {

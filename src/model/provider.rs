@@ -26,10 +26,8 @@ pub trait Provider: Sync {
         None
     }
 
-    /// Whether resources of this type grant access in a way that flapwatch does not follow.
-    fn grants_unseen(&self, _type: &str) -> bool {
-        false
-    }
+    /// For a type whose resources give or take access in a way that flapwatch does not follow.
+    fn unfollowed(&self, r#type: &str) -> Option<Unfollowed>;
 
     /// What a resource shows of where its provider works. A cloud with homes has a clue, if only an empty one, for every
     /// resource that needs a home.
@@ -94,6 +92,11 @@ pub trait Provider: Sync {
         None
     }
 
+    /// For a resource that makes a project: its alias, and then its name.
+    fn alias(&self, _resource: &Attributes) -> Option<(String, String)> {
+        None
+    }
+
     /// For a resource that makes or looks up a principal whose grants name it by id.
     fn principal_name(&self, _resource: &Attributes) -> Option<(Member, MemberName)> {
         None
@@ -145,6 +148,16 @@ pub trait Provider: Sync {
 
     /// What to do about a resource that every apply replaces. `respelled` has the arguments that a plan blames.
     fn replacement_advice(&self, block: Option<&Block>, respelled: &BTreeSet<&str>) -> String;
+}
+
+/// When a resource gives or takes access that is not followed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unfollowed {
+    Always,
+    /// If one of these arguments is set. Spaces part them.
+    IfSet(&'static str),
+    /// If this is the name in its `metadata`.
+    IfNamed(&'static str),
 }
 
 /// Takes the JSON of a data source's arguments. It gives None if they make no sense.

@@ -101,7 +101,7 @@ pub enum FailureKind {
     Invalid,
 }
 
-#[derive(Clone, Debug, Default, Serialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Health {
     pub last_success: Option<Time>,
     /// None once it works again.

@@ -5,6 +5,7 @@ use super::judge::judge_now;
 use crate::clock;
 use crate::cloud::reader_of;
 use crate::model::{Finding, FindingId, Mute, SourceId, Status};
+use crate::query::Mask;
 use crate::store::setting::{self, Setting};
 use crate::store::{Db, finding, mute, scope, source};
 
@@ -18,7 +19,7 @@ pub enum Refusal {
     )]
     StillTrue { id: FindingId, summary: String },
     #[error("{id} cannot be seen to be over while {unreadable} cannot be read: {why}")]
-    Unreadable { id: FindingId, unreadable: SourceId, why: String },
+    Unreadable { id: FindingId, unreadable: String, why: String },
     #[error("someone else has muted it since your page was loaded, until {}: {}. Nothing was changed", .0.until, .0.reason)]
     MuteChanged(Mute),
     #[error(transparent)]
@@ -78,13 +79,19 @@ impl Pipeline {
 }
 
 async fn why_still_open(db: &mut Db, finding: Finding) -> sqlx::Result<Refusal> {
+    let mask = Mask::load(db).await?;
     let states = finding.resources.iter().map(|involved| SourceId::state(&involved.resource.state));
     let policy =
         reader_of(&finding.scope).filter(|_| !finding.kind.is_from_states()).map(|reader| SourceId::scope(&reader));
     for source in states.chain(policy).collect::<Vec<_>>() {
         if let Some(why) = source::health(db, &source).await?.last_error {
-            return Ok(Refusal::Unreadable { id: finding.id, unreadable: source, why });
+            return Ok(Refusal::Unreadable {
+                id: finding.id,
+                unreadable: mask.text(&source.to_string()),
+                why: mask.text(&why),
+            });
         }
     }
+    let finding = mask.hide(finding)?;
     Ok(Refusal::StillTrue { id: finding.id, summary: finding.summary })
 }

@@ -20,18 +20,19 @@ const BATCH: i64 = 50;
 const CLOCK_SLACK: std::time::Duration = std::time::Duration::from_mins(5);
 
 /// All that a verdict depends on, besides the scope's own facts.
-#[derive(Debug)]
 pub struct Rules {
     pub settings: Settings,
     pub ignores: Vec<Matcher>,
     pub blind: bool,
+    /// A command prints each finding at once, so none waits to be confirmed.
+    pub is_printed: bool,
 }
 
 impl Rules {
     pub async fn at(db: &mut Db, config: &Config, now: Time) -> Result<Self> {
         let ignores = config.ignores.iter().filter(|ignore| ignore.holds_at(now)).map(|ignore| ignore.matcher.clone());
         let blind = source::is_blind(db).await? || setting::get(db, Setting::FirstPass).await?.is_some();
-        Ok(Self { settings: config.detect.settings(), ignores: ignores.collect(), blind })
+        Ok(Self { settings: config.detect.settings(), ignores: ignores.collect(), blind, is_printed: false })
     }
 
     pub async fn loader(&self, db: &mut Db, now: Time) -> Result<Loader> {
@@ -39,7 +40,8 @@ impl Rules {
     }
 
     fn fingerprint(&self) -> String {
-        digest(&format!("{} {RULES_VERSION} {self:?}", env!("CARGO_PKG_VERSION")))
+        let Self { settings, ignores, blind, .. } = self;
+        digest(&format!("{} {RULES_VERSION} {settings:?} {ignores:?} {blind}", env!("CARGO_PKG_VERSION")))
     }
 
     /// A verdict from the future, made before the clock was set back, is as stale as one under other rules.
@@ -82,7 +84,7 @@ impl Judge {
         let mut may_adopt = true;
         while self.has_judging_to_do(may_adopt).await? {
             let (mut db, now) = (self.store.write().await?, clock::now());
-            let rules = Rules::at(&mut db, &self.config, now).await?;
+            let rules = Rules { is_printed: self.mode == Mode::Once, ..Rules::at(&mut db, &self.config, now).await? };
             if may_adopt {
                 adopt_rules(&mut db, &rules, now).await?;
             }
@@ -157,12 +159,15 @@ pub async fn judge_now(db: &mut Db, config: &Config, scope: &Scope, now: Time) -
 }
 
 async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Rules, now: Time) -> Result<()> {
-    let Some(row) = scope::get(db, scope).await? else { return Ok(()) };
+    let Some(mut row) = scope::get(db, scope).await? else { return Ok(()) };
     let start = now - rules.settings.horizon();
     let changes = if row.has_history { loader.changes(db, scope).await? } else { Vec::new() };
     let facts = loader.load(db, scope, row.live, changes).await?;
     let open = if row.has_findings { finding::standing_about(db, scope.as_str()).await? } else { Vec::new() };
-    if !facts.changes.is_empty() {
+    if !rules.is_printed {
+        row.memory.unconfirmed = open.iter().flat_map(Tracked::unconfirmed_strangers).cloned().collect();
+    }
+    if row.has_history {
         change::replace(db, scope, start, &facts.changes).await?;
     }
     let is_only_held =

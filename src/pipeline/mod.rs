@@ -98,6 +98,7 @@ impl Pipeline {
         routes: Vec<Route>,
     ) -> anyhow::Result<Arc<Self>> {
         let store = Store::open(&config.database).await?;
+        crate::query::keep_out_of_the_log(&crate::store::sensitive::all(&mut *store.read().await?).await?);
         for reader in readers.iter().flat_map(Readers::all).filter(|_| store.is_shared) {
             reader.share_quota(Arc::new(store.clone()));
         }

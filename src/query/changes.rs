@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::declarations::Declarations;
+use super::past::Past;
 use super::unknown::{self, Searched};
 use super::{Filter, Page, Search, SearchError, narrow};
 use crate::cloud::dialect_of;
 use crate::model::{Action, Actor, Change, Grant, MemberName, Names, NotChecked, Occasion, Scope, StateName, Time};
 use crate::store::change::{self, ChangeRow};
-use crate::store::{Db, Result, member_name, snapshot};
+use crate::store::{Db, Result, coverage, member_name, snapshot};
 
 const FETCHED_AT_ONCE: usize = 1000;
 /// With more scopes than this, it costs less to go through the changes of all.
@@ -103,6 +104,8 @@ pub struct ChangeSearch {
     scopes: Option<BTreeSet<Scope>>,
     /// The time and the id of the last change that was given.
     before: (Time, String),
+    /// Those that fit, of the changes that were made while their scope was not watched.
+    unwatched: Vec<ChangeRow>,
     not_checked: Vec<NotChecked>,
 }
 
@@ -123,7 +126,9 @@ impl Search for ChangeSearch {
                 ((end, String::new()), unknown::notes(db, &filter, searched, |_| false).await?)
             }
         };
-        Ok(Self { filter, names, scopes, before, not_checked })
+        let mut search = Self { filter, names, scopes, before, unwatched: Vec::new(), not_checked };
+        search.unwatched = search.while_unwatched(db).await?;
+        Ok(search)
     }
 
     async fn next_page(&mut self, db: &mut Db, limit: usize) -> Result<Changes> {
@@ -151,16 +156,36 @@ impl ChangeSearch {
         let (mut rows, mut before, start) = (Vec::new(), self.before.clone(), self.filter.period.start());
         let named: Vec<_> = self.scopes.iter().filter(|scopes| scopes.len() <= MOST_SCOPES_NAMED).flatten().collect();
         while rows.len() < count && !self.scopes.as_ref().is_some_and(BTreeSet::is_empty) {
-            let mut page = change::page(db, &named, (before.0, &before.1), start, FETCHED_AT_ONCE as i64).await?;
+            let page = change::page(db, &named, (before.0, &before.1), start, FETCHED_AT_ONCE as i64).await?;
             let is_last = page.len() < FETCHED_AT_ONCE;
             page.last().inspect(|last| before = (last.change.at, last.id.clone()));
-            page.retain(|row| self.fits(row));
-            rows.extend(if self.filter.is_unmanaged { unmanaged(db, page).await? } else { page });
+            rows.extend(self.those_that_fit(db, page).await?);
             if is_last {
                 break;
             }
         }
+        let is_next = |row: &&ChangeRow| (row.change.at, &row.id) < (self.before.0, &self.before.1);
+        rows.extend(self.unwatched.iter().filter(is_next).cloned());
+        rows.sort_by(|one, other| (other.change.at, &other.id).cmp(&(one.change.at, &one.id)));
         Ok(rows)
+    }
+
+    async fn while_unwatched(&self, db: &mut Db) -> Result<Vec<ChangeRow>> {
+        let (start, mut rows) = (self.filter.period.start(), Vec::new());
+        for scope in coverage::paused_since(db, start).await? {
+            if self.scopes.as_ref().is_none_or(|scopes| scopes.contains(&scope)) {
+                let changes = Past::load(db, &scope).await?.into_iter().flat_map(|past| past.unwatched);
+                rows.extend(
+                    changes.filter(|change| change.at >= start).map(|change| ChangeRow::new(scope.clone(), change)),
+                );
+            }
+        }
+        self.those_that_fit(db, rows).await
+    }
+
+    async fn those_that_fit(&self, db: &mut Db, mut rows: Vec<ChangeRow>) -> Result<Vec<ChangeRow>> {
+        rows.retain(|row| self.fits(row));
+        if self.filter.is_unmanaged { unmanaged(db, rows, &self.names).await } else { Ok(rows) }
     }
 
     fn fits(&self, ChangeRow { scope, change, .. }: &ChangeRow) -> bool {
@@ -174,13 +199,21 @@ impl ChangeSearch {
 }
 
 /// Those whose grants no resource declared at the time.
-async fn unmanaged(db: &mut Db, mut rows: Vec<ChangeRow>) -> Result<Vec<ChangeRow>> {
+async fn unmanaged(db: &mut Db, mut rows: Vec<ChangeRow>, names: &Names) -> Result<Vec<ChangeRow>> {
     let start = rows.iter().map(|row| row.change.bounds().0).min().unwrap_or_default();
     for scope in BTreeSet::from_iter(rows.iter().map(|row| row.scope.clone())) {
         let (_, policy) = snapshot::last(db, &scope).await?.unwrap_or_default();
         let first_read = snapshot::starts(db, &scope).await?.first().copied();
-        let declarations = Declarations::since(db, &scope, &policy, first_read, start).await?;
-        rows.retain(|ChangeRow { scope: own, change, .. }| *own != scope || declarations.is_unmanaged_change(change));
+        let declarations = Declarations::since(db, &scope, &policy, names, first_read, start).await?;
+        // Only for a grant in the form of just-in-time access does it matter who added it.
+        let is_temporary = |row: &ChangeRow| dialect_of(&scope).traits(&row.change.grant).temporary_until.is_some();
+        let needs_adds = rows.iter().any(|row| row.scope == scope && is_temporary(row));
+        let all = if needs_adds { change::since(db, &scope, Time::default()).await? } else { Vec::new() };
+        rows.retain(|ChangeRow { scope: own, change, .. }| {
+            let is_its_add =
+                |add: &&Change| add.action == Action::Added && add.at <= change.at && add.grant == change.grant;
+            *own != scope || declarations.is_unmanaged_change(change, all.iter().rfind(is_its_add))
+        });
     }
     Ok(rows)
 }

@@ -1,18 +1,17 @@
 //! Which resources declared the grants of one scope, and when.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::cloud::dialect_of;
-use crate::detect::LONGEST_JUST_IN_TIME;
+use crate::detect::Holders;
 use crate::history::{Span, StateHistory};
-use crate::model::{Change, Grant, Policy, Resource, Scope, Time};
+use crate::model::{Change, Grant, Names, Policy, Resource, Scope, Time};
 use crate::store::setting::{self, Setting};
 use crate::store::{Db, Result, state_history};
 
 pub struct Declarations<'a> {
-    scope: &'a Scope,
-    /// As it last stood. It tells which members are the cloud's own.
-    policy: &'a Policy,
+    holders: Holders<'a>,
+    first_read: Option<Time>,
     by_grant: HashMap<Grant, Vec<Declaration>>,
 }
 
@@ -30,10 +29,13 @@ impl<'a> Declarations<'a> {
         db: &mut Db,
         scope: &'a Scope,
         policy: &'a Policy,
+        names: &'a Names,
         first_read: Option<Time>,
         start: Time,
     ) -> Result<Self> {
-        let mut all = Self { scope, policy, by_grant: HashMap::new() };
+        let holders =
+            Holders { scope, dialect: dialect_of(scope), names, policy: Some(policy), of_resources: HashSet::new() };
+        let mut all = Self { holders, first_read, by_grant: HashMap::new() };
         let outset = setting::time(db, Setting::FirstPassEnded)
             .await?
             .map_or(Time::MAX, |end| end.max(first_read.unwrap_or(end)));
@@ -55,7 +57,9 @@ impl<'a> Declarations<'a> {
             };
             for claim in &edition.claims {
                 let resource = Resource { state: state.name.clone(), address: claim.address.clone() };
-                let explained = claim.mirror.iter().flat_map(|mirror| &mirror.grants).chain(&claim.agents);
+                let explained =
+                    claim.mirror.iter().flat_map(|mirror| &mirror.grants).chain(claim.leaving()).chain(claim.awaited());
+                self.holders.of_resources.extend(claim.agents.iter().cloned());
                 let declared = claim.declares.iter().map(|grant| (grant, Some(resource.clone())));
                 for (grant, resource) in declared.chain(explained.map(|grant| (grant, None))) {
                     let known = self.by_grant.entry(grant.clone()).or_default();
@@ -82,33 +86,28 @@ impl<'a> Declarations<'a> {
     /// not change what it was before.
     pub fn was_ever_unmanaged(&self, span: &Span, from: Time, to: Time) -> bool {
         let at_the_start = match span.added.filter(|added| added.at == from) {
-            Some(added) => self.is_unmanaged_change(added),
-            None => self.is_unmanaged(span.grant, from, from),
+            Some(added) => self.is_unmanaged_change(added, Some(added)),
+            None => self.is_unmanaged(span.grant, span.added, from, from),
         };
         let surely_held_until = span.removed.map_or(to, |removed| removed.bounds().0.min(to));
         let mut ends =
             self.of(span.grant, from).map(|declaration| declaration.until).filter(|end| *end <= surely_held_until);
         // A declaration that came only after the read which showed the end does not cover it.
-        at_the_start || ends.any(|end| self.is_unmanaged(span.grant, end, Time::from_micros(end.micros() - 1)))
+        at_the_start
+            || ends.any(|end| self.is_unmanaged(span.grant, span.added, end, Time::from_micros(end.micros() - 1)))
     }
 
-    /// An apply writes its state last, so what Terraform adds may be declared only some time later.
-    pub fn is_unmanaged_change(&self, change: &Change) -> bool {
+    /// An apply writes its state last, so what Terraform adds may be declared only some time later. `add` is the
+    /// change itself, or the one that it undid.
+    pub fn is_unmanaged_change(&self, change: &Change, add: Option<&Change>) -> bool {
         let is_of_an_apply = change.writer.is_some() || change.by_terraform() == Some(true);
         !(is_of_an_apply && self.of(&change.grant, change.bounds().0).next().is_some())
-            && self.is_unmanaged(&change.grant, change.bounds().0, change.at)
+            && self.is_unmanaged(&change.grant, add, change.bounds().0, change.at)
     }
 
-    /// As with the finding of that name, the cloud's own agents, its defaults and just-in-time grants are left out.
-    fn is_unmanaged(&self, grant: &Grant, from: Time, to: Time) -> bool {
-        if self.of(grant, from).any(|declaration| declaration.after <= to) {
-            return false;
-        }
-        let traits = dialect_of(self.scope).traits(grant);
-        let is_the_clouds = traits.is_agent || traits.is_default || self.policy.platform.contains_key(&grant.member);
-        // Anyone can copy the title of a just-in-time grant, so one that lasts long does not count as such.
-        let is_just_in_time = traits.temporary_until.is_some_and(|until| until <= to + LONGEST_JUST_IN_TIME)
-            || self.policy.records.get(grant).is_some_and(|object| object.just_in_time);
-        !is_the_clouds && !is_just_in_time
+    /// As with the finding of that name, what is nobody's to declare is left out.
+    fn is_unmanaged(&self, grant: &Grant, add: Option<&Change>, from: Time, to: Time) -> bool {
+        self.of(grant, from).all(|declaration| declaration.after > to)
+            && !self.holders.is_left_out(grant, add, self.first_read.unwrap_or(from))
     }
 }

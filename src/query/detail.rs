@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::changes::ShownChange;
 use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
 use crate::store::{Db, Result, change, finding, member_name};
 
 /// A finding with its history.
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Detail {
     #[serde(flatten)]
     pub finding: Finding,
@@ -19,7 +19,7 @@ pub struct Detail {
 }
 
 /// What one apply did to the finding's grants.
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ShownApply {
     pub state: StateName,
     pub serial: u64,
@@ -28,11 +28,11 @@ pub struct ShownApply {
     pub removed: Vec<Grant>,
 }
 
-/// With the changes of the `window` before the finding was last seen.
-pub async fn detail(db: &mut Db, id: &FindingId, window: std::time::Duration) -> Result<Option<Detail>> {
+/// With every change of its grants that is kept.
+pub async fn detail(db: &mut Db, id: &FindingId) -> Result<Option<Detail>> {
     let Some(finding) = finding::get(db, id).await? else { return Ok(None) };
     let grants: BTreeSet<_> = finding.grants.iter().map(|shown| &shown.grant).collect();
-    let mut changes = change::since(db, &finding.scope, finding.last_seen - window).await?;
+    let mut changes = change::since(db, &finding.scope, Time::default()).await?;
     // What happened after a finding ended is no part of it. A log may date the change that ended it a little late.
     let end = if finding.status.has_ended() { finding.last_seen } else { Time::MAX };
     changes.retain(|change| grants.contains(&change.grant) && change.at.min(change.bounds().1) <= end);

@@ -1,5 +1,7 @@
 //! What a search for grants or changes asks for. The API, the commands and the page all pass the same keys.
 
+use std::time::Duration;
+
 use super::Place;
 use super::period::Period;
 use crate::cloud::{DIALECTS, dialect_of};
@@ -65,6 +67,11 @@ impl Filter {
             period: Period::parse(at, since, until, now)?,
             is_timed: at.or(since).or(until).is_some(),
         })
+    }
+
+    /// How long after a read its grants still count as known. "Now" is answered by the last read, unless that is very old.
+    pub fn trusts_a_read_for(&self) -> Duration {
+        if self.is_timed && self.period.is_one_time { Duration::from_mins(5) } else { Duration::from_hours(24) }
     }
 
     pub fn takes_grant(&self, grant: &Grant, names: &Names, dialect: &dyn Dialect) -> bool {

@@ -10,7 +10,7 @@ use super::period::Period;
 use super::unknown::{self, Searched};
 use super::{Filter, HeldGrant, Page, Search, SearchError, narrow};
 use crate::cloud::DIALECTS;
-use crate::model::{Names, NotChecked, Scope, Time};
+use crate::model::{Names, NotChecked, Scope, Time, digest};
 use crate::store::{Db, Result, change, coverage, member_name, scope};
 
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
@@ -30,7 +30,8 @@ pub struct Grants {
 #[derive(Serialize, Deserialize)]
 struct Cursor {
     period: Period,
-    scope: Scope,
+    /// A digest, as the name may be sensitive.
+    scope: String,
     /// How many of that scope's rows the earlier pages had.
     skip: usize,
 }
@@ -71,7 +72,7 @@ impl Search for GrantSearch {
         }
         let mut search = Self { filter, names, scopes, skip: 0, waiting: VecDeque::new(), not_checked: Vec::new() };
         match after {
-            Some(after) => search.resume(after).ok_or(SearchError::BadCursor)?,
+            Some(after) => search.resume(after, scope::all(db).await?).ok_or(SearchError::BadCursor)?,
             None => {
                 let searched = Searched { placed: &placed, candidates: &candidates };
                 search.not_checked =
@@ -99,7 +100,7 @@ impl Search for GrantSearch {
             }
         }
         let period = self.filter.period;
-        let cursor = self.scopes.first().map(|scope| Cursor { period, scope: scope.clone(), skip: self.skip });
+        let cursor = self.scopes.first().map(|scope| Cursor { period, scope: digest(scope.as_str()), skip: self.skip });
         Ok(Grants {
             at: period.until,
             since: period.since.filter(|_| !period.is_one_time),
@@ -111,9 +112,10 @@ impl Search for GrantSearch {
 }
 
 impl GrantSearch {
-    fn resume(&mut self, after: &str) -> Option<()> {
+    fn resume(&mut self, after: &str, all: BTreeSet<Scope>) -> Option<()> {
         let Cursor { period, scope, skip } =
             serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(after).ok()?).ok()?;
+        let scope = all.into_iter().find(|own| digest(own.as_str()) == scope)?;
         self.scopes = self.scopes.split_off(&scope);
         self.skip = if self.scopes.first() == Some(&scope) { skip } else { 0 };
         self.filter.period = period;

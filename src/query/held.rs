@@ -31,7 +31,10 @@ pub struct HeldGrant {
     pub added: Option<Occasion>,
     pub removed: Option<Occasion>,
     pub basis: Basis,
-    /// Only where the scope is not read any more: the read that last showed the grant.
+    /// It may have been held at the time that was asked about, and may not: that lies between two reads, or after the last.
+    #[serde(default)]
+    pub uncertain: bool,
+    /// Only where the scope is not read any more, or was not read up to that time: the read that last showed the grant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_read: Option<Time>,
 }
@@ -63,15 +66,16 @@ pub async fn held_on(
     let mut spans = past.spans();
     spans.retain(|span| filter.takes_grant(span.grant, names, dialect));
     let doubts = past.doubts(period, !spans.is_empty() || !filter.place.is_everywhere());
-    spans.retain(|span| {
-        span.from <= period.until && span.to.is_none_or(|to| to > period.start()) && has_the_action(span, filter)
-    });
+    spans.retain(|span| span.may_touch(period.start(), period.until) && has_the_action(span, filter));
     if spans.is_empty() {
         return Ok((Vec::new(), doubts));
     }
-    let declarations = Declarations::since(db, scope, &past.policy, Some(past.first_read), period.start()).await?;
+    let declarations =
+        Declarations::since(db, scope, &past.policy, names, Some(past.first_read), period.start()).await?;
+    let known_until = if past.is_stale() { past.last_read } else { past.last_read + filter.trusts_a_read_for() };
     let rows = spans.iter().filter_map(|span| {
-        let (from, to) = (span.from.max(period.start()), span.to.map_or(period.until, |to| to.min(period.until)));
+        let from = span.from.max(period.start());
+        let to = span.to.map_or(period.until, |to| to.min(period.until)).max(from);
         let unmanaged = declarations.was_ever_unmanaged(span, from, to);
         if filter.is_unmanaged && !unmanaged {
             return None;
@@ -90,7 +94,8 @@ pub async fn held_on(
             added,
             removed,
             basis: if from < past.first_read { Basis::Log } else { Basis::Read },
-            last_read: (span.to.is_none() && past.is_stale()).then_some(past.last_read),
+            uncertain: !span.surely_touches(period.start(), period.until, past.last_read, known_until),
+            last_read: (span.to.is_none() && (past.is_stale() || known_until < period.until)).then_some(past.last_read),
         })
     });
     Ok((rows.filter(|row| fits(row, filter)).collect(), doubts))
@@ -100,7 +105,10 @@ pub async fn held_on(
 fn has_the_action(span: &Span, filter: &Filter) -> bool {
     let change = filter.action.map(|action| if action == Action::Added { span.added } else { span.removed });
     change.is_none_or(|change| {
-        change.is_some_and(|change| filter.period.is_one_time || filter.period.contains(change.at))
+        change.is_some_and(|change| {
+            filter.period.is_one_time
+                || (change.earliest() <= filter.period.until && filter.period.start() <= change.at)
+        })
     })
 }
 

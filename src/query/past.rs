@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::Period;
 use crate::history::{Span, spans};
-use crate::model::{Change, Policy, Scope, Time};
+use crate::model::{Action, Change, Grant, Policy, Scope, Time};
 use crate::store::scope::ScopeRow;
-use crate::store::{Db, Result, change, log_entry, snapshot};
+use crate::store::setting::{self, Setting};
+use crate::store::{Db, Result, change, log_entry, scope, snapshot};
 
 pub struct Past {
     row: ScopeRow,
@@ -17,10 +18,17 @@ pub struct Past {
     known_from: Time,
     /// The reads before and after each time in which it was not watched.
     pauses: Vec<(Time, Time)>,
+    /// What changed in those times. The rules do not see these, so they are not stored.
+    pub unwatched: Vec<Change>,
 }
 
 impl Past {
     /// None if it has never been read.
+    pub async fn load(db: &mut Db, scope: &Scope) -> Result<Option<Self>> {
+        let Some(row) = scope::get(db, scope).await? else { return Ok(None) };
+        Self::of(db, scope, row).await
+    }
+
     pub async fn of(db: &mut Db, scope: &Scope, mut row: ScopeRow) -> Result<Option<Self>> {
         let starts = snapshot::starts(db, scope).await?;
         let last = match &mut row.live {
@@ -36,7 +44,9 @@ impl Past {
             let vague = if row.has_history { log_entry::vague_until(db, scope, first_read).await? } else { None };
             known_from = vague.map_or(logged, |vague| vague.max(logged));
         }
-        let mut past = Self { row, policy, changes, first_read, last_read, known_from, pauses: Vec::new() };
+        known_from = known_from.max(setting::time(db, Setting::KeptSince).await?.unwrap_or_default().min(last_read));
+        let mut past =
+            Self { row, policy, changes, first_read, last_read, known_from, pauses: Vec::new(), unwatched: Vec::new() };
         for start in &starts[1..] {
             past.add_pause(db, scope, *start).await?;
         }
@@ -53,7 +63,9 @@ impl Past {
         let logged: BTreeSet<_> = within.map(|change| change.grant.clone()).collect();
         for (action, grant) in after.since(&before).each().filter(|(_, grant)| !logged.contains(grant)) {
             let between = Some((start, end));
-            self.changes.push(Change { grant: grant.clone(), action, at: end, between, actor: None, writer: None });
+            let change = Change { grant: grant.clone(), action, at: end, between, actor: None, writer: None };
+            self.unwatched.push(change.clone());
+            self.changes.push(change);
         }
         self.changes.sort_by_key(|change| change.at);
         self.pauses.push((start, end));
@@ -75,6 +87,14 @@ impl Past {
             span.to.get_or_insert(self.last_read);
         }
         spans
+    }
+
+    /// The add that followed a removal. It does not count if nothing came after it, and the last read still lacks the grant.
+    pub fn comeback(&self, grant: &Grant, removed_at: Time) -> Option<&Change> {
+        let later = self.changes.iter().filter(|change| change.at >= removed_at && change.grant == *grant);
+        let mut from_the_add = later.skip_while(|change| change.action == Action::Removed);
+        let add = from_the_add.next()?;
+        (from_the_add.next().is_some() || add.at > self.last_read || self.policy.grants.contains(grant)).then_some(add)
     }
 
     /// That a scope was deleted or not watched matters only if it was asked for, or has ever had such a grant.

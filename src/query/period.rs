@@ -50,10 +50,6 @@ impl Period {
     pub fn earliest_asked(&self) -> Time {
         self.since.unwrap_or(self.until)
     }
-
-    pub fn contains(&self, time: Time) -> bool {
-        (self.start()..=self.until).contains(&time)
-    }
 }
 
 /// A date stands for the time `of_a_day` into that day. A time with no zone is in UTC, as flapwatch shows all times.

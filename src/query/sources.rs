@@ -1,12 +1,13 @@
 //! The health of every source, and how fresh the reads are.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::Mask;
 use crate::model::{Health, SourceId, SourceType, Time};
 use crate::store::setting::{self, Setting};
 use crate::store::{Db, Result, read_queue, source};
 
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Sources {
     /// Failing ones first.
     pub sources: Vec<ShownSource>,
@@ -14,7 +15,7 @@ pub struct Sources {
     pub freshness: Freshness,
 }
 
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Freshness {
     /// When the last pass over the states ended.
     pub last_scan: Option<Time>,
@@ -28,7 +29,7 @@ pub async fn freshness(db: &mut Db) -> Result<Freshness> {
     Ok(Freshness { last_scan, oldest_read, reads_queued: read_queue::count(db).await? })
 }
 
-#[derive(Serialize, utoipa::ToSchema)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ShownSource {
     /// As in a report's `errors`: the type, a colon and the name.
     pub source: String,
@@ -48,5 +49,5 @@ pub async fn sources(db: &mut Db, destinations: &[String]) -> Result<Sources> {
     }
     all.sort_by_key(|(id, health)| (health.last_error.is_none(), id.r#type != SourceType::Destination, id.r#type));
     let sources = all.into_iter().map(|(id, health)| ShownSource { source: id.to_string(), id, health });
-    Ok(Sources { sources: sources.collect(), freshness: freshness(db).await? })
+    Mask::load(db).await?.hide(Sources { sources: sources.collect(), freshness: freshness(db).await? })
 }

@@ -6,11 +6,14 @@ use super::Filter;
 use super::past::Past;
 use crate::cloud::dialect_of;
 use crate::model::{NotChecked, Scope, SourceType};
+use crate::store::setting::{self, Setting};
 use crate::store::{Db, Result, coverage, scope, source};
 
 /// With more scopes than this, one note counts them.
 pub const MOST_NOTES: usize = 20;
 pub const NEVER_READ: &str = "its policy has never been read, so nothing is known of its grants";
+const BETWEEN_READS: &str = "a grant that came and went, or went and came back, between two reads is not seen, and \
+                             a change is dated by the read after it";
 pub const PROJECT_NOT_KNOWN: &str = "a bucket's name does not tell its project, so a search by project leaves buckets \
                                      out; ask for them by `scope`";
 
@@ -64,21 +67,47 @@ pub async fn notes(
         }
     }
     for scope in &doubtful {
-        let Some(row) = scope::get(db, scope).await? else { continue };
-        let doubts = Past::of(db, scope, row).await?.map(|past| past.doubts(filter.period, true));
+        let doubts = Past::load(db, scope).await?.map(|past| past.doubts(filter.period, true));
         notes.extend(doubts.iter().flatten().map(|why| NotChecked::new(scope.as_str(), 1, why)));
     }
-    if filter.actor.is_some() {
-        let mut scopes = coverage::unlogged_at(db, filter.period.earliest_asked()).await?;
+    let placed_ones = |mut scopes: BTreeSet<Scope>| {
         scopes.retain(|scope| is_among(placed, scope));
+        scopes
+    };
+    let read_by = filter.period.until - filter.trusts_a_read_for();
+    let why = format!("not read since before {read_by}, so later changes may be missing");
+    notes.extend(named_or_counted(&placed_ones(coverage::last_read_before(db, read_by).await?), &why));
+    if filter.actor.is_some() {
+        let why = "the audit log has not been read for all of that time, so nothing tells who made a change";
         notes.extend(named_or_counted(
-            &scopes,
-            "the audit log has not been read for all of that time, so nothing tells who made a change",
+            &placed_ones(coverage::unlogged_at(db, filter.period.earliest_asked()).await?),
+            why,
         ));
+    }
+    let is_about_the_past = filter.is_timed || !filter.period.is_one_time;
+    if is_about_the_past {
+        let unlogged = placed_ones(coverage::unlogged_while_watched(db, filter.period.start()).await?);
+        let count = unlogged.difference(&coverage::first_read_after(db, filter.period.until).await?).count();
+        notes.extend(
+            (count > 0).then(|| NotChecked::new("scopes with no audit log for that time", count, BETWEEN_READS)),
+        );
+        notes.extend(past_retention(db, filter).await?);
+    }
+    if is_about_the_past || filter.actor.is_some() {
         notes.extend(failing_logs(db).await?);
     }
     notes.extend(left_out_by_project(db, filter, placed).await?);
     Ok(notes)
+}
+
+async fn past_retention(db: &mut Db, filter: &Filter) -> Result<Option<NotChecked>> {
+    let Some(kept) = setting::time(db, Setting::KeptSince).await?.filter(|kept| filter.period.start() < *kept) else {
+        return Ok(None);
+    };
+    let why = "it is older than `retention`, and was deleted";
+    Ok(coverage::is_any_read_before(db, kept)
+        .await?
+        .then(|| NotChecked::new(&format!("history before {kept}"), 1, why)))
 }
 
 fn named_or_counted(scopes: &BTreeSet<Scope>, why: &str) -> Vec<NotChecked> {
@@ -91,8 +120,13 @@ fn named_or_counted(scopes: &BTreeSet<Scope>, why: &str) -> Vec<NotChecked> {
 async fn failing_logs(db: &mut Db) -> Result<Option<NotChecked>> {
     let logs = source::of_type(db, SourceType::Log).await?;
     let count = logs.iter().filter(|(_, health)| health.last_error.is_some() && health.last_success.is_some()).count();
-    Ok((count > 0)
-        .then(|| NotChecked::new("audit logs", count, "their last read failed, so the newest changes may name nobody")))
+    Ok((count > 0).then(|| {
+        NotChecked::new(
+            "audit logs",
+            count,
+            "their last read failed, so the newest changes may be missing or name nobody",
+        )
+    }))
 }
 
 /// Two searches about the same thing say much the same.

@@ -1,11 +1,14 @@
 //! All that is known of one member: what it holds, what it lost, and which resources fight over it.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
+use super::past::Past;
 use super::{ChangeSearch, Filter, GrantSearch, HeldGrant, Search, SearchError, ShownChange};
 use crate::cloud::dialect_of;
-use crate::model::{Action, Finding, Glob, Names, NotChecked, Occasion};
-use crate::store::{Db, Result, change, finding, member_name};
+use crate::model::{Action, Finding, Glob, NotChecked, Occasion};
+use crate::store::{Db, Result, finding, member_name};
 
 const MOST_HELD: usize = 200;
 const MOST_LOSSES: usize = 20;
@@ -57,9 +60,14 @@ async fn why_exactly(db: &mut Db, filter: Filter) -> std::result::Result<Why, Se
     let held = GrantSearch::start(db, filter.clone(), None).await?.next_page(db, MOST_HELD).await?;
     let removals = Filter { action: Some(Action::Removed), ..filter.clone() };
     let removals = ChangeSearch::start(db, removals, None).await?.next_page(db, MOST_LOSSES).await?;
-    let mut lost = Vec::new();
+    let (mut lost, mut pasts) = (Vec::new(), HashMap::new());
     for removal in removals.changes {
-        lost.push(Loss { back: comeback(db, &removal, &names).await?, removal });
+        let scope = &removal.scope;
+        if !pasts.contains_key(scope) {
+            pasts.insert(scope.clone(), Past::load(db, scope).await?);
+        }
+        let add = pasts[scope].as_ref().and_then(|past| past.comeback(&removal.grant, removal.at));
+        lost.push(Loss { back: add.map(|add| add.occasion(&names, dialect_of(scope))), removal });
     }
     let (mut findings, may_be_more) = findings_of(db, &filter).await?;
     let is_cut = held.next.is_some() || removals.next.is_some() || findings.len() > MOST_FINDINGS || may_be_more;
@@ -79,10 +87,4 @@ pub async fn findings_of(db: &mut Db, filter: &Filter) -> Result<(Vec<Finding>, 
         !finding.grants.is_empty()
     });
     Ok((findings, may_be_more))
-}
-
-async fn comeback(db: &mut Db, removal: &ShownChange, names: &Names) -> Result<Option<Occasion>> {
-    let later = change::since(db, &removal.scope, removal.at).await?;
-    let add = later.iter().find(|change| change.action == Action::Added && change.grant == removal.grant);
-    Ok(add.map(|add| add.occasion(names, dialect_of(&removal.scope))))
 }

@@ -1,6 +1,6 @@
 //! Who gains and who loses, a line for each holder and role.
 
-use crate::model::{Access, AccessChange, Scope, at_most};
+use crate::model::{Access, AccessChange, Scope, at_most, counted};
 
 const ROLES_NAMED: usize = 8;
 const STATEMENTS: usize = 4;
@@ -9,15 +9,21 @@ const STATEMENTS: usize = 4;
 pub fn lines(access: &Access) -> Vec<String> {
     let unknown =
         access.unknown.iter().map(|resource| format!("{resource} grants something that is known only after the apply"));
-    [by_holder(&access.loses, "loses"), by_holder(&access.gains, "gains"), unknown.collect()].concat()
+    let skipped =
+        access.not_followed.iter().map(|resource| format!("{resource} may give or take access, which is not followed"));
+    [by_holder(&access.loses, "loses"), by_holder(&access.gains, "gains"), unknown.chain(skipped).collect()].concat()
 }
 
 /// "2 grants gained, 1 lost"
 pub fn tally(access: &Access) -> String {
     let unknown = if access.unknown.is_empty() { "" } else { ", and more that the plan does not know yet" };
+    let skipped = match access.not_followed.len() {
+        0 => String::new(),
+        count => format!("; not counting {} not followed", counted(count, "resource")),
+    };
     match (access.gains.len(), access.loses.len()) {
-        (0, 0) if unknown.is_empty() => "nobody gains or loses any".to_owned(),
-        (gains, losses) => format!("{} gained, {losses} lost{unknown}", crate::model::counted(gains, "grant")),
+        (0, 0) if unknown.is_empty() && skipped.is_empty() => "nobody gains or loses any".to_owned(),
+        (gains, losses) => format!("{} gained, {losses} lost{unknown}{skipped}", counted(gains, "grant")),
     }
 }
 

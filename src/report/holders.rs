@@ -58,7 +58,7 @@ impl Line for HeldGrant {
     }
 
     fn rest(&self) -> String {
-        format!("{:?}", (&self.resources, self.from, self.to))
+        format!("{:?}", (&self.resources, self.from, self.to, self.uncertain))
     }
 }
 

@@ -57,13 +57,14 @@ pub fn declared(row: &DeclaredGrant) -> String {
 }
 
 pub fn standing(shown: &FindingGrant) -> String {
+    let as_of = shown.last_read.map_or("now".into(), |at| format!("when last read, at {at}"));
     let now = match shown.present {
-        Some(true) => "held now",
-        Some(false) => "not held now",
-        None => "not read",
+        Some(true) => format!("held {as_of}"),
+        Some(false) => format!("not held {as_of}"),
+        None => "not read".into(),
     };
     match (shown.adds, shown.removes) {
-        (0, 0) => now.to_owned(),
+        (0, 0) => now,
         (adds, removes) => format!("{now}; added {adds}, removed {removes}"),
     }
 }

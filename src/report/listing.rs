@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::csv::csv_rows;
 use super::{Row, lines, safe};
-use crate::model::NotChecked;
+use crate::model::{NotChecked, visible_json};
 use crate::query::{Page, Report};
 
 const MOST_NOTES_SHOWN: usize = 20;
@@ -105,5 +105,5 @@ pub fn gaps(report: &Report) -> String {
 }
 
 fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("an answer is plain data")
+    visible_json(&serde_json::to_string(value).expect("an answer is plain data"))
 }

@@ -63,7 +63,8 @@ impl HeldGrant {
     /// Why it is less sure than what a fresh read shows.
     pub fn notes(&self) -> Vec<String> {
         let from_log = (self.basis == Basis::Log).then(|| "from the audit log, before the first read".to_owned());
-        from_log.into_iter().chain(self.last_read.map(|at| format!("last read at {at}"))).collect()
+        let uncertain = self.uncertain.then(|| "uncertain at the time that was asked about".to_owned());
+        uncertain.into_iter().chain(from_log).chain(self.last_read.map(|at| format!("last read at {at}"))).collect()
     }
 }
 
@@ -104,7 +105,11 @@ impl Row for HeldGrant {
     }
 
     fn line(&self) -> String {
-        let verb = if self.to.is_none() && self.last_read.is_none() { "holds" } else { "held" };
+        let verb = match self.to.or(self.last_read) {
+            _ if self.uncertain => "may have held",
+            Some(_) => "held",
+            None => "holds",
+        };
         let (member, role) =
             (self.who.label(self.grant.member.as_str()), self.grant.role_label(self.role_name.as_deref()));
         let facts = [vec![self.times(), self.declared_by()], self.notes()].concat();

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{access, lines};
 use crate::detect::explanation;
-use crate::model::{Access, Effect, Finding, FindingResource, Kind, Severity};
+use crate::model::{Access, Effect, Finding, FindingResource, Kind, Severity, visible};
 use crate::query::Report;
 
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -52,7 +52,12 @@ objects! {
 /// In a message, `[text](target)` would be a link and `{0}` a placeholder.
 fn message(text: &str) -> Text {
     Text {
-        text: text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}"),
+        text: visible(text)
+            .replace('\\', "\\\\")
+            .replace('[', "\\[")
+            .replace(']', "\\]")
+            .replace('{', "{{")
+            .replace('}', "}}"),
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::{Result, Write};
 use anstyle::{AnsiColor, Style};
 
 use super::{access, by_holder, lines};
-use crate::model::{Effect, Finding, FixOption, Severity};
+use crate::model::{Effect, Finding, FixOption, Severity, is_invisible};
 use crate::query::Report;
 
 const WIDTH: usize = 110;
@@ -22,7 +22,7 @@ const CYAN: Style = AnsiColor::Cyan.on_default().bold();
 
 /// Text that cannot move the cursor, change the colours or reverse the line.
 pub fn safe(text: &str) -> String {
-    let is_control = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_control = |c: char| c.is_control() || is_invisible(c);
     text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 

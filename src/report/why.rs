@@ -27,7 +27,9 @@ pub fn why(why: &Why) -> String {
     ];
     let mut text = String::new();
     for (title, lines) in sections {
-        text += &format!("{title}:{}\n", if lines.is_empty() { " none" } else { "" });
+        let none =
+            if why.not_checked.is_empty() || title == "Open findings" { " none" } else { " not in what is known" };
+        text += &format!("{title}:{}\n", if lines.is_empty() { none } else { "" });
         text.extend(lines.iter().map(|line| format!("  {}\n", safe(line))));
         text += "\n";
     }

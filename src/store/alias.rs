@@ -42,3 +42,13 @@ pub async fn add(db: &mut Db, alias: &str, name: &str) -> Result<()> {
 pub async fn get(db: &mut Db, alias: &str) -> Result<Option<String>> {
     query_scalar("SELECT project FROM scope_alias WHERE number = $1").bind(alias).fetch_optional(db).await
 }
+
+/// For one scope, without loading the rest.
+pub async fn canonical(db: &mut Db, scope: &Scope) -> Result<Scope> {
+    let Some(alias) = dialect_of(scope).alias_in(scope) else { return Ok(scope.clone()) };
+    Ok(get(db, alias).await?.map_or_else(|| scope.clone(), |name| dialect_of(scope).without_alias(scope, &name)))
+}
+
+pub async fn of(db: &mut Db, name: &str) -> Result<Option<String>> {
+    query_scalar("SELECT number FROM scope_alias WHERE project = $1").bind(name).fetch_optional(db).await
+}

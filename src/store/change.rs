@@ -8,10 +8,23 @@ use super::column::Json;
 use super::{Db, Result};
 use crate::model::{Change, Scope, Time, digest};
 
+#[derive(Clone)]
 pub struct ChangeRow {
     pub id: String,
     pub scope: Scope,
     pub change: Change,
+}
+
+impl ChangeRow {
+    /// For a change that is not stored.
+    pub fn new(scope: Scope, change: Change) -> Self {
+        Self { id: id_and_body(&scope, &change).0, scope, change }
+    }
+}
+
+fn id_and_body(scope: &Scope, change: &Change) -> (String, String) {
+    let body = serde_json::to_string(change).expect("a change is plain data");
+    (format!("{}{}", change.action.order_within_an_instant(), digest(&format!("{scope}{body}"))), body)
 }
 
 /// Makes the scope's changes from `start` on equal to these, touching only the rows that differ.
@@ -21,8 +34,7 @@ pub async fn replace(db: &mut Db, scope: &Scope, start: Time, changes: &[Change]
     let stored: String = query_scalar(sql).bind(scope).bind(start).fetch_one(&mut *db).await?;
     let mut stale: HashSet<_> = stored.split_whitespace().collect();
     for change in changes.iter().filter(|change| change.at >= start) {
-        let body = serde_json::to_string(change).expect("a change is plain data");
-        let id = format!("{}{}", change.action.order_within_an_instant(), digest(&format!("{scope}{body}")));
+        let (id, body) = id_and_body(scope, change);
         if !stale.remove(id.as_str()) {
             let sql = "INSERT INTO change (id, scope, at, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
             query(sql).bind(id).bind(scope).bind(change.at).bind(body).execute(&mut *db).await?;

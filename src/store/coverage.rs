@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sqlx::{AssertSqlSafe, query_scalar};
+use sqlx::{AssertSqlSafe, query, query_scalar};
 
 use super::column::{SEPARATOR, scopes_in};
 use super::{Db, Result};
@@ -46,4 +46,22 @@ pub async fn unlogged_at(db: &mut Db, time: Time) -> Result<BTreeSet<Scope>> {
     let test = "content IS NOT NULL
                 AND NOT EXISTS (SELECT 1 FROM scope WHERE name IN (s.name, s.reader) AND log_since <= $1)";
     scopes_where(db, test, Some(time)).await
+}
+
+/// The same, but only for the time since each was first read.
+pub async fn unlogged_while_watched(db: &mut Db, time: Time) -> Result<BTreeSet<Scope>> {
+    let test = "content IS NOT NULL AND NOT EXISTS
+                (SELECT 1 FROM scope WHERE name IN (s.name, s.reader) AND (log_since <= $1 OR log_since <= s.baseline))";
+    scopes_where(db, test, Some(time)).await
+}
+
+/// Those that can be read, and have not been since this time.
+pub async fn last_read_before(db: &mut Db, time: Time) -> Result<BTreeSet<Scope>> {
+    let test = "content IS NOT NULL AND watched = 1
+                AND reader IN (SELECT name FROM source WHERE type = 'scope' AND last_error IS NULL AND last_success < $1)";
+    scopes_where(db, test, Some(time)).await
+}
+
+pub async fn is_any_read_before(db: &mut Db, time: Time) -> Result<bool> {
+    Ok(query("SELECT at FROM snapshot WHERE at < $1 LIMIT 1").bind(time).fetch_optional(db).await?.is_some())
 }

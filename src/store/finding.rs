@@ -10,7 +10,7 @@ use crate::lifecycle::{Standing, Tracked};
 use crate::model::{Finding, FindingId, Mute, Status, Time};
 
 type Row = (Json<Key>, Json<Standing>, Json<Finding>, Json<SharedConditions>);
-type SeenRow = (Json<Finding>, Json<SharedConditions>, Option<Time>, Option<String>, Option<Time>);
+type SeenRow = (Json<Finding>, Json<SharedConditions>, Option<Time>, Option<String>, Option<String>, Option<Time>);
 
 fn record((key, standing, body, shared): Row) -> Tracked {
     Tracked { key: key.0, standing: standing.0, finding: shared.0.put_back(body.0) }
@@ -20,7 +20,8 @@ fn record((key, standing, body, shared): Row) -> Tracked {
 macro_rules! select_seen {
     ($rest:literal) => {
         concat!(
-            "SELECT f.body, f.shared_conditions, source.last_success, mute.reason, mute.until FROM finding f
+            "SELECT f.body, f.shared_conditions, source.last_success, source.last_error, mute.reason, mute.until
+             FROM finding f
              LEFT JOIN mute ON mute.finding = f.id
              LEFT JOIN scope ON scope.name = f.subject
              LEFT JOIN source ON source.type = 'scope' AND source.name = scope.reader ",
@@ -30,11 +31,12 @@ macro_rules! select_seen {
 }
 
 /// An unchanged read rewrites no finding, so an open one was last seen when its scope was last read.
-fn seen((body, shared, read_at, reason, until): SeenRow) -> Finding {
+fn seen((body, shared, read_at, error, reason, until): SeenRow) -> Finding {
     let mut finding = shared.0.put_back(body.0);
     finding.mute = reason.zip(until).map(|(reason, until)| Mute { reason, until });
     if finding.status == Status::Open {
         finding.last_seen = finding.last_seen.max(read_at.unwrap_or_default());
+        finding.say_when_last_read(error.and(read_at));
     }
     finding
 }

@@ -12,7 +12,7 @@ pub async fn before(db: &mut Db, cutoff: Time) -> Result<()> {
             concat!(
                 $sql,
                 " AND scope NOT IN (SELECT subject FROM finding
-                                    WHERE status = 'open' AND kind IN ('oscillation', 'conflict', 'revoked'))"
+                                    WHERE status = 'open' AND kind IN ('oscillation', 'conflict', 'revoked', 'missing'))"
             )
         };
     }

@@ -55,6 +55,16 @@ pub async fn with_alias(db: &mut Db) -> Result<Vec<Scope>> {
     query_scalar("SELECT name FROM scope WHERE number IS NOT NULL AND watched = 1").fetch_all(db).await
 }
 
+pub async fn is_watched(db: &mut Db, scope: &Scope) -> Result<bool> {
+    Ok(query("SELECT name FROM scope WHERE name = $1 AND watched = 1").bind(scope).fetch_optional(db).await?.is_some())
+}
+
+pub async fn last_read_if_failing(db: &mut Db, scope: &Scope) -> Result<Option<Time>> {
+    let sql = "SELECT last_success FROM scope JOIN source ON source.type = 'scope' AND source.name = reader
+               WHERE scope.name = $1 AND last_error IS NOT NULL AND last_success IS NOT NULL";
+    query_scalar(sql).bind(scope).fetch_optional(db).await
+}
+
 pub async fn is_read_through(db: &mut Db, reader: &Scope) -> Result<bool> {
     let sql = "SELECT name FROM scope WHERE reader = $1 AND watched = 1 LIMIT 1";
     Ok(query(sql).bind(reader).fetch_optional(db).await?.is_some())
@@ -172,7 +182,7 @@ pub async fn without_log(db: &mut Db) -> Result<Vec<Scope>> {
 
 pub async fn set_log_since(db: &mut Db, readers: &[&Scope], since: Time) -> Result<()> {
     let sql = "UPDATE scope SET log_since = given.column2 FROM (VALUES {rows}) AS given
-               WHERE reader = given.column1 AND log_since IS NULL";
+               WHERE reader = given.column1";
     write_rows(db, sql, 2, readers, |row, reader| row.bind(*reader).bind(since)).await
 }
 

@@ -12,6 +12,8 @@ pub enum Setting {
     Fingerprint,
     Judged,
     Pruned,
+    /// The history before this time has been pruned.
+    KeptSince,
     /// Set while the states of a new `[[state]]` are read for the first time.
     FirstPass,
     /// When every state of the first config had been tried once.

@@ -9,9 +9,9 @@ use super::configuration::{Arguments, Written};
 use super::fields::Fields;
 use super::instance::{CloudInstance, Instance, NO_DEFAULTS};
 use super::planned::Planned;
-use super::sensitive;
 use super::symbols::Symbols;
-use crate::model::{Act, Address, Claim, Dialects, Object, Scope, Step, Writing};
+use super::{sensitive, unfollowed};
+use crate::model::{Act, Address, Claim, Dialects, Object, Scope, Step, Unfollowed, Writing};
 
 #[derive(Deserialize)]
 pub struct ResourceChange<'a> {
@@ -72,6 +72,7 @@ impl ResourceChange<'_> {
             provider: "",
             attributes: self.change.after.or(self.change.before),
             identity: self.change.before_identity,
+            marks: None,
         }
     }
 
@@ -93,6 +94,20 @@ impl ResourceChange<'_> {
     pub fn sensitive_values(&self) -> Vec<String> {
         let Change { before, after, before_sensitive, after_sensitive, .. } = self.change;
         [sensitive::values(before, before_sensitive), sensitive::values(after, after_sensitive)].concat()
+    }
+
+    /// Whether it changes the part of the resource that gives or takes such access.
+    pub fn changes_access(&self, when: Unfollowed) -> bool {
+        let [before, after] = [self.change.before, self.change.after].map(|side| unfollowed::part(when, side?.get()));
+        let is_set_later = |arguments: &str| {
+            let unknown = Fields::new(self.change.after_unknown.map_or("", RawValue::get));
+            self.act() == Act::Update && arguments.split(' ').any(|name| unknown.get(name) == Some(true))
+        };
+        match (self.act(), when) {
+            (Act::Keep | Act::Forget, _) => false,
+            (_, Unfollowed::IfSet(arguments)) => before != after || is_set_later(arguments),
+            _ => before.or(after).is_some(),
+        }
     }
 
     fn does(&self, action: &str) -> bool {

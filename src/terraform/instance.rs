@@ -3,6 +3,7 @@
 use serde_json::value::RawValue;
 
 use super::address::{Key, address};
+use super::unfollowed;
 use crate::model::{
     Address, Attributes, Claim, Clue, Defaults, Dialects, GrantingType, Identifier, NotChecked, Provider, Scope,
     Whereabouts,
@@ -26,6 +27,8 @@ pub struct Instance<'a> {
     pub provider: &'a str,
     pub attributes: Option<&'a RawValue>,
     pub identity: Option<&'a RawValue>,
+    /// Which of its attributes are sensitive.
+    pub marks: Option<&'a RawValue>,
 }
 
 /// An instance of a type that some cloud knows.
@@ -108,21 +111,14 @@ impl<'a> CloudInstance<'a> {
         Some((scope, Claim::holding(self.instance.address(), whereabouts.home)))
     }
 
-    pub fn blind_spot(&self) -> Option<NotChecked> {
-        blind_spot(self.provider, self.instance.r#type)
+    /// What is not seen of it.
+    pub fn blind_spots(&self) -> impl Iterator<Item = NotChecked> + use<> {
+        let (r#type, json) = (self.instance.r#type, self.instance.json());
+        let unfollowed = self.provider.unfollowed(r#type).filter(|when| unfollowed::part(*when, json).is_some());
+        let why = "its policies are not read; only what the states show is found";
+        let unread = self.provider.unread_family(r#type).map(|family| NotChecked::new(family, 1, why));
+        unfollowed.map(|when| unfollowed::note(r#type, when)).into_iter().chain(unread)
     }
-}
-
-/// What is not seen of resources of this type.
-pub fn blind_spot(provider: &dyn Provider, r#type: &str) -> Option<NotChecked> {
-    if provider.grants_unseen(r#type) {
-        return Some(NotChecked::new(r#type, 1, "it grants access in a way that is not followed"));
-    }
-    Some(NotChecked::new(
-        provider.unread_family(r#type)?,
-        1,
-        "its policies are not read; only what the states show is found",
-    ))
 }
 
 pub fn check_size(claim: &Claim) -> Result<(), &'static str> {

@@ -25,6 +25,7 @@ mod show;
 mod sieve;
 mod state;
 mod symbols;
+pub mod unfollowed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,12 +36,12 @@ pub use code::{
 };
 pub use fields::Fields;
 pub use homes::Fallback;
-pub use instance::{blind_spot, check_size};
+pub use instance::check_size;
 pub use plan::{InCode, PlanFile};
 pub use quoting::{inner_block, plain_resource_block, quoted, quoted_list, resource_block, shell};
 pub use recorded::Recorded;
 pub use references::PlannedModule;
-pub use sensitive::with_its_grants;
+pub use sensitive::{DOCUMENT_MARK, document_mark, with_its_grants};
 pub use shared::Objects;
 pub use sieve::Sieve;
 pub use state::{parse_state, recorded_in};
@@ -48,7 +49,7 @@ pub use state::{parse_state, recorded_in};
 use crate::model::{Account, Address, Claim, Code, Home, Member, MemberName, NotChecked, Scope, StateName, Writing};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
-pub const READER_VERSION: u32 = 6;
+pub const READER_VERSION: u32 = 7;
 
 /// All that is kept of a state.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -67,6 +68,10 @@ pub struct StateSnapshot {
     /// Resources that grant something, and could not be understood. `not_checked` says why.
     pub odd: Vec<Address>,
     pub accounts: Vec<Account>,
+    /// Of the projects that it holds: each one's alias, and its name.
+    pub aliases: Vec<(String, String)>,
+    /// The parts of its grants that it marks sensitive.
+    pub sensitive: BTreeSet<String>,
     pub principals: BTreeMap<Member, MemberName>,
     /// The accounts in which its providers are seen to work.
     pub homes: BTreeSet<Home>,

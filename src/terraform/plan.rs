@@ -209,10 +209,11 @@ fn plan(document: &Document, in_code: &dyn InCode, dialects: Dialects) -> Plan {
 fn add_changed_grants(document: &Document, homes: &Homes, in_code: &dyn InCode, dialects: Dialects, plan: &mut Plan) {
     for change in document.changes() {
         let Some(resource) = document.in_cloud(change.instance(), homes, dialects) else { continue };
-        let Some(r#type) = resource.granting_type() else {
-            plan.not_checked.extend(resource.blind_spot());
-            continue;
-        };
+        let unfollowed = resource.provider.unfollowed(resource.instance.r#type);
+        plan.unfollowed
+            .extend(unfollowed.filter(|when| change.changes_access(*when)).map(|_| resource.instance.address()));
+        plan.not_checked.extend(resource.blind_spots());
+        let Some(r#type) = resource.granting_type() else { continue };
         // An object that leaves all of its lists out grants nothing.
         let is_left_out =
             |(list, _): &(&str, &str)| document.writing(change, r#type, list, in_code) == Writing::LeftOut;
@@ -231,8 +232,10 @@ fn add_changed_grants(document: &Document, homes: &Homes, in_code: &dyn InCode, 
             let why = "a value is not known until the apply";
             plan.not_checked.push(NotChecked::new(resource.instance.address().block().as_str(), 1, why));
         }
-        plan.not_checked.extend(resource.blind_spot());
-        plan.sensitive.extend(change.sensitive_values());
+        let (values, claims) =
+            (change.sensitive_values(), steps.iter().flat_map(|step| step.before.iter().chain(&step.after)));
+        plan.sensitive.extend(sensitive::shown_in(&values, claims.map(|(scope, claim)| (scope, claim)), dialects));
+        plan.sensitive.extend(values);
         plan.steps.extend(steps);
     }
 }
@@ -240,11 +243,11 @@ fn add_changed_grants(document: &Document, homes: &Homes, in_code: &dyn InCode, 
 /// What `-target` leaves out stays as it is.
 fn add_untouched_grants(document: &Document, homes: &Homes, dialects: Dialects, plan: &mut Plan) {
     let changed: HashSet<_> = document.changes().flat_map(ResourceChange::addresses).collect();
-    for (instance, marks) in document.prior_state.iter().flat_map(|prior| prior.values.marked_instances()) {
+    for instance in document.prior_state.iter().flat_map(|prior| prior.values.instances()) {
         let resource =
             document.in_cloud(instance, homes, dialects).filter(|resource| resource.granting_type().is_some());
         let Some(resource) = resource.filter(|_| !changed.contains(&instance.address())) else { continue };
-        plan.sensitive.extend(sensitive::values(instance.attributes, marks));
+        plan.sensitive.extend(sensitive::of_instance(&instance));
         let claims = resource.claims(instance.json(), &NO_DEFAULTS);
         let claims = claims.map_or(vec![None], |claims| claims.into_iter().map(Some).collect());
         plan.steps.extend(claims.into_iter().map(|claim| Step {

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::model::is_invisible;
+
 use crate::model::{Address, Claim};
 
 /// An HCL string literal that stands for exactly this text.
@@ -13,7 +15,10 @@ pub fn quoted(text: &str) -> String {
             '{' if literal.ends_with('$') => literal.push_str("${"),
             '{' if literal.ends_with('%') => literal.push_str("%{"),
             '"' | '\\' | '\n' | '\r' | '\t' => literal.extend(c.escape_default()),
-            c if c.is_control() => {
+            c if is_invisible(c) && u32::from(c) > 0xffff => {
+                let _ = write!(literal, "\\U{:08x}", u32::from(c));
+            }
+            c if c.is_control() || is_invisible(c) => {
                 let _ = write!(literal, "\\u{:04x}", u32::from(c));
             }
             c => literal.push(c),

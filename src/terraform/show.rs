@@ -40,14 +40,7 @@ struct Resource<'a> {
 
 impl Values<'_> {
     pub fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
-        self.marked_instances().map(|(instance, _)| instance)
-    }
-
-    /// Each with the marks that say which of its values are sensitive.
-    pub fn marked_instances(&self) -> impl Iterator<Item = (Instance<'_>, Option<&RawValue>)> {
-        self.all()
-            .filter(|(_, resource)| resource.mode != "data")
-            .map(|(own, resource)| (own, resource.sensitive_values))
+        self.all().filter(|(_, resource)| resource.mode != "data").map(|(instance, _)| instance)
     }
 
     /// Each with whether it is one.
@@ -69,6 +62,7 @@ impl Values<'_> {
                     provider: "",
                     attributes: resource.values,
                     identity: resource.identity,
+                    marks: resource.sensitive_values,
                 };
                 (instance, resource)
             })

@@ -11,7 +11,8 @@ use serde_json::value::RawValue;
 
 use super::fields::Fields;
 use super::instance::NO_DEFAULTS;
-use crate::model::{Attributes, Clue, Dialects, Whereabouts, digest};
+use super::unfollowed;
+use crate::model::{Attributes, Clue, Dialects, Unfollowed, Whereabouts, digest};
 
 /// How many brackets are open inside each of these.
 const IN_RESOURCES: usize = 2;
@@ -223,6 +224,9 @@ impl Sieve {
             let new_clue = clue.filter(|clue| !self.clues.contains(clue));
             if new_clue.is_some()
                 || provider.watched_object(&resource).is_some()
+                || provider
+                    .unfollowed(r#type)
+                    .is_some_and(|when| when != Unfollowed::Always && unfollowed::part(when, json).is_some())
                 || provider.account(&resource).is_some()
                 || provider.principal_name(&resource).is_some()
             {
@@ -238,7 +242,9 @@ impl Sieve {
     }
 
     fn end_block(&mut self) {
-        let is_counted = |r#type: &str| self.dialects.provider_of(r#type).is_some_and(|own| own.grants_unseen(r#type));
+        let is_counted = |r#type: &str| {
+            self.dialects.provider_of(r#type).is_some_and(|own| own.unfollowed(r#type) == Some(Unfollowed::Always))
+        };
         let is_needless = |block: Block| !block.is_in_module_instance() && !is_counted(&block.r#type);
         self.is_block_plain = self.is_block_plain && serde_json::from_slice(self.block()).is_ok_and(is_needless);
         if self.is_block_plain {

@@ -13,6 +13,7 @@ use super::fields::Fields;
 use super::homes::Clues;
 use super::instance::{Instance, NO_DEFAULTS};
 use super::recorded::Recorded;
+use super::sensitive;
 use super::shared::Objects;
 use super::show::Values;
 use crate::model::{Dialects, NotChecked};
@@ -90,6 +91,8 @@ struct Object<'a> {
     attributes: Option<&'a RawValue>,
     #[serde(borrow)]
     identity: Option<&'a RawValue>,
+    #[serde(borrow)]
+    sensitive_attributes: Option<&'a RawValue>,
     /// OpenTofu has it here for a provider with `for_each`.
     provider: Option<String>,
 }
@@ -151,6 +154,7 @@ impl Block<'_> {
             provider: object.provider.as_deref().unwrap_or(&self.provider),
             attributes: object.attributes,
             identity: object.identity,
+            marks: object.sensitive_attributes,
         })
     }
 }
@@ -174,17 +178,27 @@ fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
             objects.add_instance(&instance, dialects, || Fields::new(instance.json()).identity(instance.r#type));
         }
         let Some(resource) = in_cloud else { continue };
-        snapshot.holdings.extend(resource.holding());
+        let (holding, marked) = (resource.holding(), || sensitive::of_instance(&instance));
+        if let Some((scope, claim)) = &holding {
+            snapshot.sensitive.extend(sensitive::shown_in(&marked(), [(scope, claim)].into_iter(), dialects));
+        }
+        snapshot.holdings.extend(holding);
         if resource.granting_type().is_none() {
             let account = resource.provider.account(&resource.with(instance.json(), &NO_DEFAULTS));
             snapshot.accounts.extend(account.filter(|_| !instance.deposed));
-            snapshot.not_checked.extend(resource.blind_spot());
+            snapshot.aliases.extend(resource.provider.alias(&resource.with(instance.json(), &NO_DEFAULTS)));
+            snapshot.not_checked.extend(resource.blind_spots());
             continue;
         }
         match resource.claims(instance.json(), &NO_DEFAULTS) {
             Ok(claims) => {
+                snapshot.sensitive.extend(sensitive::shown_in(
+                    &marked(),
+                    claims.iter().map(|(scope, claim)| (scope, claim)),
+                    dialects,
+                ));
                 claims.into_iter().for_each(|(scope, claim)| snapshot.claims.entry(scope).or_default().push(claim));
-                snapshot.not_checked.extend(resource.blind_spot());
+                snapshot.not_checked.extend(resource.blind_spots());
             }
             Err(fault) => {
                 let address = instance.address();

@@ -95,9 +95,11 @@ fn grants_tells_who_held_what_and_which_resource_claimed_it() {
     let daemon = Daemon::start(&world);
     daemon.catch_up();
     let held = daemon.get(&format!("/grants?scope={PROJECT}&at={then}"));
-    assert_eq!(each(&held["grants"], "member"), ["serviceAccount:myproject@appspot.gserviceaccount.com"]);
+    // With no log, either may have been held between the two reads.
+    assert_eq!(each(&held["grants"], "uncertain"), ["true"; 2]);
+    assert_eq!(held["grants"][1]["member"], "serviceAccount:myproject@appspot.gserviceaccount.com");
     assert_eq!(
-        each(&held["grants"][0]["resources"], "address"),
+        each(&held["grants"][1]["resources"], "address"),
         ["google_project_iam_member.serviceAccountTokenCreator"]
     );
     assert_eq!(daemon.get("/grants?member=myproject@appspot.gserviceaccount.com")["grants"], json!([]));

@@ -42,7 +42,10 @@ fn only_the_newest_claims_and_policy_are_kept_whole_and_the_past_is_still_answer
         let declarers: Vec<_> =
             held["grants"].as_array().unwrap().iter().flat_map(|grant| each(&grant["resources"], "address")).collect();
         assert_eq!(declarers, [&format!("google_project_iam_member.m{apply}"), "google_project_iam_binding.viewers"]);
-        assert_eq!(daemon.get(&format!("/grants?member=*&at={at}"))["grants"].as_array().unwrap().len(), 11);
+        // The member of this apply and that of the next were swapped at some time after the read.
+        let marks = each(&daemon.get(&format!("/grants?member=*&at={at}"))["grants"], "uncertain");
+        let count = |mark: &str| marks.iter().filter(|own| *own == mark).count();
+        assert_eq!((count("false"), count("true")), if apply < 4 { (9, 4) } else { (11, 0) });
     }
 }
 

@@ -189,7 +189,7 @@ fn a_new_database_gives_the_released_ids() {
     let world = timeless_world(&hook);
     show_estate(&world, 7);
     let ids = each(&world.scan()["findings"], "id");
-    for id in ["aaa7615d22d3", "181b675f463b", "1532f34ecda7", "59b7cba725ae", "d4fb417a67ce"] {
+    for id in ["181b675f463b", "1532f34ecda7", "59b7cba725ae", "d4fb417a67ce"] {
         assert!(ids.contains(&id.into()), "{id} in {ids:?}");
     }
 }

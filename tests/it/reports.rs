@@ -92,8 +92,7 @@ fn grants_that_are_made_in_other_ways_meet_on_one_scope() {
     ] {
         assert_eq!(each(&replay(case)[step - 1]["findings"], "cause"), causes, "{case}");
     }
-    // The code of the ACL does not list the member that its state has copied.
-    assert_eq!(each(&replay("bucket-acl")[1]["findings"], "kind"), [""; 0]);
+    assert_eq!(each(&replay("bucket-acl")[1]["findings"], "kind"), ["conflict"]);
     assert!(
         each(&replay("cosmos-role-silent")[0]["not_checked"], "what")
             .contains(&"azurerm_cosmosdb_sql_role_assignment".into())

@@ -120,6 +120,7 @@ impl Doctor<'_> {
             _ => return Ok("nothing has been written to it yet".into()),
         };
         let mut snapshot = parse_state(&bytes, DIALECTS).map_err(Failure::lasting)?;
+        crate::query::keep_out_of_the_log(&Vec::from_iter(std::mem::take(&mut snapshot.sensitive)));
         let mut fallback = Fallback { configured: found.home.clone(), own: None };
         for scope in snapshot.claims.keys().filter(|scope| dialect_of(scope).homeless(scope).is_some()) {
             if let Some(Ok(reader)) = self.readers.map(|readers| readers.of(scope)) {

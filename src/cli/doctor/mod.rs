@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use super::{print, setup};
 use crate::cloud::ABOUT_THE_IDENTITY;
+use crate::query::for_the_log;
 use crate::report::safe;
 use examine::{Check, Doctor, Outcome};
 
@@ -16,6 +17,8 @@ pub struct Args {
     /// Send each destination a test message
     #[arg(long)]
     send_test: bool,
+    #[command(flatten)]
+    sensitive: super::sensitive::Args,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -31,7 +34,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         };
         let remedy = check.remedy.map(|remedy| format!("        fix: {}\n", safe(&remedy))).unwrap_or_default();
         // The exit code still tells, if nobody reads this.
-        let _ = print(&format!("{word:<7} {}: {}\n{remedy}", safe(&check.what), safe(detail)));
+        let line = format!("{word:<7} {}: {}\n{remedy}", safe(&check.what), safe(detail));
+        let _ = print(&if args.sensitive.show_sensitive { line } else { for_the_log(&line) });
     };
     let (config, readers, http) = (&setup.config, setup.readers.as_ref(), &setup.http);
     Doctor { config, readers, http, send_test: args.send_test, tell: &mut tell }.examine().await;

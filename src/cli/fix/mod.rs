@@ -15,6 +15,7 @@ use crate::code::Root;
 use crate::config::Config;
 use crate::model::{Finding, FindingId, FixOption, SourceType, StateName, Status};
 use crate::pipeline::{Mode, Pipeline};
+use crate::query::Mask;
 use crate::report;
 use crate::store::{finding, source};
 
@@ -35,6 +36,8 @@ pub struct Args {
     given: plans::Args,
     #[command(flatten)]
     variables: variables::Args,
+    #[command(flatten)]
+    sensitive: super::sensitive::Args,
 }
 
 /// Each state's root module.
@@ -44,8 +47,15 @@ type States = BTreeMap<StateName, Vec<u8>>;
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let id = FindingId::new(&args.id.to_lowercase());
-    let (finding, mut sources, states) = get(&args, &id).await?;
+    let (whole, mask, mut sources, states) = get(&args, &id).await?;
     let makes_edits = args.write || args.diff;
+    // No flag has a sensitive value written into a file.
+    let mut finding = if makes_edits { mask } else { args.sensitive.unless_shown(mask) }.hide(whole.clone())?;
+    if makes_edits {
+        // The options that are left write no such value, and may still compare the code with one.
+        let is_left = |option: &FixOption| finding.fix.options.iter().any(|left| left.id == option.id);
+        finding.fix.options = whole.fix.options.into_iter().filter(is_left).collect();
+    }
     match finding.status {
         Status::Open => {}
         // An earlier --write can end a finding by the code alone.
@@ -103,15 +113,21 @@ fn chosen<'a>(finding: &'a Finding, asked: Option<&str>) -> anyhow::Result<Vec<&
     }
 }
 
-async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources, States)> {
-    let finding = match &args.given.server {
+async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask, Sources, States)> {
+    let (finding, mask) = match &args.given.server {
         _ if !args.given.plans.is_empty() => {
-            let finding = args.given.check().await?.findings.into_iter().find(|finding| finding.id == *id);
-            finding.with_context(|| format!("these plans show no finding with the id `{id}`; `check` lists them"))?
+            let (report, mask) = args.given.check().await?;
+            let finding = report.findings.into_iter().find(|finding| finding.id == *id);
+            (
+                finding
+                    .with_context(|| format!("these plans show no finding with the id `{id}`; `check` lists them"))?,
+                mask,
+            )
         }
         Some(server) => {
             let request = daemon::request(server, Method::GET, &["drift", id.as_str()])?;
-            daemon::answer(request).await.context("the daemon did not give the finding")?
+            args.sensitive.refuse()?;
+            (daemon::answer(request).await.context("the daemon did not give the finding")?, Mask::default())
         }
         None => return get_here(args, id).await,
     };
@@ -130,10 +146,10 @@ async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources, S
         let edited = finding.fix.options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state);
         sources.extend(edited.chain(&own).filter_map(|state| Some((state.clone(), entry.source_of_state(state)?))));
     }
-    Ok((finding, sources, States::new()))
+    Ok((finding, mask, sources, States::new()))
 }
 
-async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sources, States)> {
+async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask, Sources, States)> {
     let mut setup =
         args.given.setup.load().context("`fix` needs the same --config or --state as the scan that gave the id")?;
     // Only a folder that names its state, or that is for the only one, can be placed before the finding is known.
@@ -166,6 +182,7 @@ async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Sourc
         }
         sources.extend(found.source.map(|root| (found.name, root)));
     }
+    let mask = Mask::load(&mut *pipeline.store.read().await?).await?;
     pipeline.store.close().await;
-    Ok((finding, sources, states))
+    Ok((finding, mask, sources, states))
 }

@@ -10,6 +10,7 @@ use crate::cloud::DIALECTS;
 use crate::code::{CodeCache, Rewritten, Root, Source, given_by, write_all};
 use crate::evaluate::Given;
 use crate::model::{Edit, Finding, FixOption, StateName};
+use crate::query::for_the_log;
 use crate::report::{self, safe};
 use crate::rewrite;
 use crate::terraform::{PlanFile, recorded_in};
@@ -56,7 +57,7 @@ impl Writer<'_> {
             let summary = report::wrap(&format!("Option {}: {}", option.id, option.summary), "");
             return tell(args, &format!("{refusals}{summary}\n\n{changed}{}", report::left_to_do(option, folders)));
         }
-        eprint!("{refusals}");
+        eprint!("{}", for_the_log(&refusals));
         bail!("nothing was written. Without --write and --diff, `flapwatch fix {}` prints the steps", finding.id)
     }
 
@@ -116,6 +117,7 @@ impl Writer<'_> {
 
 /// With --diff, the standard output has the patch alone.
 pub fn tell(args: &Args, text: &str) -> anyhow::Result<()> {
+    let text = &for_the_log(text);
     if args.diff {
         eprint!("{text}");
         return Ok(());

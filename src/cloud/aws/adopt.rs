@@ -22,7 +22,7 @@ impl Aws {
     pub async fn adopt(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {
         let arn = Arn::of(scope).ok_or(Failure::lasting("no live reader"))?;
         if arn.is_bucket() {
-            let json = self.bucket_policy(scope, arn).await?;
+            let json = self.bucket_policy(scope, arn, None).await?;
             let resource = || bucket_policy(arn.resource, json.as_ref().ok_or(Adoption::GONE)?);
             return Ok(grants.iter().map(|grant| Adoption::of(grant, resource())).collect());
         }

@@ -6,14 +6,14 @@ use super::document::from_aws;
 use super::names::{Arn, POLICY, account_scope, partition_of_region, with_document};
 use crate::clock;
 use crate::cloud::Reading;
-use crate::model::{Member, Policy, Role, Scope};
+use crate::model::{Home, Member, Policy, Role, Scope};
 use crate::net::Failure;
 use crate::sync::lock;
 
 impl Aws {
-    pub async fn read_bucket(&self, scope: &Scope, bucket: Arn<'_>) -> Result<Reading, Failure> {
+    pub async fn read_bucket(&self, scope: &Scope, bucket: Arn<'_>, home: Option<&Home>) -> Result<Reading, Failure> {
         let (at, member) = (clock::now(), Member::from_canonical(bucket.name()));
-        let policy = match self.bucket_policy(scope, bucket).await {
+        let policy = match self.bucket_policy(scope, bucket, home).await {
             Err(failure) if failure.has_code("NoSuchBucket") => return Ok(Reading::new(at, None)),
             json => {
                 json?.iter().map(|json| with_document(Role::new(POLICY), &member, from_aws(json))).collect::<Policy>()
@@ -22,9 +22,16 @@ impl Aws {
         Ok(Reading::new(at, Some(vec![(scope.clone(), policy)])))
     }
 
-    /// Only the account that owns a bucket may read its policy, and only in the bucket's region.
-    pub async fn bucket_policy(&self, scope: &Scope, bucket: Arn<'_>) -> Result<Option<String>, Failure> {
-        let home = lock(&self.bucket_homes).get(scope).map(|home| account_scope(bucket.partition, home.as_str()));
+    /// Only the account that owns a bucket may read its policy, and only in the bucket's region. With no
+    /// `home`, it is the one that the states have told.
+    pub async fn bucket_policy(
+        &self,
+        scope: &Scope,
+        bucket: Arn<'_>,
+        home: Option<&Home>,
+    ) -> Result<Option<String>, Failure> {
+        let home = home.cloned().or_else(|| lock(&self.bucket_homes).get(scope).cloned());
+        let home = home.map(|home| account_scope(bucket.partition, home.as_str()));
         let identity = match home {
             Some(account) => self.identity_in(&account).await?,
             None => None,

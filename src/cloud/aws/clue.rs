@@ -21,7 +21,7 @@ pub fn in_resource(resource: &Attributes, is_data_source: bool) -> Option<Clue> 
     let r#type = resource.r#type;
     // A data source can be about any account's object, and so can these.
     let may_be_anothers = is_data_source || ["_accepter", "_subscription"].iter().any(|end| r#type.ends_with(end));
-    if may_be_anothers && r#type != "aws_caller_identity" {
+    if (may_be_anothers && r#type != "aws_caller_identity") || !r#type.starts_with("aws_") {
         return None;
     }
     let [own, identity] =

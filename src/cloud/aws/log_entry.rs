@@ -97,7 +97,7 @@ pub fn parse(json: &str) -> Option<LogEntry> {
         return None;
     }
     let effect = event.request_parameters.effect(&event.event_name)?;
-    Some(LogEntry { actor: event.actor(), id: event.id, at: event.event_time, effect })
+    Some(LogEntry { fetched: None, actor: event.actor(), id: event.id, at: event.event_time, effect })
 }
 
 impl Parameters {

@@ -54,15 +54,12 @@ impl Reader for Aws {
         self.paces.ledger.get_or_init(|| ledger);
     }
 
-    /// No 404 but a bucket's own says that a scope is gone.
     async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
-        let arn = Arn::of(reader).ok_or(Failure::lasting("no live reader"))?;
-        let read =
-            if arn.is_bucket() { self.read_bucket(reader, arn).await } else { self.read_account(reader, arn).await };
-        read.map_err(|failure| match failure.kind {
-            FailureKind::Gone => Failure { kind: FailureKind::Invalid, ..failure },
-            _ => failure,
-        })
+        self.read_scope(reader, None).await
+    }
+
+    async fn read_from(&self, reader: &Scope, home: &Home) -> Result<Reading, Failure> {
+        self.read_scope(reader, Some(home)).await
     }
 
     /// A call searches one account's events, so each is a batch of its own.
@@ -103,5 +100,21 @@ impl Reader for Aws {
             return Vec::new();
         }
         vec![Diagnosis::new("AWS identity".into(), self.caller().await, |_| None)]
+    }
+}
+
+impl Aws {
+    /// No 404 but a bucket's own says that a scope is gone.
+    async fn read_scope(&self, reader: &Scope, home: Option<&Home>) -> Result<Reading, Failure> {
+        let arn = Arn::of(reader).ok_or(Failure::lasting("no live reader"))?;
+        let read = if arn.is_bucket() {
+            self.read_bucket(reader, arn, home).await
+        } else {
+            self.read_account(reader, arn).await
+        };
+        read.map_err(|failure| match failure.kind {
+            FailureKind::Gone => Failure { kind: FailureKind::Invalid, ..failure },
+            _ => failure,
+        })
     }
 }

@@ -1,14 +1,16 @@
 //! The `aws` provider of Terraform.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use super::names::{Arn, COMMERCIAL, INLINE, Principal, account_scope, partition_in};
-use super::types::{self, AwsType, Service};
+use super::types::{AwsType, Service};
 use super::{claims, clue, document, follows, hcl, policy_document, resource_policy};
+use crate::cloud::unfollowed::Table;
 use crate::detect::advice::UNKNOWN_DATA_SOURCES;
 use crate::model::{
     Address, Attributes, Block, Claim, Clue, Compute, Condition, Grant, GrantingType, Object, Provider, Role, Scope,
-    Whereabouts,
+    Unfollowed, Whereabouts,
 };
 use crate::terraform::Fields;
 
@@ -16,7 +18,7 @@ pub struct AwsProvider;
 
 impl Provider for AwsProvider {
     fn has_type(&self, r#type: &str) -> bool {
-        r#type.starts_with("aws_")
+        r#type.starts_with("aws_") || r#type.starts_with("kubernetes_config_map")
     }
 
     fn granting_type(&self, r#type: &str) -> Option<&'static GrantingType> {
@@ -31,8 +33,9 @@ impl Provider for AwsProvider {
         matches!(AwsType::of(r#type)?, AwsType::ResourcePolicy(service) if service != Service::S3).then_some(r#type)
     }
 
-    fn grants_unseen(&self, r#type: &str) -> bool {
-        types::grants_unseen(r#type)
+    fn unfollowed(&self, r#type: &str) -> Option<Unfollowed> {
+        static TABLE: LazyLock<Table> = LazyLock::new(|| Table::parse(include_str!("unfollowed.txt")));
+        TABLE.get(r#type, self.granting_type(r#type).is_some())
     }
 
     fn clue(&self, resource: &Attributes, is_data_source: bool) -> Option<Clue> {

@@ -6,33 +6,6 @@ use crate::model::GrantingType;
 const LIST: &str = "[]";
 const TEXT: &str = r#""""#;
 
-/// Access that these give is not followed. Each is the start of a type.
-const UNSEEN: [&str; 21] = [
-    "aws_ssoadmin_account_assignment",
-    "aws_ssoadmin_application_assignment",
-    "aws_ssoadmin_customer_managed_policy_attachment",
-    "aws_ssoadmin_managed_policy_attachment",
-    "aws_ssoadmin_permission_set_inline_policy",
-    "aws_identitystore_group_membership",
-    "aws_lakeformation_permissions",
-    "aws_lakeformation_data_lake_settings",
-    "aws_organizations_policy_attachment",
-    "aws_organizations_delegated_administrator",
-    "aws_ram_principal_association",
-    "aws_eks_access_",
-    "aws_kms_grant",
-    "aws_s3_bucket_acl",
-    "aws_s3control_access_grant",
-    "aws_s3control_access_point_policy",
-    "aws_api_gateway_rest_api_policy",
-    "aws_cloudwatch_event_bus_policy",
-    "aws_efs_file_system_policy",
-    "aws_backup_vault_policy",
-    "aws_ecr_registry_policy",
-];
-const UNSEEN_ENDINGS: [&str; 6] =
-    ["_permission", "_permissions_policy", "_resource_policy", "_domain_policy", "_access_policy", "_auth_policy"];
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum AwsType {
     /// `aws_iam_role_policy_attachment` and its like.
@@ -138,8 +111,4 @@ impl AwsType {
             },
         }
     }
-}
-
-pub fn grants_unseen(r#type: &str) -> bool {
-    UNSEEN.iter().any(|start| r#type.starts_with(start)) || UNSEEN_ENDINGS.iter().any(|end| r#type.ends_with(end))
 }

@@ -71,7 +71,8 @@ impl Event {
         let id = self.resource_id.as_ref()?.to_lowercase();
         let vault = id.split(&format!("{ACCESS_POLICIES}/")).next()?;
         let id = digest(&format!("{id} {:?}", self.operation_id));
-        let entry = LogEntry { id, at: self.event_timestamp, actor: self.actor(), effect: Logged::Unknown };
+        let entry =
+            LogEntry { fetched: None, id, at: self.event_timestamp, actor: self.actor(), effect: Logged::Unknown };
         Some((scope(&format!("{vault}{ACCESS_POLICIES}")), entry))
     }
 
@@ -100,7 +101,7 @@ impl Event {
         };
         Some((
             scope(id.rsplit_once(ASSIGNMENTS)?.0),
-            LogEntry { id: entry_id, at: self.event_timestamp, actor: self.actor(), effect },
+            LogEntry { fetched: None, id: entry_id, at: self.event_timestamp, actor: self.actor(), effect },
         ))
     }
 }

@@ -1,13 +1,15 @@
 //! The `azurerm`, `azapi` and `azuread` providers of Terraform.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use super::claims::{self, AZAPI, AZURERM, PIM_ACTIVE};
 use super::cluster::{self, CLUSTER};
 use super::{group, object, vault};
+use crate::cloud::unfollowed::Table;
 use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
 use crate::model::{
-    Address, Attributes, Block, Claim, Grant, GrantingType, Member, MemberName, Object, Provider, Scope,
+    Address, Attributes, Block, Claim, Grant, GrantingType, Member, MemberName, Object, Provider, Scope, Unfollowed,
 };
 
 const RANDOM_NAME: &str = "`name = uuid()` is new on every plan: delete `name`, or use `uuidv5`.";
@@ -49,23 +51,6 @@ const PERMISSIONS: [(&str, &str); 4] = [
     ("key_permissions", "[]"),
     ("secret_permissions", "[]"),
     ("storage_permissions", "[]"),
-];
-
-/// Access that a type with one of these endings gives is not followed, unless it is a granting type.
-const UNSEEN_ENDINGS: [&str; 13] = [
-    "_application_owner",
-    "_federated_identity_credential",
-    "_mongo_user_definition",
-    "_role_assignment",
-    "_role_member",
-    "_access_policy",
-    "_access_policy_assignment",
-    "_principal_assignment",
-    "_directory_administrator",
-    "_aad_admin",
-    "_permission_grant",
-    "_lighthouse_assignment",
-    "_access_package_assignment_policy",
 ];
 
 pub struct AzureProvider;
@@ -112,10 +97,9 @@ impl Provider for AzureProvider {
     }
 
     /// An eligible assignment grants nothing until it is activated.
-    fn grants_unseen(&self, r#type: &str) -> bool {
-        UNSEEN_ENDINGS.iter().any(|end| r#type.ends_with(end))
-            && self.granting_type(r#type).is_none()
-            && !r#type.contains("_eligible_")
+    fn unfollowed(&self, r#type: &str) -> Option<Unfollowed> {
+        static TABLE: LazyLock<Table> = LazyLock::new(|| Table::parse(include_str!("unfollowed.txt")));
+        TABLE.get(r#type, self.granting_type(r#type).is_some() || r#type.contains("_eligible_"))
     }
 
     fn attributes_needed(&self, r#type: &str) -> &'static [&'static str] {

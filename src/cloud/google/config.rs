@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use serde::Deserialize;
 
+use super::scope::scope;
 use super::{Auth, Google, project_scope};
 use crate::cloud::{Reader, Table};
 use crate::model::{Glob, Scope};
@@ -47,7 +48,9 @@ impl Table for Config {
     }
 
     fn listed_scopes(&self) -> Vec<Scope> {
-        self.projects.iter().map(|project| project_scope(project.trim_start_matches("projects/"))).collect()
+        let projects = self.projects.iter().map(|project| project_scope(project.trim_start_matches("projects/")));
+        let roots = self.discovery_roots().into_iter().filter(|root| !self.excludes(root));
+        projects.chain(roots.map(|root| scope("cloudresourcemanager", &root))).collect()
     }
 
     fn discovery_roots(&self) -> Vec<String> {

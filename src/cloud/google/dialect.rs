@@ -112,8 +112,12 @@ impl Dialect for GoogleDialect {
 
     fn traits(&self, grant: &Grant) -> GrantTraits {
         let r#type = grant.member.as_str().split_once(':').map(|(r#type, _)| r#type);
+        let is_admin = matches!(grant.role.as_str(), "roles/owner" | "roles/admin");
+        // Google makes no agent an owner.
+        let agent = member::agent(&grant.member).filter(|_| !is_admin);
         GrantTraits {
-            is_agent: member::is_agent(&grant.member),
+            is_agent: agent.is_some(),
+            agent_home: agent.and_then(|agent| agent.project).map(project_scope),
             // A log that is turned on gives nobody access.
             is_default: member::is_bucket_default(&grant.member)
                 || dataset::DEFAULT_GROUPS.contains(&grant.member.as_str())
@@ -121,7 +125,7 @@ impl Dialect for GoogleDialect {
             is_default_account: member::is_default_account(&grant.member),
             is_person: r#type == Some("user"),
             is_public: matches!(grant.member.as_str(), "allUsers" | "allAuthenticatedUsers"),
-            is_admin: matches!(grant.role.as_str(), "roles/owner" | "roles/admin"),
+            is_admin,
             deleted: member::deleted(&grant.member),
             temporary_until: grant.condition.as_deref().and_then(just_in_time_until),
             alias_type: ["user", "group"].into_iter().find(|with_aliases| r#type == Some(with_aliases)),

@@ -78,7 +78,7 @@ impl Entry {
             None => policy.map_or(Logged::Unknown, Logged::Policy),
         };
         let id = digest(&format!("{scope} {} {}", self.timestamp.micros(), self.insert_id));
-        Some((scope, LogEntry { id, at: self.timestamp, actor, effect }))
+        Some((scope, LogEntry { fetched: None, id, at: self.timestamp, actor, effect }))
     }
 
     fn scope(&self) -> Option<Scope> {

@@ -38,19 +38,9 @@ const AGENT_HOMES: [&str; 31] = [
 ];
 /// What comes before the number of the project, folder or organization that an agent serves. The account of one Cloud
 /// SQL instance or BigQuery connection has another form, and is no agent: a customer grants to it by hand.
-const AGENT_NAMES: [&str; 11] = [
-    "service-",
-    "service-p",
-    "service-f",
-    "service-o",
-    "service-project-",
-    "service-folder-",
-    "service-org-",
-    "project-",
-    "folders-",
-    "organizations-",
-    "bq-",
-];
+const OF_PROJECTS: [&str; 5] = ["service-", "service-p", "service-project-", "project-", "bq-"];
+const OF_FOLDERS_AND_ORGANIZATIONS: [&str; 6] =
+    ["service-f", "service-o", "service-folder-", "service-org-", "folders-", "organizations-"];
 /// Agents that serve every customer under one name.
 const SHARED_AGENTS: [&str; 2] = [
     "firebase-service-account@firebase-sa-management.iam.gserviceaccount.com",
@@ -79,9 +69,11 @@ pub fn deleted(member: &Member) -> Option<Deleted> {
     Some(Deleted { member: Member::from_canonical(former), unique_id })
 }
 
-/// One of the members that Cloud Storage puts on every new bucket.
+/// How the members start that Cloud Storage puts on every new bucket.
+pub const BUCKET_DEFAULTS: [&str; 3] = ["projectOwner:", "projectEditor:", "projectViewer:"];
+
 pub fn is_bucket_default(member: &Member) -> bool {
-    ["projectOwner:", "projectEditor:", "projectViewer:"].iter().any(|prefix| member.as_str().starts_with(prefix))
+    BUCKET_DEFAULTS.iter().any(|prefix| member.as_str().starts_with(prefix))
 }
 
 /// The account that Compute Engine or App Engine runs as unless told otherwise.
@@ -90,28 +82,35 @@ pub fn is_default_account(member: &Member) -> bool {
     endings.iter().any(|ending| member.as_str().ends_with(ending))
 }
 
-/// One of Google's service agents. Anyone can name an account `service-123`, so its home decides.
-pub fn is_agent(member: &Member) -> bool {
-    let number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
-    let account = member.as_str().strip_prefix("serviceAccount:");
-    if account.is_some_and(|email| SHARED_AGENTS.contains(&email)) {
-        return true;
+/// One of Google's service agents.
+pub struct Agent<'a> {
+    /// The number of the project that it serves. None for a folder's, an organization's, or everybody's.
+    pub project: Option<&'a str>,
+}
+
+/// Anyone can name an account `service-123`, so its home decides.
+pub fn agent(member: &Member) -> Option<Agent<'_>> {
+    let is_a_number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+    let email = member.as_str().strip_prefix("serviceAccount:")?;
+    if SHARED_AGENTS.contains(&email) {
+        return Some(Agent { project: None });
     }
-    let Some((name, domain)) = account.and_then(|email| email.split_once('@')) else {
-        return false;
-    };
+    let (name, domain) = email.split_once('@')?;
     let Some(home) = domain.strip_suffix(".iam.gserviceaccount.com") else {
-        return number(name)
-            && matches!(domain, "cloudservices.gserviceaccount.com" | "cloudbuild.gserviceaccount.com");
+        let is_googles = matches!(domain, "cloudservices.gserviceaccount.com" | "cloudbuild.gserviceaccount.com");
+        return (is_googles && is_a_number(name)).then_some(Agent { project: Some(name) });
     };
     // A dot would make it a project under somebody's own domain.
-    let googles = (home.starts_with("gcp-sa-") && !home.contains('.')) || AGENT_HOMES.contains(&home);
-    googles && AGENT_NAMES.iter().any(|start| name.strip_prefix(start).is_some_and(number))
+    let is_googles = (home.starts_with("gcp-sa-") && !home.contains('.')) || AGENT_HOMES.contains(&home);
+    let number =
+        |starts: &[&str]| starts.iter().filter_map(|start| name.strip_prefix(start)).find(|rest| is_a_number(rest));
+    let project = is_googles.then(|| number(&OF_PROJECTS))?;
+    (project.is_some() || number(&OF_FOLDERS_AND_ORGANIZATIONS).is_some()).then_some(Agent { project })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{is_agent, member};
+    use super::member;
 
     #[test]
     fn only_case_insensitive_members_are_lowered() {
@@ -145,7 +144,7 @@ mod tests {
             ("myproject@appspot.gserviceaccount.com", false),
         ] {
             let account = member(&format!("serviceAccount:{email}"));
-            assert_eq!(is_agent(&account), agent, "{email}");
+            assert_eq!(super::agent(&account).is_some(), agent, "{email}");
         }
     }
 }

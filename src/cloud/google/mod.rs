@@ -89,6 +89,10 @@ impl Reader for Google {
         self.project_id(number).await
     }
 
+    async fn alias_of_project(&self, scope: &Scope) -> Option<String> {
+        self.project_number(scope).await
+    }
+
     async fn adoptions(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {
         self.adopt(scope, grants).await
     }

@@ -61,6 +61,13 @@ pub fn account(resource: &Attributes) -> Option<Account> {
     Some(Account { member: principal(resource.r#type, &fields)?, unique_id: fields.text("unique_id")?.to_owned() })
 }
 
+pub fn alias(resource: &Attributes) -> Option<(String, String)> {
+    let fields = (resource.r#type == "google_project").then(|| Fields::new(resource.json))?;
+    let number =
+        fields.text("number").filter(|number| number.len() < 20 && number.bytes().all(|b| b.is_ascii_digit()))?;
+    Some((number.to_owned(), fields.text("project_id").filter(|id| id.len() < 300 && !id.contains('/'))?.to_owned()))
+}
+
 fn principal(r#type: &str, fields: &Fields) -> Option<Member> {
     let address = fields.text("email").filter(|_| r#type == SERVICE_ACCOUNT)?;
     Some(member(&format!("serviceAccount:{address}")))

@@ -2,9 +2,11 @@
 
 use serde::Deserialize;
 
+use super::bucket::bucket_of;
 use super::client::Google;
+use super::scope::project_of;
 use crate::cloud::reader::BRIEF;
-use crate::model::FailureKind;
+use crate::model::{FailureKind, Scope};
 use crate::net::{self, Failure};
 
 const SERVICE: &str = "cloudresourcemanager";
@@ -39,9 +41,24 @@ impl Project {
 
 impl Google {
     pub async fn project_id(&self, number: &str) -> Result<String, Failure> {
-        let path = ["v3", "projects", number];
-        let (project, _): (Project, _) = self.call(BRIEF, SERVICE, &path, |client, url| client.get(url)).await?;
-        Ok(project.project_id)
+        Ok(self.project(number).await?.project_id)
+    }
+
+    /// Of the project that the scope is in.
+    pub async fn project_number(&self, scope: &Scope) -> Option<String> {
+        let project = match bucket_of(scope) {
+            Some(bucket) => self.project_of_bucket(bucket).await.ok()?,
+            None => project_of(scope)?.to_owned(),
+        };
+        if project.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Some(project);
+        }
+        self.project(&project).await.ok()?.number().map(str::to_owned)
+    }
+
+    async fn project(&self, id_or_number: &str) -> Result<Project, Failure> {
+        let path = ["v3", "projects", id_or_number];
+        Ok(self.call(BRIEF, SERVICE, &path, |client, url| client.get(url)).await?.0)
     }
 
     /// Every active project under `folders/N` or `organizations/N`, less those in folders that `skip` takes.

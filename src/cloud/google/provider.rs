@@ -1,14 +1,18 @@
 //! The `google` and `google-beta` providers of Terraform.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use super::claims::IamType;
-use super::types::{OtherType, UNSEEN};
+use super::types::OtherType;
 use super::{audit_config, dataset, follows, hcl, modules, object, policy_data};
+use crate::cloud::unfollowed::Table;
 use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
 use crate::model::{
-    Account, Address, Attributes, Block, Claim, Compute, Grant, GrantingType, Object, OwnWay, Provider, Scope,
+    Account, Address, Attributes, Behaviour, Block, Claim, Compute, Grant, GrantingType, Object, OnDestroy, OwnWay,
+    Provider, Scope, Unfollowed,
 };
+use crate::terraform::Fields;
 
 const PROJECT_BY_NUMBER: &str = "A `project` given by id never equals the number in a full name, nor the other way \
                                  round: leave `project` out, or spell both alike.";
@@ -33,19 +37,30 @@ impl Provider for GoogleProvider {
     }
 
     fn claims(&self, address: &Address, resource: &Attributes) -> Result<Vec<(Scope, Claim)>, &'static str> {
-        if let Some(other) = OtherType::of(resource.r#type) {
-            return Ok(vec![other.claim(address.clone(), resource)?]);
+        let mut claims = match (OtherType::of(resource.r#type), IamType::of(resource.r#type)) {
+            (Some(other), _) => other.claims(address, resource)?,
+            (None, Some(iam)) => {
+                vec![iam.claim(address.clone(), resource.json, resource.provider, resource.defaults)?]
+            }
+            (None, None) => return Err("grants nothing"),
+        };
+        // Terraform only forgets such a resource. Few have the word, and the others need not be parsed again.
+        if resource.json.contains("ABANDON") && Fields::new(resource.json).text("deletion_policy") == Some("ABANDON") {
+            for (_, claim) in &mut claims {
+                claim.unusual_behaviour =
+                    Some(Behaviour { on_destroy: OnDestroy::Nothing, ..claim.behaviour().clone() }.into());
+            }
         }
-        let r#type = IamType::of(resource.r#type).ok_or("grants nothing")?;
-        Ok(vec![r#type.claim(address.clone(), resource.json, resource.provider, resource.defaults)?])
+        Ok(claims)
     }
 
     fn unread_family<'a>(&self, r#type: &'a str) -> Option<&'a str> {
         IamType::of(r#type).filter(|iam| !iam.has_live_reader()).map(|iam| iam.family)
     }
 
-    fn grants_unseen(&self, r#type: &str) -> bool {
-        UNSEEN.contains(&r#type)
+    fn unfollowed(&self, r#type: &str) -> Option<Unfollowed> {
+        static TABLE: LazyLock<Table> = LazyLock::new(|| Table::parse(include_str!("unfollowed.txt")));
+        TABLE.get(r#type, self.granting_type(r#type).is_some())
     }
 
     fn inherited_arguments(&self) -> &'static [(&'static str, &'static str)] {
@@ -90,6 +105,10 @@ impl Provider for GoogleProvider {
         object::account(resource)
     }
 
+    fn alias(&self, resource: &Attributes) -> Option<(String, String)> {
+        object::alias(resource)
+    }
+
     fn must_not_be_shared(&self, r#type: &str) -> bool {
         // Two copies of these are a duplicate grant at worst, and dropping one deletes no object.
         let harmless = ["google_project_service", "google_project_service_identity"];
@@ -111,7 +130,8 @@ impl Provider for GoogleProvider {
     }
 
     fn can_declare(&self, owner_type: &str, grant: &Grant) -> bool {
-        grant.role.as_str() != dataset::AUTHORIZED || IamType::of(owner_type).is_none()
+        !matches!(OtherType::of(owner_type), Some(OtherType::BucketAcl))
+            && (grant.role.as_str() != dataset::AUTHORIZED || IamType::of(owner_type).is_none())
     }
 
     fn write(&self, address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Option<String> {

@@ -5,23 +5,6 @@ use super::{acl, audit_config, dataset};
 use crate::model::{Address, Attributes, Claim, GrantingType, Scope, Spelling};
 use crate::terraform::{Fields, provider_argument};
 
-/// Access that these give is not followed.
-pub const UNSEEN: [&str; 14] = [
-    "google_alloydb_user",
-    "google_storage_object_acl",
-    "google_storage_object_access_control",
-    "google_storage_default_object_acl",
-    "google_storage_default_object_access_control",
-    "google_cloud_identity_group_membership",
-    "googleworkspace_group_member",
-    "googleworkspace_group_members",
-    "googleworkspace_role_assignment",
-    "google_privileged_access_manager_entitlement",
-    "google_gke_hub_scope_rbac_role_binding",
-    "google_gke_hub_membership_rbac_role_binding",
-    "google_firebaserules_release",
-    "google_sql_user",
-];
 /// The arguments that name a scope.
 const NAMING: [&str; 5] = ["project", "dataset_id", "folder", "org_id", "bucket"];
 
@@ -66,23 +49,24 @@ impl<'a> OtherType<'a> {
         }
     }
 
-    pub fn claim(self, address: Address, resource: &Attributes) -> Result<(Scope, Claim), &'static str> {
+    pub fn claims(self, address: &Address, resource: &Attributes) -> Result<Vec<(Scope, Claim)>, &'static str> {
         let fields = Fields::new(resource.json);
-        let (family, mut claim) = match self {
-            Self::Dataset => (dataset::FAMILY, dataset::of_list(address, &fields)?),
-            Self::DatasetAccess => (dataset::FAMILY, dataset::of_entry(address, resource.json)?),
-            Self::AuditConfig(family) => (family, audit_config::claim(address, &fields)?),
-            Self::BucketAcl => ("storage_bucket", acl::claim(address, &fields)?),
+        let (family, mut claims) = match self {
+            Self::Dataset => (dataset::FAMILY, vec![dataset::of_list(address.clone(), &fields)?]),
+            Self::DatasetAccess => (dataset::FAMILY, vec![dataset::of_entry(address.clone(), resource.json)?]),
+            Self::AuditConfig(family) => (family, vec![audit_config::claim(address.clone(), &fields)?]),
+            Self::BucketAcl => ("storage_bucket", acl::claims(address, &fields)?),
         };
         let mut target = fields.texts();
         target.retain(|name, _| NAMING.contains(name));
         let id = fields.text("id").filter(|_| family == dataset::FAMILY);
         let scope = scope_of(family, &Naming { id, target: &target, defaults: resource.defaults });
-        if claim.territory.is_some() {
+        let scope = scope.ok_or("does not say what it grants access to")?;
+        for claim in claims.iter_mut().filter(|claim| claim.territory.is_some()) {
             let target = target.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
             claim.spelling =
                 Some(Box::new(Spelling { target, provider: provider_argument(resource.provider, "google")? }));
         }
-        Ok((scope.ok_or("does not say what it grants access to")?, claim))
+        Ok(claims.into_iter().map(|claim| (scope.clone(), claim)).collect())
     }
 }

@@ -3,6 +3,7 @@
 pub mod alias;
 pub mod documents;
 pub mod followed;
+pub mod holders;
 pub mod lists;
 pub mod removal;
 pub mod sides;

@@ -74,6 +74,16 @@ impl<'a> Removal<'_, 'a> {
         declarers.iter().all(|declarer| declarer.state.during(self.change).any(|edition| lacks(&edition.claims)))
     }
 
+    /// It went with a resource that declared it, which its state's apply destroyed. That cannot happen again.
+    pub fn went_with_one_of(&self, declarers: &[Claimant]) -> bool {
+        let Some(writer) = &self.change.writer else { return false };
+        declarers.iter().filter(|declarer| declarer.state.name == writer.state).any(|Claimant { state, claim }| {
+            state.during(self.change).any(|edition| edition.claims_of(&claim.address).next().is_none())
+                && state.claims_of(&claim.address).next().is_none()
+                && !state.around(self.change).any(|other| other.removes(self.grant()))
+        })
+    }
+
     /// The grant was in an owner's state only because a refresh copied it there.
     pub fn was_copied_into(&self, declarers: &[Claimant]) -> bool {
         let Some(add) = self.add else { return false };
@@ -165,6 +175,11 @@ impl<'a> Removal<'_, 'a> {
         // Without the log, only an apply at that time points to an owner. With it, such an apply narrows them down.
         if by_terraform.is_none() || owners.iter().any(applied) {
             owners.retain(applied);
+        }
+        let is_blamed =
+            |owner: &Claimant| self.change.writer.as_ref().is_some_and(|writer| writer.state == owner.state.name);
+        if owners.iter().any(is_blamed) {
+            owners.retain(is_blamed);
         }
         // After a `moved`, the old address is no second owner.
         let stands = |owner: &Claimant| owner.state.claims().iter().any(|claim| claim.address == owner.claim.address);

@@ -2,12 +2,14 @@
 
 use super::view::View;
 use crate::detect::Memory;
-use crate::model::Grant;
+use crate::model::{AgentHome, Grant, NotChecked};
 
-/// The cloud's own agents, its defaults and just-in-time grants are nobody's to declare.
-pub fn is_left_out(view: &View, grant: &Grant) -> bool {
-    let traits = view.traits(grant);
-    traits.is_agent || traits.is_default || view.is_just_in_time(grant)
+/// For the agents that are taken for the cloud's own, though nothing tells whose they are.
+pub fn untold_agents(view: &View) -> Option<NotChecked> {
+    let is_untold = |grant: &&Grant| view.holders.agent_home(&view.traits(grant)) == Some(AgentHome::Untold);
+    let count = view.live_grants().filter(|grant| !view.is_declared(grant)).filter(is_untold).count();
+    let why = "the cloud does not tell which project each serves, so a stranger's would pass too; that needs the permission to get projects";
+    (count > 0).then(|| NotChecked::new("service agents", count, why))
 }
 
 /// Whether the grant was added after the baseline. That is remembered, as the add leaves the window in time.

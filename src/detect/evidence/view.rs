@@ -1,16 +1,14 @@
 //! A scope's facts, indexed by grant, and the questions that several rules ask.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::time::Duration;
 
+use super::holders::Holders;
 use crate::detect::{Facts, Live, Settings};
 use crate::history::StateHistory;
 use crate::model::{
-    Action, ActorType, Change, Claim, Deleted, Dialect, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion,
-    Platform, Resource, Role, StateName, Territory, Time, Trail,
+    Action, Change, Claim, Dialect, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion, Resource, Role,
+    StateName, Territory, Time, Trail,
 };
-
-pub const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
 
 /// A claim, with the state that makes it.
 #[derive(Clone, Copy)]
@@ -39,8 +37,7 @@ pub struct View<'a> {
     /// Something explains these, and insists on nothing: an object that waits to be destroyed, an assignment outside of
     /// its time, an ignored list, or code that waits for its apply.
     explained: HashSet<&'a Grant>,
-    /// What the cloud grants by itself to the identities of watched resources.
-    agents: HashSet<&'a Grant>,
+    pub holders: Holders<'a>,
     /// The roles that an owner lists by name alone.
     spared: HashSet<(&'a Role, &'a Member)>,
     /// Lists of which nothing tells whether they are written, by what they would own.
@@ -65,7 +62,13 @@ impl<'a> View<'a> {
             awaited_owners: BTreeMap::new(),
             changes: BTreeMap::new(),
             explained: HashSet::new(),
-            agents: HashSet::new(),
+            holders: Holders {
+                scope: &facts.scope,
+                dialect: facts.dialects.of(&facts.scope),
+                names: &facts.names,
+                policy: facts.live.as_ref().filter(|live| !live.gone).map(|live| &live.policy),
+                of_resources: HashSet::new(),
+            },
             spared: HashSet::new(),
             undecided: HashMap::new(),
             documents: HashMap::new(),
@@ -90,7 +93,7 @@ impl<'a> View<'a> {
 
     fn add(&mut self, claimant: Claimant<'a>) {
         let claim = claimant.claim;
-        self.agents.extend(&claim.agents);
+        self.holders.of_resources.extend(claim.agents.iter().cloned());
         if claim.deposed || !claim.holds_at(self.now) {
             return self.explained.extend(&claim.declares);
         }
@@ -123,23 +126,7 @@ impl<'a> View<'a> {
     }
 
     pub fn traits(&self, grant: &Grant) -> GrantTraits {
-        let (traits, platform) =
-            (self.dialect.traits(grant), self.live().and_then(|live| live.policy.platform.get(&grant.member)));
-        let is_deleted = self.facts.names.principal(&grant.member, self.dialect).is_some_and(|own| own.is_deleted);
-        GrantTraits {
-            is_agent: traits.is_agent || platform == Some(&Platform::Agent) || self.is_a_resources_agent(grant),
-            deleted: traits
-                .deleted
-                .or_else(|| is_deleted.then(|| Deleted { member: grant.member.clone(), unique_id: None })),
-            is_default: traits.is_default || platform == Some(&Platform::Provisioned),
-            is_person: traits.is_person || self.who(grant).member_type.as_deref() == Some("user"),
-            ..traits
-        }
-    }
-
-    fn is_a_resources_agent(&self, grant: &Grant) -> bool {
-        let by_name = || Grant { member: Member::standing_in_for(self.who(grant)), ..grant.clone() };
-        !self.agents.is_empty() && (self.agents.contains(grant) || self.agents.contains(&by_name()))
+        self.holders.traits(grant)
     }
 
     pub fn who(&self, grant: &Grant) -> &'a MemberName {
@@ -288,16 +275,16 @@ impl<'a> View<'a> {
         self.facts.live.as_ref().map_or(self.now, |live| live.read_at)
     }
 
-    /// Anyone can copy the title of a just-in-time grant, so its length and its maker count too.
     pub fn is_just_in_time(&self, grant: &Grant) -> bool {
-        let Some(until) = self.traits(grant).temporary_until else {
-            return self.object(grant).is_some_and(|object| object.just_in_time);
-        };
-        let add = self.last_add(grant);
-        let since = add.map(|add| add.at).or(self.facts.live.as_ref().map(|live| live.baseline));
-        until <= since.unwrap_or(self.now) + LONGEST_JUST_IN_TIME
-            && add
-                .and_then(|add| add.actor.as_ref())
-                .is_none_or(|actor| self.dialect.actor_type(actor) == ActorType::AccessManager)
+        self.holders.is_just_in_time(grant, self.last_add(grant), self.baseline())
+    }
+
+    /// Whether the grant is nobody's to declare.
+    pub fn is_left_out(&self, grant: &Grant) -> bool {
+        self.holders.is_left_out(grant, self.last_add(grant), self.baseline())
+    }
+
+    fn baseline(&self) -> Time {
+        self.facts.live.as_ref().map_or(self.now, |live| live.baseline)
     }
 }

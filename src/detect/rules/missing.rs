@@ -130,6 +130,13 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             ),
             format!("Forget {destroyed} instead: {forget}."),
         ),
+        _ if let Some(updated) = phrase::planned(view, draft, &Sign::Unlisted) => (
+            format!(
+                "updating {updated} takes {access} from {members}, though {} it",
+                declarers.does("still grants", "still grant")
+            ),
+            format!("Apply {states} right after this apply, or leave the grant in {updated}."),
+        ),
         _ if view.is_plan() => (
             format!("{members} would be without {access}, which {} still", declarers.does("grants", "grant")),
             format!("Apply {states} to restore the grant."),

@@ -70,7 +70,8 @@ fn cause_of_cycle<'a>(
         return None;
     }
     if !declarers.is_empty() && !removal.was_copied_into(&declarers) {
-        let deliberate = removal.is_dropped_by(&declarers) && removal.change.by_terraform() != Some(false);
+        let deliberate = (removal.is_dropped_by(&declarers) || removal.went_with_one_of(&declarers))
+            && removal.change.by_terraform() != Some(false);
         let cause = if removal.is_replacement_by(&declarers) { Cause::PerpetualReplace } else { Cause::OutsideRemoves };
         let is_rare = || view.count(&removal.change.grant, Action::Removed) <= MOST_EDITS;
         let is_edit = cause == Cause::PerpetualReplace && is_rare() && removal.is_edit_by(&declarers);

@@ -132,5 +132,19 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     let is_later = |owner: &&Resource| view.claims_of(owner).any(|claim| claim.behaviour().removes_later);
     let waits = is_planned && draft.cause() == Some(Cause::NewOwner) && draft.on(Side::Removes).iter().any(is_later);
     let caveat = waits.then(|| "This apply removes nothing yet. The next one does, whatever it is for.".to_owned());
-    Words { caveat, ..Words::new(summary, fix) }
+    Words { caveat: caveat.or_else(|| other_takers(view, draft)), ..Words::new(summary, fix) }
+}
+
+/// Where several states were applied at the time, the sentence names only one.
+fn other_takers(view: &View, draft: &Draft) -> Option<String> {
+    let named = draft.on(Side::Removes);
+    let takers = draft
+        .grants()
+        .into_iter()
+        .filter_map(|grant| removals(view, grant).next_back())
+        .flat_map(|removal| removal.takers());
+    let others =
+        takers.filter(|taker| named.iter().all(|own| own.state != taker.state.name)).map(|taker| taker.resource());
+    let others = Some(phrase::list(others, "resources")).filter(|list| !list.is_empty() && !view.is_plan())?;
+    Some(format!("It may also have been {others}: nothing tells which apply it was."))
 }

@@ -3,7 +3,7 @@
 use super::Explanation;
 use crate::detect::draft::{Mark, Words, side};
 use crate::detect::evidence::followed::{CAVEAT, followed};
-use crate::detect::evidence::stranger::{has_appeared, is_left_out};
+use crate::detect::evidence::stranger::has_appeared;
 use crate::detect::{Draft, Memory, View, advice, phrase};
 use crate::model::{Action, Grant, Kind, Severity, Side};
 
@@ -39,7 +39,7 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
         let resources = Some(side(&owners, Side::Removes)).filter(|owners| !owners.is_empty())?;
         // It would be high with no owner around it, and the next apply may be weeks away.
         let is_alarming =
-            view.traits(grant).is_alarming() && !is_left_out(view, grant) && has_appeared(view, grant, earlier, memory);
+            view.traits(grant).is_alarming() && !view.is_left_out(grant) && has_appeared(view, grant, earlier, memory);
         Some(Mark {
             resources,
             expires: taken_in.get(grant).map(|(_, ends)| *ends),

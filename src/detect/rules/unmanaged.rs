@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::Explanation;
 use crate::detect::draft::{Mark, Words};
 use crate::detect::evidence::lists::may_be_declared;
-use crate::detect::evidence::stranger::{has_appeared, is_left_out};
+use crate::detect::evidence::stranger::has_appeared;
 use crate::detect::phrase::Subject;
 use crate::detect::{Draft, Key, Memory, View, brief, phrase};
 use crate::model::{Cause, Grant, GrantTraits, Kind, Severity, counted};
@@ -50,7 +50,7 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let mut marks = Vec::new();
     // A refresh copies a stranger into an undecided list too, and that makes it no less of one.
     let is_a_guess = |grant: &Grant| may_be_declared(view, grant) && !earlier.appeared.contains(grant);
-    for grant in undeclared.filter(|grant| !is_left_out(view, grant) && !is_a_guess(grant)) {
+    for grant in undeclared.filter(|grant| !view.is_left_out(grant) && !is_a_guess(grant)) {
         let traits = view.traits(grant);
         let (key, cause, severity) = if has_appeared(view, grant, earlier, memory) {
             let severity = if traits.is_alarming() { Severity::High } else { Severity::Medium };
@@ -119,6 +119,12 @@ fn advice(view: &View, draft: &Draft) -> String {
             "{accounts} of {}: find out what runs on that access before you revoke it.",
             view.dialect.terms().cloud
         ));
+    }
+    let agents = holders(view, draft, |traits| traits.agent_home.is_some());
+    if !agents.is_empty() {
+        let agents = Subject::of(agents, "agents").does("serves", "serve");
+        sentences
+            .push(format!("{agents} a project that is not seen to be watched: whoever controls that has this access."));
     }
     let people = holders(view, draft, |traits| traits.is_person);
     if !people.is_empty() {

@@ -9,7 +9,7 @@ use crate::http::Params;
 use crate::http::{App, Problem};
 use crate::model::{Plan, StateName, StatePlan};
 use crate::pipeline::{Pipeline, UnknownState};
-use crate::query::Report;
+use crate::query::{Mask, Report};
 
 pub const LARGEST_BODY: usize = 64 << 20;
 
@@ -60,8 +60,9 @@ fn body<T>(parsed: Result<Json<T>, JsonRejection>) -> Result<T, Problem> {
 }
 
 async fn judge(app: &Pipeline, plans: Vec<StatePlan>) -> Result<Json<Report>, Problem> {
-    app.plans.check(plans).await.map(Json).map_err(|error| match error.downcast::<UnknownState>() {
+    let report = app.plans.check(plans).await.map_err(|error| match error.downcast::<UnknownState>() {
         Ok(unknown) => Problem::new(StatusCode::NOT_FOUND, unknown),
         Err(error) => Problem::unavailable(&error),
-    })
+    })?;
+    Ok(Json(Mask::load(&mut *app.store.answer().await?).await?.hide(report)?))
 }

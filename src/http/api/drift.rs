@@ -15,7 +15,7 @@ use crate::cloud::DIALECTS;
 use crate::http::{App, CSV, Id, Params, Problem};
 use crate::model::{Candidate, Finding, Mute, Status, Time};
 use crate::pipeline::Refusal;
-use crate::query::{self, Detail, Report, Selection};
+use crate::query::{self, Detail, Mask, Report, Selection};
 use crate::report::findings_csv;
 
 const LONGEST_MUTE: std::time::Duration = std::time::Duration::from_hours(366 * 24);
@@ -35,6 +35,7 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     let takes = &|finding: &Finding| matcher.matches(&Candidate::of(finding, DIALECTS));
     let (mut db, selection) = (app.store.answer().await?, Selection { status, is_by_end: false, takes });
     let report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
+    let report = Mask::load(&mut db).await?.hide(report)?;
     Ok(if is_csv {
         ([(CONTENT_TYPE, CSV)], findings_csv(&report.findings)).into_response()
     } else {
@@ -50,8 +51,9 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     responses((status = 200, description = "The finding", body = Detail))
 )]
 pub async fn one(State(app): App, Id(id): Id) -> Result<Json<Detail>, Problem> {
-    let detail = query::detail(&mut *app.store.answer().await?, &id, app.config.detect.window).await?;
-    Ok(Json(detail.ok_or(Refusal::Unknown(id))?))
+    let mut db = app.store.answer().await?;
+    let detail = query::detail(&mut db, &id).await?.ok_or(Refusal::Unknown(id))?;
+    Ok(Json(Mask::load(&mut db).await?.hide(detail)?))
 }
 
 /// Give either `until` or `for`.

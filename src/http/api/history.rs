@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use super::openapi::SearchParams;
 use crate::clock;
 use crate::http::{App, CSV, Params, Problem};
-use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, Page, Search, Why};
+use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, Mask, Page, Search, Why};
 use crate::report::{ListFormat, Listing, Row};
 use crate::store::Store;
 
@@ -39,7 +39,8 @@ pub async fn why(State(app): App, mut params: Params) -> Result<Json<Why>, Probl
     let member = params.take("member")?.ok_or(Problem::bad_request("give a `member`"))?;
     params.none_left()?;
     let filter = Filter::parse(&[("member".into(), member)], clock::now()).map_err(Problem::bad_request)?;
-    Ok(Json(query::why(&mut *app.store.answer().await?, filter).await?))
+    let mut db = app.store.answer().await?;
+    Ok(Json(Mask::load(&mut db).await?.hide(query::why(&mut db, filter).await?)?))
 }
 
 /// CSV has no place for a `next`, so it is all of the rows unless a `limit` cuts it short.
@@ -55,29 +56,30 @@ where
     let filter = Filter::parse(&pairs, clock::now()).map_err(Problem::bad_request)?;
     let mut db = store.answer().await?;
     let mut search = S::start(&mut db, filter, after.as_deref()).await?;
-    let first = search.next_page(&mut db, if is_paged { limit } else { STREAMED_AT_ONCE }).await?;
+    let mask = Mask::load(&mut db).await?;
+    let first = mask.hide(search.next_page(&mut db, if is_paged { limit } else { STREAMED_AT_ONCE }).await?)?;
     if is_paged && !is_csv {
         return Ok(Json(first).into_response());
     }
     let (format, r#type) = if is_csv { (ListFormat::Csv, CSV) } else { (ListFormat::Json, "application/json") };
-    let rest = (!is_paged && first.next().is_some()).then_some(search);
+    let rest = (!is_paged && first.next().is_some()).then_some((search, mask));
     Ok(([(CONTENT_TYPE, r#type)], streamed(first, rest, format, store.clone())).into_response())
 }
 
 /// No connection is held while the caller reads. A failure breaks the answer off, so that it cannot pass for whole.
-fn streamed<S>(first: S::Page, rest: Option<S>, format: ListFormat, store: Store) -> Body
+fn streamed<S>(first: S::Page, rest: Option<(S, Mask)>, format: ListFormat, store: Store) -> Body
 where
     S: Search<Page: Page<Row: Row>>,
 {
     let mut listing = Listing::new(format).standing_alone();
     let start = listing.add(&first);
     let rest = stream::try_unfold(Some((rest, listing, store)), |left| async move {
-        let Some((search, mut listing, store)): Option<(Option<S>, Listing<S::Page>, Store)> = left else {
+        let Some((search, mut listing, store)): Option<(Option<(S, Mask)>, Listing<S::Page>, Store)> = left else {
             return Ok(None);
         };
-        let Some(mut search) = search else { return Ok(Some((listing.end(), None))) };
-        let page = search.next_page(&mut *store.answer().await?, STREAMED_AT_ONCE).await?;
-        Ok(Some((listing.add(&page), Some((page.next().map(|_| search), listing, store)))))
+        let Some((mut search, mask)) = search else { return Ok(Some((listing.end(), None))) };
+        let page = mask.hide(search.next_page(&mut *store.answer().await?, STREAMED_AT_ONCE).await?)?;
+        Ok(Some((listing.add(&page), Some((page.next().map(|_| (search, mask)), listing, store)))))
     });
     Body::from_stream(stream::iter([Ok::<_, sqlx::Error>(start)]).chain(rest))
 }

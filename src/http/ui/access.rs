@@ -12,7 +12,7 @@ use super::widen::widened;
 use crate::clock;
 use crate::http::{App, Params, Problem};
 use crate::model::{Action, Finding, NotChecked, at_most};
-use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, HeldGrant, Search};
+use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, HeldGrant, Mask, Search};
 use crate::report::{by_holder, lines};
 use crate::store::Db;
 
@@ -92,20 +92,20 @@ impl Found {
 
     async fn by(db: &mut Db, asked: Fields, cursors: &Cursors) -> Result<Self, Problem> {
         let filter = Filter::parse(asked.pairs(), clock::now()).map_err(Problem::bad_request)?;
-        let mut found = Self::nothing(asked);
+        let (mut found, mask) = (Self::nothing(asked), Mask::load(db).await?);
         if cursors.changes.is_none() && !found.asked.pairs().is_empty() {
             let mut search = GrantSearch::start(db, filter.clone(), cursors.grants.as_deref()).await?;
-            let page = search.next_page(db, MOST_GRANTS).await?;
+            let page = mask.hide(search.next_page(db, MOST_GRANTS).await?)?;
             found.axis = Axis::over(&filter.period, &page.grants);
             found.grants = Some(Grants { grants: by_holder(&page.grants), ..page });
         }
         if cursors.grants.is_none() {
             let mut search = ChangeSearch::start(db, filter.clone(), cursors.changes.as_deref()).await?;
-            let page = search.next_page(db, MOST_CHANGES).await?;
+            let page = mask.hide(search.next_page(db, MOST_CHANGES).await?)?;
             found.changes = Some(Changes { changes: by_holder(&page.changes), ..page });
         }
         if !filter.is_timed && found.grants.is_some() && found.changes.is_some() {
-            (found.findings, _) = query::findings_of(db, &filter).await?;
+            found.findings = mask.hide(query::findings_of(db, &filter).await?.0)?;
         }
         Ok(found)
     }

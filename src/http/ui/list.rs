@@ -11,7 +11,7 @@ use crate::clock;
 use crate::cloud::{DIALECTS, untried_read};
 use crate::http::{App, Params, Problem};
 use crate::model::{Candidate, Finding, Kind, Matcher, Scope, Severity, SourceId, SourceType, Status, at_most};
-use crate::query::{self, Place, Report, Selection};
+use crate::query::{self, Mask, Place, Report, Selection};
 use crate::report::lines;
 use crate::store::{Db, finding, source};
 
@@ -70,6 +70,7 @@ pub async fn page(State(app): App, params: Params) -> Page {
         (report, matches) = find(&mut db, wide, after.as_deref()).await?;
         is_widened = matches > 0;
     }
+    let mask = Mask::load(&mut db).await?;
     let counts = finding::count_open(&mut db).await?;
     let total =
         |severity: &&'static str| (*severity, counts.iter().filter(|row| row.1 == *severity).map(|row| row.2).sum());
@@ -77,7 +78,7 @@ pub async fn page(State(app): App, params: Params) -> Page {
     // One that has been refused for long no longer fails a scan, and hides drift all the same.
     for (id, health) in source::failing(&mut db).await? {
         if id.r#type.is_needed() && untried_read(&id, &health).is_none() {
-            unreadable.push(source_name(&id));
+            unreadable.push(mask.text(&source_name(&id)));
         } else if id.r#type == SourceType::Destination && destinations.contains(&id.name) {
             dead_destinations.push(id.name);
         }
@@ -85,7 +86,7 @@ pub async fn page(State(app): App, params: Params) -> Page {
     let totals = Severity::VARIANTS.iter().rev().map(total).collect();
     render(&List {
         fields,
-        report,
+        report: mask.hide(report)?,
         matches,
         is_widened,
         is_later_page: after.is_some(),

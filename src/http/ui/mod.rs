@@ -26,7 +26,7 @@ pub use trouble::problems_as_pages;
 use super::Problem;
 use crate::cloud::{short, short_member};
 use crate::detect::phrase;
-use crate::model::{Finding, Status, Time};
+use crate::model::{Finding, Status, Time, visible};
 use crate::pipeline::Pipeline;
 use crate::report::lines;
 
@@ -55,7 +55,9 @@ async fn to_the_list(RawQuery(query): RawQuery) -> Redirect {
 type Page = Result<Html<String>, Problem>;
 
 fn render(page: &impl Template) -> Page {
-    page.render().map(Html).map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))
+    page.render()
+        .map(|html| Html(visible(&html)))
+        .map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))
 }
 
 /// "2026-12-01 09:00:00"
@@ -78,6 +80,12 @@ fn title(finding: &Finding) -> String {
     let members = finding.grants.iter().map(|shown| short_member(&shown.scope, &shown.grant.member, &shown.who));
     let roles = phrase::list(finding.grants.iter().map(lines::role), "roles");
     format!("There was a fight over {roles} for {} on {}", phrase::list(members, "members"), short(&finding.scope))
+}
+
+/// "now", or "when last read, at…" while its scope cannot be read.
+fn as_of(finding: &Finding) -> String {
+    let last_read = finding.grants.iter().find_map(|shown| shown.last_read);
+    last_read.map_or("now".into(), |at| format!("when last read, at {} UTC", when(&at)))
 }
 
 /// Each once, however many grants it lacks.

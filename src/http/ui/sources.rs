@@ -10,7 +10,7 @@ use super::{Page, render};
 use crate::cloud::short;
 use crate::http::{App, Params, Problem};
 use crate::model::{SourceType, roughly};
-use crate::query::{self, Sources};
+use crate::query::{self, Mask, Sources};
 use crate::store::read_queue;
 
 /// Failing ones come first, so none of those is cut while healthy ones show.
@@ -44,7 +44,8 @@ pub async fn page(State(app): App, params: Params) -> Page {
     let scopes = read_queue::first(&mut db, MOST_WAITING as i64).await?.into_iter().map(|(scope, has_begun)| {
         format!("{} is waiting for {}", short(&scope), if has_begun { "an answer" } else { "its turn" })
     });
-    let waiting: Vec<_> = states.chain(scopes).take(MOST_WAITING).collect();
+    let mask = Mask::load(&mut db).await?;
+    let waiting: Vec<_> = states.chain(scopes).take(MOST_WAITING).map(|sentence| mask.text(&sentence)).collect();
     let more_waiting = count.saturating_sub(waiting.len());
     render(&SourcesPage {
         all,

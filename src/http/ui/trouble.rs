@@ -9,7 +9,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 
 use crate::http::Problem;
-use crate::model::FindingId;
+use crate::model::{FindingId, visible};
 
 #[derive(Template)]
 #[template(path = "trouble.html")]
@@ -35,5 +35,5 @@ pub async fn problems_as_pages(request: Request, next: Next) -> Response {
     let (mut head, _) = response.into_parts();
     head.headers.remove(CONTENT_LENGTH);
     head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));
-    Response::from_parts(head, Body::from(page.unwrap_or_default()))
+    Response::from_parts(head, Body::from(visible(&page.unwrap_or_default())))
 }

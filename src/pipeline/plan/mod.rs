@@ -20,7 +20,7 @@ use crate::cloud::{DIALECTS, Readers, Reading, dialect_of, reader_of};
 use crate::config::Config;
 use crate::detect::Live;
 use crate::model::{
-    Access, Act, Code, Home, NotChecked, Plan, Renewed, Scope, SourceType, StateName, StatePlan, Step, Time, at_most,
+    Act, Code, Home, NotChecked, Plan, Renewed, Scope, SourceType, StateName, StatePlan, Step, Time, at_most,
 };
 use crate::net::Failure;
 use crate::pipeline::read::Patience;
@@ -168,11 +168,12 @@ impl PlanChecker {
             .flat_map(|own| &own.plan.steps)
             .flat_map(|step| step.before.iter().chain(&step.after))
             .collect();
-        for (scope, claim) in &claims {
-            readers.learn_home(scope, [claim]);
-        }
+        let homes: &HashMap<_, _> =
+            &claims.iter().filter_map(|(scope, claim)| Some((scope, claim.home.as_ref()?))).collect();
         let wanted: BTreeSet<_> = scopes.iter().filter_map(reader_of).collect();
-        let reads = wanted.into_iter().map(|reader| async move { (reader.clone(), readers.read(&reader).await) });
+        let reads = wanted.into_iter().map(|reader| async move {
+            (reader.clone(), readers.read_from(&reader, homes.get(&reader).copied()).await)
+        });
         let mut readings: Readings = join_all(reads).await.into_iter().collect();
         for (reader, reading) in &mut readings {
             if let Some(reading) = reading.as_mut().ok().filter(|reading| reading.members.is_some()) {
@@ -192,7 +193,7 @@ impl PlanChecker {
         scopes.readings.values().flatten().for_each(|reading| loader.learn_names(reading));
         let mut report = Report {
             fixed: Some(Vec::new()),
-            access: Some(Access { unknown: check::unknown(plans), ..Access::default() }),
+            access: Some(check::untold(plans)),
             not_checked: plans.iter().flat_map(|own| own.plan.not_checked.clone()).collect(),
             ..Report::default()
         };

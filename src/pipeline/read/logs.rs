@@ -52,7 +52,9 @@ impl LogReader {
     pub async fn read_all(&self) -> anyhow::Result<()> {
         let Some(readers) = &self.readers else { return Ok(()) };
         let found = self.find_logs(readers).await?;
-        let (mut batches, mut splits) = (self.log_batches(found.keys()).await?, 0);
+        let new = BTreeSet::from_iter(scope::without_log(&mut *self.store.read().await?).await?);
+        let earliest = clock::now() - self.window;
+        let (mut batches, mut splits) = (self.log_batches(found.keys(), earliest).await?, 0);
         self.progress.begin("audit logs", batches.len());
         let mut calls = JoinSet::new();
         loop {
@@ -71,6 +73,8 @@ impl LogReader {
                 }
                 failure => {
                     let read = logs.iter().filter(|_| failure.is_none()).flat_map(|log| &found[log]);
+                    // Where the search does not reach back to the last one, the log is whole only from here on.
+                    let read = read.filter(|reader| since == earliest || new.contains(*reader));
                     let mut db = self.store.write().await?;
                     record_health(&mut db, &logs, failure.as_ref(), at).await?;
                     // A search tells by this how far back a scope's past is known. After a failure, no log was read.
@@ -82,11 +86,10 @@ impl LogReader {
         }
     }
 
-    /// The logs of the watched scopes, each with the readers for which it is yet to be read for the first time. Where a
-    /// scope's log is not known, the failure goes under the scope's own name.
+    /// The logs of the watched scopes, each with its readers. Where a scope's log is not known, the failure goes under
+    /// the scope's own name.
     async fn find_logs(&self, readers: &Arc<Readers>) -> anyhow::Result<BTreeMap<LogId, Vec<Scope>>> {
         let scopes = scope::readers(&mut *self.store.read().await?).await?;
-        let new = BTreeSet::from_iter(scope::without_log(&mut *self.store.read().await?).await?);
         // Answers are kept, so a daemon can go on with what it knows and learn the rest in later passes.
         let patience = self.mode.patience(Duration::from_secs(5));
         let lookups = scopes.iter().map(|scope| async move {
@@ -98,7 +101,7 @@ impl LogReader {
         for (log, scope) in &found {
             match log {
                 Ok(None) => {}
-                Ok(Some(log)) => logs.entry(log.clone()).or_default().extend(new.get(scope).cloned()),
+                Ok(Some(log)) => logs.entry(log.clone()).or_default().push((*scope).clone()),
                 Err(failure) => {
                     source::failed(&mut db, &SourceId::new(SourceType::Log, scope.as_str()), failure, clock::now())
                         .await?;
@@ -113,11 +116,14 @@ impl LogReader {
     }
 
     /// Logs to ask for in one call, each batch with the time to ask from. The last is to be asked first.
-    async fn log_batches(&self, logs: impl Iterator<Item = &LogId>) -> anyhow::Result<Vec<(Vec<LogId>, Time)>> {
+    async fn log_batches(
+        &self,
+        logs: impl Iterator<Item = &LogId>,
+        earliest: Time,
+    ) -> anyhow::Result<Vec<(Vec<LogId>, Time)>> {
         let now = clock::now();
         let health = source::of_type(&mut *self.store.read().await?, SourceType::Log).await?;
         let health: HashMap<_, _> = health.into_iter().collect();
-        let earliest = now - self.window;
         let mut queue = Vec::new();
         for log in logs {
             let health = health.get(&log.name).cloned().unwrap_or_default();
@@ -142,12 +148,12 @@ impl LogReader {
         role_names: &[(Role, String)],
         at: Time,
     ) -> anyhow::Result<()> {
-        let mut db = self.store.read().await?;
+        let (mut db, fetched) = (self.store.read().await?, clock::now());
         let (aliases, mut new) =
             (alias::for_scopes(&mut db, entries.iter().map(|(scope, _)| scope).collect::<Vec<_>>()).await?, Vec::new());
         for (scope, entry) in entries {
             if !log_entry::has(&mut db, &entry.id).await? {
-                new.push((aliases.canonical(&scope), entry));
+                new.push((aliases.canonical(&scope), LogEntry { fetched: Some(fetched), ..entry }));
             }
         }
         drop(db);

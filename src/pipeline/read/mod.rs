@@ -1,5 +1,6 @@
 //! The readers. One that fails records the failure against its source, and leaves the last good read standing.
 
+mod agents;
 mod code;
 mod discovery;
 pub mod homes;
@@ -7,6 +8,7 @@ mod in_hand;
 mod lanes;
 mod listing;
 mod logs;
+mod replaced;
 mod scopes;
 mod searches;
 mod state;

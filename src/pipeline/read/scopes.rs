@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 
+use super::agents::AgentFinder;
 use super::in_hand::{InHand, Room};
 use super::{Patience, StateReader};
 use crate::clock;
@@ -39,6 +40,7 @@ pub struct ScopeReader {
     readers: Option<Arc<Readers>>,
     progress: Progress,
     states: Arc<StateReader>,
+    agents: AgentFinder,
     reads_at_once: usize,
     work: WakeUp,
 }
@@ -52,6 +54,7 @@ impl ScopeReader {
             readers: parts.readers.clone(),
             progress: parts.progress.clone(),
             states,
+            agents: AgentFinder::new(parts.store.clone()),
             reads_at_once: parts.config.concurrent_reads.map_or(by_quota.clamp(8, 48), Into::into),
             work: parts.wake_ups.work.clone(),
         }
@@ -182,6 +185,9 @@ impl ScopeReader {
         // Most changes are an apply's. Its state is read first, so that the change is not taken for drift.
         let changed = unexplained(&mut *self.store.read().await?, &reader, &read).await?;
         self.states.read_those_on(&changed, at, Patience::Long).await?;
+        if let Some(policy) = read.policy_of(&reader) {
+            self.agents.place(readers.of(&reader)?, &reader, policy, changed.contains(&reader)).await?;
+        }
         Ok((read, at))
     }
 }

@@ -9,6 +9,7 @@ use tokio::task::spawn_blocking;
 
 use super::code::{self, CodeRead, Comparison};
 use super::homes::stored_own_home;
+use super::replaced;
 use crate::backend::{Backends, Fetched, Found, Place};
 use crate::clock;
 use crate::cloud::{DIALECTS, dialect_of};
@@ -150,9 +151,16 @@ impl SingleReader {
             shown: snapshot.homes.iter().chain(&found.home).map(Home::without_realm).collect(),
         };
         snapshot.not_checked.extend(lock_note);
-        let needs_the_past = row.is_some() && (found.source.is_some() || !snapshot.odd.is_empty());
-        let past =
-            if needs_the_past { self.past(&found, row.and_then(|row| row.code)).await? } else { Past::default() };
+        let may_be_replaced = row.as_ref().is_some_and(|last| replaced::may_be(&snapshot, last));
+        let needs_the_past = row.is_some() && (found.source.is_some() || !snapshot.odd.is_empty() || may_be_replaced);
+        let mut past = if needs_the_past {
+            self.past(&found, row.as_ref().and_then(|row| row.code.clone())).await?
+        } else {
+            Past::default()
+        };
+        if row.is_some_and(|last| replaced::is(&snapshot, &last, &past.claims)) {
+            replaced::keep_watching(&found.name, &mut snapshot, &std::mem::take(&mut past.claims));
+        }
         let apply =
             Apply { serial: snapshot.serial, after: past.read_at.map(|last| last.min(started) - lag), at: started };
         let cache = self.code_cache.clone();

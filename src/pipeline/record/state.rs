@@ -12,11 +12,12 @@ use crate::model::{
     StateName, Time, digest,
 };
 use crate::net::Failure;
+use crate::query;
 use crate::store::claim_span::Span;
 use crate::store::content::Content;
 use crate::store::state::{StateHomes, StateRow};
 use crate::store::{
-    Db, Result, account, alias, apply, claim_span, content, read_queue, role_name, scope, source, state,
+    Db, Result, account, alias, apply, claim_span, content, read_queue, role_name, scope, sensitive, source, state,
 };
 use crate::terraform::StateSnapshot;
 
@@ -35,6 +36,8 @@ pub struct Parsed {
     stamp: Option<String>,
     claims: BTreeMap<Scope, Claims>,
     accounts: Vec<Account>,
+    aliases: Vec<(String, String)>,
+    sensitive: Vec<String>,
     homes: StateHomes,
     principals: Vec<(Member, MemberName)>,
     code: Option<Content>,
@@ -119,6 +122,8 @@ impl Parsed {
             stamp,
             claims: claims.collect(),
             accounts: snapshot.accounts,
+            aliases: snapshot.aliases,
+            sensitive: Vec::from_iter(snapshot.sensitive),
             homes: StateHomes::default(),
             principals: Vec::from_iter(snapshot.principals),
             code,
@@ -178,6 +183,11 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
                 role_name::set(db, role, name).await?;
             }
             record_state_names(db, &parsed.principals).await?;
+            for (other_name, name) in &parsed.aliases {
+                alias::add(db, other_name, name).await?;
+            }
+            sensitive::add(db, &parsed.sensitive).await?;
+            query::keep_out_of_the_log(&parsed.sensitive);
             let had_code = earlier.as_ref().is_some_and(|earlier| earlier.code.is_some());
             let written = earlier.is_none_or(|earlier| {
                 (earlier.watched, &earlier.lineage, earlier.serial) != (true, &row.lineage, row.serial)

@@ -250,7 +250,7 @@ impl Bench {
         })
     }
 
-    /// How many changes are kept, and how many grants were held at a time if that is still known.
+    /// How many changes are kept, and how many grants were surely held at a time if that is still known.
     pub fn history(&self, at: Time) -> (usize, Option<usize>) {
         self.runtime.block_on(async {
             let mut db = self.store.read().await.unwrap();
@@ -260,7 +260,8 @@ impl Bench {
             let asked = [("scope".into(), project_scope("p").to_string()), ("at".into(), at.into())];
             let held = GrantSearch::start(&mut db, filter(&asked), None).await;
             let held = held.unwrap().next_page(&mut db, 1000).await.unwrap();
-            (changes.len(), held.not_checked.is_empty().then_some(held.grants.len()))
+            let is_known = held.not_checked.iter().all(|note| note.what.contains("no audit log"));
+            (changes.len(), is_known.then(|| held.grants.iter().filter(|row| !row.uncertain).count()))
         })
     }
 }

@@ -29,7 +29,10 @@ fn strays() -> impl Strategy<Value = Vec<(u8, u8)>> {
 }
 
 fn timeless(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.iter_mut().for_each(|finding| finding.last_seen = Time::default());
+    for finding in &mut findings {
+        finding.last_seen = Time::default();
+        finding.grants.iter_mut().for_each(|shown| shown.last_read = None);
+    }
     findings
 }
 

@@ -19,8 +19,13 @@ fn a_long_log_comes_back_whole_even_where_many_entries_share_an_instant() {
         let mut db = bench.store.write().await.unwrap();
         let times = (0..900).chain([900; 1200]).chain(901..2000);
         for (id, micros) in times.enumerate() {
-            let entry =
-                LogEntry { id: id.to_string(), at: Time::from_micros(micros), actor: None, effect: Logged::Unknown };
+            let entry = LogEntry {
+                fetched: None,
+                id: id.to_string(),
+                at: Time::from_micros(micros),
+                actor: None,
+                effect: Logged::Unknown,
+            };
             log_entry::add(&mut db, &project, &entry).await.unwrap();
         }
         for (start, first_id) in [(0, 0), (899, 899), (900, 900), (901, 2100), (1799, 2998), (2000, 3199)] {
@@ -70,7 +75,7 @@ fn a_scope_has_history_once_it_has_a_log_entry_or_a_second_read_and_after_prunin
         bench.apply("app", &[Block::Member(0, 0)]);
         assert!(!has_history(bench));
     }
-    let entry = LogEntry { id: "1".into(), at: logged.now, actor: None, effect: Logged::Unknown };
+    let entry = LogEntry { fetched: None, id: "1".into(), at: logged.now, actor: None, effect: Logged::Unknown };
     let added = async { log_entry::add(&mut *logged.store.read().await?, &project, &entry).await };
     logged.runtime.block_on(added).unwrap();
     assert!(has_history(&logged));

@@ -42,7 +42,8 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 pub fn each(list: &serde_json::Value, field: &str) -> Vec<String> {
     let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));
     let text = |item: &serde_json::Value| {
-        item[field].as_str().unwrap_or_else(|| panic!("`{field}` is no text in {item}")).to_owned()
+        let text = item[field].as_str().map(str::to_owned).or(item[field].as_bool().map(|flag| flag.to_string()));
+        text.unwrap_or_else(|| panic!("`{field}` is no text in {item}"))
     };
     items.iter().map(text).collect()
 }

@@ -1,0 +1,69 @@
+//! What kind of holder a grant has, and whether the grant is anybody's to declare. Findings and searches both ask this.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use crate::model::{
+    ActorType, AgentHome, Change, Deleted, Dialect, Grant, GrantTraits, Member, Names, Platform, Policy, Scope, Time,
+};
+
+const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
+
+/// Of one scope.
+pub struct Holders<'a> {
+    pub scope: &'a Scope,
+    pub dialect: &'static dyn Dialect,
+    pub names: &'a Names,
+    /// As it was last read.
+    pub policy: Option<&'a Policy>,
+    /// What the cloud grants by itself to the identities of watched resources.
+    pub of_resources: HashSet<Grant>,
+}
+
+impl Holders<'_> {
+    pub fn traits(&self, grant: &Grant) -> GrantTraits {
+        let (traits, platform) =
+            (self.dialect.traits(grant), self.policy.and_then(|own| own.platform.get(&grant.member)));
+        let principal = self.names.principal(&grant.member, self.dialect);
+        let is_deleted = principal.is_some_and(|own| own.is_deleted);
+        GrantTraits {
+            is_agent: (traits.is_agent && self.agent_home(&traits) != Some(AgentHome::Unwatched))
+                || platform == Some(&Platform::Agent)
+                || self.is_of_a_resource(grant),
+            is_default: traits.is_default || platform == Some(&Platform::Provisioned),
+            is_person: traits.is_person || principal.is_some_and(|own| own.name.member_type.as_deref() == Some("user")),
+            deleted: traits
+                .deleted
+                .or_else(|| is_deleted.then(|| Deleted { member: grant.member.clone(), unique_id: None })),
+            ..traits
+        }
+    }
+
+    /// None unless it is, or may be, the agent of a project that is not watched.
+    pub fn agent_home(&self, traits: &GrantTraits) -> Option<AgentHome> {
+        self.names.other_agents.get(&(self.scope.clone(), traits.agent_home.clone()?)).copied()
+    }
+
+    fn is_of_a_resource(&self, grant: &Grant) -> bool {
+        let who = self.names.member(&grant.member, self.dialect);
+        let by_name = || Grant { member: Member::standing_in_for(who), ..grant.clone() };
+        !self.of_resources.is_empty() && (self.of_resources.contains(grant) || self.of_resources.contains(&by_name()))
+    }
+
+    /// Anyone can copy the title of a just-in-time grant, so its length and its maker count too. If its `add` was not
+    /// seen, it counts from `first_seen`.
+    pub fn is_just_in_time(&self, grant: &Grant, add: Option<&Change>, first_seen: Time) -> bool {
+        let Some(until) = self.dialect.traits(grant).temporary_until else {
+            return self.policy.and_then(|policy| policy.records.get(grant)).is_some_and(|object| object.just_in_time);
+        };
+        let maker = add.and_then(|add| add.actor.as_ref());
+        until <= add.map_or(first_seen, |add| add.at) + LONGEST_JUST_IN_TIME
+            && maker.is_none_or(|actor| self.dialect.actor_type(actor) == ActorType::AccessManager)
+    }
+
+    /// The cloud's own agents, its defaults and just-in-time grants are nobody's to declare.
+    pub fn is_left_out(&self, grant: &Grant, add: Option<&Change>, first_seen: Time) -> bool {
+        let traits = self.traits(grant);
+        traits.is_agent || traits.is_default || self.is_just_in_time(grant, add, first_seen)
+    }
+}
