@@ -53,7 +53,7 @@ impl Args {
             Format::Markdown => print(&report::markdown(report, least_shown)),
             Format::Sarif => print_json(&report::sarif(report, &std::env::current_dir()?)),
             Format::Json => print_json(report),
-            Format::Csv => print(&report::findings_csv(&report.findings)),
+            Format::Csv => print(&report::findings_csv(report)),
         }?;
         // A table has no place for these, and an empty one must not pass for a clean bill.
         if matches!(self.format, Format::Csv) {

@@ -10,6 +10,8 @@ use crate::model::{Action, Change, Claim, Grant, StateName, Time, Writer};
 /// One apply destroys a resource and creates it again within this time.
 const ONE_APPLY: Duration = Duration::from_mins(2);
 
+const TICK: Duration = Duration::from_micros(1);
+
 /// The changes come oldest first.
 pub fn attribute(changes: &mut [Change], states: &[StateHistory]) {
     let mut next_add: HashMap<&Grant, &Change> = HashMap::new();
@@ -46,6 +48,9 @@ struct Candidate<'a> {
 }
 
 fn explaining<'a>(change: &Change, states: &'a [StateHistory], is_put_back_by_its_remover: bool) -> Vec<Candidate<'a>> {
+    // The read before it may have been stale, if the log dates it earlier.
+    let change =
+        &Change { between: change.between.map(|(start, end)| (start.min(change.at - TICK), end)), ..change.clone() };
     let declares = |claim: &Claim| claim.declares(&change.grant);
     let has_dropped_it =
         |state: &StateHistory| state.during(change).any(|edition| !edition.claims.iter().any(|claim| declares(claim)));

@@ -13,16 +13,21 @@ const STALE_FOR: Duration = Duration::from_mins(10);
 ///
 /// If such a pair was real and its entries are late, it comes back with them.
 pub fn drop_stale_reads(read: &mut Vec<Change>, logged: &[Change]) {
-    let is_stale = |change: &Change| {
-        let (before, after) = logged.split_at(logged.partition_point(|entry| entry.at <= change.at));
-        before.last().is_some_and(|last| last.action != change.action && change.at.since(last.at) <= STALE_FOR)
-            // A cloud's clock may be ahead.
-            && after.first().is_none_or(|next| next.at > change.at + SKEW)
-    };
     let mut changes = std::mem::take(read).into_iter().peekable();
     while let Some(change) = changes.next() {
-        if !is_stale(&change) || changes.next_if(|next| next.action != change.action).is_none() {
-            read.push(change);
+        let (before, after) = logged.split_at(logged.partition_point(|entry| entry.at <= change.at));
+        let next_write = after.first();
+        let is_stale = before.last().is_some_and(|last| last.action != change.action && change.at.since(last.at) <= STALE_FOR)
+            // A cloud's clock may be ahead.
+            && next_write.is_none_or(|next| next.at > change.at + SKEW);
+        let made_it_true = next_write
+            .filter(|write| write.action == change.action && changes.peek().is_none_or(|next| next.at > write.at));
+        match made_it_true {
+            _ if !is_stale => read.push(change),
+            // No read could put it right, so it stands for that write.
+            Some(write) => read.push(Change { at: write.at, between: Some((write.at - SKEW, write.at)), ..change }),
+            None if changes.next_if(|next| next.action != change.action).is_some() => {}
+            None => read.push(change),
         }
     }
 }

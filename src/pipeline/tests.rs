@@ -1,6 +1,8 @@
 //! The pipeline from bytes to findings, with the clock in the test's hand.
 
+mod answers;
 mod bench;
+mod histories;
 mod properties;
 mod storing;
 mod telling;

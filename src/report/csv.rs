@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{lines, safe};
-use crate::model::Finding;
+use crate::query::Report;
 
 /// A spreadsheet cuts a cell at 32,767 characters.
 const MOST_IN_A_CELL: usize = 100;
@@ -30,8 +30,8 @@ pub fn joined(items: impl IntoIterator<Item = impl ToString>) -> String {
     lines::at_most(MOST_IN_A_CELL, Vec::from_iter(items)).join("; ")
 }
 
-/// A row for each.
-pub fn findings_csv(findings: &[Finding]) -> String {
+/// A row for each finding. If there is none, each source that could not be read has one, so that an empty file is a clean bill.
+pub fn findings_csv(Report { findings, errors, .. }: &Report) -> String {
     let header = [
         "id",
         "kind",
@@ -66,5 +66,13 @@ pub fn findings_csv(findings: &[Finding]) -> String {
             finding.last_seen.to_string(),
         ]
     });
-    csv_rows([header]) + &csv_rows(rows)
+    let unread = errors.iter().filter(|_| findings.is_empty()).map(|error| {
+        header.map(|column| match column {
+            "kind" => "error".to_owned(),
+            "scope" => error.source.clone(),
+            "summary" => error.message.clone(),
+            _ => String::new(),
+        })
+    });
+    csv_rows([header]) + &csv_rows(rows.chain(unread))
 }

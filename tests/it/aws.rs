@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::aws::{ACCOUNT, error, form, signed_for};
-use crate::support::{Daemon, Reply, World, each, eventually, resource};
+use crate::support::{Daemon, Reply, World, each, eventually, resource, write_plan};
 
 const OTHER: &str = "444455556666";
 const READ: &str = "arn:aws:iam::aws:policy/ReadOnlyAccess";
@@ -239,6 +239,31 @@ fn a_bucket_is_read_in_its_own_account_and_region() {
         _ => None,
     });
     assert_eq!(world.kinds(), ["missing"]);
+}
+
+#[test]
+fn a_checked_plan_does_not_change_where_a_daemon_reads_a_bucket() {
+    let world = World::for_daemon().unscheduled().on_aws();
+    let policy_in = |account: &str| {
+        let mut policy =
+            resource("aws_s3_bucket_policy", "logs", json!({"bucket": "logs", "policy": trusting(&[ACCOUNT])}));
+        policy["instances"][0]["identity"] = json!({"account_id": account});
+        policy
+    };
+    world.state("app", &[policy_in(ACCOUNT)]);
+    let daemon = Daemon::start(&world);
+    daemon.catch_up();
+    let role = resource("aws_iam_role", "ci", json!({"name": "ci", "arn": format!("arn:aws:iam::{OTHER}:role/ci")}));
+    write_plan(&world, std::slice::from_ref(&role), &[(role.clone(), "no-op"), (policy_in(OTHER), "create")]);
+    world.run(&["check", "app/plan.json", "--as", "new", "--server", &daemon.url]);
+    let readers = || {
+        let requests = world.cloud.server.requests();
+        let signed = requests.iter().filter_map(signed_for).filter(|[.., service]| *service == "s3");
+        Vec::from_iter(signed.map(|[key, ..]| key.to_owned()))
+    };
+    let so_far = readers().len();
+    daemon.catch_up();
+    assert!(readers().len() > so_far && !readers()[so_far..].contains(&OTHER.into()), "{:?}", readers());
 }
 
 #[test]

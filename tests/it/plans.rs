@@ -227,3 +227,51 @@ fn each_instance_of_a_provider_may_be_another_account() {
         assert_eq!(each(&checked(&world, &["--offline"])["findings"], "cause"), causes, "{account}");
     }
 }
+
+fn lost(report: &Value) -> Vec<String> {
+    each(&report["access"]["loses"], "role")
+}
+
+#[test]
+fn an_update_in_place_loses_what_it_takes_out_of_its_list() {
+    let world = World::new();
+    let user = resource("aws_iam_user", "user", json!({"name": "kim", "arn": "arn:aws:iam::111122223333:user/kim"}));
+    let groups =
+        |groups: &[&str]| resource("aws_iam_user_group_membership", "kim", json!({"user": "kim", "groups": groups}));
+    let prior = [user.clone(), groups(&["dev", "ops"])];
+    world.state("app", &prior);
+    world.state("oncall", &[user.clone(), groups(&["ops"])]);
+    write_plan(&world, &prior, &[(user, "no-op"), (groups(&["dev"]), "update")]);
+    let report = checked(&world, &["--offline"]);
+    assert_eq!((lost(&report), each(&report["findings"], "kind")), (vec!["group/ops".into()], vec!["missing".into()]));
+}
+
+#[test]
+fn a_resource_that_abandons_its_grant_revokes_nothing() {
+    for (policy, losses) in [("ABANDON", 0), ("DELETE", 1)] {
+        let world = World::new();
+        let entry = json!({"project": "myproject", "dataset_id": "sales", "role": "READER", "user_by_email": "kim@example.com",
+            "deletion_policy": policy});
+        let prior = [resource("google_bigquery_dataset_access", "kim", entry)];
+        world.state("app", &prior);
+        write_plan(&world, &prior, &[(prior[0].clone(), "delete")]);
+        assert_eq!(lost(&checked(&world, &["--offline"])).len(), losses, "{policy}");
+    }
+}
+
+#[test]
+fn a_policy_that_moves_into_its_role_fixes_no_conflict() {
+    let world = World::new();
+    let document = json!({"Statement": [{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "*"}]}).to_string();
+    let role = json!({"name": "api", "arn": "arn:aws:iam::111122223333:role/api", "inline_policy": []});
+    let (role, mut with_it) = (resource("aws_iam_role", "api", role.clone()), resource("aws_iam_role", "api", role));
+    with_it["instances"][0]["attributes"]["inline_policy"] = json!([{"name": "read", "policy": document}]);
+    let apart = resource("aws_iam_role_policy", "read", json!({"role": "api", "name": "read", "policy": document}));
+    world.state("app", &[role.clone(), apart.clone()]);
+    let block = format!(
+        "resource \"aws_iam_role\" \"api\" {{\n  name = \"api\"\n  inline_policy {{\n    name = \"read\"\n    policy = {document:?}\n  }}\n}}\n"
+    );
+    world.write("pull/main.tf", block);
+    write_plan(&world, &[role, apart.clone()], &[(with_it, "update"), (apart, "delete")]);
+    assert_eq!(checked(&world, &["--offline", "--source", "pull"])["fixed"], json!([]));
+}

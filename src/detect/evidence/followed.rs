@@ -3,6 +3,7 @@
 //! Nothing proves that the change is wanted now, so its finding stays until someone resolves it or `resolve_after` passes.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::view::{Claimant, View};
 use crate::history::{Edition, StateHistory};
@@ -10,6 +11,8 @@ use crate::model::{Action, Apply, Claim, Grant, OnRefresh, Time};
 
 pub const CAVEAT: &str = "The state has followed this change. A refresh does that too, and nothing shows that the code did, as \
                           it has no `source` or is not known here. If the code has the change, resolve this finding.";
+
+const LONGEST_APPLY: Duration = Duration::from_hours(1);
 
 /// By each such grant: the claim that took it in or let it go, and when that stops being a finding.
 pub type Followed<'a> = BTreeMap<&'a Grant, (Claimant<'a>, Time)>;
@@ -23,10 +26,10 @@ pub fn followed<'a>(view: &View<'a>, action: Action) -> Followed<'a> {
             let (with, without) = if action == Action::Added { (after, before) } else { (before, after) };
             for (claim, grant) in differences(with, without).filter(|_| ends > view.known_until()) {
                 let is_unproven = match action {
-                    Action::Added => is_taken_in(view, state, claim, grant, before),
+                    Action::Added => is_taken_in(view, state, claim, grant, [before, after]),
                     Action::Removed => is_let_go(view, state, claim, grant),
                 };
-                if is_unproven && was_changed_by_hand(view, grant, action, after.apply, before.apply.at) {
+                if is_unproven && was_not_its_doing(view, grant, action, state, after.apply, before.apply.at) {
                     all.insert(grant, (Claimant { state, claim }, ends));
                 }
             }
@@ -50,19 +53,25 @@ fn differences<'a>(with: &'a Edition, without: &'a Edition) -> impl Iterator<Ite
     })
 }
 
-fn is_taken_in(view: &View, state: &StateHistory, claim: &Claim, grant: &Grant, before: &Edition) -> bool {
+fn is_taken_in(
+    view: &View,
+    state: &StateHistory,
+    claim: &Claim,
+    grant: &Grant,
+    [before, after]: [&Edition; 2],
+) -> bool {
+    // Another state that comes to declare it only now, or later, proves nothing of the owner's code.
+    let last_read = after.apply.after.unwrap_or(after.apply.at);
     let was_declared = |other: &StateHistory| {
-        other
-            .claims_at(before.apply.at)
-            .iter()
-            .chain(other.claims())
-            .any(|own| own.address != claim.address && own.declares(grant))
+        let until = if other.name == state.name { after.apply.at } else { last_read };
+        let mut claims = other.claims_at(before.apply.at).iter().chain(other.claims_at(until));
+        claims.any(|own| (&other.name, &own.address) != (&state.name, &claim.address) && own.declares(grant))
     };
     claim.behaviour().on_refresh == OnRefresh::CopiesLive
         && view.present(grant) == Some(true)
         && view.traits(grant).deleted.is_none()
         && before.claims_of(&claim.address).any(|earlier| earlier.removes(grant))
-        && matches!(view.declarers(grant), [only] if only.claim.address == claim.address && only.claim.covers(grant))
+        && view.declarers(grant).iter().any(|own| own.state.name == state.name && own.claim.address == claim.address)
         && !view.facts.states.iter().any(was_declared)
         && !state.code.as_ref().is_some_and(|code| code.tells_listing(&claim.address, grant))
 }
@@ -74,11 +83,26 @@ fn is_let_go(view: &View, state: &StateHistory, claim: &Claim, grant: &Grant) ->
         && !state.is_told(&claim.address, grant)
 }
 
-/// Whether the cloud was so before the write, or the log shows that something other than Terraform made it so.
-fn was_changed_by_hand(view: &View, grant: &Grant, action: Action, write: Apply, stood_since: Time) -> bool {
+/// Whether the cloud was so before the state's write, or the log shows that something else made it so.
+fn was_not_its_doing(
+    view: &View,
+    grant: &Grant,
+    action: Action,
+    state: &StateHistory,
+    write: Apply,
+    stood_since: Time,
+) -> bool {
     match view.changes(grant).last() {
         Some(change) if change.action != action || write.precedes(change) => false,
-        Some(change) => change.by_terraform().map_or(!write.overlaps(change), |by_terraform| !by_terraform),
+        Some(change) => match change.by_terraform() {
+            None => !write.overlaps(change),
+            Some(false) => true,
+            // An apply writes its state last, so the two can lie apart.
+            Some(true) => {
+                change.writer.as_ref().is_some_and(|writer| writer.state != state.name)
+                    || write.after.is_some_and(|after| after > change.at + LONGEST_APPLY)
+            }
+        },
         None => view.live().is_some_and(|live| Some(live.baseline.max(stood_since)) <= write.after),
     }
 }

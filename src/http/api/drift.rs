@@ -37,7 +37,7 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     let report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
     let report = Mask::load(&mut db).await?.hide(report)?;
     Ok(if is_csv {
-        ([(CONTENT_TYPE, CSV)], findings_csv(&report.findings)).into_response()
+        ([(CONTENT_TYPE, CSV)], findings_csv(&report)).into_response()
     } else {
         Json(report).into_response()
     })

@@ -8,14 +8,15 @@ use crate::cloud::DIALECTS;
 use crate::cloud::Reading;
 use crate::cloud::google::project_scope;
 use crate::config::Config;
-use crate::model::{Claim, Finding, Grant, Member, Policy, Role, StateName, Time};
+use crate::history::LogEntry;
+use crate::model::{Claim, Finding, Grant, Member, Policy, Role, Scope, StateName, Time};
 use crate::net::Failure;
 use crate::pipeline::judge::{Rules, adopt_rules, judge_batch, judge_now};
 use crate::pipeline::record::policy::{PolicyRead, record_policy};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
 use crate::query::{self, ChangeSearch, Filter, GrantSearch, Search};
-use crate::store::{Database, Store, outbox, read_queue, scope};
-use crate::terraform::parse_state;
+use crate::store::{Database, Store, log_entry, outbox, read_queue, scope};
+use crate::terraform::{StateSnapshot, parse_state};
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_mins(1);
@@ -93,6 +94,11 @@ impl Block {
     }
 }
 
+pub fn state_of(lineage: &str, serial: u64, resources: &[Value]) -> StateSnapshot {
+    let text = json!({"version": 4, "serial": serial, "lineage": lineage, "resources": resources}).to_string();
+    parse_state(text.as_bytes(), DIALECTS).unwrap()
+}
+
 /// With FLAPWATCH_TEST_POSTGRES set to a server's URL, a schema there in place of SQLite.
 async fn database(folder: &std::path::Path) -> Database {
     use sqlx::{Connection, Executor};
@@ -114,6 +120,8 @@ pub struct Bench {
     pub cloud: BTreeSet<Grant>,
     pub cloud_fails: bool,
     pub lag: Duration,
+    /// How long after the states the cloud is read.
+    pub cloud_after: Duration,
     pub errors: usize,
     pub failing_states: BTreeSet<String>,
     states: Vec<(String, u64, Named)>,
@@ -133,6 +141,7 @@ impl Bench {
             cloud: BTreeSet::new(),
             cloud_fails: false,
             lag: Duration::ZERO,
+            cloud_after: SECOND,
             errors: 0,
             failing_states: BTreeSet::new(),
             states: Vec::new(),
@@ -161,34 +170,54 @@ impl Bench {
     }
 
     pub fn scan(&mut self) -> Vec<Finding> {
-        let (states_at, cloud_at) = (self.now + Duration::from_secs(1), self.now + Duration::from_secs(2));
-        self.now = self.now + Duration::from_secs(3);
+        let states = self.states.iter().map(|(name, serial, blocks)| {
+            let resources: Vec<_> = blocks.iter().filter_map(|(name, block)| block.resource(name)).collect();
+            let mut snapshot = state_of(name, *serial, &resources);
+            for claim in blocks.iter().filter_map(|(name, block)| block.claim(name)) {
+                snapshot.claims.entry(project_scope("p")).or_default().push(claim);
+            }
+            (name.clone(), (!self.failing_states.contains(name)).then_some(snapshot))
+        });
+        let (states, cloud) = (states.collect(), (!self.cloud_fails).then(|| self.cloud.clone()));
+        self.scan_of(&project_scope("p"), states, cloud, None)
+    }
+
+    /// Records one read of each source, and judges. None is a read that failed, or a log that is off.
+    pub fn scan_of(
+        &mut self,
+        scope: &Scope,
+        states: Vec<(String, Option<StateSnapshot>)>,
+        cloud: Option<BTreeSet<Grant>>,
+        log: Option<Vec<LogEntry>>,
+    ) -> Vec<Finding> {
+        let (states_at, cloud_at) = (self.now + SECOND, self.now + SECOND + self.cloud_after);
+        self.now = self.now + 3 * SECOND;
         self.runtime.block_on(async {
             let mut db = self.store.write().await.unwrap();
-            for (name, serial, blocks) in &self.states {
-                let resources: Vec<_> = blocks.iter().filter_map(|(name, block)| block.resource(name)).collect();
-                let bytes =
-                    json!({"version": 4, "serial": serial, "lineage": name, "resources": resources}).to_string();
-                let mut snapshot = parse_state(bytes.as_bytes(), DIALECTS).unwrap();
-                for claim in blocks.iter().filter_map(|(name, block)| block.claim(name)) {
-                    snapshot.claims.entry(project_scope("p")).or_default().push(claim);
-                }
-                let read = match self.failing_states.contains(name) {
-                    true => StateRead::Failed(Failure::lasting("unreadable")),
-                    false => StateRead::Read(Parsed::new(snapshot, None, None, self.lag)),
+            for (name, snapshot) in states {
+                let read = match snapshot {
+                    None => StateRead::Failed(Failure::lasting("unreadable")),
+                    Some(snapshot) => StateRead::Read(Parsed::new(snapshot, None, None, self.lag)),
                 };
-                record_state(&mut db, &StateName::new(name), name, read, states_at).await.unwrap();
+                record_state(&mut db, &StateName::new(&name), &name, read, states_at).await.unwrap();
             }
-            let project = project_scope("p");
-            let read = match self.cloud_fails {
-                true => PolicyRead::Failed(Failure::of_answer(reqwest::StatusCode::FORBIDDEN, None)),
-                false => PolicyRead::new(Reading::new(
-                    self.now,
-                    Some(vec![(project.clone(), Policy::from_iter(self.cloud.clone()))]),
-                )),
+            let read = match cloud {
+                None => PolicyRead::Failed(Failure::of_answer(reqwest::StatusCode::FORBIDDEN, None)),
+                Some(held) => {
+                    PolicyRead::new(Reading::new(self.now, Some(vec![(scope.clone(), Policy::from_iter(held))])))
+                }
             };
-            record_policy(&mut db, &project, read, cloud_at).await.unwrap();
-            read_queue::cancel(&mut db, &project).await.unwrap();
+            record_policy(&mut db, scope, read, cloud_at).await.unwrap();
+            read_queue::cancel(&mut db, scope).await.unwrap();
+            if let Some(entries) = log {
+                if !scope::without_log(&mut db).await.unwrap().is_empty() {
+                    scope::set_log_since(&mut db, &[scope], self.now - self.config.detect.window).await.unwrap();
+                }
+                for entry in entries {
+                    log_entry::add(&mut db, scope, &LogEntry { fetched: Some(self.now), ..entry }).await.unwrap();
+                    scope::mark_dirty(&mut db, scope).await.unwrap();
+                }
+            }
             for (due, _) in scope::due(&mut db, self.now).await.unwrap() {
                 scope::mark_due(&mut db, &due).await.unwrap();
             }
@@ -250,19 +279,31 @@ impl Bench {
         })
     }
 
-    /// How many changes are kept, and how many grants were surely held at a time if that is still known.
-    pub fn history(&self, at: Time) -> (usize, Option<usize>) {
+    /// The first page of a search with these filters.
+    pub fn search<S: Search>(&self, filters: &[(&str, &str)]) -> S::Page {
         self.runtime.block_on(async {
             let mut db = self.store.read().await.unwrap();
-            let filter = |pairs: &[(String, String)]| Filter::parse(pairs, Time::MAX).unwrap();
-            let changes = ChangeSearch::start(&mut db, filter(&[]), None).await;
-            let changes = changes.unwrap().next_page(&mut db, 1000).await.unwrap().changes;
-            let asked = [("scope".into(), project_scope("p").to_string()), ("at".into(), at.into())];
-            let held = GrantSearch::start(&mut db, filter(&asked), None).await;
-            let held = held.unwrap().next_page(&mut db, 1000).await.unwrap();
-            let is_known = held.not_checked.iter().all(|note| note.what.contains("no audit log"));
-            (changes.len(), is_known.then(|| held.grants.iter().filter(|row| !row.uncertain).count()))
+            let mut search = S::start(&mut db, self.filter(filters), None).await.unwrap();
+            search.next_page(&mut db, 1000).await.unwrap()
         })
+    }
+
+    pub fn why(&self, member: &Member) -> query::Why {
+        let filter = self.filter(&[("member", member.as_str())]);
+        self.runtime.block_on(async { query::why(&mut self.store.read().await.unwrap(), filter).await.unwrap() })
+    }
+
+    fn filter(&self, pairs: &[(&str, &str)]) -> Filter {
+        Filter::parse(&Vec::from_iter(pairs.iter().map(|(key, value)| (key.to_string(), value.to_string()))), self.now)
+            .unwrap()
+    }
+
+    /// How many changes are kept, and how many grants were surely held at a time if that is still known.
+    pub fn history(&self, at: Time) -> (usize, Option<usize>) {
+        let held = self.search::<GrantSearch>(&[("scope", project_scope("p").as_str()), ("at", &String::from(at))]);
+        let is_known = held.not_checked.iter().all(|note| note.what.contains("no audit log"));
+        let sure = held.grants.iter().filter(|row| !row.uncertain).count();
+        (self.search::<ChangeSearch>(&[]).changes.len(), is_known.then_some(sure))
     }
 }
 
