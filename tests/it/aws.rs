@@ -243,18 +243,18 @@ fn a_bucket_is_read_in_its_own_account_and_region() {
 
 #[test]
 fn a_checked_plan_does_not_change_where_a_daemon_reads_a_bucket() {
-    let world = World::for_daemon().unscheduled().on_aws();
-    let policy_in = |account: &str| {
+    let world = World::for_daemon().on_aws();
+    let policy_in = |account: Option<&str>| {
         let mut policy =
             resource("aws_s3_bucket_policy", "logs", json!({"bucket": "logs", "policy": trusting(&[ACCOUNT])}));
         policy["instances"][0]["identity"] = json!({"account_id": account});
         policy
     };
-    world.state("app", &[policy_in(ACCOUNT)]);
+    world.state("app", &[policy_in(None)]);
     let daemon = Daemon::start(&world);
     daemon.catch_up();
     let role = resource("aws_iam_role", "ci", json!({"name": "ci", "arn": format!("arn:aws:iam::{OTHER}:role/ci")}));
-    write_plan(&world, std::slice::from_ref(&role), &[(role.clone(), "no-op"), (policy_in(OTHER), "create")]);
+    write_plan(&world, std::slice::from_ref(&role), &[(role.clone(), "no-op"), (policy_in(Some(OTHER)), "create")]);
     world.run(&["check", "app/plan.json", "--as", "new", "--server", &daemon.url]);
     let readers = || {
         let requests = world.cloud.server.requests();

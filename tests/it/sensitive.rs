@@ -71,7 +71,9 @@ fn no_answer_and_no_alert_of_a_daemon_has_it() {
         assert_masked(&daemon.call("GET", &path, &[], "").body);
     }
     for receiver in &receivers {
-        assert_masked(&eventually("a message", || receiver.requests().first().map(|request| request.body.clone())));
+        let bodies = || receiver.requests().into_iter().map(|request| request.body);
+        eventually("the fight is told", || bodies().find(|body| body.contains("informant")));
+        assert_masked(&bodies().collect::<String>());
     }
     assert!(!daemon.log().contains("whistleblower"));
     let refused = world.run(&["grants", "--server", &daemon.url, "--show-sensitive"]);
@@ -89,6 +91,7 @@ fn a_character_that_reorders_text_is_spelled_out() {
             binding("ops", VIEWER, &["group:ops@example.com"]),
         ],
     );
+    world.cloud.set(PROJECT, &[(VIEWER, "group:ops@example.com")]);
     let mut texts = Vec::from_iter(
         ["text", "json", "markdown", "sarif", "csv"].map(|format| world.run(&["scan", "--format", format]).out),
     );

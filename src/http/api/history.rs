@@ -66,15 +66,18 @@ where
     Ok(([(CONTENT_TYPE, r#type)], streamed(first, rest, format, store.clone())).into_response())
 }
 
+/// The search, if it has more pages.
+type Rest<S> = Option<(S, Mask)>;
+
 /// No connection is held while the caller reads. A failure breaks the answer off, so that it cannot pass for whole.
-fn streamed<S>(first: S::Page, rest: Option<(S, Mask)>, format: ListFormat, store: Store) -> Body
+fn streamed<S>(first: S::Page, rest: Rest<S>, format: ListFormat, store: Store) -> Body
 where
     S: Search<Page: Page<Row: Row>>,
 {
     let mut listing = Listing::new(format).standing_alone();
     let start = listing.add(&first);
     let rest = stream::try_unfold(Some((rest, listing, store)), |left| async move {
-        let Some((search, mut listing, store)): Option<(Option<(S, Mask)>, Listing<S::Page>, Store)> = left else {
+        let Some((search, mut listing, store)): Option<(Rest<S>, Listing<S::Page>, Store)> = left else {
             return Ok(None);
         };
         let Some((mut search, mask)) = search else { return Ok(Some((listing.end(), None))) };

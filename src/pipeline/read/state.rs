@@ -186,7 +186,7 @@ impl SingleReader {
             let folder = read.code.map(|code| code.root);
             Ok(parsed.with_flaws(&found.name, &flaws).with_homes(homes).with_source(folder, read.seen, is_read_anew))
         };
-        Ok((StateRead::Read(self.on_a_core(examine).await??), locked))
+        Ok((StateRead::Read(self.on_a_core(examine).await??.into()), locked))
     }
 
     /// `code` is the hash of what its source last showed.

@@ -25,7 +25,7 @@ pub enum StateRead {
     Unchanged,
     /// An apply is under way, so the last read stands.
     Held,
-    Read(Parsed),
+    Read(Box<Parsed>),
     Failed(Failure),
 }
 

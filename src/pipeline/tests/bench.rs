@@ -197,7 +197,7 @@ impl Bench {
             for (name, snapshot) in states {
                 let read = match snapshot {
                     None => StateRead::Failed(Failure::lasting("unreadable")),
-                    Some(snapshot) => StateRead::Read(Parsed::new(snapshot, None, None, self.lag)),
+                    Some(snapshot) => StateRead::Read(Parsed::new(snapshot, None, None, self.lag).into()),
                 };
                 record_state(&mut db, &StateName::new(&name), &name, read, states_at).await.unwrap();
             }

@@ -49,7 +49,9 @@ fn an_apply_over_more_scopes_than_one_statement_takes_stores_and_queues_each() {
             }));
             let state = json!({"version": 4, "serial": serial, "resources": resources}).to_string();
             let parsed = Parsed::new(parse_state(state.as_bytes(), DIALECTS).unwrap(), None, None, SECOND);
-            record_state(&mut db, &name, "app", StateRead::Read(parsed), bench.now + SECOND * serial).await.unwrap();
+            record_state(&mut db, &name, "app", StateRead::Read(parsed.into()), bench.now + SECOND * serial)
+                .await
+                .unwrap();
             assert_eq!(read_queue::count(&mut db).await.unwrap(), 250);
             assert_eq!(scope::count_unread(&mut db).await.unwrap(), 250);
             for n in [0, 100, 249] {

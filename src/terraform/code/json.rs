@@ -95,7 +95,9 @@ impl<'a> Text<'a> {
                 | ("dynamic", "content")
                 | ("removed", "lifecycle")
                 | ("terraform", "backend" | "cloud") => {
-                    block.blocks.extend((depth < 16).then(|| self.blocks(&name, value, depth + 1)).unwrap_or_default());
+                    if depth < 16 {
+                        block.blocks.extend(self.blocks(&name, value, depth + 1));
+                    }
                     continue;
                 }
                 ("variable", "default") => Strings::Plain,
