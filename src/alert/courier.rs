@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::outbox::standing;
+use super::outbox::{masked, standing};
 use super::{Destination, Settings};
 use crate::clock;
 use crate::model::{SourceId, SourceType};
@@ -81,7 +81,7 @@ impl Courier {
         }
         let is_reminder_due =
             notifier.remind_every().is_some_and(|every| self.reminded_at.is_none_or(|at| at.elapsed() > every));
-        let letters = notifier.batch(&due, clock::now());
+        let letters = &masked(&mut *self.store.read().await?, notifier.batch(&due, clock::now())).await?[..];
         let sent = match letters {
             [] if is_reminder_due => {
                 self.reminded_at = Some(Instant::now());

@@ -7,6 +7,7 @@ use crate::cloud::{DIALECTS, untried_read};
 use crate::lifecycle::{Event, news};
 use crate::model::{Candidate, FindingId, Matcher, SourceError, SourceId, Status, Time};
 use crate::query::Mask;
+use crate::store::outbox::Letter;
 use crate::store::{Db, Result, finding, mute, outbox, scope, source, told};
 
 const BATCH: i64 = 1000;
@@ -20,9 +21,19 @@ pub struct Route {
 }
 
 async fn post(db: &mut Db, destination: &str, subject: &str, news: News, now: Time) -> Result<()> {
-    let message = Mask::load(db).await?.hide(Message { news, timestamp: now })?;
-    let body = serde_json::to_string(&message).expect("a message is plain data");
+    let body = serde_json::to_string(&Message { news, timestamp: now }).expect("a message is plain data");
     outbox::add(db, destination, subject, &body, now).await
+}
+
+/// Masked only now, as a state may have marked a value since they were written.
+pub(super) async fn masked(db: &mut Db, letters: &[Letter]) -> Result<Vec<Letter>> {
+    let mask = if letters.is_empty() { Mask::default() } else { Mask::load(db).await? };
+    let hide = |letter: &Letter| {
+        let body = serde_json::from_str::<Message>(&letter.body).map_err(|why| sqlx::Error::Decode(why.into()))?;
+        let body = serde_json::to_string(&mask.hide(body)?).expect("a message is plain data");
+        Ok(Letter { body, ..letter.clone() })
+    };
+    if mask.is_empty() { Ok(letters.to_vec()) } else { letters.iter().map(hide).collect() }
 }
 
 pub async fn fill_outbox(db: &mut Db, settings: &Settings, routes: &[Route], now: Time) -> Result<()> {

@@ -11,8 +11,10 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let just_gone = earlier.unconfirmed.iter().filter(|grant| view.present(grant) == Some(false));
     memory.untold = earlier.untold.iter().filter(|(_, at)| *at > view.now - view.settings.horizon()).cloned().collect();
     memory.untold.extend(just_gone.map(|grant| (grant.clone(), view.now)));
-    let gone = view.changes.keys().filter(|grant| view.present(grant) == Some(false));
-    let alarming = gone.filter(|grant| view.traits(grant).is_alarming() && !view.is_left_out(grant));
+    // A stranger who is back has a finding of its own, and that is no end of this one.
+    let is_back = |grant| view.present(grant) == Some(true) && !view.is_declared(grant);
+    let visitors = view.changes.keys().filter(|grant| view.present(grant) == Some(false) || is_back(grant));
+    let alarming = visitors.filter(|grant| view.traits(grant).is_alarming() && !view.is_left_out(grant));
     let marks = alarming.filter(|grant| !earlier.is_dismissed(view, grant)).filter_map(|grant| {
         let (_, removal) = last_visit(view, grant, memory)?;
         let expires = removal.at + view.settings.resolve_after;
@@ -27,8 +29,16 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     marks.collect()
 }
 
-/// The last add and removal that nobody was told of, and that no watched state explains.
+/// The last visit that nobody was told of.
 fn last_visit<'a>(view: &View<'a>, grant: &Grant, memory: &Memory) -> Option<(&'a Change, &'a Change)> {
+    visits(view, grant)?.into_iter().rfind(|(add, removal)| {
+        let was_unseen = add.between.is_none() && removal.between.is_none();
+        was_unseen || memory.untold.iter().any(|(own, ended_by)| own == grant && removal.bounds().0 <= *ended_by)
+    })
+}
+
+/// Each add and removal since the first read that no watched state explains.
+fn visits<'a>(view: &View<'a>, grant: &Grant) -> Option<Vec<(&'a Change, &'a Change)>> {
     let (baseline, states) = (view.live()?.baseline, &view.facts.states);
     let may_be_terraforms = |add: &Change| {
         states.iter().any(|state| {
@@ -37,18 +47,13 @@ fn last_visit<'a>(view: &View<'a>, grant: &Grant, memory: &Memory) -> Option<(&'
             was_applied || state.around(add).any(|claim| claim.declares(grant))
         })
     };
-    let mut visits = removals(view, grant).rev().filter_map(|removal| Some((removal.add?, removal.change)));
-    visits.find(|(add, removal)| {
-        let was_unseen = add.between.is_none() && removal.between.is_none();
-        let was_untold = memory.untold.iter().any(|(own, ended_by)| own == grant && removal.bounds().0 <= *ended_by);
-        (was_unseen || was_untold) && add.at > baseline && !may_be_terraforms(add)
-    })
+    let all = removals(view, grant).filter_map(|removal| Some((removal.add?, removal.change)));
+    Some(all.filter(|(add, _)| add.at > baseline && !may_be_terraforms(add)).collect())
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {
     let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
-    let removal = draft.grants().first().and_then(|grant| removals(view, grant).next_back());
-    let visit = removal.and_then(|removal| Some((removal.add?, removal.change)));
+    let visit = draft.grants().first().and_then(|grant| visits(view, grant)?.pop());
     let when = visit.map(|(add, removal)| match add.is_timed() && removal.is_timed() {
         true => format!(" for {} from {}", roughly(removal.at.since(add.at)), add.at),
         false => format!(" for some time between {} and {}", add.earliest(), removal.at),

@@ -34,7 +34,7 @@ pub use memory::Memory;
 pub use rules::explanation;
 use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanaged};
 
-use crate::model::{NotChecked, Time};
+use crate::model::{Grant, NotChecked, Time};
 
 /// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
 pub const RULES_VERSION: u32 = 8;
@@ -68,7 +68,12 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
     let (mut explained, is_by_holder) = (HashSet::new(), view.dialect.is_by_holder(&view.facts.scope));
     let mut groups: BTreeMap<Key, Vec<Mark>> = BTreeMap::new();
     for mut marks in rules {
-        marks.retain(|mark| mark.grant.as_ref().is_none_or(|grant| !explained.contains(grant)));
+        // An earlier visit stands beside the finding of a stranger who is back.
+        let is_beside =
+            |mark: &Mark, grant: &Grant| matches!(mark.key, Key::Brief(_)) && view.present(grant) == Some(true);
+        marks.retain(|mark| {
+            mark.grant.as_ref().is_none_or(|grant| !explained.contains(grant) || is_beside(mark, grant))
+        });
         for mark in marks {
             let mark = if is_by_holder { mark.by_holder() } else { mark };
             explained.extend(mark.grant.iter().chain(&mark.stands_for).cloned());

@@ -89,8 +89,7 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
         Kind::Missing if are_undeclared => format!("no resource declares {the_grant} any more"),
         Kind::Missing => "some grants are back, and no resource declares the others any more".into(),
         Kind::Revoked => format!("{RAN_OUT}; {the_grant} {is} still gone"),
-        _ if finding.cause == Some(Cause::Brief) && are_held => "the grant is held again".into(),
-        _ if finding.cause == Some(Cause::Brief) => RAN_OUT.into(),
+        _ if finding.cause == Some(Cause::Brief) && !are_declared => RAN_OUT.into(),
         _ if are_gone => format!("{the_grant} {was} removed"),
         _ if are_declared => format!("{the_grant} {is} now declared in Terraform"),
         _ if all(&|grant| view.is_declared(grant) || view.present(grant) == Some(false)) => {

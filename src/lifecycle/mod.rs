@@ -18,7 +18,7 @@ pub use news::{Event, Harm, news};
 pub use standing::Standing;
 
 use crate::detect::{Draft, Key, View};
-use crate::model::{Finding, FindingId, Grant, Kind, Matcher, Occasion, Severity, StateName, Status, Time};
+use crate::model::{Cause, Finding, FindingId, Grant, Kind, Matcher, Occasion, Severity, StateName, Status, Time};
 
 /// The longest wait before a read that is overdue is asked for again.
 const LOOK_AGAIN: Duration = Duration::from_mins(5);
@@ -37,6 +37,7 @@ impl Tracked {
         let Finding { status, kind, severity, grants, .. } = &self.finding;
         let is_alarm = *status == Status::Open
             && *severity == Severity::High
+            && self.finding.cause != Some(Cause::Brief)
             && matches!(kind, Kind::Unmanaged | Kind::Unexpected);
         let held = grants.iter().filter(move |shown| is_alarm && shown.present == Some(true)).map(|shown| &shown.grant);
         held.filter(|grant| !self.standing.confirmed.as_ref().is_some_and(|harm| harm.is_high_for(&grant.member)))

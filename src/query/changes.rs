@@ -33,6 +33,9 @@ pub struct ShownChange {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Time>>)]
     pub between: Option<(Time, Time)>,
+    /// The reads before and after it do not both lie in the period, so it may lie outside.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uncertain: bool,
     pub actor: Option<Actor>,
     /// The apply whose claims explain it.
     pub state: Option<StateName>,
@@ -52,6 +55,7 @@ impl ShownChange {
             who: names.member(&change.grant.member, dialect).clone(),
             at,
             between,
+            uncertain: false,
             actor,
             state,
             serial,
@@ -104,8 +108,8 @@ pub struct ChangeSearch {
     scopes: Option<BTreeSet<Scope>>,
     /// The time and the id of the last change that was given.
     before: (Time, String),
-    /// Those that fit, of the changes that were made while their scope was not watched.
-    unwatched: Vec<ChangeRow>,
+    /// Those that fit, of the changes that the table does not have within the period.
+    unlisted: Vec<ChangeRow>,
     not_checked: Vec<NotChecked>,
 }
 
@@ -117,17 +121,15 @@ impl Search for ChangeSearch {
         let filter = Filter { period: filter.period.with_its_past(), ..filter };
         let (names, placed) = (member_name::names(db).await?, narrow::placed(db, &filter).await?);
         let scopes = narrow::candidates(db, &filter, &names, &placed).await?;
-        // A cloud's clock may be ahead, so with no time asked for, a change from the future is shown too.
-        let end = if filter.is_timed { Time::from_micros(filter.period.until.micros() + 1) } else { Time::MAX };
         let (before, not_checked) = match after {
             Some(after) => (parse_cursor(after).ok_or(SearchError::BadCursor)?, Vec::new()),
             None => {
                 let searched = Searched { placed: &placed, candidates: &scopes };
-                ((end, String::new()), unknown::notes(db, &filter, searched, |_| false).await?)
+                ((Time::MAX, String::new()), unknown::notes(db, &filter, searched, |_| false).await?)
             }
         };
-        let mut search = Self { filter, names, scopes, before, unwatched: Vec::new(), not_checked };
-        search.unwatched = search.while_unwatched(db).await?;
+        let mut search = Self { filter, names, scopes, before, unlisted: Vec::new(), not_checked };
+        search.unlisted = search.unlisted(db).await?;
         Ok(search)
     }
 
@@ -138,6 +140,10 @@ impl Search for ChangeSearch {
         rows.last().inspect(|last| self.before = (last.change.at, last.id.clone()));
         let mut changes: Vec<_> =
             rows.into_iter().map(|row| ShownChange::new(row.scope, row.change, &self.names)).collect();
+        for change in &mut changes {
+            change.uncertain =
+                change.between.is_some_and(|(after, at)| after < self.filter.period.start() || at >= self.end());
+        }
         ShownChange::drop_unchanged_statements(&mut changes);
         let next = has_more.then(|| format!("{}-{}", self.before.0.micros(), self.before.1));
         Ok(Changes { changes, not_checked: std::mem::take(&mut self.not_checked), next })
@@ -151,9 +157,15 @@ fn parse_cursor(text: &str) -> Option<(Time, String)> {
 }
 
 impl ChangeSearch {
+    /// A cloud's clock may be ahead, so with no time asked for, a change from the future is shown too.
+    fn end(&self) -> Time {
+        if self.filter.is_timed { Time::from_micros(self.filter.period.until.micros() + 1) } else { Time::MAX }
+    }
+
     /// The next changes that fit, unless there are fewer.
     async fn at_least(&self, db: &mut Db, count: usize) -> Result<Vec<ChangeRow>> {
-        let (mut rows, mut before, start) = (Vec::new(), self.before.clone(), self.filter.period.start());
+        let (mut rows, start) = (Vec::new(), self.filter.period.start());
+        let mut before = self.before.clone().min((self.end(), String::new()));
         let named: Vec<_> = self.scopes.iter().filter(|scopes| scopes.len() <= MOST_SCOPES_NAMED).flatten().collect();
         while rows.len() < count && !self.scopes.as_ref().is_some_and(BTreeSet::is_empty) {
             let page = change::page(db, &named, (before.0, &before.1), start, FETCHED_AT_ONCE as i64).await?;
@@ -165,21 +177,24 @@ impl ChangeSearch {
             }
         }
         let is_next = |row: &&ChangeRow| (row.change.at, &row.id) < (self.before.0, &self.before.1);
-        rows.extend(self.unwatched.iter().filter(is_next).cloned());
+        rows.extend(self.unlisted.iter().filter(is_next).cloned());
         rows.sort_by(|one, other| (other.change.at, &other.id).cmp(&(one.change.at, &one.id)));
         Ok(rows)
     }
 
-    async fn while_unwatched(&self, db: &mut Db) -> Result<Vec<ChangeRow>> {
-        let (start, mut rows) = (self.filter.period.start(), Vec::new());
-        for scope in coverage::paused_since(db, start).await? {
-            if self.scopes.as_ref().is_none_or(|scopes| scopes.contains(&scope)) {
-                let changes = Past::load(db, &scope).await?.into_iter().flat_map(|past| past.unwatched);
-                rows.extend(
-                    changes.filter(|change| change.at >= start).map(|change| ChangeRow::new(scope.clone(), change)),
-                );
-            }
+    /// What changed while its scope was not watched, and what only a read after the period showed.
+    async fn unlisted(&self, db: &mut Db) -> Result<Vec<ChangeRow>> {
+        let (start, end, mut rows) = (self.filter.period.start(), self.end(), Vec::new());
+        let is_searched = |scope: &Scope| self.scopes.as_ref().is_none_or(|scopes| scopes.contains(scope));
+        for scope in coverage::paused_since(db, start).await?.into_iter().filter(is_searched) {
+            let changes = Past::load(db, &scope).await?.into_iter().flat_map(|past| past.unwatched);
+            rows.extend(changes.map(|change| ChangeRow::new(scope.clone(), change)));
         }
+        for scope in coverage::changed_around(db, self.filter.period.until).await?.into_iter().filter(is_searched) {
+            let changes = change::since(db, &scope, end).await?;
+            rows.extend(changes.into_iter().map(|change| ChangeRow::new(scope.clone(), change)));
+        }
+        rows.retain(|row| row.change.at >= start && row.change.earliest() < self.filter.period.until);
         self.those_that_fit(db, rows).await
     }
 

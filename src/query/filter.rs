@@ -71,7 +71,11 @@ impl Filter {
 
     /// How long after a read its grants still count as known. "Now" is answered by the last read, unless that is very old.
     pub fn trusts_a_read_for(&self) -> Duration {
-        if self.is_timed && self.period.is_one_time { Duration::from_mins(5) } else { Duration::from_hours(24) }
+        match (self.is_timed, self.period.is_one_time) {
+            (true, true) => Duration::from_mins(5),
+            (_, false) => Duration::from_hours(1),
+            (false, true) => Duration::from_hours(24),
+        }
     }
 
     pub fn takes_grant(&self, grant: &Grant, names: &Names, dialect: &dyn Dialect) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{lines, safe};
 use crate::cloud::{dialect_of, short};
 use crate::fix::adopting_blocks;
-use crate::model::{Adoption, FindingGrant, Scope};
+use crate::model::{Adoption, FindingGrant, Scope, visible_json};
 
 /// For the unmanaged `grants` of one scope.
 pub fn imports(scope: &Scope, grants: &[FindingGrant], adoptions: &[Adoption]) -> String {
@@ -42,7 +42,9 @@ pub fn ignores(grants: &[FindingGrant]) -> String {
             ("condition", condition.map_or("", String::as_str)),
         ];
         // A pattern cannot escape a `*`, and `?` is the narrowest that still matches it.
-        let keys = keys.map(|(key, text)| format!("match.{key} = {}\n", toml::Value::from(text.replace('*', "?"))));
+        let keys = keys.map(|(key, text)| {
+            format!("match.{key} = {}\n", visible_json(&serde_json::Value::from(text.replace('*', "?")).to_string()))
+        });
         let title = comment(&format!("{} has {} on {}.", lines::member(shown), lines::role(shown), short(scope)));
         format!("{title}[[ignore]]\n{}reason = \"Accepted as it stood\"\n\n", keys.concat())
     });

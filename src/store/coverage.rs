@@ -65,3 +65,8 @@ pub async fn last_read_before(db: &mut Db, time: Time) -> Result<BTreeSet<Scope>
 pub async fn is_any_read_before(db: &mut Db, time: Time) -> Result<bool> {
     Ok(query("SELECT at FROM snapshot WHERE at < $1 LIMIT 1").bind(time).fetch_optional(db).await?.is_some())
 }
+
+/// Those with a change between two reads that lie on either side of this time.
+pub async fn changed_around(db: &mut Db, time: Time) -> Result<BTreeSet<Scope>> {
+    scopes_where(db, "name IN (SELECT scope FROM snapshot WHERE after_at < $1 AND at > $1)", Some(time)).await
+}

@@ -10,7 +10,7 @@ use crate::model::{SourceType, Time, digest};
 /// No letter is put off for this long, so one that is was dated before the clock was set back.
 const TOO_FAR: Duration = Duration::from_mins(20);
 
-#[derive(FromRow)]
+#[derive(Clone, FromRow)]
 pub struct Letter {
     /// The `webhook-id`, which is the same on every attempt.
     pub id: String,

@@ -204,6 +204,10 @@ fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
                 let address = instance.address();
                 snapshot.not_checked.push(NotChecked::new(address.block().as_str(), 1, &format!("it {fault}")));
                 snapshot.odd.push(address);
+                // The cloud may still show its member. Any other value may be a password, and is not kept.
+                snapshot
+                    .sensitive
+                    .extend(marked().into_iter().filter(|value| value.contains('@') && !value.contains('/')));
             }
         }
     }

@@ -1,30 +1,30 @@
 //! Resources that give or take access in a way that is not followed.
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::fields::Fields;
 use super::tree::Block;
 use crate::model::{NotChecked, Unfollowed};
 
-#[derive(Deserialize)]
-struct Metadata {
-    name: Option<String>,
-}
-
 /// The part of a resource's attributes that does so, as a text to compare. None if this resource does not.
 pub fn part(when: Unfollowed, json: &str) -> Option<String> {
     match when {
         Unfollowed::Always => Some(json.to_owned()),
         Unfollowed::IfNamed(wanted) => {
-            let metadata: Vec<Metadata> = Fields::new(json).get("metadata")?;
-            metadata.iter().any(|own| own.name.as_deref() == Some(wanted)).then(|| json.to_owned())
+            // Each Kubernetes provider has the name in a place of its own.
+            let attributes: Value = serde_json::from_str(json).ok()?;
+            let places = ["/metadata/0/name", "/manifest/metadata/name", "/manifest/value/metadata/name", "/name"];
+            places
+                .iter()
+                .any(|place| attributes.pointer(place).is_some_and(|name| name == wanted))
+                .then(|| json.to_owned())
         }
         Unfollowed::IfSet(arguments) => {
             let fields = Fields::new(json);
             let values =
                 arguments.split(' ').filter_map(|name| fields.get::<Value>(name)).map(|value| value.to_string());
-            let set: String = values.filter(|value| !["null", "[]", "{}", "\"\""].contains(&value.as_str())).collect();
+            let set: String =
+                values.filter(|value| !["null", "[]", "{}", "\"\"", "\"private\""].contains(&value.as_str())).collect();
             Some(set).filter(|set| !set.is_empty())
         }
     }

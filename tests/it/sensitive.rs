@@ -97,7 +97,10 @@ fn a_character_that_reorders_text_is_spelled_out() {
     );
     let daemon = Daemon::start(&world);
     let id = each(&daemon.shows(&["conflict"])["findings"], "id").remove(0);
-    texts.extend(["/ui/".to_owned(), format!("/ui/findings/{id}")].map(|path| daemon.call("GET", &path, &[], "").body));
+    texts.extend(
+        ["/ui/".to_owned(), format!("/ui/findings/{id}"), "/drift".into(), "/why?member=*".into()]
+            .map(|path| daemon.call("GET", &path, &[], "").body),
+    );
     texts.push(eventually("a message", || slack.requests().first().map(|request| request.body.clone())));
     texts.push(world.run(&["fix", &id, "--option", "keep_owner"]).out);
     for text in texts {

@@ -36,10 +36,18 @@ fn an_agent_is_the_projects_own_and_no_owner() {
         "serviceAccount:111222333@cloudbuild.gserviceaccount.com",
         "serviceAccount:999888777@cloudservices.gserviceaccount.com",
     );
+    let parents = "serviceAccount:service-org-77@gcp-sa-scc.iam.gserviceaccount.com";
+    let routine = (
+        "roles/privilegedaccessmanager.projectServiceAgent",
+        "serviceAccount:service-org-5@gcp-sa-pam.iam.gserviceaccount.com",
+    );
     let own = ("roles/editor", "serviceAccount:111222333@cloudservices.gserviceaccount.com");
-    world.cloud.set(PROJECT, &[VIEWER, own, ("roles/owner", own_owner), ("roles/editor", foreign)]);
-    assert_eq!(members_in(&world.scan()), [own_owner, foreign]);
-    assert_eq!(unmanaged(&world), [own_owner, foreign]);
+    world.cloud.set(
+        PROJECT,
+        &[VIEWER, own, ("roles/owner", own_owner), ("roles/editor", foreign), ("roles/editor", parents), routine],
+    );
+    assert_eq!(members_in(&world.scan()), [own_owner, foreign, parents]);
+    assert_eq!(unmanaged(&world), [own_owner, foreign, parents]);
 }
 
 #[test]
@@ -91,8 +99,8 @@ fn scopes_whose_names_end_alike_have_findings_of_their_own() {
 fn a_state_that_an_empty_one_has_replaced_leaves_its_grants_unmanaged() {
     let world = with_a_viewer();
     assert_eq!(world.kinds(), [""; 0]);
-    world.write("app/terraform.tfstate", world.state_text("another lineage", &[]));
     for _ in 0..2 {
+        world.write("app/terraform.tfstate", world.state_text("another lineage", &[]));
         let report = world.run(&["scan", "--all", "--format", "json"]).json();
         assert_eq!(members_in(&report), [KIM]);
         assert!(each(&report["not_checked"], "what").contains(&"state app".into()), "{report}");

@@ -5,10 +5,11 @@ use std::io::{IsTerminal, Write};
 use similar::TextDiff;
 
 use crate::code::Rewritten;
+use crate::query::for_the_log;
 use crate::report::safe;
 
 /// Git refuses a path that leads out of the folder that it runs in, so the paths start at a folder that has them all.
-pub fn print(files: &[Rewritten]) -> std::io::Result<()> {
+pub fn print(files: &[Rewritten], shows_sensitive: bool) -> anyhow::Result<()> {
     let here = std::env::current_dir()?.canonicalize()?;
     let top = here.ancestors().find(|folder| files.iter().all(|file| file.path.starts_with(folder))).unwrap_or(&here);
     if top != here {
@@ -21,9 +22,13 @@ pub fn print(files: &[Rewritten]) -> std::io::Result<()> {
         let [old, new] = ["a", "b"].map(|side| format!("{side}/{path}\t"));
         patch += &TextDiff::from_lines(before, after).unified_diff().header(&old, &new).to_string();
     }
+    anyhow::ensure!(
+        shows_sensitive || for_the_log(&patch) == patch,
+        "the patch has a sensitive value in a line of your own code; pass --show-sensitive, or use --write"
+    );
     let mut out = std::io::stdout().lock();
     if out.is_terminal() {
         patch = patch.lines().map(|line| safe(&line.replace('\t', " ")) + "\n").collect();
     }
-    out.write_all(patch.as_bytes())
+    Ok(out.write_all(patch.as_bytes())?)
 }

@@ -50,7 +50,7 @@ impl Writer<'_> {
                 write_all(&files).map_err(|why| anyhow!("nothing was written: {why}"))?;
             }
             if args.diff {
-                diff::print(&files)?;
+                diff::print(&files, args.sensitive.show_sensitive)?;
             }
             let verb = if args.write { "Changed" } else { "Would change" };
             let changed: String = files.iter().map(|file| format!("{verb} {}\n", safe(&shown(&file.path)))).collect();

@@ -11,6 +11,26 @@ use crate::model::{
     Terms, Time,
 };
 
+const MAKE_OWNERS: [&str; 4] = [
+    "roles/iam.securityAdmin",
+    "roles/resourcemanager.folderIamAdmin",
+    "roles/resourcemanager.organizationAdmin",
+    "roles/resourcemanager.projectIamAdmin",
+];
+
+/// What must be watched for the agent to count. Google gives a folder's or an organization's agent its own role on the
+/// projects below, whose parents need not be watched.
+fn agent_home(agent: &member::Agent, role: &Role) -> Option<Scope> {
+    let parent = |name: String| Scope::from_canonical(&format!("//cloudresourcemanager.googleapis.com/{name}"));
+    match agent {
+        member::Agent::OfProject(number) => Some(project_scope(number)),
+        _ if role.as_str().to_lowercase().ends_with("serviceagent") => None,
+        member::Agent::OfFolder(number) => Some(parent(format!("folders/{number}"))),
+        member::Agent::OfOrganization(number) => Some(parent(format!("organizations/{number}"))),
+        member::Agent::Shared => None,
+    }
+}
+
 pub struct GoogleDialect;
 
 impl Dialect for GoogleDialect {
@@ -113,11 +133,11 @@ impl Dialect for GoogleDialect {
     fn traits(&self, grant: &Grant) -> GrantTraits {
         let r#type = grant.member.as_str().split_once(':').map(|(r#type, _)| r#type);
         let is_admin = matches!(grant.role.as_str(), "roles/owner" | "roles/admin");
-        // Google makes no agent an owner.
-        let agent = member::agent(&grant.member).filter(|_| !is_admin);
+        // Google makes no agent an owner, nor lets one make owners.
+        let agent = member::agent(&grant.member).filter(|_| !is_admin && !MAKE_OWNERS.contains(&grant.role.as_str()));
         GrantTraits {
             is_agent: agent.is_some(),
-            agent_home: agent.and_then(|agent| agent.project).map(project_scope),
+            agent_home: agent.and_then(|agent| agent_home(&agent, &grant.role)),
             // A log that is turned on gives nobody access.
             is_default: member::is_bucket_default(&grant.member)
                 || dataset::DEFAULT_GROUPS.contains(&grant.member.as_str())

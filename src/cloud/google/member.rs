@@ -39,8 +39,8 @@ const AGENT_HOMES: [&str; 31] = [
 /// What comes before the number of the project, folder or organization that an agent serves. The account of one Cloud
 /// SQL instance or BigQuery connection has another form, and is no agent: a customer grants to it by hand.
 const OF_PROJECTS: [&str; 5] = ["service-", "service-p", "service-project-", "project-", "bq-"];
-const OF_FOLDERS_AND_ORGANIZATIONS: [&str; 6] =
-    ["service-f", "service-o", "service-folder-", "service-org-", "folders-", "organizations-"];
+const OF_FOLDERS: [&str; 3] = ["service-f", "service-folder-", "folders-"];
+const OF_ORGANIZATIONS: [&str; 3] = ["service-o", "service-org-", "organizations-"];
 /// Agents that serve every customer under one name.
 const SHARED_AGENTS: [&str; 2] = [
     "firebase-service-account@firebase-sa-management.iam.gserviceaccount.com",
@@ -82,10 +82,12 @@ pub fn is_default_account(member: &Member) -> bool {
     endings.iter().any(|ending| member.as_str().ends_with(ending))
 }
 
-/// One of Google's service agents.
-pub struct Agent<'a> {
-    /// The number of the project that it serves. None for a folder's, an organization's, or everybody's.
-    pub project: Option<&'a str>,
+/// One of Google's service agents, by the number of what it serves.
+pub enum Agent<'a> {
+    OfProject(&'a str),
+    OfFolder(&'a str),
+    OfOrganization(&'a str),
+    Shared,
 }
 
 /// Anyone can name an account `service-123`, so its home decides.
@@ -93,19 +95,20 @@ pub fn agent(member: &Member) -> Option<Agent<'_>> {
     let is_a_number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
     let email = member.as_str().strip_prefix("serviceAccount:")?;
     if SHARED_AGENTS.contains(&email) {
-        return Some(Agent { project: None });
+        return Some(Agent::Shared);
     }
     let (name, domain) = email.split_once('@')?;
     let Some(home) = domain.strip_suffix(".iam.gserviceaccount.com") else {
         let is_googles = matches!(domain, "cloudservices.gserviceaccount.com" | "cloudbuild.gserviceaccount.com");
-        return (is_googles && is_a_number(name)).then_some(Agent { project: Some(name) });
+        return (is_googles && is_a_number(name)).then_some(Agent::OfProject(name));
     };
     // A dot would make it a project under somebody's own domain.
     let is_googles = (home.starts_with("gcp-sa-") && !home.contains('.')) || AGENT_HOMES.contains(&home);
     let number =
         |starts: &[&str]| starts.iter().filter_map(|start| name.strip_prefix(start)).find(|rest| is_a_number(rest));
-    let project = is_googles.then(|| number(&OF_PROJECTS))?;
-    (project.is_some() || number(&OF_FOLDERS_AND_ORGANIZATIONS).is_some()).then_some(Agent { project })
+    let of_a_parent =
+        || number(&OF_FOLDERS).map(Agent::OfFolder).or(number(&OF_ORGANIZATIONS).map(Agent::OfOrganization));
+    number(&OF_PROJECTS).map(Agent::OfProject).or_else(of_a_parent).filter(|_| is_googles)
 }
 
 #[cfg(test)]

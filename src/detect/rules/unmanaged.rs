@@ -123,8 +123,9 @@ fn advice(view: &View, draft: &Draft) -> String {
     let agents = holders(view, draft, |traits| traits.agent_home.is_some());
     if !agents.is_empty() {
         let agents = Subject::of(agents, "agents").does("serves", "serve");
-        sentences
-            .push(format!("{agents} a project that is not seen to be watched: whoever controls that has this access."));
+        sentences.push(format!(
+            "{agents} a project or a parent that is not seen to be watched: whoever controls that has this access."
+        ));
     }
     let people = holders(view, draft, |traits| traits.is_person);
     if !people.is_empty() {

@@ -13,8 +13,8 @@ use super::openapi::DriftParams;
 use crate::clock;
 use crate::cloud::DIALECTS;
 use crate::http::{App, CSV, Id, Params, Problem};
-use crate::model::{Candidate, Finding, Mute, Status, Time};
-use crate::pipeline::Refusal;
+use crate::model::{Candidate, Finding, FindingId, Mute, Status, Time};
+use crate::pipeline::{Pipeline, Refusal};
 use crate::query::{self, Detail, Mask, Report, Selection};
 use crate::report::findings_csv;
 
@@ -36,11 +36,7 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     let (mut db, selection) = (app.store.answer().await?, Selection { status, is_by_end: false, takes });
     let report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
     let report = Mask::load(&mut db).await?.hide(report)?;
-    Ok(if is_csv {
-        ([(CONTENT_TYPE, CSV)], findings_csv(&report)).into_response()
-    } else {
-        Json(report).into_response()
-    })
+    Ok(if is_csv { ([(CONTENT_TYPE, CSV)], findings_csv(&report)).into_response() } else { super::shown(&report) })
 }
 
 /// A finding, with its changes and applies
@@ -50,10 +46,14 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     params(("id" = String, Path)),
     responses((status = 200, description = "The finding", body = Detail))
 )]
-pub async fn one(State(app): App, Id(id): Id) -> Result<Json<Detail>, Problem> {
+pub async fn one(State(app): App, Id(id): Id) -> Result<Response, Problem> {
+    Ok(super::shown(&detail(&app, id).await?))
+}
+
+pub async fn detail(app: &Pipeline, id: FindingId) -> Result<Detail, Problem> {
     let mut db = app.store.answer().await?;
     let detail = query::detail(&mut db, &id).await?.ok_or(Refusal::Unknown(id))?;
-    Ok(Json(Mask::load(&mut db).await?.hide(detail)?))
+    Ok(Mask::load(&mut db).await?.hide(detail)?)
 }
 
 /// Give either `until` or `for`.

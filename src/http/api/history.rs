@@ -1,6 +1,5 @@
 //! `/grants`, `/changes` and `/why`.
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -35,12 +34,12 @@ pub async fn grants(State(app): App, params: Params) -> Result<Response, Problem
     params(("member" = String, Query, description = "A whole address or name, or a part of one")),
     responses((status = 200, description = "All that is known", body = Why))
 )]
-pub async fn why(State(app): App, mut params: Params) -> Result<Json<Why>, Problem> {
+pub async fn why(State(app): App, mut params: Params) -> Result<Response, Problem> {
     let member = params.take("member")?.ok_or(Problem::bad_request("give a `member`"))?;
     params.none_left()?;
     let filter = Filter::parse(&[("member".into(), member)], clock::now()).map_err(Problem::bad_request)?;
     let mut db = app.store.answer().await?;
-    Ok(Json(Mask::load(&mut db).await?.hide(query::why(&mut db, filter).await?)?))
+    Ok(super::shown(&Mask::load(&mut db).await?.hide(query::why(&mut db, filter).await?)?))
 }
 
 /// CSV has no place for a `next`, so it is all of the rows unless a `limit` cuts it short.
@@ -59,7 +58,7 @@ where
     let mask = Mask::load(&mut db).await?;
     let first = mask.hide(search.next_page(&mut db, if is_paged { limit } else { STREAMED_AT_ONCE }).await?)?;
     if is_paged && !is_csv {
-        return Ok(Json(first).into_response());
+        return Ok(super::shown(&first));
     }
     let (format, r#type) = if is_csv { (ListFormat::Csv, CSV) } else { (ListFormat::Json, "application/json") };
     let rest = (!is_paged && first.next().is_some()).then_some((search, mask));

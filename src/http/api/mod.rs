@@ -38,3 +38,12 @@ pub fn routes() -> Router<Arc<Pipeline>> {
     let document = axum::Json(Arc::new(openapi::finish(document)));
     routes.route("/openapi.json", get(async move || document))
 }
+
+/// JSON in which the characters that hide or reorder text are escapes, as people read it in terminals too.
+fn shown(answer: &impl serde::Serialize) -> axum::response::Response {
+    let json = serde_json::to_string(answer).expect("an answer is plain data");
+    axum::response::IntoResponse::into_response((
+        [(axum::http::header::CONTENT_TYPE, "application/json")],
+        crate::model::visible_json(&json),
+    ))
+}

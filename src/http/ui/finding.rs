@@ -44,7 +44,7 @@ impl FindingPage<'_> {
 }
 
 pub async fn page(app: App, id: Id, Extension(rights): Extension<Rights>) -> Page {
-    let detail = drift::one(app, id).await?.0;
+    let detail = drift::detail(&app, id.0).await?;
     let finding = &detail.finding;
     let timeline = Timeline::of(&detail, if finding.status.has_ended() { finding.last_seen } else { clock::now() });
     render(&FindingPage { finding, timeline, sides: report::sides(finding), rights })

@@ -4,6 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use tokio::time::{Instant, timeout_at};
+
 use crate::cloud::{Reader, dialect_of};
 use crate::model::{AgentHome, Policy, Scope};
 use crate::store::{Result, Store, alias, other_agent, scope};
@@ -14,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct AgentFinder {
     store: Store,
-    /// Each scope with a home that this process has placed.
+    /// Each scope with a home that this process has placed. It is placed again when its policy changes.
     placed: Mutex<HashSet<(Scope, Scope)>>,
 }
 
@@ -29,23 +31,21 @@ impl AgentFinder {
             policy.grants.iter().filter_map(|grant| dialect.traits(grant).agent_home).collect();
         // Nearly every project has agents of its own, and to ask about each would double a scan's calls.
         let is_likely_its_own = homes.len() == 1 && dialect.is_project(scope) && !has_changed;
-        homes.retain(|home| !lock(&self.placed).contains(&(scope.clone(), home.clone())));
+        homes.retain(|home| has_changed || !lock(&self.placed).contains(&(scope.clone(), home.clone())));
+        let deadline = Instant::now() + PATIENCE;
         for home in homes {
             if is_likely_its_own && self.stored_alias(scope).await?.is_none() {
                 continue;
             }
-            let Ok(whose) = tokio::time::timeout(PATIENCE, self.whose(cloud, scope, &home)).await else { break };
-            let whose = whose?;
+            let whose =
+                timeout_at(deadline, self.whose(cloud, scope, &home)).await.unwrap_or(Ok(Some(AgentHome::Untold)))?;
             if let Some(whose) = whose {
                 let mut db = self.store.write().await?;
                 other_agent::set(&mut db, scope, &home, whose).await?;
                 scope::mark_dirty(&mut db, scope).await?;
                 db.commit().await?;
             }
-            // What the cloud has not told is asked again when the policy changes.
-            if whose != Some(AgentHome::Untold) || !has_changed {
-                lock(&self.placed).insert((scope.clone(), home));
-            }
+            lock(&self.placed).insert((scope.clone(), home));
         }
         Ok(())
     }

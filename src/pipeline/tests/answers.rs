@@ -17,14 +17,14 @@ fn owners_at(bench: &Bench, time: Time) -> Grants {
 fn each_visit_of_an_owner_is_told_however_short() {
     let mut bench = Bench::new();
     bench.apply("app", &[Member(0, 0)]);
-    for _ in 0..2 {
+    for expected in ["finding.opened", "finding.worsened"] {
         bench.cloud.insert(owner());
-        assert_eq!(kinds(&bench.after(HOUR)), "unmanaged/appeared");
-        assert!(!bench.letters().contains(&"finding.opened".into()));
+        assert!(kinds(&bench.after(HOUR)).contains("unmanaged/appeared"));
+        assert_eq!(bench.letters(), [""; 0]);
         bench.cloud.remove(&owner());
         assert_eq!(kinds(&bench.after(30 * SECOND)), "unmanaged/brief");
         bench.after(3 * MINUTE);
-        assert_eq!(bench.letters(), ["finding.opened"]);
+        assert_eq!(bench.letters(), [expected]);
     }
 }
 
@@ -41,6 +41,9 @@ fn a_grant_that_may_have_been_held_while_reads_were_refused_is_an_uncertain_row(
     bench.after(10 * DAY);
     assert_eq!(marks(owners_at(&bench, start + 5 * DAY)), [true]);
     assert_eq!(marks(owners_at(&bench, bench.now)), [false]);
+    let [since, until] = [2, 14].map(|days| String::from(start + days * DAY));
+    let changes = bench.search::<ChangeSearch>(&[("since", &since), ("until", &until)]).changes;
+    assert_eq!(Vec::from_iter(changes.iter().map(|change| change.uncertain)), [true]);
 }
 
 #[test]

@@ -59,6 +59,10 @@ impl Mask {
         shown.grant.texts().chain([shown.scope.as_str()]).any(|text| text.contains(IN_ITS_PLACE))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty() && self.documents.is_empty()
+    }
+
     fn words(&self) -> Option<&Words> {
         self.words.get_or_init(|| Words::new(self.values.iter().map(String::as_str).enumerate()).ok()).as_ref()
     }
@@ -68,7 +72,7 @@ impl Mask {
     }
 
     pub fn hide<T: Serialize + DeserializeOwned>(&self, answer: T) -> Result<T> {
-        if self.values.is_empty() && self.documents.is_empty() {
+        if self.is_empty() {
             return Ok(answer);
         }
         // serde's message could quote a value.

@@ -68,6 +68,8 @@ fn spellings(value: &str) -> Vec<String> {
     ];
     let by_dialect = DIALECTS.0.iter().find_map(|dialect| dialect.telling_parts(value));
     let parts = by_dialect.unwrap_or_else(|| match value.split_once(':') {
+        // A condition's words tell nothing alone.
+        _ if value.contains([' ', '(']) => Vec::new(),
         Some((_, name)) => vec![name],
         None => value.trim_start_matches('/').split('/').collect(),
     });

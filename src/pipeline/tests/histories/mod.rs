@@ -172,7 +172,7 @@ impl History {
             for finding in about {
                 let is_true = match finding.kind {
                     Kind::Missing | Kind::Revoked => !is_live,
-                    Kind::Unmanaged | Kind::Unexpected => is_live != (finding.cause == Some(Cause::Brief)),
+                    Kind::Unmanaged | Kind::Unexpected => is_live || finding.cause == Some(Cause::Brief),
                     Kind::Oscillation => self.has_a_cycle(finding) || self.is_log_behind(),
                     _ => true,
                 };
