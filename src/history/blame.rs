@@ -10,7 +10,8 @@ use crate::model::{Action, Change, Claim, Grant, StateName, Time, Writer};
 /// One apply destroys a resource and creates it again within this time.
 const ONE_APPLY: Duration = Duration::from_mins(2);
 
-const TICK: Duration = Duration::from_micros(1);
+/// CloudTrail gives whole seconds.
+const LOG_PRECISION: Duration = Duration::from_secs(1);
 
 /// The changes come oldest first.
 pub fn attribute(changes: &mut [Change], states: &[StateHistory]) {
@@ -49,8 +50,9 @@ struct Candidate<'a> {
 
 fn explaining<'a>(change: &Change, states: &'a [StateHistory], is_put_back_by_its_remover: bool) -> Vec<Candidate<'a>> {
     // The read before it may have been stale, if the log dates it earlier.
-    let change =
-        &Change { between: change.between.map(|(start, end)| (start.min(change.at - TICK), end)), ..change.clone() };
+    let widened =
+        |(start, end)| (if change.at + LOG_PRECISION <= start { change.at - LOG_PRECISION } else { start }, end);
+    let change = &Change { between: change.between.map(widened), ..change.clone() };
     let declares = |claim: &Claim| claim.declares(&change.grant);
     let has_dropped_it =
         |state: &StateHistory| state.during(change).any(|edition| !edition.claims.iter().any(|claim| declares(claim)));
