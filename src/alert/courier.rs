@@ -1,5 +1,6 @@
 //! Takes one destination's letters out of the outbox. Each has a courier of its own, so a dead one holds up no other.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -20,7 +21,7 @@ const POLL: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 
 pub struct Courier {
-    destination: Destination,
+    destination: Arc<Destination>,
     store: Store,
     settings: Settings,
     /// Woken when this process has written letters.
@@ -29,7 +30,7 @@ pub struct Courier {
 }
 
 impl Courier {
-    pub fn new(destination: Destination, store: Store, settings: Settings, new_letters: Listener) -> Self {
+    pub fn new(destination: Arc<Destination>, store: Store, settings: Settings, new_letters: Listener) -> Self {
         Self { destination, store, settings, new_letters, reminded_at: None }
     }
 
@@ -119,7 +120,7 @@ impl Courier {
                     outbox::postpone(&mut db, &letter.id, now + backoff(attempts, &failure)).await?;
                 }
                 source::failed(&mut db, &id, &failure, now).await?;
-                // Another address takes a restart, and the letters wait for that.
+                // Another address takes a reload, and the letters wait for that.
                 match self.destination.notifier.is_closed_by(&failure) {
                     true => Duration::MAX,
                     false => failure.retry_after.unwrap_or(POLL).clamp(pace, LONGEST_BACKOFF),

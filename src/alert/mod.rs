@@ -6,6 +6,7 @@
 mod alertmanager;
 mod config;
 mod courier;
+mod database;
 mod destination;
 mod message;
 mod notifier;
@@ -17,6 +18,7 @@ mod webhook;
 
 pub use config::{DestinationTable, Settings};
 pub use courier::Courier;
+pub use database::tell_of_the_database;
 pub use destination::{Destination, Service};
 use message::{Message, News};
 pub use outbox::{Route, fill_outbox, tell_of_sources};

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use walkdir::WalkDir;
 
 use super::download::read_state;
-use super::{Fetched, Listed, Lock, Pattern, Place};
+use super::{Fetched, Listed, Lock, Pattern};
 use crate::model::FailureKind;
 use crate::net::Failure;
 
@@ -40,13 +40,13 @@ pub fn list(folder: &Path, pattern: &Pattern) -> Result<Vec<Listed>, Failure> {
             },
         };
         let path = file.strip_prefix(folder).unwrap_or(&file).to_string_lossy().into_owned();
-        let place = Place::File(file);
+        let key = path.clone();
         let other = path.split_once(&format!("{WORKSPACES}/")).filter(|_| !pattern.as_str().contains(WORKSPACES));
         listing.push(match other.and_then(|(root, rest)| Some((root, rest.split_once('/')?))) {
             Some((root, (workspace, name))) => {
-                Listed { path: format!("{root}{name}"), workspace: Some(workspace.into()), place }
+                Listed { path: format!("{root}{name}"), workspace: Some(workspace.into()), key }
             }
-            None => Listed { path, workspace: None, place },
+            None => Listed { path, workspace: None, key },
         });
     }
     Ok(listing)

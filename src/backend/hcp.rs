@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::download::download_answer;
-use super::{Fetched, Listed, Lock, Place, http};
+use super::{Fetched, Listed, Lock, http};
 use crate::model::Time;
 use crate::net::pace::{Paces, per_second};
 use crate::net::{self, Failure, Http, variable};
@@ -190,7 +190,7 @@ pub async fn list(client: &Client, organization: &Workspace) -> Result<Vec<Liste
         let listed = page.data.into_iter().map(|workspace| Listed {
             path: workspace.attributes.name.clone(),
             workspace: None,
-            place: Place::Hcp(Workspace { name: workspace.attributes.name, ..organization.clone() }),
+            key: workspace.attributes.name,
         });
         Ok((listed.collect(), page.links.and_then(|links| links.next).map(|_| number + 1)))
     };

@@ -131,6 +131,17 @@ fn first_and_rest(path: &str) -> Option<(&str, &str)> {
 }
 
 impl Place {
+    /// Of a state that a listing of this place found.
+    pub(super) fn at(&self, key: &str) -> Self {
+        match self {
+            Self::File(folder) if folder.as_os_str().is_empty() => Self::File(Path::new(".").join(key)),
+            Self::File(folder) => Self::File(folder.join(key)),
+            Self::Object(bucket, _) => Self::Object(bucket.clone(), key.to_owned()),
+            Self::Hcp(organization) => Self::Hcp(Workspace { name: key.to_owned(), ..organization.clone() }),
+            Self::Http(_) | Self::Stdin => self.clone(),
+        }
+    }
+
     /// The same for every spelling of one place. It may hold a secret.
     pub fn identity(&self) -> String {
         match self {
@@ -146,7 +157,7 @@ impl Place {
     pub fn server(&self) -> String {
         match self {
             Self::File(_) | Self::Stdin => String::new(),
-            Self::Http(address) => address.url.authority().to_owned(),
+            Self::Http(address) => address.url.origin().ascii_serialization(),
             Self::Object(bucket, _) => Self::Object(bucket.clone(), String::new()).identity(),
             Self::Hcp(workspace) => workspace.endpoint.clone(),
         }

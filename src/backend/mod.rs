@@ -18,12 +18,12 @@ mod search;
 
 use std::io::Read;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 pub use entry::StateEntry;
-pub use location::{Bucket, Place, Service};
+pub use location::{Bucket, Location, Place, Service};
 pub use pattern::Pattern;
 pub use remedy::remedy;
 pub use search::{Found, Search};
@@ -44,11 +44,13 @@ pub enum Fetched {
 }
 
 /// A state that a listing found.
-struct Listed {
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Listed {
     /// Below the place that was listed. For another workspace, this is the default workspace's path.
     path: String,
     workspace: Option<String>,
-    place: Place,
+    /// What `Place::at` takes.
+    key: String,
 }
 
 /// An apply's lock.
@@ -95,7 +97,16 @@ impl Backends {
         }
     }
 
-    async fn list(&self, place: &Place, pattern: &Pattern) -> Result<Vec<Listed>, Failure> {
+    /// The states that a pattern matches.
+    pub async fn list(&self, Location { place, pattern }: &Location) -> Result<Vec<Listed>, Failure> {
+        let pattern = pattern.as_ref().ok_or(Failure::lasting("it is no pattern"))?;
+        let mut listing = self.list_below(place, pattern).await?;
+        listing.retain(|listed| pattern.matched(&listed.path).is_some());
+        listing.sort();
+        Some(listing).filter(|listing| !listing.is_empty()).ok_or(Failure::lasting("no state matches"))
+    }
+
+    async fn list_below(&self, place: &Place, pattern: &Pattern) -> Result<Vec<Listed>, Failure> {
         match place {
             Place::File(folder) => {
                 let (folder, pattern) = (folder.clone(), pattern.clone());

@@ -9,7 +9,7 @@ use reqwest::StatusCode;
 
 use super::download::download;
 use super::object_http::{NotLeased, decoded_key};
-use super::{Bucket, Fetched, Listed, Lock, Place, Service};
+use super::{Bucket, Fetched, Listed, Lock, Service};
 use crate::model::FailureKind;
 use crate::net::{Failure, ServiceError};
 
@@ -37,11 +37,7 @@ pub async fn list(store: &dyn ObjectStore, bucket: &Bucket, folder: &str) -> Res
             _ => None,
         };
         let path = other.map_or(key.as_str(), |(_, default)| default).strip_prefix(folder)?.to_owned();
-        Some(Listed {
-            path,
-            workspace: other.map(|(workspace, _)| workspace.into()),
-            place: Place::Object(bucket.clone(), key.clone()),
-        })
+        Some(Listed { path, workspace: other.map(|(workspace, _)| workspace.into()), key: key.clone() })
     });
     Ok(listed.collect())
 }

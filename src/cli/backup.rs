@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 
 use super::setup;
-use crate::store::Database;
-use crate::store::Store;
+use crate::store::{self, Database};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +20,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if args.file.exists() {
         bail!("{} exists already", args.file.display());
     }
-    let written = Store::open(&Database::Sqlite(database)).await?.back_up(&args.file).await;
+    let written = store::back_up(&Database::Sqlite(database), &args.file).await;
     written.with_context(|| format!("cannot write {}", args.file.display()))
 }

@@ -18,6 +18,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let from = Database::Sqlite(args.database.existing_sqlite("name the old one with --database")?);
     let Ok(to @ Database::Postgres(_)) = args.to.parse() else { bail!("--to takes postgres://USER@HOST/DATABASE") };
-    let rows = store::copy(&Store::open(&from).await?, &Store::open(&to).await?).await?;
+    let (source, _copy) = store::open_unchanged(&from).await?;
+    let rows = store::copy(&source, &Store::open(&to).await?).await?;
     Ok(print(&format!("Copied {rows} rows from {from} to {to}.\n"))?)
 }

@@ -89,8 +89,7 @@ impl Args {
                 let setup = self.setup.load_without_history()?;
                 let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
                 pipeline.read_states().await?;
-                pipeline.finish_progress();
-                let report = pipeline.plans.check(plans).await?;
+                let report = pipeline.check(plans).await?;
                 (report, Mask::load(&mut *pipeline.store.read().await?).await?)
             }
         };

@@ -73,7 +73,8 @@ pub struct HistoryArgs {
 
 pub enum History {
     Server(String),
-    Database(Store, Box<Mask>),
+    /// With the folder of the copy that answers for an older database.
+    Database(Store, Box<Mask>, Option<tempfile::TempDir>),
 }
 
 impl HistoryArgs {
@@ -84,9 +85,9 @@ impl HistoryArgs {
             return Ok(History::Server(server));
         }
         let database = self.database.existing().context("run `flapwatch scan` first, or ask a daemon with --server")?;
-        let store = Store::open(&database).await?;
+        let (store, copy) = crate::store::open_unchanged(&database).await?;
         let mask = self.sensitive.unless_shown(Mask::load(&mut *store.read().await?).await?);
-        Ok(History::Database(store, mask.into()))
+        Ok(History::Database(store, mask.into(), copy))
     }
 }
 
@@ -119,7 +120,7 @@ pub async fn run<S: Search<Page: Page<Row: Row>>>(args: Args, route: &str) -> an
         anyhow::Ok(page.next().filter(|_| is_wanted).map(str::to_owned))
     };
     match args.history.open().await? {
-        History::Database(store, mask) => {
+        History::Database(store, mask, _copy) => {
             let mut db = store.read().await?;
             let mut search = S::start(&mut db, filter, None).await?;
             while show(mask.hide(search.next_page(&mut db, AT_ONCE).await?)?)?.is_some() {}

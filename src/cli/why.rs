@@ -29,7 +29,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let pairs = [("member".to_owned(), args.member)];
     let filter = Filter::parse(&pairs, clock::now()).map_err(|why| anyhow!(why))?;
     let why: Why = match args.history.open().await? {
-        History::Database(store, mask) => mask.hide(query::why(&mut *store.read().await?, filter).await?)?,
+        History::Database(store, mask, _copy) => mask.hide(query::why(&mut *store.read().await?, filter).await?)?,
         History::Server(server) => {
             let request = daemon::request(&server, Method::GET, &["why"])?.query(&pairs);
             daemon::answer(request).await.context("the daemon did not answer")?

@@ -131,10 +131,10 @@ impl Reading {
     }
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct LogId {
     /// As [`crate::model::Terms`] has it.
-    pub cloud: &'static str,
+    pub cloud: String,
     /// Logs of one cloud and one batch can be asked for in one call.
     pub batch: String,
     /// Its health is kept under this.

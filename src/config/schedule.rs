@@ -38,7 +38,7 @@ impl TryFrom<String> for Schedule {
                     return Err("a schedule takes a day of the month or a weekday, not both");
                 }
                 let seconds = if time.len() == 2 { "0 " } else { "" };
-                format!("{seconds}{} {day} {month} {}", time.join(" "), named(weekday))
+                format!("{seconds}{} {day} {month} {}", time.join(" "), named(weekday).ok_or(SYNTAX)?)
             }
             _ => return Err(SYNTAX),
         };
@@ -48,16 +48,22 @@ impl TryFrom<String> for Schedule {
     }
 }
 
-/// Crontab counts weekdays from 0 and the crate from 1. Both know the names.
-fn named(weekdays: &str) -> String {
-    let name =
-        |day: &'_ str| day.parse().ok().and_then(|n: usize| WEEKDAYS.get(n)).map_or(day, |name| *name).to_owned();
-    let part = |part: &str| match part.split_once('-').map(|(from, to)| (name(from), name(to))) {
-        Some((from, to)) if to == "SUN" => format!("{from}-SAT,SUN"),
-        Some((from, to)) => format!("{from}-{to}"),
-        None => name(part),
-    };
-    weekdays.split(',').map(part).collect::<Vec<_>>().join(",")
+/// Crontab counts weekdays from 0, with 7 for Sunday too, and the crate from 1. So each day is given by its name.
+fn named(weekdays: &str) -> Option<String> {
+    let number = |day: &str| day.parse().ok().or(WEEKDAYS.iter().position(|name| name.eq_ignore_ascii_case(day)));
+    let mut names = Vec::new();
+    for part in weekdays.split(',') {
+        let (range, step) = part.split_once('/').map_or((part, None), |(range, step)| (range, Some(step)));
+        let (from, to) = match range.split_once('-') {
+            _ if range == "*" || range == "?" => (0, 6),
+            Some((from, to)) if to.eq_ignore_ascii_case("SUN") && number(from)? > 0 => (number(from)?, 7),
+            Some((from, to)) => (number(from)?, number(to)?),
+            None => (number(range)?, if step.is_some() { 6 } else { number(range)? }),
+        };
+        let step = step.unwrap_or("1").parse::<std::num::NonZero<usize>>().ok()?;
+        names.extend(WEEKDAYS.get(from..=to).filter(|days| !days.is_empty())?.iter().step_by(step.get()).copied());
+    }
+    Some(names.join(","))
 }
 
 impl Schedule {
@@ -79,6 +85,8 @@ mod tests {
             ("0 9 * * 1-5", "2026-12-28T09:00:00Z"),
             ("0 9 * * 0", "2026-12-27T09:00:00Z"),
             ("0 9 * * 6-7", "2026-12-26T09:00:00Z"),
+            ("0 9 * * 2-5/2", "2026-12-29T09:00:00Z"),
+            ("0 9 * * 0-0", "2026-12-27T09:00:00Z"),
             ("@hourly", "2026-12-25T11:00:00Z"),
         ] {
             let schedule = Schedule::try_from(crontab.to_owned()).unwrap();

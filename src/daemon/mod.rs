@@ -1,33 +1,39 @@
-//! The pipeline as a long-running process: its workers, its couriers and its listener, from their start to a clean stop.
+//! The pipeline as a long-running process: its workers, its senders and its listener, from their start to a clean stop.
 
+mod orders;
 mod workers;
 
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use axum::Router;
-use tokio::net::TcpListener;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+pub use orders::{Order, Orders};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::alert::{Courier, Destination};
+use crate::alert::{Courier, Destination, tell_of_the_database};
 use crate::cloud::Readers;
 use crate::config::Config;
 use crate::net::Http;
 use crate::pipeline::{Mode, Pipeline};
-use crate::store::{self, Store, lease, read_queue};
+use crate::store::{self, Store, lease, queue};
 
 /// For requests and letters in hand. Container runtimes wait ten seconds before they kill.
 const GRACE: Duration = Duration::from_secs(8);
 
-/// A daemon that has started.
+pub fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let listener = TcpListener::bind(address);
+    let listener = listener.with_context(|| format!("cannot listen on {address} (--listen picks another address)"))?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
+/// A daemon for one config. All that can refuse the config is in `new`, so a reload stops the old one only after that.
 pub struct Server {
     pub pipeline: Arc<Pipeline>,
-    pub address: SocketAddr,
-    signals: [Signal; 2],
+    destinations: Vec<Arc<Destination>>,
     stop: CancellationToken,
     /// These can be dropped at any point: their transactions roll back.
     workers: JoinSet<()>,
@@ -36,46 +42,41 @@ pub struct Server {
 }
 
 impl Server {
-    /// `router` makes what answers on the config's address.
-    pub async fn start(
-        config: Config,
-        readers: Option<Readers>,
-        http: &Http,
-        router: impl FnOnce(Arc<Pipeline>) -> Router,
-    ) -> anyhow::Result<Self> {
-        let (listen, alerts) = (config.listen, config.alerts());
-        let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
+    pub async fn new(config: Config, readers: Option<Readers>, http: &Http) -> anyhow::Result<Self> {
+        let alerts = config.alerts();
         let destinations = config.destinations().map(|(service, table)| {
-            Destination::new(service, table, &alerts, http)
-                .with_context(|| format!("destination {}", service.name_of(table)))
+            let destination = Destination::new(service, table, &alerts, http);
+            destination.map(Arc::new).with_context(|| format!("destination {}", service.name_of(table)))
         });
         let destinations = destinations.collect::<anyhow::Result<Vec<_>>>()?;
-        let listener = TcpListener::bind(listen).await;
-        let listener =
-            listener.with_context(|| format!("cannot listen on {listen} (--listen picks another address)"))?;
-        let address = listener.local_addr()?;
         let routes = destinations.iter().map(|destination| destination.route.clone()).collect();
         let pipeline = Pipeline::new(config, readers, http, Mode::Daemon, routes).await?;
-        let (workers, stop, mut finishers) = (workers::start(&pipeline), CancellationToken::new(), JoinSet::new());
-        for destination in destinations {
-            let courier =
-                Courier::new(destination, pipeline.store.clone(), alerts.clone(), pipeline.wake_ups.letters.listen());
-            finishers.spawn(courier.run(stop.clone()));
-        }
-        let serving = axum::serve(listener, router(pipeline.clone()));
-        let serving = serving.with_graceful_shutdown(stop.clone().cancelled_owned());
-        finishers.spawn(async move { drop(serving.await) });
-        tracing::info!(url = %format!("http://{address}"), "listening");
-        Ok(Self { pipeline, address, signals, stop, workers, finishers })
+        Ok(Self {
+            pipeline,
+            destinations,
+            stop: CancellationToken::new(),
+            workers: JoinSet::new(),
+            finishers: JoinSet::new(),
+        })
     }
 
-    pub async fn run_until_stopped(mut self, meanwhile: impl Future<Output = ()>) {
-        let [terminate, interrupt] = &mut self.signals;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            () = async { meanwhile.await; std::future::pending().await } => {}
+    /// The listener outlives it, so that no request is refused during a reload.
+    pub fn start(&mut self, listener: &TcpListener, router: Router) -> anyhow::Result<()> {
+        let (Pipeline { store, config, wake_ups, .. }, stop) = (&*self.pipeline, &self.stop);
+        self.workers = workers::start(&self.pipeline);
+        for destination in &self.destinations {
+            let courier = Courier::new(destination.clone(), store.clone(), config.alerts(), wake_ups.letters.listen());
+            self.finishers.spawn(courier.run(stop.clone()));
+            self.workers.spawn(tell_of_the_database(destination.clone(), store.clone(), config.failing_after));
         }
+        let serving = axum::serve(tokio::net::TcpListener::from_std(listener.try_clone()?)?, router);
+        let serving = serving.with_graceful_shutdown(stop.clone().cancelled_owned());
+        self.finishers.spawn(async move { drop(serving.await) });
+        tracing::info!(url = %format!("http://{}", listener.local_addr()?), "listening");
+        Ok(())
+    }
+
+    pub async fn stop(mut self) {
         tracing::info!("stopping");
         self.stop.cancel();
         let finish = async {
@@ -96,6 +97,6 @@ impl Server {
 async fn give_up_leases(store: &Store) -> store::Result<()> {
     let mut db = store.write().await?;
     lease::give_up_all(&mut db, &store.holder).await?;
-    read_queue::release(&mut db, &store.holder).await?;
+    queue::release(&mut db, &store.holder).await?;
     db.commit().await
 }

@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 use super::Problem;
 use crate::net::Secret;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tokens {
     full: Option<SecretString>,
     read: Option<SecretString>,

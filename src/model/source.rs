@@ -40,6 +40,10 @@ pub enum SourceType {
     /// Where members that are ids get their names.
     Directory,
     Destination,
+    /// A scope on which the rules have failed.
+    Verdict,
+    /// A config file that a daemon has refused to take in place of its own.
+    Config,
 }
 
 /// Something that flapwatch reads or sends to, and that can therefore fail.
@@ -53,7 +57,7 @@ impl SourceType {
     /// Whether drift goes unseen while such a source fails.
     pub fn is_needed(self) -> bool {
         match self {
-            Self::State | Self::Listing | Self::Discovery | Self::Scope => true,
+            Self::State | Self::Listing | Self::Discovery | Self::Scope | Self::Verdict | Self::Config => true,
             Self::Log | Self::JustInTime | Self::Directory | Self::Destination => false,
         }
     }
@@ -121,12 +125,6 @@ impl Health {
     /// The read before one at `at`. If the clock was set back in between, it was some time before.
     pub fn read_before(&self, at: Time) -> Option<Time> {
         self.last_success.map(|last| if last <= at { last } else { at - LONGEST_READ })
-    }
-
-    /// Whether a read that began at `at` was overtaken by another. One from far ahead means that the clock was set
-    /// back.
-    pub fn has_newer_than(&self, at: Time) -> bool {
-        self.last_success.is_some_and(|last| at < last && last < at + LONGEST_READ)
     }
 }
 

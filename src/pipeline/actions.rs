@@ -29,11 +29,9 @@ pub enum Refusal {
 impl Pipeline {
     /// Whichever replica reads the states hears of it.
     pub async fn scan_soon(&self) -> sqlx::Result<()> {
-        if !self.store.is_shared {
-            self.wake_ups.scan_asked.wake();
-            return Ok(());
-        }
-        setting::set_time(&mut *self.store.answer().await?, Setting::ScanAsked, clock::now()).await
+        let mut db = self.store.write().await?;
+        setting::set_time(&mut db, Setting::ScanAsked, clock::now()).await?;
+        db.commit().await.map(|()| self.wake_ups.verdicts.wake())
     }
 
     /// None lifts a mute.
@@ -73,7 +71,7 @@ impl Pipeline {
             return Err(why_still_open(&mut db, open).await?);
         }
         db.commit().await?;
-        self.wake_ups.work.wake();
+        self.wake_ups.verdicts.wake();
         Ok(())
     }
 }

@@ -1,23 +1,28 @@
 //! Runs the rules on dirty scopes, and commits each batch whole: findings, changes and the letters about them.
 
-use std::sync::Arc;
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use sqlx::Connection;
 
 use super::facts::Loader;
 use super::record::words::record_words;
-use super::{Mode, Parts};
-use crate::alert::Route;
+use super::{Mode, Pipeline};
+use crate::alert;
 use crate::config::Config;
 use crate::detect::{self, Memory, RULES_VERSION, Settings, View};
 use crate::history::StateHistory;
 use crate::lifecycle::{self, Tracked};
 use crate::model::{Kind, Matcher, Scope, SourceId, SourceType, Status, Time, digest};
+use crate::net::Failure;
 use crate::store::setting::Setting;
-use crate::store::{Db, Result, Store, change, finding, mute, read_queue, scope, setting, source};
-use crate::sync::WakeUp;
-use crate::{alert, clock};
+use crate::store::{Db, Result, change, finding, is_about_the_data, mute, queue, scope, setting, source};
 
 const BATCH: i64 = 50;
-const CLOCK_SLACK: std::time::Duration = std::time::Duration::from_mins(5);
+const CLOCK_SLACK: Duration = Duration::from_mins(5);
+/// For a scope that could not be judged, unless it changes sooner.
+const TRY_AGAIN: Duration = Duration::from_mins(5);
 
 /// All that a verdict depends on, besides the scope's own facts.
 pub struct Rules {
@@ -51,31 +56,11 @@ impl Rules {
     }
 }
 
-pub struct Judge {
-    config: Arc<Config>,
-    store: Store,
-    mode: Mode,
-    pub routes: Vec<Route>,
-    letters: WakeUp,
-    work: WakeUp,
-}
-
-impl Judge {
-    pub(in crate::pipeline) fn new(parts: &Parts, routes: Vec<Route>) -> Self {
-        Self {
-            config: parts.config.clone(),
-            store: parts.store.clone(),
-            mode: parts.mode,
-            routes,
-            letters: parts.wake_ups.letters.clone(),
-            work: parts.wake_ups.work.clone(),
-        }
-    }
-
+impl Pipeline {
     /// Tells of sources that have failed for long enough, or work again.
     pub async fn tell_of_sources(&self) -> Result<()> {
         let mut db = self.store.write().await?;
-        alert::tell_of_sources(&mut db, &self.config.alerts(), &self.routes, clock::now()).await?;
+        alert::tell_of_sources(&mut db, &self.config.alerts(), &self.routes, self.now()).await?;
         db.commit().await
     }
 
@@ -83,7 +68,7 @@ impl Judge {
     pub async fn judge(&self) -> anyhow::Result<()> {
         let mut may_adopt = true;
         while self.has_judging_to_do(may_adopt).await? {
-            let (mut db, now) = (self.store.write().await?, clock::now());
+            let (mut db, now) = (self.store.write().await?, self.now());
             let rules = Rules { is_printed: self.mode == Mode::Once, ..Rules::at(&mut db, &self.config, now).await? };
             if may_adopt {
                 adopt_rules(&mut db, &rules, now).await?;
@@ -97,8 +82,7 @@ impl Judge {
             #[cfg(debug_assertions)]
             panic_once_if_a_test_asks();
             db.commit().await?;
-            self.work.wake();
-            self.letters.wake();
+            self.wake_ups.letters.wake();
         }
         if self.mode == Mode::Daemon { Ok(()) } else { Ok(self.disown_mixed_verdicts().await?) }
     }
@@ -113,16 +97,16 @@ impl Judge {
     }
 
     async fn has_new_rules(&self, db: &mut Db) -> Result<bool> {
-        let now = clock::now();
+        let now = self.now();
         Rules::at(db, &self.config, now).await?.are_new(db, now).await
     }
 
     async fn has_judging_to_do(&self, may_adopt: bool) -> Result<bool> {
         let mut db = self.store.read().await?;
-        Ok(!scope::dirty(&mut db, 1).await?.is_empty()
+        Ok(!scope::dirty(&mut db, 1, self.now()).await?.is_empty()
             || (may_adopt && self.has_new_rules(&mut db).await?)
             || (self.mode == Mode::Daemon
-                && (finding::any_untold(&mut db).await? || !mute::ended(&mut db, clock::now()).await?.is_empty())))
+                && (finding::any_untold(&mut db).await? || !mute::ended(&mut db, self.now()).await?.is_empty())))
     }
 }
 
@@ -145,9 +129,32 @@ pub async fn adopt_rules(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
 
 pub async fn judge_batch(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
     setting::set_time(db, Setting::Judged, now).await?;
-    let mut loader = rules.loader(db, now).await?;
-    for scope in scope::dirty(db, BATCH).await? {
-        judge_scope(db, &mut loader, &scope, rules, now).await?;
+    let (mut loader, failing) = (rules.loader(db, now).await?, source::names(db, SourceType::Verdict).await?);
+    for scope in scope::dirty(db, BATCH, now).await? {
+        // What cannot be judged costs only its own scope.
+        let (id, mut savepoint) = (SourceId::new(SourceType::Verdict, scope.as_str()), db.begin().await?);
+        let why =
+            match AssertUnwindSafe(judge_scope(&mut savepoint, &mut loader, &scope, rules, now)).catch_unwind().await {
+                Ok(Ok(())) => {
+                    if failing.contains(&id.name) {
+                        source::forget(&mut savepoint, &id).await?;
+                    }
+                    savepoint.commit().await?;
+                    continue;
+                }
+                Ok(Err(error)) if is_about_the_data(&error) => error.to_string(),
+                Ok(Err(error)) => return Err(error),
+                Err(_) => "a rule has a bug; the log has more".to_owned(),
+            };
+        savepoint.rollback().await?;
+        source::failed(
+            db,
+            &id,
+            &Failure::lasting(format!("its findings stay as they were, as it cannot be judged: {why}")),
+            now,
+        )
+        .await?;
+        scope::put_off(db, &scope, now + TRY_AGAIN).await?;
     }
     Ok(())
 }
@@ -209,7 +216,7 @@ async fn unwatch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<(
     if let Some(reader) = reader
         && !scope::is_read_through(db, reader).await?
     {
-        read_queue::cancel(db, reader).await?;
+        queue::cancel_policy(db, reader).await?;
         scope::keep_last_read(db, reader).await?;
         source::forget(db, &SourceId::scope(reader)).await?;
         for r#type in [SourceType::JustInTime, SourceType::Directory] {

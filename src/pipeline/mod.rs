@@ -1,39 +1,47 @@
 //! The one pipeline behind `serve`, `scan` and `check`: read, store, detect, tell.
 //!
-//! `read` fetches states, policies and logs, and `record` stores what they showed and marks scopes dirty. `judge` runs
-//! the rules on the dirty scopes. The parts meet only in the database, so they can run in turn, as in a scan, or side by
-//! side, as the daemon's workers have them.
+//! Every read is a row in one queue. `passes` asks for reads, and `runner` leases them and has `jobs` fetch and record
+//! each, which marks scopes dirty. `judge` runs the rules on the dirty scopes. The parts meet only in the database, so they
+//! can run in turn, as in a scan, or side by side, as in the daemon.
 
 mod actions;
 mod aliases;
 mod facts;
+mod jobs;
 mod judge;
+mod passes;
 mod plan;
 mod progress;
-mod read;
 mod record;
 mod retention;
+mod runner;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use actions::Refusal;
-use judge::Judge;
-use plan::PlanChecker;
+use jobs::listing;
+use passes::OF_STATES;
+pub use passes::Ticker;
 pub use plan::UnknownState;
 use progress::Progress;
-pub use read::Sweep;
-use read::{Discovery, LogReader, ScopeReader, StateReader};
+use runner::Runner;
+use strum::VariantArray;
 
 use crate::alert::Route;
-use crate::clock;
+use crate::backend::{Backends, Search};
+use crate::clock::{self, Clock};
 use crate::cloud::Readers;
 use crate::config::Config;
+use crate::model::Time;
 use crate::net::Http;
-use crate::store::Store;
+use crate::store::queue::{self, Freshness, JobKind};
+use crate::store::{self, Store};
 use crate::sync::WakeUp;
+
+/// A scan reads a state or a policy again when the other changed under it, but does not chase a busy one for ever.
+const ROUNDS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -42,22 +50,13 @@ pub enum Mode {
     Daemon,
 }
 
-impl Mode {
-    /// How long to wait for an answer. A command waits until it comes, as it has no later pass.
-    fn patience(self, of_a_daemon: Duration) -> Duration {
-        if self == Self::Daemon { of_a_daemon } else { Duration::MAX }
-    }
-}
-
 /// The ways in which one part of a process tells another to look at the database now.
 #[derive(Clone, Default)]
 pub struct WakeUps {
-    /// Someone has asked for everything to be read.
-    pub scan_asked: WakeUp,
-    /// A pass over the states has ended.
-    pub states_read: WakeUp,
-    /// There may be reads in the queue, or dirty scopes.
-    pub work: WakeUp,
+    /// There may be jobs in the queue.
+    pub jobs: WakeUp,
+    /// Reads have been recorded, or someone has asked for them.
+    pub verdicts: WakeUp,
     /// There may be letters in the outbox.
     pub letters: WakeUp,
 }
@@ -65,27 +64,15 @@ pub struct WakeUps {
 pub struct Pipeline {
     pub config: Arc<Config>,
     pub store: Store,
-    pub wake_ups: WakeUps,
-    pub states: Arc<StateReader>,
-    pub discovery: Discovery,
-    pub scopes: Arc<ScopeReader>,
-    pub logs: LogReader,
-    pub judge: Judge,
-    pub plans: PlanChecker,
     /// None when offline.
     pub readers: Option<Arc<Readers>>,
-    progress: Progress,
-}
-
-/// What the parts are made from. Each takes only what it needs.
-struct Parts {
-    config: Arc<Config>,
-    store: Store,
-    /// None when offline.
-    readers: Option<Arc<Readers>>,
+    pub wake_ups: WakeUps,
+    pub routes: Vec<Route>,
     mode: Mode,
+    clock: Clock,
+    backends: Backends,
     progress: Progress,
-    wake_ups: WakeUps,
+    memory: jobs::Memory,
 }
 
 impl Pipeline {
@@ -98,69 +85,98 @@ impl Pipeline {
         routes: Vec<Route>,
     ) -> anyhow::Result<Arc<Self>> {
         let store = Store::open(&config.database).await?;
-        crate::query::keep_out_of_the_log(&crate::store::sensitive::all(&mut *store.read().await?).await?);
+        crate::query::keep_out_of_the_log(&store::sensitive::all(&mut *store.read().await?).await?);
         for reader in readers.iter().flat_map(Readers::all).filter(|_| store.is_shared) {
             reader.share_quota(Arc::new(store.clone()));
         }
-        let parts = Parts {
+        Ok(Arc::new(Self {
+            backends: Backends::new(&config.backends(), http),
             config: Arc::new(config),
             store,
             readers: readers.map(Arc::new),
-            mode,
-            progress: Progress::new(mode == Mode::Once),
             wake_ups: WakeUps::default(),
-        };
-        let states = Arc::new(StateReader::new(&parts, http));
-        Ok(Arc::new(Self {
-            discovery: Discovery::new(&parts),
-            scopes: Arc::new(ScopeReader::new(&parts, states.clone())),
-            logs: LogReader::new(&parts, states.clone()),
-            judge: Judge::new(&parts, routes),
-            plans: PlanChecker::new(&parts, states.clone()),
-            states,
-            config: parts.config,
-            store: parts.store,
-            wake_ups: parts.wake_ups,
-            readers: parts.readers,
-            progress: parts.progress,
+            routes,
+            mode,
+            clock: Arc::new(clock::now),
+            progress: Progress::new(mode == Mode::Once),
+            memory: Default::default(),
         }))
     }
 
+    fn now(&self) -> Time {
+        (self.clock)()
+    }
+
     /// Reads everything once, and judges it.
-    pub async fn scan(&self) -> anyhow::Result<()> {
-        self.discovery.discover().await?;
+    pub async fn scan(self: &Arc<Self>) -> anyhow::Result<()> {
         self.read_states().await?;
-        self.logs.read_all().await?;
-        self.scopes.start_sweep(Sweep::Asked(clock::now())).await?;
-        self.scopes.read_queued().await?;
-        self.scopes.take_up_due(false).await?;
-        self.progress.finish();
-        self.judge.judge().await?;
-        self.prune().await
-    }
-
-    /// One pass over the states. They may name scopes whose aliases are still to be resolved.
-    pub async fn read_states(&self) -> anyhow::Result<()> {
-        self.states.read_all().await?;
-        if read::homes::update_own_home(&self.store, self.readers.as_deref()).await? {
-            self.states.read_all().await?;
+        if self.readers.is_some() {
+            let mut db = self.store.write().await?;
+            passes::ask_for_logs(&mut db, self.now()).await?;
+            db.commit().await?;
+            self.finish("audit logs", &[JobKind::Logs, JobKind::LogCall]).await?;
+            let (mut db, now) = (self.store.write().await?, self.now());
+            passes::sweep(&mut db, now, Freshness::FromNow, now).await?;
+            db.commit().await?;
+            for _ in 0..ROUNDS {
+                self.finish("policies", &[JobKind::Policy]).await?;
+                self.finish("states", &[JobKind::State]).await?;
+            }
         }
-        self.discovery.update_listed_scopes().await?;
-        self.wake_ups.states_read.wake();
-        Ok(())
-    }
-
-    pub async fn prune(&self) -> anyhow::Result<()> {
+        let (mut db, now) = (self.store.write().await?, self.now());
+        passes::take_up_due(self, &mut db, false, now).await?;
+        db.commit().await?;
+        self.progress.finish();
+        self.judge().await?;
         let mut db = self.store.write().await?;
-        retention::prune_if_due(&mut db, &self.config, clock::now()).await?;
+        retention::prune_if_due(&mut db, &self.config, self.now()).await?;
         Ok(db.commit().await?)
     }
 
-    pub fn finish_progress(&self) {
+    /// One pass over the states, with the discovery and the aliases that tell which scopes they are about.
+    pub async fn read_states(self: &Arc<Self>) -> anyhow::Result<()> {
+        let mut db = self.store.write().await?;
+        passes::begin(self, &mut db, Freshness::FromNow, self.now()).await?;
+        db.commit().await?;
+        // Every listing comes first, so that a state which has moved is known to be absent from its old place.
+        self.finish("listings", &[JobKind::Listing, JobKind::Discovery]).await?;
+        self.finish("states", &OF_STATES).await?;
+        let (mut db, now) = (self.store.write().await?, self.now());
+        listing::retire_the_absent(&mut db, now).await?;
+        passes::after_the_states(self, &mut db, Freshness::FromNow, now).await?;
+        db.commit().await?;
+        self.finish("accounts", &[JobKind::Alias, JobKind::Account]).await?;
+        self.finish("states", &OF_STATES).await?;
         self.progress.finish();
+        Ok(())
+    }
+
+    /// Until the jobs of these kinds that are wanted now have ended.
+    async fn finish(self: &Arc<Self>, what: &'static str, kinds: &[JobKind]) -> anyhow::Result<()> {
+        let kinds = self.can_do(kinds);
+        let count = queue::count(&mut *self.store.read().await?, &kinds).await?;
+        self.progress.begin(what, count as usize);
+        if count > 0 { Runner::new(self).run(&kinds, self.now()).await } else { Ok(()) }
+    }
+
+    fn can_do(&self, kinds: &[JobKind]) -> Vec<JobKind> {
+        kinds.iter().copied().filter(|kind| self.readers.is_some() || OF_STATES.contains(kind)).collect()
+    }
+
+    /// For ever. Whatever this process had in hand before has been dropped.
+    pub async fn run_jobs(self: &Arc<Self>) -> anyhow::Result<()> {
+        let mut db = self.store.write().await?;
+        queue::release(&mut db, &self.store.holder).await?;
+        db.commit().await?;
+        Runner::new(self).run(&self.can_do(JobKind::VARIANTS), Time::MAX).await
+    }
+
+    /// The states of the config, as they were last listed.
+    pub async fn states(&self) -> store::Result<Arc<Search>> {
+        listing::search(self, &mut *self.store.read().await?).await
     }
 
     pub fn destination_names(&self) -> Vec<String> {
-        self.judge.routes.iter().map(|route| route.destination.clone()).collect()
+        self.routes.iter().map(|route| route.destination.clone()).collect()
     }
 }

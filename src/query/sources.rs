@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Mask;
 use crate::model::{Health, SourceId, SourceType, Time};
+use crate::store::queue::{self, JobKind};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, read_queue, source};
+use crate::store::{Db, Result, source};
 
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Sources {
@@ -26,7 +27,7 @@ pub struct Freshness {
 
 pub async fn freshness(db: &mut Db) -> Result<Freshness> {
     let (last_scan, oldest_read) = (setting::time(db, Setting::LastScan).await?, source::oldest_read(db).await?);
-    Ok(Freshness { last_scan, oldest_read, reads_queued: read_queue::count(db).await? })
+    Ok(Freshness { last_scan, oldest_read, reads_queued: queue::count(db, &[JobKind::Policy]).await? })
 }
 
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]

@@ -9,7 +9,7 @@ use sqlx::encode::IsNull;
 use sqlx::error::BoxDynError;
 use sqlx::{Any, Database, Decode, Encode, Type};
 
-use super::read_queue::Priority;
+use super::queue::{JobKind, Priority};
 use crate::model::{FailureKind, FindingId, Scope, SourceType, StateName, Time};
 
 type Buffer = <Any as Database>::ArgumentBuffer;
@@ -76,6 +76,7 @@ macro_rules! column {
 
 column!(Time as i64, |time| time.micros(), |micros| Time::from_micros(micros));
 column!(Priority as i64, |priority| priority.rank(), |rank| Priority::of_rank(rank));
+column!(JobKind as String, |kind| kind.to_string(), |text| text.parse()?);
 column!(FailureKind as String, |kind| kind.to_string(), |text| text.parse()?);
 column!(Serial as i64, |serial| serial.0.cast_signed(), |number| Serial(number.cast_unsigned()));
 column!(Flag as i64, |flag| flag.0.into(), |number| Flag(number != 0));

@@ -1,24 +1,20 @@
 //! Opening a database, and the one writer that it has at a time. All that differs between the two databases is here.
 
 use std::ops::{Deref, DerefMut};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
 use sqlx::any::AnyPoolOptions;
-use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, Executor, Transaction, query, query_scalar};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::{Database, Db, Result};
 use crate::clock;
-use crate::model::{Time, digest};
+use crate::model::{SourceError, Time, digest};
 use crate::net::pace::Ledger;
-
-static MIGRATIONS: Migrator = sqlx::migrate!();
+use crate::sync::lock;
 
 /// A `scan` beside a daemon waits this long to write.
 const SQLITE: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
@@ -30,6 +26,8 @@ const READERS_CACHE: &str = "PRAGMA cache_size = -500";
 const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '60s'";
 /// A server that vanishes in the middle of a query leaves it waiting for ever, and only a restart helps.
 const STUCK: Duration = Duration::from_mins(10);
+/// A worker that has failed starts again well within this time, so after it the database works.
+const RECOVERED_AFTER: Duration = Duration::from_secs(6);
 const LOCK_AND_TELL_TIME: &str = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
                                   FROM (SELECT pg_advisory_xact_lock(7380380992154990964)) AS locked";
 
@@ -45,6 +43,8 @@ pub struct Store {
     /// The database lets its waiting writers poll, or hold a connection each. A queue is fairer.
     writer: Arc<Mutex<()>>,
     is_stuck: Arc<AtomicBool>,
+    /// The first and the last time of the latest run of failures, and what the last said.
+    failures: Arc<std::sync::Mutex<Option<(Time, Time, String)>>>,
     /// Whether replicas share it.
     pub is_shared: bool,
     /// This process, as the holder of leases.
@@ -61,7 +61,7 @@ pub struct Write {
 
 impl Store {
     pub async fn open(database: &Database) -> anyhow::Result<Self> {
-        sqlx::any::install_default_drivers();
+        super::upgrade::migrate(database).await?;
         let is_shared = matches!(database, Database::Postgres(_));
         let options = |connections, patience, cache: &'static str| {
             let options =
@@ -77,27 +77,19 @@ impl Store {
             })
         };
         let patience = if is_shared { 10 } else { 90 };
-        let pool = options(3, patience, READERS_CACHE).connect(&database.url()).await;
-        let pool =
-            pool.map_err(|error| anyhow!("cannot open the database {database}: {error}; {}", database.advice()))?;
-        match MIGRATIONS.run(&pool).await {
-            Err(MigrateError::VersionMissing(_)) => {
-                bail!("the database {database} was written by a newer flapwatch; upgrade, or restore a backup")
-            }
-            result => result.with_context(|| format!("cannot prepare the database {database}"))?,
-        }
         let holder = digest(&format!(
             "{:?} {}",
             clock::now(),
             std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0)
         ));
         Ok(Self {
-            pool,
+            pool: options(3, patience, READERS_CACHE).connect_lazy(&database.url())?,
             writes: options(1, patience, WRITERS_CACHE).connect_lazy(&database.url())?,
             answers: options(3, 3, READERS_CACHE).connect_lazy(&database.url())?,
             probes: options(1, 3, READERS_CACHE).connect_lazy(&database.url())?,
             writer: Arc::default(),
             is_stuck: Arc::default(),
+            failures: Arc::default(),
             is_shared,
             holder: holder.into(),
         })
@@ -105,6 +97,20 @@ impl Store {
 
     pub fn is_stuck(&self) -> bool {
         self.is_stuck.load(Ordering::Relaxed)
+    }
+
+    /// On a full disk a small write may still succeed, so only the workers' own failures tell.
+    pub fn note_failure(&self, error: &sqlx::Error) {
+        let since = self.trouble().and_then(|trouble| trouble.last_success).unwrap_or(clock::now());
+        *lock(&self.failures) = Some((since, clock::now(), error.to_string()));
+    }
+
+    /// Why nothing can be stored now, and since when.
+    pub fn trouble(&self) -> Option<SourceError> {
+        let (since, _, why) =
+            lock(&self.failures).clone().filter(|(_, last, _)| clock::now().since(*last) < RECOVERED_AFTER)?;
+        let message = format!("nothing can be stored, so no drift is seen: {why}");
+        Some(SourceError { source: "database:flapwatch".into(), message, last_success: Some(since) })
     }
 
     pub async fn read(&self) -> Result<PoolConnection<Any>> {
@@ -143,11 +149,6 @@ impl Store {
                    RETURNING booked_until - (SELECT now FROM clock)";
         let ahead: i64 = query_scalar(sql).bind(quota).bind(interval.as_micros() as i64).fetch_one(&self.pool).await?;
         Ok(Duration::from_micros(ahead.max(0).cast_unsigned()))
-    }
-
-    /// For SQLite.
-    pub async fn back_up(&self, file: &Path) -> Result<()> {
-        query("VACUUM INTO $1").bind(file.to_string_lossy().into_owned()).execute(&self.pool).await.map(drop)
     }
 
     pub async fn close(&self) {

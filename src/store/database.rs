@@ -47,7 +47,7 @@ impl Database {
     /// What to check when it does not open.
     pub fn advice(&self) -> &'static str {
         match self {
-            Self::Sqlite(_) => "its folder must exist and be writable",
+            Self::Sqlite(_) => "its folder must exist and be writable, and the file must be a whole database",
             Self::Postgres(_) => {
                 "the server must answer there, the database must exist, and the password is PGPASSWORD"
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::{Flag, Json, SEPARATOR, scopes_in};
-use super::read_queue::Priority;
+use super::queue::Priority;
 use super::rows::write_rows;
 use super::{Db, Result};
 use crate::cloud::dialect_of;
@@ -145,6 +145,19 @@ pub async fn readers(db: &mut Db) -> Result<Vec<Scope>> {
     query_scalar("SELECT DISTINCT reader FROM scope WHERE watched = 1 AND reader IS NOT NULL").fetch_all(db).await
 }
 
+pub async fn readers_not_read_between(db: &mut Db, start: Time, end: Time) -> Result<Vec<Scope>> {
+    let sql = "SELECT DISTINCT reader FROM scope s WHERE watched = 1 AND reader IS NOT NULL AND NOT EXISTS
+               (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader AND last_success BETWEEN $1 AND $2)";
+    query_scalar(sql).bind(start).bind(end).fetch_all(db).await
+}
+
+/// Those that have never been tried.
+pub async fn unread_readers(db: &mut Db) -> Result<Vec<Scope>> {
+    let sql = "SELECT DISTINCT reader FROM scope s WHERE content IS NULL AND watched = 1 AND reader IS NOT NULL
+               AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader)";
+    query_scalar(sql).fetch_all(db).await
+}
+
 pub async fn mark_dirty_by_reader(db: &mut Db, reader: &Scope) -> Result<()> {
     // Most are dirty already, and their rows need not be written again.
     let sql = "UPDATE scope SET dirty = 1 WHERE reader = $1 AND watched = 1 AND dirty = 0";
@@ -195,8 +208,18 @@ pub async fn due(db: &mut Db, now: Time) -> Result<Vec<(Scope, Option<Scope>)>> 
     query_as("SELECT name, reader FROM scope WHERE due_at <= $1").bind(now).fetch_all(db).await
 }
 
-pub async fn dirty(db: &mut Db, limit: i64) -> Result<Vec<Scope>> {
-    query_scalar("SELECT name FROM scope WHERE dirty = 1 LIMIT $1").bind(limit).fetch_all(db).await
+pub async fn wait_for_states(db: &mut Db, scope: &Scope, until: Time) -> Result<()> {
+    // A scope that keeps changing must not put its verdict off for ever.
+    let sql = "UPDATE scope SET waits_until = $2 WHERE name = $1 AND waits_until IS NULL";
+    query(sql).bind(scope).bind(until).execute(db).await.map(drop)
+}
+
+/// Those that wait to be judged, and for no state's read. A state that is failing is not waited for.
+pub async fn dirty(db: &mut Db, limit: i64, now: Time) -> Result<Vec<Scope>> {
+    let sql = "SELECT name FROM scope s WHERE dirty = 1 AND (COALESCE(waits_until, 0) NOT BETWEEN $2 AND $2 + 60000000
+               OR NOT EXISTS (SELECT 1 FROM claim_span JOIN job ON kind = 'state' AND job.name = state
+                              WHERE scope = s.name AND until IS NULL AND rank < 0 AND lane NOT LIKE '% failing')) LIMIT $1";
+    query_scalar(sql).bind(limit).bind(now).fetch_all(db).await
 }
 
 pub async fn count_dirty(db: &mut Db) -> Result<i64> {
@@ -247,7 +270,7 @@ struct Row {
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
     let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.due_at,
                       s.is_only_held, (SELECT MIN(log_since) FROM scope WHERE name IN (s.name, s.reader)) AS log_since,
-                      s.watched, s.last_read, s.memory, content.body, source.last_success, source.last_error, turn.rank AS priority,
+                      s.watched, s.last_read, s.memory, content.body, source.last_success, source.last_error, job.rank AS priority,
                       (SELECT 1 FROM snapshot WHERE scope = $1 AND (seq > 1 OR delta IS NOT NULL)
                        UNION ALL SELECT 1 FROM log_entry WHERE scope = $1
                        UNION ALL SELECT 1 FROM change WHERE scope = $1 LIMIT 1) AS has_history,
@@ -256,7 +279,7 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
                LEFT JOIN scope r ON r.name = s.reader
                LEFT JOIN content ON content.hash = s.content
                LEFT JOIN source ON source.type = 'scope' AND source.name = s.reader
-               LEFT JOIN turn ON turn.reader = s.reader
+               LEFT JOIN job ON job.kind = 'scope' AND job.name = s.reader
                WHERE s.name = $1";
     let row: Option<Row> = query_as(sql).bind(scope).fetch_optional(db).await?;
     Ok(row.map(|row| {
@@ -264,7 +287,7 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             policy: row.body.map(|body| body.0).unwrap_or_default(),
             baseline: row.baseline.unwrap_or(read_at),
             read_at,
-            current: row.last_error.is_none() && !matches!(row.priority, Some(Priority::StateChanged(_))),
+            current: row.last_error.is_none() && !matches!(row.priority, Some(Priority::Changed(_))),
             gone: row.gone.0,
         });
         ScopeRow {
@@ -295,9 +318,13 @@ pub async fn judged(
     notes: &[NotChecked],
     due_at: Option<Time>,
 ) -> Result<()> {
-    let sql = "UPDATE scope SET dirty = 0, memory = $2, due_at = $3, notes = $4 WHERE name = $1";
+    let sql = "UPDATE scope SET dirty = 0, waits_until = NULL, memory = $2, due_at = $3, notes = $4 WHERE name = $1";
     let notes = (!notes.is_empty()).then_some(Json(notes));
     query(sql).bind(scope).bind(Json(memory)).bind(due_at).bind(notes).execute(db).await.map(drop)
+}
+
+pub async fn put_off(db: &mut Db, scope: &Scope, until: Time) -> Result<()> {
+    query("UPDATE scope SET dirty = 0, due_at = $2 WHERE name = $1").bind(scope).bind(until).execute(db).await.map(drop)
 }
 
 /// What the last verdicts could not judge.

@@ -22,9 +22,10 @@ pub enum Setting {
     OwnHome,
     LastScan,
     LastSweep,
+    /// Someone has asked for everything to be read, and the sweep for that has not been queued yet.
     ScanAsked,
-    /// Someone asked for a sweep at this time, so a read that began earlier does not count toward it.
-    FreshAfter,
+    /// Differs whenever a stored listing does.
+    Listings,
 }
 
 pub async fn get(db: &mut Db, setting: Setting) -> Result<Option<String>> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use sqlx::{FromRow, query, query_as, query_scalar};
+use sqlx::{FromRow, Row, query, query_as, query_scalar};
 
 use super::column::{Flag, Json, Serial};
 use super::{Db, Result};
@@ -124,10 +124,31 @@ pub async fn shares_source(db: &mut Db, name: &StateName) -> Result<bool> {
     Ok(query_scalar::<_, i64>(sql).bind(name).fetch_one(db).await? > 0)
 }
 
-/// The files that its source was last read from.
-pub async fn source_files(db: &mut Db, name: &StateName) -> Result<Option<Seen>> {
-    let sql = "SELECT source_files FROM state WHERE name = $1 AND source_files IS NOT NULL";
-    Ok(query_scalar(sql).bind(name).fetch_optional(db).await?.map(|Json(seen)| seen))
+/// All that the next read of a watched state needs, in one query, as most such reads find nothing new.
+pub struct LastRead {
+    pub row: StateRow,
+    pub is_failing: bool,
+    /// The files that its source was last read from.
+    pub source_files: Option<Seen>,
+    pub own_home: Option<Home>,
+}
+
+pub async fn last_read(db: &mut Db, name: &StateName) -> Result<Option<LastRead>> {
+    let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences, locked, code, source_files,
+                      (SELECT last_error FROM source WHERE type = 'state' AND name = $1) AS last_error,
+                      (SELECT value FROM setting WHERE name = 'own_home') AS own_home
+               FROM state WHERE name = $1 AND watched = 1";
+    let Some(row) = query(sql).bind(name).fetch_optional(db).await? else { return Ok(None) };
+    Ok(Some(LastRead {
+        is_failing: row.try_get::<Option<String>, _>("last_error")?.is_some(),
+        source_files: row.try_get::<Option<Json<Seen>>, _>("source_files")?.map(|seen| seen.0),
+        own_home: row.try_get::<Option<String>, _>("own_home")?.map(|id| Home::new(&id)),
+        row: StateRow::from_row(&row)?,
+    }))
+}
+
+pub async fn absent(db: &mut Db, absences: i64) -> Result<Vec<StateName>> {
+    query_scalar("SELECT name FROM state WHERE watched = 1 AND absences >= $1").bind(absences).fetch_all(db).await
 }
 
 pub async fn set_source(db: &mut Db, name: &StateName, folder: Option<&str>, files: Option<&Seen>) -> Result<()> {

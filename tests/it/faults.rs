@@ -155,7 +155,7 @@ fn a_read_that_lost_its_turn_invents_no_change() {
     };
     begin_a_slow_read();
     // As when another process takes the turn over, and then reads a newer policy.
-    RUNTIME.block_on(async { connect(&world).await.execute("DELETE FROM turn").await.unwrap() });
+    RUNTIME.block_on(async { connect(&world).await.execute("DELETE FROM job").await.unwrap() });
     world.cloud.set(PROJECT, &[("roles/viewer", "user:kim@example.com")]);
     world.scan();
     begin_a_slow_read();

@@ -10,10 +10,12 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::{print, serve};
+use super::print;
 use crate::backend::StateEntry;
 use crate::cloud::Readers;
 use crate::config::{Auth, Config};
+use crate::daemon::{self, Orders, Server};
+use crate::http::{Tokens, router};
 use crate::model::Severity;
 use crate::net::{self, Http};
 use crate::pipeline::Pipeline;
@@ -32,9 +34,6 @@ pub struct Args {
     /// The address to listen on
     #[arg(long, env = "FLAPWATCH_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
-    /// Not used: the demo brings its own
-    #[arg(long, value_name = "FILE", hide = true)]
-    config: Option<String>,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -58,14 +57,21 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     args.story.show(0, &cloud, folder.path())?;
     let http = Http::direct();
     let readers = Readers::new(&config.clouds, &http, Some("demo"));
-    let server = serve::start(config, Some(readers), &http).await?;
-    let (pipeline, address) = (server.pipeline.clone(), net::reachable(server.address));
+    let (mut orders, listener) = (Orders::new(None)?, daemon::listen(args.listen)?);
+    let mut server = Server::new(config, Some(readers), &http).await?;
+    let (pipeline, address) = (server.pipeline.clone(), net::reachable(listener.local_addr()?));
+    server.start(&listener, router(pipeline.clone(), Tokens::from_env()?))?;
     let replay = async {
         if let Err(error) = replay(args.story, &pipeline, &cloud, folder.path(), address).await {
             tracing::error!(error = format!("{error:#}"), "the replay failed");
         }
+        std::future::pending().await
     };
-    server.run_until_stopped(replay).await;
+    tokio::select! {
+        _ = orders.next() => {}
+        () = replay => {}
+    }
+    server.stop().await;
     Ok(())
 }
 

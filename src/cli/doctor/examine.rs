@@ -1,10 +1,10 @@
 //! Tries each source and destination once, and says what is missing. It stores nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use crate::alert::Destination;
-use crate::backend::{self, Backends, Fetched, Found};
+use crate::backend::{self, Backends, Fetched, Found, Search};
 use crate::clock;
 use crate::cloud::{Access, DIALECTS, Diagnosis, Reader, Readers, dialect_of, reader_of};
 use crate::code::{CodeCache, Parsed, on_a_deep_stack};
@@ -84,26 +84,31 @@ impl Doctor<'_> {
     /// Gathers the scopes on which the states grant something, and those whose objects they hold.
     async fn states(&mut self, scopes: &mut BTreeSet<Scope>, held: &mut BTreeSet<Scope>) {
         let (backends, code_cache) = (Backends::new(&self.config.backends(), self.http), CodeCache::default());
-        for entry in &self.config.states {
-            let search = backends.search(entry).await;
-            if entry.location.pattern.is_some() {
-                let found = search.as_ref().map(|search| counted(search.found.len(), "state")).map_err(Clone::clone);
-                self.note(format!("listing {}", entry.location), found, |failure| {
-                    backend::remedy(&entry.location.place, failure)
+        let mut listings = HashMap::new();
+        for entry in self.config.states.iter().filter(|entry| entry.location.pattern.is_some()) {
+            let listing = backends.list(&entry.location).await;
+            let found = listing.as_ref().map(|listing| counted(listing.len(), "state")).map_err(Clone::clone);
+            self.note(format!("listing {}", entry.location), found, |failure| {
+                backend::remedy(&entry.location.place, failure)
+            });
+            listings.extend(listing.map(|listing| (entry.name(), listing)));
+        }
+        let search = Search::of(&self.config.states, &listings);
+        search
+            .refused
+            .into_iter()
+            .for_each(|(name, failure)| self.note(format!("listing {name}"), Err(failure), |_| None));
+        for found in BTreeMap::from_iter(search.found).into_values() {
+            let read = self.read_state(&backends, &found, scopes, held).await;
+            let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
+            self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
+            if let Some(root) = &found.source {
+                let read = on_a_deep_stack(|| {
+                    let Parsed { code, gaps, .. } = code_cache.read(root, Given::default())?.parsed;
+                    if gaps.is_empty() { Ok(counted(code.blocks.len(), "block")) } else { Err(gaps.join("; ")) }
                 });
-            }
-            for found in search.map(|search| search.found).unwrap_or_default() {
-                let read = self.read_state(&backends, &found, scopes, held).await;
-                let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
-                self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
-                if let Some(root) = &found.source {
-                    let read = on_a_deep_stack(|| {
-                        let Parsed { code, gaps, .. } = code_cache.read(root, Given::default())?.parsed;
-                        if gaps.is_empty() { Ok(counted(code.blocks.len(), "block")) } else { Err(gaps.join("; ")) }
-                    });
-                    let read = read.unwrap_or_else(|error| Err(error.to_string()));
-                    self.note_extra(format!("source of {}", found.name), read.map_err(Failure::lasting), |_| None);
-                }
+                let read = read.unwrap_or_else(|error| Err(error.to_string()));
+                self.note_extra(format!("source of {}", found.name), read.map_err(Failure::lasting), |_| None);
             }
         }
     }

@@ -13,11 +13,11 @@ use super::{daemon, plans, print, variables};
 use crate::backend::{Backends, Fetched};
 use crate::code::Root;
 use crate::config::Config;
-use crate::model::{Finding, FindingId, FixOption, SourceType, StateName, Status};
+use crate::model::{Finding, FindingId, FixOption, StateName, Status};
 use crate::pipeline::{Mode, Pipeline};
 use crate::query::Mask;
 use crate::report;
-use crate::store::{finding, source};
+use crate::store::finding;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -170,9 +170,7 @@ async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask,
     })?;
     let (mut sources, mut states) = (Sources::new(), States::new());
     let backends = Backends::new(&pipeline.config.backends(), &setup.http);
-    let names = source::names(&mut *pipeline.store.read().await?, SourceType::State).await?;
-    for name in names {
-        let Some(found) = pipeline.states.found(&StateName::new(&name)).await else { continue };
+    for found in pipeline.states().await?.found.values().cloned() {
         let mut edits = finding.fix.options.iter().flat_map(|option| &option.edits);
         if (args.write || args.diff)
             && edits.any(|edit| edit.state == found.name)

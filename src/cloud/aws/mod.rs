@@ -64,7 +64,8 @@ impl Reader for Aws {
 
     /// A call searches one account's events, so each is a batch of its own.
     async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure> {
-        let log = || LogId { cloud: AwsDialect.terms().cloud, batch: reader.to_string(), name: reader.to_string() };
+        let log =
+            || LogId { cloud: AwsDialect.terms().cloud.into(), batch: reader.to_string(), name: reader.to_string() };
         Ok((self.config.audit && Arn::of(reader).is_some_and(|arn| arn.is_account())).then(log))
     }
 

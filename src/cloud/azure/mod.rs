@@ -78,7 +78,7 @@ impl Reader for Azure {
             None => reader.to_string(),
         };
         let has_log = self.config.audit && !is_root(reader) && group_of(reader).is_none();
-        Ok(has_log.then(|| LogId { cloud: AzureDialect.terms().cloud, batch: name.clone(), name }))
+        Ok(has_log.then(|| LogId { cloud: AzureDialect.terms().cloud.into(), batch: name.clone(), name }))
     }
 
     async fn log_entries(&self, logs: &[LogId], since: Time) -> Pages<(Scope, LogEntry)> {

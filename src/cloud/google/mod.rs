@@ -71,7 +71,7 @@ impl Reader for Google {
             Some(bucket) => Some(format!("projects/{}", self.project_of_bucket(bucket).await?)),
             None => log::log_of(reader),
         };
-        Ok(name.map(|name| LogId { cloud: GoogleDialect.terms().cloud, batch: String::new(), name }))
+        Ok(name.map(|name| LogId { cloud: GoogleDialect.terms().cloud.into(), batch: String::new(), name }))
     }
 
     async fn log_entries(&self, logs: &[LogId], since: Time) -> Pages<(Scope, LogEntry)> {

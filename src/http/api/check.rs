@@ -60,7 +60,7 @@ fn body<T>(parsed: Result<Json<T>, JsonRejection>) -> Result<T, Problem> {
 }
 
 async fn judge(app: &Pipeline, plans: Vec<StatePlan>) -> Result<Json<Report>, Problem> {
-    let report = app.plans.check(plans).await.map_err(|error| match error.downcast::<UnknownState>() {
+    let report = app.check(plans).await.map_err(|error| match error.downcast::<UnknownState>() {
         Ok(unknown) => Problem::new(StatusCode::NOT_FOUND, unknown),
         Err(error) => Problem::unavailable(&error),
     })?;

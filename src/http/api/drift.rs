@@ -34,7 +34,8 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     let matcher = params.matcher()?;
     let takes = &|finding: &Finding| matcher.matches(&Candidate::of(finding, DIALECTS));
     let (mut db, selection) = (app.store.answer().await?, Selection { status, is_by_end: false, takes });
-    let report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
+    let mut report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
+    report.errors.extend(app.store.trouble());
     let report = Mask::load(&mut db).await?.hide(report)?;
     Ok(if is_csv { ([(CONTENT_TYPE, CSV)], findings_csv(&report)).into_response() } else { super::shown(&report) })
 }

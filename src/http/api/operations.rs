@@ -28,8 +28,8 @@ pub async fn healthz(State(app): App) -> Result<&'static str, Problem> {
 }
 
 /// A failing cloud does not make the daemon unready: that is when its answers are wanted.
-#[utoipa::path(get, path = "/readyz", responses((status = 200, description = "The database answers", body = String)))]
+#[utoipa::path(get, path = "/readyz", responses((status = 200, description = "The database answers, and takes writes", body = String)))]
 pub async fn readyz(State(app): App) -> Result<&'static str, Problem> {
     setting::get(&mut *app.store.probe().await?, Setting::Fingerprint).await?;
-    Ok("ok\n")
+    app.store.trouble().map_or(Ok("ok\n"), |trouble| Err(Problem::unavailable(&trouble.message)))
 }

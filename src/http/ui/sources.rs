@@ -7,11 +7,12 @@ use axum::extract::State;
 use axum::response::Redirect;
 
 use super::{Page, render};
+use crate::clock;
 use crate::cloud::short;
 use crate::http::{App, Params, Problem};
-use crate::model::{SourceType, roughly};
+use crate::model::{Scope, SourceType, roughly};
 use crate::query::{self, Mask, Sources};
-use crate::store::read_queue;
+use crate::store::queue::{self, JobKind};
 
 /// Failing ones come first, so none of those is cut while healthy ones show.
 const MOST: usize = 300;
@@ -34,16 +35,20 @@ struct SourcesPage {
 pub async fn page(State(app): App, params: Params) -> Page {
     let (destinations, mut db) = (app.destination_names(), app.store.answer().await?);
     let all = query::sources(&mut db, &destinations).await?;
-    let mut states = app.states.under_way();
-    states.retain(|(_, taken)| *taken >= SLOW);
-    states.sort();
+    let (now, mut states) = (clock::now(), queue::first(&mut db, JobKind::State, MOST_WAITING as i64).await?);
+    states.retain(|(_, asked_at, has_begun)| *has_begun && now.since(*asked_at) >= SLOW);
     let count = states.len() + all.freshness.reads_queued as usize;
-    let states = states
-        .iter()
-        .map(|(state, taken)| format!("state {state} has been waiting for an answer for {}", roughly(*taken)));
-    let scopes = read_queue::first(&mut db, MOST_WAITING as i64).await?.into_iter().map(|(scope, has_begun)| {
-        format!("{} is waiting for {}", short(&scope), if has_begun { "an answer" } else { "its turn" })
+    let states = states.iter().map(|(state, asked_at, _)| {
+        format!("state {state} has been waiting for an answer for {}", roughly(now.since(*asked_at)))
     });
+    let scopes =
+        queue::first(&mut db, JobKind::Policy, MOST_WAITING as i64).await?.into_iter().map(|(name, _, has_begun)| {
+            format!(
+                "{} is waiting for {}",
+                short(&Scope::from_canonical(&name)),
+                if has_begun { "an answer" } else { "its turn" }
+            )
+        });
     let mask = Mask::load(&mut db).await?;
     let waiting: Vec<_> = states.chain(scopes).take(MOST_WAITING).map(|sentence| mask.text(&sentence)).collect();
     let more_waiting = count.saturating_sub(waiting.len());

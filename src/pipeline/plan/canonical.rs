@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::cloud::{DIALECTS, Readers, dialect_of};
 use crate::model::{Home, Homeless, NotChecked, Plan, Renewed, Role, Scope, StateName, Step};
-use crate::pipeline::read::homes::own_home;
+use crate::pipeline::jobs::account::own_home;
 use crate::store::{Result, Store, alias, role_name, state};
 use crate::terraform::Fallback;
 

@@ -4,28 +4,25 @@ mod canonical;
 mod gaps;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use gaps::Gaps;
 
+use super::jobs::state::{PATIENCE, ask_for_those_on};
 use super::judge::Rules;
-use super::read::StateReader;
-use super::record::renames::rename_former_scopes;
-use super::{Mode, Parts};
+use super::{Mode, Pipeline};
 use crate::backend::StateEntry;
 use crate::check::{self, Check, Planned, claims_after};
 use crate::clock;
-use crate::cloud::{DIALECTS, Readers, Reading, dialect_of, reader_of};
-use crate::config::Config;
+use crate::cloud::{DIALECTS, Reading, dialect_of, reader_of};
 use crate::detect::Live;
 use crate::model::{
     Act, Code, Home, NotChecked, Plan, Renewed, Scope, SourceType, StateName, StatePlan, Step, Time, at_most,
 };
 use crate::net::Failure;
-use crate::pipeline::read::Patience;
 use crate::query::Report;
-use crate::store::{Db, Result, Store, claim_span, content, finding, scope, source, state};
+use crate::store::{Db, Result, claim_span, content, finding, queue, scope, source, state};
 
 #[derive(Debug, thiserror::Error)]
 #[error("no watched state is named `{0}`, and the plan does not start from nothing; {1}")]
@@ -34,26 +31,7 @@ pub struct UnknownState(StateName, String);
 /// The answer about each reader.
 type Readings = HashMap<Scope, std::result::Result<Reading, Failure>>;
 
-pub struct PlanChecker {
-    config: Arc<Config>,
-    store: Store,
-    /// None when offline.
-    readers: Option<Arc<Readers>>,
-    mode: Mode,
-    states: Arc<StateReader>,
-}
-
-impl PlanChecker {
-    pub(in crate::pipeline) fn new(parts: &Parts, states: Arc<StateReader>) -> Self {
-        Self {
-            config: parts.config.clone(),
-            store: parts.store.clone(),
-            readers: parts.readers.clone(),
-            mode: parts.mode,
-            states,
-        }
-    }
-
+impl Pipeline {
     /// Judges the plans together. Each is for a state of its own.
     pub async fn check(&self, given: Vec<StatePlan>) -> anyhow::Result<Report> {
         let (mut plans, mut changed, mut scopes) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
@@ -70,7 +48,7 @@ impl PlanChecker {
             Mode::Once => self.read_now(&scopes, &plans).await,
             // A daemon knows the rest already.
             Mode::Daemon => {
-                self.states.read_those_on(&changed, clock::now(), Patience::Long).await?;
+                self.read_states_on(&changed).await?;
                 self.read_now(&changed, &plans).await
             }
         };
@@ -79,9 +57,22 @@ impl PlanChecker {
             scopes.extend(claim_span::current(&mut db, &planned.state).await?.into_iter().map(|span| span.scope));
         }
 
-        let mut report = self.judge(&mut db, &plans, &Scopes { all: scopes, changed, readings }).await?;
+        let mut report = self.judge_plans(&mut db, &plans, &Scopes { all: scopes, changed, readings }).await?;
         report.findings.sort_by_key(|finding| (finding.effect, finding.rank(), finding.id.clone()));
         Ok(Report { not_checked: NotChecked::sum(report.not_checked), ..report })
+    }
+
+    /// Has the daemon's runner read them, and waits a few seconds at most.
+    async fn read_states_on(&self, scopes: &BTreeSet<Scope>) -> Result<()> {
+        let (mut db, asked_at) = (self.store.write().await?, self.now());
+        ask_for_those_on(self, &mut db, scopes, asked_at).await?;
+        db.commit().await?;
+        self.wake_ups.jobs.wake();
+        while self.now() < asked_at + PATIENCE && queue::is_any_urgent(&mut *self.store.read().await?, asked_at).await?
+        {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        Ok(())
     }
 
     async fn prepare(&self, StatePlan { state, mut plan }: StatePlan) -> anyhow::Result<Planned> {
@@ -96,10 +87,9 @@ impl PlanChecker {
         }
         let stored = self.stored_code(name).await?;
         plan.decide_lists(stored.as_ref());
-        canonical::resolve_homes(&mut plan, name, self.configured_home(name).await, &self.store, readers).await?;
+        canonical::resolve_homes(&mut plan, name, self.configured_home(name).await?, &self.store, readers).await?;
         canonical::resolve_aliases(&mut plan, &self.store, readers).await?;
         canonical::resolve_role_names(&mut plan, &self.store, readers).await?;
-        rename_former_scopes(&mut *self.store.read().await?, &mut plan, name).await?;
         let after = claims_after(name, &plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
         Ok(Planned { state, plan, after, is_alone, is_source_its_own: self.mode == Mode::Once })
     }
@@ -113,12 +103,12 @@ impl PlanChecker {
     }
 
     /// A new state has not been found yet, so this goes by the name that it would get.
-    async fn configured_home(&self, name: &StateName) -> Option<Home> {
+    async fn configured_home(&self, name: &StateName) -> Result<Option<Home>> {
         let has_it = |entry: &&StateEntry| {
             name.as_str() == entry.name() || name.as_str().starts_with(&format!("{}/", entry.name()))
         };
         let closest = self.config.states.iter().filter(has_it).max_by_key(|entry| entry.name().len());
-        self.states.found(name).await.map_or_else(|| closest?.home.clone(), |found| found.home)
+        Ok(self.states().await?.found.get(name).map_or_else(|| closest?.home.clone(), |found| found.home.clone()))
     }
 
     async fn refuse_an_unknown_state(&self, plan: &Plan, name: &StateName) -> anyhow::Result<()> {
@@ -185,7 +175,7 @@ impl PlanChecker {
         readings
     }
 
-    async fn judge(&self, db: &mut Db, plans: &[Planned], scopes: &Scopes) -> Result<Report> {
+    async fn judge_plans(&self, db: &mut Db, plans: &[Planned], scopes: &Scopes) -> Result<Report> {
         let now = clock::now();
         let rules = Rules::at(db, &self.config, now).await?;
         let check = Check { plans, settings: rules.settings, ignores: &rules.ignores, now };

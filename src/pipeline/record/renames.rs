@@ -1,12 +1,12 @@
 //! When a state or a scope gets another name, its findings go with it, and so keep their ids, times and mutes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use crate::cloud::{dialect_of, reader_of};
 use crate::lifecycle::Tracked;
-use crate::model::{Address, Claim, NotChecked, Plan, Resource, Scope, StateName, Time};
+use crate::model::{Address, Claim, Resource, Scope, StateName, Time};
 use crate::store::claim_span::Span;
-use crate::store::{Db, Result, claim_span, content, finding, read_queue, scope, state};
+use crate::store::{Db, Result, claim_span, content, finding, queue, scope, state};
 
 pub async fn rename_state(db: &mut Db, old: &StateName, new: &StateName) -> Result<()> {
     state::rename(db, old, new).await?;
@@ -37,9 +37,9 @@ pub async fn resolve_alias(db: &mut Db, old: &Scope, new: &Scope, now: Time) -> 
     move_scope(db, old, new).await?;
     finding::move_to(db, old.as_str(), new.as_str()).await?;
     if let Some(reader) = reader_of(new) {
-        read_queue::urgent(db, [(reader, now)].into()).await?;
+        queue::ask_after_applies(db, [(reader, now)].into()).await?;
     }
-    read_queue::cancel(db, old).await
+    queue::cancel_policy(db, old).await
 }
 
 /// A scope on which a state is seen to claim something for the first time.
@@ -123,32 +123,6 @@ async fn states_read_anew(db: &mut Db, scope: &Scope) -> Result<HashSet<StateNam
         }
     }
     Ok(states)
-}
-
-/// `check --server` of an earlier release still sends the names that it made up.
-pub async fn rename_former_scopes(db: &mut Db, plan: &mut Plan, state: &StateName) -> Result<()> {
-    let claims = plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after));
-    let unread: Vec<_> = claims.map(|(scope, _)| scope).filter(|scope| reader_of(scope).is_none()).collect();
-    if unread.is_empty() {
-        return Ok(());
-    }
-    let mut real: HashMap<Scope, Vec<Scope>> = HashMap::new();
-    for scope in claim_span::claimed_scopes(db).await? {
-        former_names(&scope).into_iter().for_each(|former| real.entry(former).or_default().push(scope.clone()));
-    }
-    let claimed_by_it: HashSet<_> = claim_span::current(db, state).await?.into_iter().map(|span| span.scope).collect();
-    for scope in unread {
-        let Some(candidates) = real.get(scope) else { continue };
-        match (&candidates[..], &candidates.iter().filter(|real| claimed_by_it.contains(real)).collect::<Vec<_>>()[..])
-        {
-            ([only], _) | (_, &[only]) => *scope = only.clone(),
-            _ => {
-                let why = "several scopes had this name; a newer `flapwatch check` tells them apart";
-                plan.not_checked.push(NotChecked::new(scope.as_str(), 1, why));
-            }
-        }
-    }
-    Ok(())
 }
 
 fn former_names(scope: &Scope) -> Vec<Scope> {

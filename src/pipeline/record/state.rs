@@ -17,7 +17,7 @@ use crate::store::claim_span::Span;
 use crate::store::content::Content;
 use crate::store::state::{StateHomes, StateRow};
 use crate::store::{
-    Db, Result, account, alias, apply, claim_span, content, read_queue, role_name, scope, sensitive, source, state,
+    Db, Result, account, alias, apply, claim_span, content, queue, role_name, scope, sensitive, source, state,
 };
 use crate::terraform::StateSnapshot;
 
@@ -146,7 +146,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
     }
     let id = SourceId::state(name);
     let health = source::health(db, &id).await?;
-    if health.has_newer_than(at) || matches!(read, StateRead::Held) {
+    if matches!(read, StateRead::Held) {
         return Ok(());
     }
     if health.last_error.is_some() != matches!(read, StateRead::Failed(_)) {
@@ -312,5 +312,5 @@ async fn read_at_once(db: &mut Db, touched: &[Touched]) -> Result<()> {
         }
     }
     scope::watch_all(db, &scopes).await?;
-    read_queue::urgent(db, readers).await
+    queue::ask_after_applies(db, readers).await
 }

@@ -15,7 +15,8 @@ use crate::pipeline::judge::{Rules, adopt_rules, judge_batch, judge_now};
 use crate::pipeline::record::policy::{PolicyRead, record_policy};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
 use crate::query::{self, ChangeSearch, Filter, GrantSearch, Search};
-use crate::store::{Database, Store, log_entry, outbox, read_queue, scope};
+use crate::store::queue::{self, Freshness, Priority};
+use crate::store::{Database, Store, log_entry, outbox, scope};
 use crate::terraform::{StateSnapshot, parse_state};
 
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -208,7 +209,7 @@ impl Bench {
                 }
             };
             record_policy(&mut db, scope, read, cloud_at).await.unwrap();
-            read_queue::cancel(&mut db, scope).await.unwrap();
+            queue::cancel_policy(&mut db, scope).await.unwrap();
             if let Some(entries) = log {
                 if !scope::without_log(&mut db).await.unwrap().is_empty() {
                     scope::set_log_since(&mut db, &[scope], self.now - self.config.detect.window).await.unwrap();
@@ -238,7 +239,9 @@ impl Bench {
             let (mut db, project) = (self.store.write().await.unwrap(), project_scope("p"));
             scope::mark_due(&mut db, &project).await.unwrap();
             if is_queued {
-                read_queue::due(&mut db, &project).await.unwrap();
+                crate::pipeline::jobs::policy::ask(&mut db, &[project], Priority::Due, Freshness::FromNow, self.now)
+                    .await
+                    .unwrap();
             }
             db.commit().await.unwrap();
         });

@@ -8,7 +8,7 @@ use crate::cloud::google::project_scope;
 use crate::history::{LogEntry, Logged};
 use crate::model::{StateName, Time};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
-use crate::store::{claim_span, log_entry, read_queue, scope};
+use crate::store::{claim_span, log_entry, queue, scope};
 use crate::terraform::parse_state;
 use crate::testing::resource;
 
@@ -52,7 +52,7 @@ fn an_apply_over_more_scopes_than_one_statement_takes_stores_and_queues_each() {
             record_state(&mut db, &name, "app", StateRead::Read(parsed.into()), bench.now + SECOND * serial)
                 .await
                 .unwrap();
-            assert_eq!(read_queue::count(&mut db).await.unwrap(), 250);
+            assert_eq!(queue::count(&mut db, &[queue::JobKind::Policy]).await.unwrap(), 250);
             assert_eq!(scope::count_unread(&mut db).await.unwrap(), 250);
             for n in [0, 100, 249] {
                 let claims = claim_span::claims_on(&mut db, &project_scope(&format!("p{n}"))).await.unwrap();

@@ -1,0 +1,103 @@
+//! Finds out whose service agents a policy has. Anyone can make a project, and so has agents with names like a cloud's own.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use crate::cloud::{Reader, dialect_of};
+use crate::model::{AgentHome, Policy, Scope};
+use crate::pipeline::Pipeline;
+use crate::store::{Db, Result, Store, alias, other_agent, scope};
+use crate::sync::lock;
+
+/// The policy is not stored before the answer has come.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Each scope with a home that this process has placed. It is placed again when its policy changes.
+pub type Placed = Mutex<HashSet<(Scope, Scope)>>;
+
+#[derive(Default)]
+pub struct Learned {
+    /// Each project's number, with its id.
+    aliases: Vec<(String, String)>,
+    /// None for the scope's own project, and for a watched one.
+    homes: Vec<(Scope, Option<AgentHome>)>,
+}
+
+pub async fn place(
+    pipeline: &Pipeline,
+    cloud: &dyn Reader,
+    scope: &Scope,
+    policy: &Policy,
+    has_changed: bool,
+) -> Result<Learned> {
+    let (dialect, mut learned) = (dialect_of(scope), Learned::default());
+    let mut homes: BTreeSet<_> = policy.grants.iter().filter_map(|grant| dialect.traits(grant).agent_home).collect();
+    // Nearly every project has agents of its own, and to ask about each would double a scan's calls.
+    let is_likely_its_own = homes.len() == 1 && dialect.is_project(scope) && !has_changed;
+    homes.retain(|home| has_changed || !lock(&pipeline.memory.agents).contains(&(scope.clone(), home.clone())));
+    if homes.is_empty() || (is_likely_its_own && stored_alias(&pipeline.store, scope).await?.is_none()) {
+        return Ok(learned);
+    }
+    let deadline = Instant::now() + PATIENCE;
+    for home in homes {
+        let whose = timeout_at(deadline, learned.whose(&pipeline.store, cloud, scope, &home)).await;
+        learned.homes.push((home, whose.unwrap_or(Ok(Some(AgentHome::Untold)))?));
+    }
+    Ok(learned)
+}
+
+impl Learned {
+    async fn whose(
+        &mut self,
+        store: &Store,
+        cloud: &dyn Reader,
+        scope: &Scope,
+        home: &Scope,
+    ) -> Result<Option<AgentHome>> {
+        let dialect = dialect_of(scope);
+        let mut project = alias::canonical(&mut *store.read().await?, home).await?;
+        if let Some(number) = dialect.alias_in(&project)
+            && let Ok(name) = cloud.resolve_alias(number).await
+        {
+            self.aliases.push((number.to_owned(), name.clone()));
+            project = dialect.without_alias(home, &name);
+        }
+        if dialect.contains(&project, scope) || scope::is_watched(&mut *store.read().await?, &project).await? {
+            return Ok(None);
+        } else if project != *home && !dialect.hides_project(scope) {
+            return Ok(Some(AgentHome::Unwatched));
+        }
+        // A refusal shows that it is another's only if the scope's own number is known.
+        let own = match stored_alias(store, scope).await? {
+            Some(own) => Some(own),
+            None => cloud.alias_of_project(scope).await,
+        };
+        Ok(match own {
+            Some(own) if Some(own.as_str()) == dialect.alias_in(home) => None,
+            Some(_) => Some(AgentHome::Unwatched),
+            None => Some(AgentHome::Untold),
+        })
+    }
+
+    pub async fn record(self, pipeline: &Pipeline, db: &mut Db, scope: &Scope) -> Result<()> {
+        for (number, name) in &self.aliases {
+            alias::add(db, number, name).await?;
+        }
+        for (home, whose) in self.homes {
+            if let Some(whose) = whose {
+                other_agent::set(db, scope, &home, whose).await?;
+                scope::mark_dirty(db, scope).await?;
+            }
+            lock(&pipeline.memory.agents).insert((scope.clone(), home));
+        }
+        Ok(())
+    }
+}
+
+async fn stored_alias(store: &Store, scope: &Scope) -> Result<Option<String>> {
+    let Some(project) = dialect_of(scope).label(scope).project else { return Ok(None) };
+    alias::of(&mut *store.read().await?, &project).await
+}
