@@ -30,3 +30,9 @@ CREATE TABLE listing (
 
 -- Until then, the scope's verdict waits for the reads of its states.
 ALTER TABLE scope ADD COLUMN waits_until BIGINT;
+
+-- An AWS member is found by its name alone too, so these scopes' words are gathered again.
+DELETE FROM scope_words WHERE scope LIKE 'arn:%';
+
+-- A mute ends with its finding.
+DELETE FROM mute WHERE finding NOT IN (SELECT id FROM finding WHERE status IN ('open', 'ignored'));

@@ -12,7 +12,7 @@ use crate::detect::{self, Facts, Live, Memory, Settings, View, find_flaws};
 use crate::history::{Edition, StateHistory};
 use crate::lifecycle::{self, Tracked};
 use crate::model::{
-    Action, Address, Apply, Change, Claim, ClaimKind, Finding, Grant, Matcher, Role, Scope, StateName, Status,
+    Action, Address, Apply, Change, Claim, ClaimKind, Finding, Grant, Ignores, Role, Scope, StateName, Status,
     Territory, Time,
 };
 use crate::terraform::parse_state;
@@ -57,7 +57,7 @@ pub fn exclusive(name: &str, member: &str, roles: &[&str]) -> Claim {
 pub struct Story {
     pub facts: Facts,
     pub settings: Settings,
-    pub ignores: Vec<Matcher>,
+    pub ignores: Ignores,
     pub now: Time,
     pub memory: Memory,
     /// The findings as the last verdict left them.
@@ -82,7 +82,7 @@ impl Story {
             foreseen: Vec::new(),
         };
         let settings = Settings { window: 720 * HOUR, min_cycles: 2, resolve_after: 168 * HOUR, confirm_after: HOUR };
-        Self { facts, settings, ignores: Vec::new(), now, memory: Memory::default(), tracked: Vec::new() }
+        Self { facts, settings, ignores: Ignores::default(), now, memory: Memory::default(), tracked: Vec::new() }
     }
 
     /// About the code of a state that holds these resources.
@@ -166,4 +166,8 @@ pub fn described(findings: &[Finding]) -> String {
         format!("{id} {severity} {kind}{cause}\n  {summary}\n{resources}  fix: {}\n", fix.summary)
     });
     lines.collect()
+}
+
+pub fn ignoring(table: &str) -> Ignores {
+    Ignores::new(vec![toml::from_str(table).unwrap()], DIALECTS)
 }

@@ -7,7 +7,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::model::{Matcher, Severity};
+use crate::model::{Filter, Severity};
 use crate::net::Secret;
 
 /// A `[[slack]]`, `[[webhook]]` or `[[alertmanager]]`.
@@ -18,7 +18,7 @@ pub struct DestinationTable {
     pub url: Secret,
     /// Only a webhook is signed.
     pub secret: Option<Secret>,
-    pub route: Matcher,
+    pub route: Filter,
 }
 
 #[derive(Deserialize)]
@@ -30,7 +30,7 @@ struct Keys {
     url_file: Option<PathBuf>,
     secret_env: Option<String>,
     secret_file: Option<PathBuf>,
-    r#match: Option<Matcher>,
+    r#match: Option<Filter>,
 }
 
 impl TryFrom<Keys> for DestinationTable {
@@ -43,7 +43,7 @@ impl TryFrom<Keys> for DestinationTable {
                 .ok_or("a destination needs `url`, `url_env` or `url_file`")?,
             secret: Secret::of("secret", None, keys.secret_env, keys.secret_file)?,
             // Choosing a project should not let its low findings in too.
-            route: keys.r#match.unwrap_or_default().or_at_least(Severity::Medium),
+            route: keys.r#match.unwrap_or_default().understood(crate::cloud::DIALECTS).or_at_least(Severity::Medium),
         })
     }
 }

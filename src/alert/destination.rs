@@ -49,7 +49,7 @@ impl Destination {
                 Box::new(Webhook { http, url, signer })
             }
         };
-        Ok(Self { route: Route { destination: service.name_of(table), matcher: table.route.clone() }, notifier })
+        Ok(Self { route: Route { destination: service.name_of(table), filter: table.route.clone() }, notifier })
     }
 
     pub async fn send_test(&self) -> Result<(), Failure> {

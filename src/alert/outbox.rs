@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Message, News, Settings};
 use crate::cloud::{DIALECTS, untried_read};
 use crate::lifecycle::{Event, news};
-use crate::model::{Candidate, FindingId, Matcher, SourceError, SourceId, Status, Time};
+use crate::model::{Candidate, Filter, FindingId, SourceError, SourceId, Status, Time};
 use crate::query::Mask;
 use crate::store::outbox::Letter;
 use crate::store::{Db, Result, finding, mute, outbox, scope, source, told};
@@ -17,7 +17,7 @@ const BATCH: i64 = 1000;
 pub struct Route {
     /// Such as `slack:NAME`.
     pub destination: String,
-    pub matcher: Matcher,
+    pub filter: Filter,
 }
 
 async fn post(db: &mut Db, destination: &str, subject: &str, news: News, now: Time) -> Result<()> {
@@ -44,8 +44,8 @@ pub async fn fill_outbox(db: &mut Db, settings: &Settings, routes: &[Route], now
         record.finding.url = settings.link(&format!("findings/{}", record.finding.id));
         let (subject, is_muted) = (record.finding.id.as_str(), mute::get(db, &record.finding.id).await?.is_some());
         let mut heard = told::about(db, subject).await?;
-        for Route { destination, matcher } in routes {
-            let wanted = !is_muted && matcher.matches(&Candidate::of(&record.finding, DIALECTS));
+        for Route { destination, filter } in routes {
+            let wanted = !is_muted && filter.matches(&Candidate::of(&record.finding, DIALECTS));
             let before = heard.remove(destination);
             let (event, after) = news(&record, before.as_ref(), wanted);
             if let Some(event) = event {
@@ -76,10 +76,10 @@ pub async fn tell_of_sources(db: &mut Db, settings: &Settings, routes: &[Route],
         let is_blinding = id.r#type.is_needed() && untried_read(&id, &health).is_none();
         let is_due = is_blinding && health.failing_since.is_some_and(|since| since + settings.failing_after <= now);
         // If no route is for this source, every destination hears.
-        let is_anyones = routes.iter().any(|route| route.matcher.matches_source(&id, DIALECTS));
-        for Route { destination, matcher } in routes {
+        let is_anyones = routes.iter().any(|route| route.filter.matches_source(&id, DIALECTS));
+        for Route { destination, filter } in routes {
             let has_heard = recovered.remove(&(subject.clone(), destination.clone()));
-            if !has_heard && is_due && (matcher.matches_source(&id, DIALECTS) || !is_anyones) {
+            if !has_heard && is_due && (filter.matches_source(&id, DIALECTS) || !is_anyones) {
                 post(db, destination, &subject, News::Failing(SourceError::of(&id, health.clone())), now).await?;
                 told::set(db, &subject, destination, None).await?;
             }

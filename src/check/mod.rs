@@ -17,7 +17,7 @@ pub use foresight::{After, claims_after};
 use crate::detect::{self, Facts, Memory, Settings, View};
 use crate::lifecycle::{self, Tracked};
 use crate::model::{
-    Access, Cause, Effect, Finding, FindingId, FindingResource, Grant, Kind, Matcher, NotChecked, Plan, Resource, Side,
+    Access, Cause, Effect, Finding, FindingId, FindingResource, Grant, Ignores, Kind, NotChecked, Plan, Resource, Side,
     StateName, Status, Step, Time,
 };
 
@@ -54,7 +54,7 @@ impl Planned {
 pub struct Check<'a> {
     pub plans: &'a [Planned],
     pub settings: Settings,
-    pub ignores: &'a [Matcher],
+    pub ignores: &'a Ignores,
     pub now: Time,
 }
 

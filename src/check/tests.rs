@@ -24,7 +24,7 @@ fn check(story: Story, changes: &[(Act, Claim)], renewals: Vec<Renewal>) -> Diff
     let check = Check {
         plans: &[Planned { state, plan, after, is_alone: false, is_source_its_own: false }],
         settings: story.settings,
-        ignores: &[],
+        ignores: &Default::default(),
         now: story.now,
     };
     check.on(story.facts, &story.memory, &story.tracked)

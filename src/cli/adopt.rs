@@ -7,11 +7,10 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail};
 use reqwest::Method;
 
-use super::{daemon, print, scan, setup};
-use crate::clock;
+use super::{daemon, print, scan, search, setup};
 use crate::cloud::{DIALECTS, Readers, dialect_of};
-use crate::model::{Candidate, Finding, FindingGrant, Matcher, Scope, SourceId, SourceType, counted};
-use crate::query::{self, Filter, Mask, Report};
+use crate::model::{Candidate, Filter, Finding, FindingGrant, Scope, SourceId, SourceType, counted};
+use crate::query::{self, Mask, Report};
 use crate::report::{self, safe};
 
 #[derive(clap::Args)]
@@ -21,6 +20,8 @@ use crate::report::{self, safe};
 pub struct Args {
     /// Only the grants of these findings
     ids: Vec<String>,
+    #[command(flatten)]
+    filter: Filter,
     #[command(flatten)]
     keys: Keys,
     /// `import` blocks and resources, or `[[ignore]]` entries for the config
@@ -35,25 +36,10 @@ pub struct Args {
     sensitive: super::sensitive::Args,
 }
 
-/// The keys of the matcher that tell one unmanaged grant from another.
+/// The filter's keys about findings.
 #[derive(clap::Args, serde::Serialize)]
 #[group(skip)]
 struct Keys {
-    /// A project's id, a subscription's, or an account's
-    #[arg(long)]
-    project: Option<String>,
-    #[arg(long)]
-    scope: Option<String>,
-    #[arg(long)]
-    role: Option<String>,
-    #[arg(long)]
-    member: Option<String>,
-    /// A condition's title or expression
-    #[arg(long)]
-    condition: Option<String>,
-    /// Who granted it, as the audit log tells
-    #[arg(long)]
-    actor: Option<String>,
     #[arg(long)]
     kind: Option<String>,
     /// `appeared` for the grants that came after the first read
@@ -72,14 +58,8 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let pairs: Vec<(String, String)> = serde_urlencoded::from_str(&serde_urlencoded::to_string(&args.keys)?)?;
-    // A role and a member are spelled as for `grants`, which takes more spellings than an ignore does.
-    let (of_grants, mut pairs): (Vec<_>, Vec<_>) =
-        pairs.into_iter().partition(|(key, _)| key == "role" || key == "member");
-    let filter = Filter::parse(&of_grants, clock::now()).map_err(|why| anyhow!(why))?;
-    let account = filter.place.project.clone().filter(|_| args.keys.project.is_none());
-    pairs.extend(account.map(|account| ("project".to_owned(), account)));
-    let matcher = Matcher::parse(&pairs).map_err(|why| anyhow!(why))?;
+    let pairs = [search::pairs_of(&args.filter)?, search::pairs_of(&args.keys)?].concat();
+    let filter = Filter::parse(&pairs, DIALECTS).map_err(|why| anyhow!(why))?;
     let (report, readers) = findings(&args).await?;
     // Such a state may declare what seems unmanaged, and a second resource for it would be a duplicate or a fight.
     let is_a_state = |source: &str| {
@@ -88,7 +68,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(error) = report.errors.iter().find(|error| is_a_state(&error.source)) {
         bail!("{} cannot be read, and it may declare some of these grants: {}", error.source, error.message);
     }
-    let mut chosen = choose(&report.findings, &args.ids, &matcher, &filter)?;
+    let mut chosen = choose(&report.findings, &args.ids, &filter)?;
     let all: usize = chosen.values().map(Vec::len).sum();
     chosen.values_mut().for_each(|grants| grants.retain(|shown| !Mask::has_hidden(shown)));
     chosen.retain(|_, grants| !grants.is_empty());
@@ -100,7 +80,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let is_left_out =
         |finding: &Finding| finding.can_be_adopted() && dialect_of(&finding.scope).hides_project(&finding.scope);
-    if args.keys.project.is_some() && report.findings.iter().any(is_left_out) {
+    if filter.project.is_some() && report.findings.iter().any(is_left_out) {
         eprintln!("not checked: {}", query::PROJECT_NOT_KNOWN);
     }
     let (mut is_whole, mut count) = (report.errors.is_empty(), 0);
@@ -146,12 +126,7 @@ async fn imports(readers: Option<&Readers>, scope: &Scope, grants: &[FindingGran
 }
 
 /// Grant by grant, as one finding has all that a scope had at its first read.
-fn choose(
-    findings: &[Finding],
-    ids: &[String],
-    matcher: &Matcher,
-    filter: &Filter,
-) -> anyhow::Result<BTreeMap<Scope, Vec<FindingGrant>>> {
+fn choose(findings: &[Finding], ids: &[String], filter: &Filter) -> anyhow::Result<BTreeMap<Scope, Vec<FindingGrant>>> {
     let has_id = |finding: &Finding, id: &String| finding.id.as_str().eq_ignore_ascii_case(id);
     let findings = findings.iter().filter(|finding| finding.can_be_adopted());
     if let Some(id) = ids.iter().find(|id| !findings.clone().any(|finding| has_id(finding, id))) {
@@ -162,7 +137,7 @@ fn choose(
         let mut candidate = Candidate::of(finding, DIALECTS);
         for (shown, named) in finding.grants.iter().zip(std::mem::take(&mut candidate.grants)) {
             candidate.grants = vec![named];
-            if matcher.matches(&candidate) && filter.takes_shown(shown) {
+            if filter.matches(&candidate) {
                 chosen.entry(shown.scope.clone()).or_default().push(shown.clone());
             }
         }

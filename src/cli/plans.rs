@@ -110,13 +110,8 @@ async fn ask(server: &str, mut plans: Vec<StatePlan>) -> Result<Report, Failure>
         let outline = plan.code.as_ref().map(Code::outline);
         codes.extend(std::mem::replace(&mut plan.code, outline).map(|code| (state.clone(), code)));
     }
-    let post = |path| daemon::request(server, Method::POST, path);
-    let mut report: Report = daemon::answer(match &plans[..] {
-        // A daemon of an earlier release takes only this form.
-        [only] => post(&["check"])?.query(&[("as", only.state.as_str())]).json(&only.plan),
-        several => post(&["check", "plans"])?.json(several),
-    })
-    .await?;
+    let request = daemon::request(server, Method::POST, &["check", "plans"])?.json(&plans);
+    let mut report: Report = daemon::answer(request).await?;
     for involved in report.findings.iter_mut().flat_map(|finding| &mut finding.resources) {
         let code = codes.iter().find(|(state, _)| *state == involved.resource.state);
         involved.source =

@@ -7,8 +7,9 @@ use super::output::print_part;
 use super::setup::DatabaseArgs;
 use super::{daemon, print};
 use crate::clock;
+use crate::model::Filter;
 use crate::net::variable;
-use crate::query::{Filter, Mask, Page, Search};
+use crate::query::{Mask, Page, Question, Search};
 use crate::report::{ListFormat, Listing, Row};
 use crate::store::Store;
 
@@ -19,24 +20,8 @@ const AT_ONCE: usize = 1000;
     after_help = "Names take * and ?, in any letter case. A TIME is 2026-12-01T09:00:00Z, a date, or how long ago: 24h, 90d."
 )]
 pub struct Args {
-    /// A project's id or number, a subscription's id, or an account's
-    #[arg(long)]
-    project: Option<String>,
-    /// One scope, by its full or its short name
-    #[arg(long)]
-    scope: Option<String>,
-    /// A scope or a project by any of its names, with all that lies below it
-    #[arg(long, value_name = "SCOPE")]
-    under: Option<String>,
-    /// Such as roles/owner, or just owner
-    #[arg(long)]
-    role: Option<String>,
-    /// With or without its type, or by its name
-    #[arg(long)]
-    member: Option<String>,
-    /// Who added or removed the grant, as the audit log tells
-    #[arg(long)]
-    actor: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
     /// Only what was added, or only what was removed
     #[arg(long, value_parser = ["added", "removed"])]
     action: Option<String>,
@@ -92,28 +77,28 @@ impl HistoryArgs {
 }
 
 impl Args {
-    fn pairs(&self) -> Vec<(String, String)> {
+    fn pairs(&self) -> anyhow::Result<Vec<(String, String)>> {
         let flags = [
-            ("project", &self.project),
-            ("scope", &self.scope),
-            ("under", &self.under),
-            ("role", &self.role),
-            ("member", &self.member),
-            ("actor", &self.actor),
             ("action", &self.action),
             ("unmanaged", &self.unmanaged.then(|| "true".to_owned())),
             ("at", &self.at),
             ("since", &self.since),
             ("until", &self.until),
         ];
-        flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?))).collect()
+        let own = flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?)));
+        Ok(pairs_of(&self.filter)?.into_iter().chain(own).collect())
     }
+}
+
+/// The flags that are set, as a query string has them.
+pub fn pairs_of(flags: &impl serde::Serialize) -> anyhow::Result<Vec<(String, String)>> {
+    Ok(serde_urlencoded::from_str(&serde_urlencoded::to_string(flags)?)?)
 }
 
 /// `route` is where a daemon answers the same search.
 pub async fn run<S: Search<Page: Page<Row: Row>>>(args: Args, route: &str) -> anyhow::Result<()> {
-    let (pairs, mut listing) = (args.pairs(), Listing::<S::Page>::new(args.format));
-    let filter = Filter::parse(&pairs, clock::now()).map_err(|why| anyhow!(why))?;
+    let (pairs, mut listing) = (args.pairs()?, Listing::<S::Page>::new(args.format));
+    let question = Question::parse(&pairs, clock::now()).map_err(|why| anyhow!(why))?;
     // It gives where to go on, unless that was the last page or the reader has seen enough.
     let mut show = |page: S::Page| {
         let is_wanted = print_part(&listing.add(&page))?;
@@ -122,7 +107,7 @@ pub async fn run<S: Search<Page: Page<Row: Row>>>(args: Args, route: &str) -> an
     match args.history.open().await? {
         History::Database(store, mask, _copy) => {
             let mut db = store.read().await?;
-            let mut search = S::start(&mut db, filter, None).await?;
+            let mut search = S::start(&mut db, question, None).await?;
             while show(mask.hide(search.next_page(&mut db, AT_ONCE).await?)?)?.is_some() {}
         }
         History::Server(server) => {

@@ -6,7 +6,7 @@ use reqwest::Method;
 use super::daemon;
 use super::output::{print, print_json};
 use super::search::{History, HistoryArgs};
-use crate::query::{self, Filter, Why};
+use crate::query::{self, Question, Why};
 use crate::{clock, report};
 
 #[derive(clap::Args)]
@@ -27,9 +27,9 @@ enum Format {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let pairs = [("member".to_owned(), args.member)];
-    let filter = Filter::parse(&pairs, clock::now()).map_err(|why| anyhow!(why))?;
+    let question = Question::parse(&pairs, clock::now()).map_err(|why| anyhow!(why))?;
     let why: Why = match args.history.open().await? {
-        History::Database(store, mask, _copy) => mask.hide(query::why(&mut *store.read().await?, filter).await?)?,
+        History::Database(store, mask, _copy) => mask.hide(query::why(&mut *store.read().await?, question).await?)?,
         History::Server(server) => {
             let request = daemon::request(&server, Method::GET, &["why"])?.query(&pairs);
             daemon::answer(request).await.context("the daemon did not answer")?

@@ -2,24 +2,24 @@
 //!
 //! Each table is defined by the module that uses it, and this one only puts them together. No error quotes the file.
 
-mod ignore;
 mod load;
 mod schedule;
 
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-pub use ignore::Ignore;
 pub use schedule::{Schedule, Schedules};
 
 use crate::alert::{self, DestinationTable, Service};
 use crate::backend::{self, StateEntry};
 use crate::cloud::Tables;
 use crate::detect::Settings;
+use crate::model::Ignores;
 use crate::model::Scope;
 use crate::store::Database;
 
@@ -48,7 +48,8 @@ pub struct Config {
     pub webhook: Vec<DestinationTable>,
     pub alertmanager: Vec<DestinationTable>,
     #[serde(rename = "ignore")]
-    pub ignores: Vec<Ignore>,
+    #[serde(deserialize_with = "ignores")]
+    pub ignores: Arc<Ignores>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -91,7 +92,7 @@ impl Default for Config {
             slack: Vec::new(),
             webhook: Vec::new(),
             alertmanager: Vec::new(),
-            ignores: Vec::new(),
+            ignores: Arc::default(),
         }
     }
 }
@@ -134,6 +135,10 @@ fn public_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Erro
         .filter(|url| url.scheme().starts_with("http") && url.path() == "/" && url.password().is_none());
     url.map(Some)
         .ok_or(serde::de::Error::custom("expected a URL with no path, such as \"https://flapwatch.example.com\""))
+}
+
+fn ignores<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Arc<Ignores>, D::Error> {
+    Ok(Arc::new(Ignores::new(Vec::deserialize(from)?, crate::cloud::DIALECTS)))
 }
 
 impl Config {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::evidence::documents::own_statements;
 use super::{Draft, Key, View, phrase, rules};
 use crate::model::{
-    Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Kind, Matcher,
+    Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Ignores, Kind,
     NamedGrant, Status,
 };
 
@@ -13,8 +13,8 @@ impl Draft {
     /// What the ignores leave; or, as the error, the whole draft when they leave nothing.
     ///
     /// They go grant by grant: excusing one member must not hide another in the same finding.
-    pub fn ignoring(self, view: &View, id: &FindingId, ignores: &[Matcher]) -> Result<Self, Self> {
-        if ignores.is_empty() {
+    pub fn ignoring(self, view: &View, id: &FindingId, ignores: &Ignores) -> Result<Self, Self> {
+        if ignores.all.is_empty() {
             return Ok(self);
         }
         let (scope, kind, cause) = (&view.facts.scope, self.kind(), self.cause());
@@ -41,7 +41,7 @@ impl Draft {
                 resources: mark.resources.iter().map(|(resource, _)| resource).collect(),
                 actors: &actors(view, &mark.grant),
             };
-            !ignores.iter().any(|ignore| ignore.matches(&candidate))
+            !ignores.matches(&candidate, view.now)
         });
         if kept.is_empty() {
             Err(Self { key: self.key, marks: ignored })

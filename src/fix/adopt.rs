@@ -1,7 +1,7 @@
 //! The blocks that take over an unmanaged grant.
 
 use super::hcl;
-use super::names::{identifier, name_seed};
+use super::names::identifier;
 use crate::model::{Address, Dialect, FindingGrant, NewResource, digest, last_part};
 use crate::terraform::plain_resource_block;
 
@@ -13,7 +13,7 @@ pub fn adopting_blocks(shown: &FindingGrant, resource: &NewResource, dialect: &d
     let words: Vec<_> = who.split('@').next().map(last_part).into_iter().chain(role).collect();
     let name = identifier(&words).to_lowercase();
     let start = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "_" };
-    let ending = &digest(&format!("{} {}", shown.scope, name_seed(&shown.grant)))[..8];
+    let ending = &digest(&format!("{} {}", shown.scope, serde_json::json!(shown.grant)))[..8];
     let address = Address::new(&format!("{}.{start}{name}_{ending}", resource.r#type));
     let import = resource.import_id.as_ref().map(|id| hcl::import(&address, id) + "\n");
     import.unwrap_or_default() + &plain_resource_block(&address, &resource.arguments, &resource.inner)

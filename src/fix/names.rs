@@ -3,17 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::detect::{Claimant, View};
-use crate::model::{Address, ClaimKind, Condition, Grant, digest};
-
-/// The text from which generated names are hashed. Users have applied those names, so it must never change.
-pub fn name_seed(grant: &Grant) -> String {
-    let condition = grant.condition.as_ref().map_or("None".to_owned(), |condition| {
-        let Condition { title, description, expression, .. } = condition.as_ref();
-        format!("Some(Condition {{ title: {title:?}, description: {description:?}, expression: {expression:?} }})")
-    });
-    let (role, member) = (grant.role.as_str(), grant.member.as_str());
-    format!("Grant {{ role: Role({role:?}), condition: {condition}, member: Member({member:?}) }}")
-}
+use crate::model::{Address, ClaimKind, Grant, digest};
 
 /// The words as a part of a resource's name.
 pub fn identifier(words: &[&str]) -> String {
@@ -39,7 +29,7 @@ pub fn free_address(
     let who = view.who(grant).member_name.as_deref().unwrap_or(view.dialect.short_member(&grant.member));
     words.extend(who.split('@').next().and_then(|local| local.rsplit('/').next()));
     let plain = identifier(&words);
-    let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, name_seed(grant)))[..6];
+    let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, serde_json::json!(grant)))[..6];
     let [plain, hashed] = [format!("{type}.{plain}"), format!("{type}.{plain}_{hash}")].map(|text| Address::new(&text));
     // Only the source shows every name in use.
     let is_free = owner.state.has_own_block(&owner.claim.address)

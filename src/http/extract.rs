@@ -7,7 +7,7 @@ use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 
 use super::Problem;
-use crate::model::{FindingId, Matcher};
+use crate::model::{Filter, FindingId};
 use crate::pipeline::Refusal;
 
 const LARGEST_PAGE: usize = 1000;
@@ -83,7 +83,7 @@ impl Params {
     }
 
     /// All that is left, as a filter of findings.
-    pub fn matcher(self) -> Result<Matcher, Problem> {
-        Matcher::parse(&self.0).map_err(Problem::bad_request)
+    pub fn filter(self) -> Result<Filter, Problem> {
+        Filter::parse(&self.0, crate::cloud::DIALECTS).map_err(Problem::bad_request)
     }
 }

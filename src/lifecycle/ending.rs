@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{Standing, Tracked};
 use crate::detect::View;
-use crate::model::{Action, Candidate, Cause, Finding, Grant, Kind, Matcher, Status};
+use crate::model::{Action, Candidate, Cause, Finding, Grant, Ignores, Kind, Status};
 
 const RAN_OUT: &str = "it was closed by hand, or nothing changed for as long as `resolve_after`";
 
 /// The status of a finding that no rule has drafted this time.
-pub fn status(view: &View, finding: &Finding, ignores: &[Matcher]) -> Status {
+pub fn status(view: &View, finding: &Finding, ignores: &Ignores) -> Status {
     let states: Vec<_> = finding.resources.iter().filter_map(|involved| view.state(&involved.resource.state)).collect();
     // A fight decides its own end.
     let needs_live = !finding.kind.is_fight() && !finding.kind.is_from_states();
@@ -18,7 +18,7 @@ pub fn status(view: &View, finding: &Finding, ignores: &[Matcher]) -> Status {
         Status::Unwatched
     } else if is_seen_to_be_over {
         Status::Resolved
-    } else if ignores.iter().any(|ignore| ignore.matches(&Candidate::of(finding, view.facts.dialects))) {
+    } else if !ignores.all.is_empty() && ignores.matches(&Candidate::of(finding, view.facts.dialects), view.now) {
         Status::Ignored
     } else {
         Status::Open

@@ -18,7 +18,7 @@ pub use news::{Event, Harm, news};
 pub use standing::Standing;
 
 use crate::detect::{Draft, Key, View};
-use crate::model::{Cause, Finding, FindingId, Grant, Kind, Matcher, Occasion, Severity, StateName, Status, Time};
+use crate::model::{Cause, Finding, FindingId, Grant, Ignores, Kind, Occasion, Severity, StateName, Status, Time};
 
 /// The longest wait before a read that is overdue is asked for again.
 const LOOK_AGAIN: Duration = Duration::from_mins(5);
@@ -52,7 +52,7 @@ impl Tracked {
 }
 
 /// Every finding that was open or ignored, or now is, as it now stands.
-pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &[Matcher]) -> Vec<Tracked> {
+pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &Ignores) -> Vec<Tracked> {
     let contested: BTreeSet<Grant> =
         drafts.iter().filter(|draft| draft.kind().is_fight()).flat_map(Draft::grants).cloned().collect();
     let (matches, merged) = identity::assign(view, &drafts, open);

@@ -37,7 +37,7 @@ fn a_fight_takes_over_the_finding_about_its_grant() {
 #[test]
 fn an_ignore_excuses_one_grant_and_not_its_neighbour() {
     let mut story = Story::new(&[]).with_state("app", &[member("kim", VIEWER, KIM), member("lee", VIEWER, LEE)]);
-    story.ignores.push(toml::from_str("member = 'kim@*'").unwrap());
+    story.ignores = crate::testing::ignoring("match.member = 'kim@*'");
     assert_eq!(story.judge()[0].grants.iter().map(|shown| shown.grant.member.as_str()).collect::<Vec<_>>(), [LEE]);
 }
 

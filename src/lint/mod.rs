@@ -70,7 +70,9 @@ impl Lint<'_> {
         let view = View::new(&facts, self.settings, self.now);
         let verdict = detect::judge(&view, &Memory::default());
         not_checked.extend(verdict.not_checked);
-        let findings = lifecycle::advance(&view, verdict.drafts, &[], &[]).into_iter().map(|record| record.finding);
+        let findings = lifecycle::advance(&view, verdict.drafts, &[], &Default::default())
+            .into_iter()
+            .map(|record| record.finding);
         findings.filter(|finding| finding.status == Status::Open).map(|finding| finished(finding, &roots)).collect()
     }
 }

@@ -22,7 +22,7 @@ pub trait Dialect: Sync {
         false
     }
 
-    /// What earlier releases called a scope, the likeliest name first.
+    /// What a database of format 1 may call a scope, the likeliest name first.
     fn former_names(&self, _scope: &Scope) -> Vec<Scope> {
         Vec::new()
     }
@@ -55,7 +55,7 @@ pub trait Dialect: Sync {
     /// The scope to read in order to learn this one's policy. None if it cannot be read.
     fn reader_of(&self, scope: &Scope) -> Option<Scope>;
 
-    /// For a read that the first release did not make.
+    /// For a read that needs more than flapwatch's usual role gives.
     fn optional_read(&self, _reader: &Scope) -> Option<OptionalRead> {
         None
     }
@@ -145,13 +145,13 @@ pub trait Dialect: Sync {
 }
 
 pub struct Label {
-    /// A short name, which the matcher takes too.
+    /// A short name, which the filter takes too.
     pub short: String,
-    /// What the matcher and the alerts call `project`.
+    /// What the filter and the alerts call `project`.
     pub project: Option<String>,
 }
 
-/// A kind of read that the first release did not make. An upgrade must bring no new error, so until such a read has
+/// A kind of read that needs credentials, an API or a permission of its own. Until such a read has
 /// succeeded on a scope, its failure there is only a gap.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct OptionalRead {

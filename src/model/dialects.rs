@@ -23,11 +23,9 @@ impl Dialects {
         self.provider_of(r#type)?.granting_type(r#type)
     }
 
-    /// A scope goes by its full and its short name, as it is called now and as earlier releases called it.
-    pub fn names_of(self, scope: &Scope) -> impl Iterator<Item = String> {
-        let former = std::iter::once_with(move || self.of(scope).former_names(scope)).flatten();
-        let all = [scope.clone()].into_iter().chain(former);
-        all.flat_map(move |scope| [scope.to_string(), self.of(&scope).label(&scope).short])
+    /// Its full name, its short one, and that in sentences.
+    pub fn names_of(self, scope: &Scope) -> [String; 3] {
+        [scope.to_string(), self.of(scope).label(scope).short, self.of(scope).describe(scope)]
     }
 
     /// From people, who may use a cloud's short forms.

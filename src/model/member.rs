@@ -31,9 +31,9 @@ impl Member {
         &self.0
     }
 
-    /// With its type and without, as in `domain:example.com` and `example.com`.
+    /// With its type and without, as in `domain:example.com` and `example.com`, or `group/admins` and `admins`.
     pub fn as_searched(&self) -> impl Iterator<Item = &str> {
-        self.0.split_once(':').map(|(_, name)| name).into_iter().chain([self.as_str()])
+        self.0.split_once(':').or(self.0.split_once('/')).map(|(_, name)| name).into_iter().chain([self.as_str()])
     }
 
     fn ignores_case(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The nouns that every other module shares, the matcher, and the traits through which a cloud is known.
+//! The nouns that every other module shares, the filter, and the traits through which a cloud is known.
 //!
 //! Nothing here does I/O or names a cloud. The JSON of these types is in released databases and answers, so a Rust name
 //! may change and a serde name may not.
@@ -39,14 +39,16 @@ mod declared;
 mod dialect;
 mod dialects;
 mod digest;
+mod filter;
 mod finding;
 mod fix;
+mod glob;
 mod grant;
 mod home;
 mod identifier;
+mod ignores;
 mod kind;
 mod list;
-mod matcher;
 mod member;
 mod names;
 mod patch;
@@ -73,14 +75,16 @@ pub use declared::DeclaredGrant;
 pub use dialect::{ActorType, Deleted, Dialect, GrantTraits, Label, OptionalRead, Terms};
 pub use dialects::Dialects;
 pub use digest::digest;
+pub use filter::{Candidate, Filter, NamedGrant};
 pub use finding::{Excerpt, Finding, FindingGrant, FindingId, FindingResource, Location, Mute};
 pub use fix::{Argument, Edit, Fix, FixOption};
+pub use glob::Glob;
 pub use grant::{Account, Condition, Grant, Role};
 pub use home::{Clue, Home, Homeless, Weight, Whereabouts};
 pub use identifier::Identifier;
+pub use ignores::Ignores;
 pub use kind::{Cause, Effect, Kind, Severity, Side, Status};
 pub use list::{Mirror, Writing};
-pub use matcher::{Candidate, Glob, Matcher, NamedGrant};
 pub use member::Member;
 pub use names::{AgentHome, Lookup, MemberName, Names, Principal};
 pub use patch::{CodeChange, Entry, Expected, Operation, Patch, Place};

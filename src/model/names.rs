@@ -66,6 +66,15 @@ impl MemberName {
 }
 
 impl Names {
+    pub fn of<'a>(&'a self, scope: &'a Scope, grant: &'a Grant, dialect: &dyn Dialect) -> super::NamedGrant<'a> {
+        super::NamedGrant {
+            scope,
+            grant,
+            role_name: self.role(grant, dialect),
+            who: self.member(&grant.member, dialect),
+        }
+    }
+
     pub fn role<'a>(&'a self, grant: &'a Grant, dialect: &dyn Dialect) -> Option<&'a str> {
         self.roles.get(&grant.role).map(String::as_str).or(dialect.role_name(&grant.role))
     }

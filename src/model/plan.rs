@@ -15,16 +15,12 @@ pub struct Plan {
     pub shared: Vec<Vec<Address>>,
     pub code: Option<Code>,
     pub not_checked: Vec<NotChecked>,
-    #[serde(default)]
     pub renewals: Vec<Renewal>,
     /// It leaves resources out, as with `-target`.
-    #[serde(default)]
     pub is_partial: bool,
     /// The accounts in which its providers are seen to work.
-    #[serde(default)]
     pub homes: Vec<Home>,
     /// The resources that it changes, and whose way of giving or taking access is not followed.
-    #[serde(default)]
     pub unfollowed: Vec<Address>,
     /// The values of its grants that are marked sensitive. They are for the report, and are not sent.
     #[serde(skip)]
@@ -84,16 +80,12 @@ pub struct Step {
     /// It is an owner, and may declare more than the plan knows.
     pub open_ended: bool,
     /// The plan imports it, so its grants exist already.
-    #[serde(default)]
     pub is_imported: bool,
     /// For `Act::Respell`, the arguments that force the replacement.
-    #[serde(default)]
     pub respelled: Vec<String>,
     /// For a list that may only mirror the cloud: what the plan alone shows of it.
-    #[serde(default)]
     pub writing: Writing,
     /// The configuration of its provider, unless that has several instances.
-    #[serde(default)]
     pub configuration: Option<String>,
 }
 

@@ -1,6 +1,7 @@
 //! Runs the rules on dirty scopes, and commits each batch whole: findings, changes and the letters about them.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -14,7 +15,7 @@ use crate::config::Config;
 use crate::detect::{self, Memory, RULES_VERSION, Settings, View};
 use crate::history::StateHistory;
 use crate::lifecycle::{self, Tracked};
-use crate::model::{Kind, Matcher, Scope, SourceId, SourceType, Status, Time, digest};
+use crate::model::{Ignores, Kind, Scope, SourceId, SourceType, Status, Time, digest};
 use crate::net::Failure;
 use crate::store::setting::Setting;
 use crate::store::{Db, Result, change, finding, is_about_the_data, mute, queue, scope, setting, source};
@@ -27,31 +28,34 @@ const TRY_AGAIN: Duration = Duration::from_mins(5);
 /// All that a verdict depends on, besides the scope's own facts.
 pub struct Rules {
     pub settings: Settings,
-    pub ignores: Vec<Matcher>,
+    pub ignores: Arc<Ignores>,
     pub blind: bool,
     /// A command prints each finding at once, so none waits to be confirmed.
     pub is_printed: bool,
 }
 
 impl Rules {
-    pub async fn at(db: &mut Db, config: &Config, now: Time) -> Result<Self> {
-        let ignores = config.ignores.iter().filter(|ignore| ignore.holds_at(now)).map(|ignore| ignore.matcher.clone());
+    pub async fn at(db: &mut Db, config: &Config) -> Result<Self> {
         let blind = source::is_blind(db).await? || setting::get(db, Setting::FirstPass).await?.is_some();
-        Ok(Self { settings: config.detect.settings(), ignores: ignores.collect(), blind, is_printed: false })
+        Ok(Self { settings: config.detect.settings(), ignores: config.ignores.clone(), blind, is_printed: false })
     }
 
     pub async fn loader(&self, db: &mut Db, now: Time) -> Result<Loader> {
         Loader::new(db, now - self.settings.horizon(), self.blind).await
     }
 
-    fn fingerprint(&self) -> String {
+    fn fingerprint(&self, now: Time) -> String {
         let Self { settings, ignores, blind, .. } = self;
-        digest(&format!("{} {RULES_VERSION} {settings:?} {ignores:?} {blind}", env!("CARGO_PKG_VERSION")))
+        digest(&format!(
+            "{} {RULES_VERSION} {settings:?} {} {blind}",
+            env!("CARGO_PKG_VERSION"),
+            ignores.digest_at(now)
+        ))
     }
 
     /// A verdict from the future, made before the clock was set back, is as stale as one under other rules.
     async fn are_new(&self, db: &mut Db, now: Time) -> Result<bool> {
-        Ok(setting::get(db, Setting::Fingerprint).await? != Some(self.fingerprint())
+        Ok(setting::get(db, Setting::Fingerprint).await? != Some(self.fingerprint(now))
             || setting::time(db, Setting::Judged).await? > Some(now + CLOCK_SLACK))
     }
 }
@@ -69,7 +73,7 @@ impl Pipeline {
         let mut may_adopt = true;
         while self.has_judging_to_do(may_adopt).await? {
             let (mut db, now) = (self.store.write().await?, self.now());
-            let rules = Rules { is_printed: self.mode == Mode::Once, ..Rules::at(&mut db, &self.config, now).await? };
+            let rules = Rules { is_printed: self.mode == Mode::Once, ..Rules::at(&mut db, &self.config).await? };
             if may_adopt {
                 adopt_rules(&mut db, &rules, now).await?;
             }
@@ -98,7 +102,7 @@ impl Pipeline {
 
     async fn has_new_rules(&self, db: &mut Db) -> Result<bool> {
         let now = self.now();
-        Rules::at(db, &self.config, now).await?.are_new(db, now).await
+        Rules::at(db, &self.config).await?.are_new(db, now).await
     }
 
     async fn has_judging_to_do(&self, may_adopt: bool) -> Result<bool> {
@@ -121,7 +125,7 @@ fn panic_once_if_a_test_asks() {
 /// Under new rules, every scope is judged again.
 pub async fn adopt_rules(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
     if rules.are_new(db, now).await? {
-        setting::set(db, Setting::Fingerprint, &rules.fingerprint()).await?;
+        setting::set(db, Setting::Fingerprint, &rules.fingerprint(now)).await?;
         scope::mark_all_dirty(db).await?;
     }
     Ok(())
@@ -160,7 +164,7 @@ pub async fn judge_batch(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
 }
 
 pub async fn judge_now(db: &mut Db, config: &Config, scope: &Scope, now: Time) -> Result<()> {
-    let rules = Rules::at(db, config, now).await?;
+    let rules = Rules::at(db, config).await?;
     let mut loader = rules.loader(db, now).await?;
     judge_scope(db, &mut loader, scope, &rules, now).await
 }
@@ -241,8 +245,8 @@ async fn save(db: &mut Db, subject: &str, records: Vec<Tracked>, open: &[Tracked
             tracing::info!(id = %finding.id, kind = %finding.kind, status = %finding.status, scope = ?subject,
                 "finding");
         }
-        // An id can come back with other victims, so a mute ends with its finding. Older releases left theirs behind.
-        if earlier.is_none() || finding.status.has_ended() {
+        // An id can come back with other victims, so a mute ends with its finding.
+        if finding.status.has_ended() {
             mute::forget(db, &finding.id).await?;
         }
         finding::save(db, subject, &record).await?;

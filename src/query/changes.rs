@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::declarations::Declarations;
 use super::past::Past;
 use super::unknown::{self, Searched};
-use super::{Filter, Page, Search, SearchError, narrow};
-use crate::cloud::dialect_of;
+use super::{Page, Question, Search, SearchError, narrow};
+use crate::cloud::{DIALECTS, dialect_of};
 use crate::model::{Action, Actor, Change, Grant, MemberName, Names, NotChecked, Occasion, Scope, StateName, Time};
 use crate::store::change::{self, ChangeRow};
 use crate::store::{Db, Result, coverage, member_name, snapshot};
@@ -102,7 +102,7 @@ pub struct Changes {
 }
 
 pub struct ChangeSearch {
-    filter: Filter,
+    question: Question,
     names: Names,
     /// None for all.
     scopes: Option<BTreeSet<Scope>>,
@@ -117,18 +117,18 @@ pub struct ChangeSearch {
 impl Search for ChangeSearch {
     type Page = Changes;
 
-    async fn start(db: &mut Db, filter: Filter, after: Option<&str>) -> std::result::Result<Self, SearchError> {
-        let filter = Filter { period: filter.period.with_its_past(), ..filter };
-        let (names, placed) = (member_name::names(db).await?, narrow::placed(db, &filter).await?);
-        let scopes = narrow::candidates(db, &filter, &names, &placed).await?;
+    async fn start(db: &mut Db, question: Question, after: Option<&str>) -> std::result::Result<Self, SearchError> {
+        let question = Question { period: question.period.with_its_past(), ..question };
+        let (names, placed) = (member_name::names(db).await?, narrow::placed(db, &question).await?);
+        let scopes = narrow::candidates(db, &question, &names, &placed).await?;
         let (before, not_checked) = match after {
             Some(after) => (parse_cursor(after).ok_or(SearchError::BadCursor)?, Vec::new()),
             None => {
                 let searched = Searched { placed: &placed, candidates: &scopes };
-                ((Time::MAX, String::new()), unknown::notes(db, &filter, searched, |_| false).await?)
+                ((Time::MAX, String::new()), unknown::notes(db, &question, searched, |_| false).await?)
             }
         };
-        let mut search = Self { filter, names, scopes, before, unlisted: Vec::new(), not_checked };
+        let mut search = Self { question, names, scopes, before, unlisted: Vec::new(), not_checked };
         search.unlisted = search.unlisted(db).await?;
         Ok(search)
     }
@@ -142,7 +142,7 @@ impl Search for ChangeSearch {
             rows.into_iter().map(|row| ShownChange::new(row.scope, row.change, &self.names)).collect();
         for change in &mut changes {
             change.uncertain =
-                change.between.is_some_and(|(after, at)| after < self.filter.period.start() || at >= self.end());
+                change.between.is_some_and(|(after, at)| after < self.question.period.start() || at >= self.end());
         }
         ShownChange::drop_unchanged_statements(&mut changes);
         let next = has_more.then(|| format!("{}-{}", self.before.0.micros(), self.before.1));
@@ -159,12 +159,12 @@ fn parse_cursor(text: &str) -> Option<(Time, String)> {
 impl ChangeSearch {
     /// A cloud's clock may be ahead, so with no time asked for, a change from the future is shown too.
     fn end(&self) -> Time {
-        if self.filter.is_timed { Time::from_micros(self.filter.period.until.micros() + 1) } else { Time::MAX }
+        if self.question.is_timed { Time::from_micros(self.question.period.until.micros() + 1) } else { Time::MAX }
     }
 
     /// The next changes that fit, unless there are fewer.
     async fn at_least(&self, db: &mut Db, count: usize) -> Result<Vec<ChangeRow>> {
-        let (mut rows, start) = (Vec::new(), self.filter.period.start());
+        let (mut rows, start) = (Vec::new(), self.question.period.start());
         let mut before = self.before.clone().min((self.end(), String::new()));
         let named: Vec<_> = self.scopes.iter().filter(|scopes| scopes.len() <= MOST_SCOPES_NAMED).flatten().collect();
         while rows.len() < count && !self.scopes.as_ref().is_some_and(BTreeSet::is_empty) {
@@ -184,32 +184,33 @@ impl ChangeSearch {
 
     /// What changed while its scope was not watched, and what only a read after the period showed.
     async fn unlisted(&self, db: &mut Db) -> Result<Vec<ChangeRow>> {
-        let (start, end, mut rows) = (self.filter.period.start(), self.end(), Vec::new());
+        let (start, end, mut rows) = (self.question.period.start(), self.end(), Vec::new());
         let is_searched = |scope: &Scope| self.scopes.as_ref().is_none_or(|scopes| scopes.contains(scope));
         for scope in coverage::paused_since(db, start).await?.into_iter().filter(is_searched) {
             let changes = Past::load(db, &scope).await?.into_iter().flat_map(|past| past.unwatched);
             rows.extend(changes.map(|change| ChangeRow::new(scope.clone(), change)));
         }
-        for scope in coverage::changed_around(db, self.filter.period.until).await?.into_iter().filter(is_searched) {
+        for scope in coverage::changed_around(db, self.question.period.until).await?.into_iter().filter(is_searched) {
             let changes = change::since(db, &scope, end).await?;
             rows.extend(changes.into_iter().map(|change| ChangeRow::new(scope.clone(), change)));
         }
-        rows.retain(|row| row.change.at >= start && row.change.earliest() < self.filter.period.until);
+        rows.retain(|row| row.change.at >= start && row.change.earliest() < self.question.period.until);
         self.those_that_fit(db, rows).await
     }
 
     async fn those_that_fit(&self, db: &mut Db, mut rows: Vec<ChangeRow>) -> Result<Vec<ChangeRow>> {
         rows.retain(|row| self.fits(row));
-        if self.filter.is_unmanaged { unmanaged(db, rows, &self.names).await } else { Ok(rows) }
+        if self.question.is_unmanaged { unmanaged(db, rows, &self.names).await } else { Ok(rows) }
     }
 
     fn fits(&self, ChangeRow { scope, change, .. }: &ChangeRow) -> bool {
-        let (filter, dialect) = (&self.filter, dialect_of(scope));
+        let (question, dialect) = (&self.question, dialect_of(scope));
         self.scopes.as_ref().is_none_or(|scopes| scopes.contains(scope))
-            && filter.action.is_none_or(|action| action == change.action)
-            && filter.takes_grant(&change.grant, &self.names, dialect)
-            && filter.takes_any_state(change.writer.iter().map(|writer| &writer.state))
-            && (filter.actor.is_none() || filter.takes_any_actor(&change.occasion(&self.names, dialect).actor))
+            && question.action.is_none_or(|action| action == change.action)
+            && question.filter.takes_grant(&self.names.of(scope, &change.grant, dialect), DIALECTS)
+            && question.filter.takes_any_state(change.writer.iter().map(|writer| &writer.state))
+            && (question.filter.actor.is_none()
+                || question.filter.takes_any_actor(&change.occasion(&self.names, dialect).actor))
     }
 }
 

@@ -19,6 +19,8 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
             && health.failing_since.is_some_and(|since| since + REFUSED_FOR <= now)
     };
     let mut optional: BTreeMap<OptionalRead, Vec<String>> = BTreeMap::new();
+    // With no policy read at all, there is nothing that a gap could be a gap in.
+    let is_any_read = source::is_any_scope_read(db).await?;
     for (id, health) in source::failing(db).await? {
         let message = health.last_error.clone().unwrap_or_default();
         match id.r#type {
@@ -37,8 +39,10 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
                 );
                 notes.push(NotChecked::new("members' names", 1, &why));
             }
-            _ if let Some(read) = untried_read(&id, &health) => optional.entry(read).or_default().push(message),
-            SourceType::Scope if is_standing(&health) => {
+            _ if let Some(read) = untried_read(&id, &health).filter(|_| is_any_read) => {
+                optional.entry(read).or_default().push(message)
+            }
+            SourceType::Scope if is_any_read && is_standing(&health) => {
                 notes.push(NotChecked::new(&id.name, 1, &format!("refused for over a day: {message}")));
             }
             _ => errors.push(SourceError::of(&id, health)),

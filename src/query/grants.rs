@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::held::held_on;
 use super::period::Period;
 use super::unknown::{self, Searched};
-use super::{Filter, HeldGrant, Page, Search, SearchError, narrow};
+use super::{HeldGrant, Page, Question, Search, SearchError, narrow};
 use crate::cloud::DIALECTS;
 use crate::model::{Names, NotChecked, Scope, Time, digest};
 use crate::store::{Db, Result, change, coverage, member_name, scope};
@@ -38,7 +38,7 @@ struct Cursor {
 
 /// It is answered one scope at a time.
 pub struct GrantSearch {
-    filter: Filter,
+    question: Question,
     names: Names,
     /// Those that are not done yet. The first may have been begun.
     scopes: BTreeSet<Scope>,
@@ -52,31 +52,31 @@ pub struct GrantSearch {
 impl Search for GrantSearch {
     type Page = Grants;
 
-    async fn start(db: &mut Db, filter: Filter, after: Option<&str>) -> std::result::Result<Self, SearchError> {
-        let (names, placed) = (member_name::names(db).await?, narrow::placed(db, &filter).await?);
-        if let Some(name) = filter.place.scope.as_ref().filter(|name| !name.contains(['*', '?']))
+    async fn start(db: &mut Db, question: Question, after: Option<&str>) -> std::result::Result<Self, SearchError> {
+        let (names, placed) = (member_name::names(db).await?, narrow::placed(db, &question).await?);
+        if let Some(name) = question.filter.scope.as_ref().and_then(crate::model::Glob::exact)
             && placed.as_ref().is_some_and(BTreeSet::is_empty)
         {
-            let is_a_scope = DIALECTS.parse_scope(name).is_some();
-            return Err(if is_a_scope { SearchError::UnknownScope } else { SearchError::NoScope }(name.clone()));
+            let is_a_scope = DIALECTS.parse_scope(&name).is_some();
+            return Err(if is_a_scope { SearchError::UnknownScope } else { SearchError::NoScope }(name));
         }
-        let candidates = narrow::candidates(db, &filter, &names, &placed).await?;
+        let candidates = narrow::candidates(db, &question, &names, &placed).await?;
         let mut scopes = match &candidates {
             Some(scopes) => scopes.clone(),
             None => scope::all(db).await?,
         };
-        if filter.action.is_some() {
-            let start = filter.period.with_its_past().start();
+        if question.action.is_some() {
+            let start = question.period.with_its_past().start();
             scopes = &scopes
                 & &(&change::scopes_changed_since(db, start).await? | &coverage::paused_since(db, start).await?);
         }
-        let mut search = Self { filter, names, scopes, skip: 0, waiting: VecDeque::new(), not_checked: Vec::new() };
+        let mut search = Self { question, names, scopes, skip: 0, waiting: VecDeque::new(), not_checked: Vec::new() };
         match after {
             Some(after) => search.resume(after, scope::all(db).await?).ok_or(SearchError::BadCursor)?,
             None => {
                 let searched = Searched { placed: &placed, candidates: &candidates };
                 search.not_checked =
-                    unknown::notes(db, &search.filter, searched, |scope| search.scopes.contains(scope)).await?
+                    unknown::notes(db, &search.question, searched, |scope| search.scopes.contains(scope)).await?
             }
         }
         Ok(search)
@@ -86,7 +86,7 @@ impl Search for GrantSearch {
         let mut grants = Vec::new();
         while let Some(scope) = self.scopes.first().filter(|_| grants.len() < limit) {
             if self.waiting.is_empty() {
-                let (rows, doubts) = held_on(db, scope, &self.filter, &self.names).await?;
+                let (rows, doubts) = held_on(db, scope, &self.question, &self.names).await?;
                 let doubts = doubts.iter().filter(|_| self.skip == 0);
                 self.not_checked.extend(doubts.map(|why| NotChecked::new(scope.as_str(), 1, why)));
                 self.waiting = rows.into_iter().skip(self.skip).collect();
@@ -99,7 +99,7 @@ impl Search for GrantSearch {
                 self.skip = 0;
             }
         }
-        let period = self.filter.period;
+        let period = self.question.period;
         let cursor = self.scopes.first().map(|scope| Cursor { period, scope: digest(scope.as_str()), skip: self.skip });
         Ok(Grants {
             at: period.until,
@@ -118,7 +118,7 @@ impl GrantSearch {
         let scope = all.into_iter().find(|own| digest(own.as_str()) == scope)?;
         self.scopes = self.scopes.split_off(&scope);
         self.skip = if self.scopes.first() == Some(&scope) { skip } else { 0 };
-        self.filter.period = period;
+        self.question.period = period;
         Some(())
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Filter;
+use super::Question;
 use super::declarations::Declarations;
 use super::past::Past;
 use super::unknown::NEVER_READ;
@@ -53,7 +53,7 @@ pub enum Basis {
 pub async fn held_on(
     db: &mut Db,
     scope: &Scope,
-    filter: &Filter,
+    question: &Question,
     names: &Names,
 ) -> Result<(Vec<HeldGrant>, Vec<String>)> {
     let Some(row) = scope::get(db, scope).await?.filter(|_| !scope.is_code()) else { return Ok(Default::default()) };
@@ -62,22 +62,22 @@ pub async fn held_on(
     let Some(past) = Past::of(db, scope, row).await? else {
         return Ok((Vec::new(), Vec::from_iter(is_unread.then(|| NEVER_READ.to_owned()))));
     };
-    let (dialect, period) = (dialect_of(scope), filter.period);
+    let (dialect, period) = (dialect_of(scope), question.period);
     let mut spans = past.spans();
-    spans.retain(|span| filter.takes_grant(span.grant, names, dialect));
-    let doubts = past.doubts(period, !spans.is_empty() || !filter.place.is_everywhere());
-    spans.retain(|span| span.may_touch(period.start(), period.until) && has_the_action(span, filter));
+    spans.retain(|span| question.filter.takes_grant(&names.of(scope, span.grant, dialect), crate::cloud::DIALECTS));
+    let doubts = past.doubts(period, !spans.is_empty() || question.filter.place().is_some());
+    spans.retain(|span| span.may_touch(period.start(), period.until) && has_the_action(span, question));
     if spans.is_empty() {
         return Ok((Vec::new(), doubts));
     }
     let declarations =
         Declarations::since(db, scope, &past.policy, names, Some(past.first_read), period.start()).await?;
-    let known_until = if past.is_stale() { past.last_read } else { past.last_read + filter.trusts_a_read_for() };
+    let known_until = if past.is_stale() { past.last_read } else { past.last_read + question.trusts_a_read_for() };
     let rows = spans.iter().filter_map(|span| {
         let from = span.from.max(period.start());
         let to = span.to.map_or(period.until, |to| to.min(period.until)).max(from);
         let unmanaged = declarations.was_ever_unmanaged(span, from, to);
-        if filter.is_unmanaged && !unmanaged {
+        if question.is_unmanaged && !unmanaged {
             return None;
         }
         let [added, removed] =
@@ -98,23 +98,23 @@ pub async fn held_on(
             last_read: (span.to.is_none() && (past.is_stale() || known_until < period.until)).then_some(past.last_read),
         })
     });
-    Ok((rows.filter(|row| fits(row, filter)).collect(), doubts))
+    Ok((rows.filter(|row| fits(row, question)).collect(), doubts))
 }
 
 /// Over a period, the span must begin or end within it. At one time, it must have been seen to begin or to end at all.
-fn has_the_action(span: &Span, filter: &Filter) -> bool {
-    let change = filter.action.map(|action| if action == Action::Added { span.added } else { span.removed });
+fn has_the_action(span: &Span, question: &Question) -> bool {
+    let change = question.action.map(|action| if action == Action::Added { span.added } else { span.removed });
     change.is_none_or(|change| {
         change.is_some_and(|change| {
-            filter.period.is_one_time
-                || (change.earliest() <= filter.period.until && filter.period.start() <= change.at)
+            question.period.is_one_time
+                || (change.earliest() <= question.period.until && question.period.start() <= change.at)
         })
     })
 }
 
-fn fits(row: &HeldGrant, filter: &Filter) -> bool {
+fn fits(row: &HeldGrant, question: &Question) -> bool {
     let ends = [(Action::Added, &row.added), (Action::Removed, &row.removed)];
-    let asked = ends.into_iter().filter(|(action, _)| filter.action.is_none_or(|asked| asked == *action));
-    filter.takes_any_actor(asked.filter_map(|(_, occasion)| occasion.as_ref()?.actor.as_ref()))
-        && filter.takes_any_state(row.resources.iter().map(|resource| &resource.state))
+    let asked = ends.into_iter().filter(|(action, _)| question.action.is_none_or(|asked| asked == *action));
+    question.filter.takes_any_actor(asked.filter_map(|(_, occasion)| occasion.as_ref()?.actor.as_ref()))
+        && question.filter.takes_any_state(row.resources.iter().map(|resource| &resource.state))
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::Filter;
+use super::Question;
 use super::unknown::MOST_NOTES;
+use crate::cloud::DIALECTS;
 use crate::model::{Glob, Names, Scope};
 use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in};
 use crate::store::{Db, Result, scope};
@@ -11,24 +12,24 @@ use crate::store::{Db, Result, scope};
 /// With more ids of a name than this, it costs less to look at every scope.
 const MOST_IDS: usize = 5;
 
-/// The scopes that fit the filter's place. None if it names no place.
-pub async fn placed(db: &mut Db, filter: &Filter) -> Result<Option<BTreeSet<Scope>>> {
-    if filter.place.is_everywhere() {
+/// The scopes that fit the question's place. None if it names no place.
+pub async fn placed(db: &mut Db, question: &Question) -> Result<Option<BTreeSet<Scope>>> {
+    if question.filter.place().is_none() {
         return Ok(None);
     }
-    let region = filter.place.resolve(db).await?;
+    let filter = super::resolved(db, question.filter.clone()).await?;
     let mut scopes = scope::all(db).await?;
-    if let Some(only) = region.only_scope().filter(|only| scopes.contains(only)) {
+    if let Some(only) = filter.only_scope().filter(|only| scopes.contains(only)) {
         scopes = [only.clone()].into();
     }
-    scopes.retain(|scope| region.contains(scope));
+    scopes.retain(|scope| filter.takes_scope(scope, DIALECTS));
     Ok(Some(scopes))
 }
 
 /// Those of the `placed` scopes that can have a match. None stands for all scopes.
 pub async fn candidates(
     db: &mut Db,
-    filter: &Filter,
+    question: &Question,
     names: &Names,
     placed: &Option<BTreeSet<Scope>>,
 ) -> Result<Option<BTreeSet<Scope>>> {
@@ -39,16 +40,20 @@ pub async fn candidates(
     let members =
         || names.members.iter().filter_map(|(id, known)| Some((id.as_str(), known.name.member_name.as_deref()?)));
     let roles = names.roles.iter().map(|(id, name)| (id.as_str(), name.as_str()));
-    let mut of_the_member = spellings(&filter.member, members());
+    // A name as it is printed, with its type, matches the same ids as the name alone.
+    let unlabelled =
+        |glob: &Glob| Glob::from(glob.pattern().rsplit_once(" (").map_or(&*glob.pattern(), |(name, _)| name));
+    let member = question.filter.member.as_ref().map(unlabelled);
+    let mut of_the_member = spellings(&member, members());
     if let Some(as_typed) = of_the_member.as_mut().and_then(|alternatives| alternatives.last_mut()) {
-        as_typed.splice(..0, filter.member.iter().filter_map(|glob| mark_of_whole(&glob.pattern())));
+        as_typed.splice(..0, member.iter().filter_map(|glob| mark_of_whole(&glob.pattern())));
     }
     let spellings = [
         of_the_member,
-        spellings(&filter.actor, members()),
-        spellings(&filter.role, roles),
-        spellings(&filter.state, [].into_iter()),
-        filter.is_unmanaged.then(|| vec![vec![UNDECLARED.to_owned()]]),
+        spellings(&question.filter.actor, members()),
+        spellings(&question.filter.role, roles),
+        spellings(&question.filter.state, [].into_iter()),
+        question.is_unmanaged.then(|| vec![vec![UNDECLARED.to_owned()]]),
     ];
     for alternatives in spellings.into_iter().flatten() {
         let mut found = BTreeSet::new();

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Filter;
+use super::Question;
 use crate::model::NotChecked;
 use crate::store::{Db, Result};
 
@@ -24,8 +24,8 @@ pub enum SearchError {
 pub trait Search: Sized + Send + 'static {
     type Page: Page;
 
-    /// `after` is the `next` of a page that the same filter gave.
-    async fn start(db: &mut Db, filter: Filter, after: Option<&str>) -> std::result::Result<Self, SearchError>;
+    /// `after` is the `next` of a page that the same question gave.
+    async fn start(db: &mut Db, question: Question, after: Option<&str>) -> std::result::Result<Self, SearchError>;
 
     async fn next_page(&mut self, db: &mut Db, limit: usize) -> Result<Self::Page>;
 }

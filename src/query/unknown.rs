@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Filter;
+use super::Question;
 use super::past::Past;
 use crate::cloud::dialect_of;
 use crate::model::{NotChecked, Scope, SourceType};
@@ -27,12 +27,12 @@ pub struct Searched<'a> {
 /// It leaves out the scopes that will speak for themselves when their turn comes.
 pub async fn notes(
     db: &mut Db,
-    filter: &Filter,
+    question: &Question,
     Searched { placed, candidates }: Searched<'_>,
     says_so_itself: impl Fn(&Scope) -> bool,
 ) -> Result<Vec<NotChecked>> {
-    if let Some((place, _)) = filter.place.described().zip(placed.as_ref().filter(|scopes| scopes.is_empty())) {
-        return Ok(vec![NotChecked::new(place, 1, "no watched scope has that name")]);
+    if let Some((place, _)) = question.filter.place().zip(placed.as_ref().filter(|scopes| scopes.is_empty())) {
+        return Ok(vec![NotChecked::new(&place, 1, "no watched scope has that name")]);
     } else if placed.is_none() && scope::is_empty(db).await? {
         return Ok(vec![NotChecked::new("scopes", 1, "none has been read yet; run `flapwatch scan` or `serve` first")]);
     }
@@ -43,14 +43,14 @@ pub async fn notes(
     };
     let mut notes = named_or_counted(&silent(coverage::never_read(db).await?), NEVER_READ);
     let mut doubtful = BTreeSet::new();
-    let mut paused = coverage::paused_since(db, filter.period.start()).await?;
+    let mut paused = coverage::paused_since(db, question.period.start()).await?;
     paused.retain(|scope| is_among(candidates, scope));
     let mut kinds = vec![
         (coverage::unreadable(db).await?, "they cannot be read, so their grants may have changed unseen".to_owned()),
         (paused, "they were not watched for some of that time".to_owned()),
     ];
-    if filter.is_timed {
-        let time = filter.period.earliest_asked();
+    if question.is_timed {
+        let time = question.period.earliest_asked();
         let (later, unlogged) = (coverage::first_read_after(db, time).await?, coverage::unlogged_at(db, time).await?);
         let from_the_log =
             format!("they were first read after {time}; the time before is worked out from the audit log");
@@ -67,41 +67,41 @@ pub async fn notes(
         }
     }
     for scope in &doubtful {
-        let doubts = Past::load(db, scope).await?.map(|past| past.doubts(filter.period, true));
+        let doubts = Past::load(db, scope).await?.map(|past| past.doubts(question.period, true));
         notes.extend(doubts.iter().flatten().map(|why| NotChecked::new(scope.as_str(), 1, why)));
     }
     let placed_ones = |mut scopes: BTreeSet<Scope>| {
         scopes.retain(|scope| is_among(placed, scope));
         scopes
     };
-    let read_by = filter.period.until - filter.trusts_a_read_for();
+    let read_by = question.period.until - question.trusts_a_read_for();
     let why = format!("not read since before {read_by}, so later changes may be missing");
     notes.extend(named_or_counted(&placed_ones(coverage::last_read_before(db, read_by).await?), &why));
-    if filter.actor.is_some() {
+    if question.filter.actor.is_some() {
         let why = "the audit log has not been read for all of that time, so nothing tells who made a change";
         notes.extend(named_or_counted(
-            &placed_ones(coverage::unlogged_at(db, filter.period.earliest_asked()).await?),
+            &placed_ones(coverage::unlogged_at(db, question.period.earliest_asked()).await?),
             why,
         ));
     }
-    let is_about_the_past = filter.is_timed || !filter.period.is_one_time;
+    let is_about_the_past = question.is_timed || !question.period.is_one_time;
     if is_about_the_past {
-        let unlogged = placed_ones(coverage::unlogged_while_watched(db, filter.period.start()).await?);
-        let count = unlogged.difference(&coverage::first_read_after(db, filter.period.until).await?).count();
+        let unlogged = placed_ones(coverage::unlogged_while_watched(db, question.period.start()).await?);
+        let count = unlogged.difference(&coverage::first_read_after(db, question.period.until).await?).count();
         notes.extend(
             (count > 0).then(|| NotChecked::new("scopes with no audit log for that time", count, BETWEEN_READS)),
         );
-        notes.extend(past_retention(db, filter).await?);
+        notes.extend(past_retention(db, question).await?);
     }
-    if is_about_the_past || filter.actor.is_some() {
+    if is_about_the_past || question.filter.actor.is_some() {
         notes.extend(failing_logs(db).await?);
     }
-    notes.extend(left_out_by_project(db, filter, placed).await?);
+    notes.extend(left_out_by_project(db, question, placed).await?);
     Ok(notes)
 }
 
-async fn past_retention(db: &mut Db, filter: &Filter) -> Result<Option<NotChecked>> {
-    let Some(kept) = setting::time(db, Setting::KeptSince).await?.filter(|kept| filter.period.start() < *kept) else {
+async fn past_retention(db: &mut Db, question: &Question) -> Result<Option<NotChecked>> {
+    let Some(kept) = setting::time(db, Setting::KeptSince).await?.filter(|kept| question.period.start() < *kept) else {
         return Ok(None);
     };
     let why = "it is older than `retention`, and was deleted";
@@ -137,11 +137,11 @@ pub fn merged<'a>(notes: impl IntoIterator<Item = &'a NotChecked>) -> Vec<NotChe
 
 async fn left_out_by_project(
     db: &mut Db,
-    filter: &Filter,
+    question: &Question,
     placed: &Option<BTreeSet<Scope>>,
 ) -> Result<Option<NotChecked>> {
     let is_a_project = |scope: &&Scope| dialect_of(scope).is_project(scope);
-    let Some(project) = placed.iter().flatten().find(is_a_project).filter(|_| filter.place.scope.is_none()) else {
+    let Some(project) = placed.iter().flatten().find(is_a_project).filter(|_| question.filter.scope.is_none()) else {
         return Ok(None);
     };
     let count = scope::all(db).await?.iter().filter(|scope| dialect_of(project).hides_project(scope)).count();

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::past::Past;
-use super::{ChangeSearch, Filter, GrantSearch, HeldGrant, Search, SearchError, ShownChange};
-use crate::cloud::dialect_of;
+use super::{ChangeSearch, GrantSearch, HeldGrant, Question, Search, SearchError, ShownChange};
+use crate::cloud::{DIALECTS, dialect_of};
 use crate::model::{Action, Finding, Glob, NotChecked, Occasion};
 use crate::store::{Db, Result, finding, member_name};
 
@@ -45,20 +45,21 @@ impl Why {
 }
 
 /// A whole name comes first, so that `kim@example.com` does not bring `joakim@example.com` with it.
-pub async fn why(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
-    let whole = why_exactly(db, filter.clone()).await?;
+pub async fn why(db: &mut Db, mut question: Question) -> std::result::Result<Why, SearchError> {
+    let whole = why_exactly(db, question.clone()).await?;
     if !whole.is_empty() {
         return Ok(whole);
     }
-    why_exactly(db, Filter { member: Some(Glob::from(format!("*{}*", whole.member))), ..filter }).await
+    question.filter.member = Some(Glob::from(format!("*{}*", whole.member)));
+    why_exactly(db, question).await
 }
 
-/// For just the members that the filter names.
-async fn why_exactly(db: &mut Db, filter: Filter) -> std::result::Result<Why, SearchError> {
+/// For just the members that the question names.
+async fn why_exactly(db: &mut Db, question: Question) -> std::result::Result<Why, SearchError> {
     let (member, names) =
-        (filter.member.as_ref().map(Glob::pattern).unwrap_or_default(), member_name::names(db).await?);
-    let held = GrantSearch::start(db, filter.clone(), None).await?.next_page(db, MOST_HELD).await?;
-    let removals = Filter { action: Some(Action::Removed), ..filter.clone() };
+        (question.filter.member.as_ref().map(Glob::pattern).unwrap_or_default(), member_name::names(db).await?);
+    let held = GrantSearch::start(db, question.clone(), None).await?.next_page(db, MOST_HELD).await?;
+    let removals = Question { action: Some(Action::Removed), ..question.clone() };
     let removals = ChangeSearch::start(db, removals, None).await?.next_page(db, MOST_LOSSES).await?;
     let (mut lost, mut pasts) = (Vec::new(), HashMap::new());
     for removal in removals.changes {
@@ -69,21 +70,24 @@ async fn why_exactly(db: &mut Db, filter: Filter) -> std::result::Result<Why, Se
         let add = pasts[scope].as_ref().and_then(|past| past.comeback(&removal.grant, removal.at));
         lost.push(Loss { back: add.map(|add| add.occasion(&names, dialect_of(scope))), removal });
     }
-    let (mut findings, may_be_more) = findings_of(db, &filter).await?;
+    let (mut findings, may_be_more) = findings_of(db, &question).await?;
     let is_cut = held.next.is_some() || removals.next.is_some() || findings.len() > MOST_FINDINGS || may_be_more;
     findings.truncate(MOST_FINDINGS);
     let not_checked = super::merged(held.not_checked.iter().chain(&removals.not_checked));
     Ok(Why { member, holds: held.grants, lost, findings, not_checked, is_cut })
 }
 
-/// The open findings about the filter's member, each with only the grants that fit; and whether there may be more.
-pub async fn findings_of(db: &mut Db, filter: &Filter) -> Result<(Vec<Finding>, bool)> {
-    let Some(member) = &filter.member else { return Ok(Default::default()) };
-    let region = filter.place.resolve(db).await?;
-    let mut findings = finding::mentioning(db, &member.pattern(), FINDINGS_TRIED).await?;
+/// The open findings about the question's member, each with only the grants that fit; and whether there may be more.
+pub async fn findings_of(db: &mut Db, question: &Question) -> Result<(Vec<Finding>, bool)> {
+    let Some(member) = &question.filter.member else { return Ok(Default::default()) };
+    let filter = super::resolved(db, question.filter.clone()).await?;
+    let mut findings =
+        finding::mentioning(db, member.pattern().split(" (").next().unwrap_or_default(), FINDINGS_TRIED).await?;
     let may_be_more = findings.len() == FINDINGS_TRIED as usize;
     findings.retain_mut(|finding| {
-        finding.grants.retain(|shown| filter.takes_shown(shown) && region.contains(&shown.scope));
+        finding
+            .grants
+            .retain(|shown| filter.takes_grant(&shown.into(), DIALECTS) && filter.takes_scope(&shown.scope, DIALECTS));
         !finding.grants.is_empty()
     });
     Ok((findings, may_be_more))

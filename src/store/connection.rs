@@ -101,14 +101,17 @@ impl Store {
 
     /// On a full disk a small write may still succeed, so only the workers' own failures tell.
     pub fn note_failure(&self, error: &sqlx::Error) {
-        let since = self.trouble().and_then(|trouble| trouble.last_success).unwrap_or(clock::now());
-        *lock(&self.failures) = Some((since, clock::now(), error.to_string()));
+        let (now, mut failures) = (clock::now(), lock(&self.failures));
+        let since =
+            failures.take().filter(|(_, last, _)| now.since(*last) < RECOVERED_AFTER).map_or(now, |(since, ..)| since);
+        *failures = Some((since, now, error.to_string()));
     }
 
-    /// Why nothing can be stored now, and since when.
+    /// Why nothing can be stored now, and since when. A failure counts once it has come back after a worker's restart.
     pub fn trouble(&self) -> Option<SourceError> {
-        let (since, _, why) =
-            lock(&self.failures).clone().filter(|(_, last, _)| clock::now().since(*last) < RECOVERED_AFTER)?;
+        let (since, _, why) = lock(&self.failures).clone().filter(|(since, last, _)| {
+            last.since(*since).as_secs() > 0 && clock::now().since(*last) < RECOVERED_AFTER
+        })?;
         let message = format!("nothing can be stored, so no drift is seen: {why}");
         Some(SourceError { source: "database:flapwatch".into(), message, last_success: Some(since) })
     }

@@ -36,7 +36,7 @@ pub mod source;
 pub mod state;
 pub mod state_history;
 pub mod told;
-mod upgrade;
+pub mod upgrade;
 
 pub use connection::{Store, Write};
 pub use copy::copy;

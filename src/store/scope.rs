@@ -32,6 +32,14 @@ pub async fn unwatch(db: &mut Db, scope: &Scope) -> Result<()> {
     query("UPDATE scope SET watched = 0 WHERE name = $1").bind(scope).execute(db).await.map(drop)
 }
 
+/// Its claims go to the new name. The old one is judged once more, so that what stays there ends.
+pub async fn rename(db: &mut Db, old: &Scope, new: &Scope) -> Result<()> {
+    super::claim_span::move_to(db, old, new).await?;
+    watch(db, new, crate::cloud::reader_of(new).as_ref()).await?;
+    unwatch(db, old).await?;
+    mark_dirty(db, old).await
+}
+
 /// For a reader that is about to be forgotten.
 pub async fn keep_last_read(db: &mut Db, reader: &Scope) -> Result<()> {
     let sql = "UPDATE scope SET last_read = COALESCE((SELECT last_success FROM source WHERE type = 'scope' AND name = $1), last_read)

@@ -120,3 +120,8 @@ pub async fn retain(db: &mut Db, r#type: SourceType, keep: impl Fn(&str) -> bool
 pub async fn oldest_read(db: &mut Db) -> Result<Option<Time>> {
     query_scalar("SELECT MIN(last_success) FROM source WHERE type = 'scope' AND last_error IS NULL").fetch_one(db).await
 }
+
+pub async fn is_any_scope_read(db: &mut Db) -> Result<bool> {
+    let sql = "SELECT name FROM source WHERE type = 'scope' AND last_success IS NOT NULL LIMIT 1";
+    Ok(query(sql).fetch_optional(db).await?.is_some())
+}

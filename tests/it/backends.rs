@@ -124,10 +124,11 @@ fn a_failing_listing_is_tried_on_its_schedule_and_not_for_each_changed_policy() 
     world.config = "[schedule]\nstates = '@yearly'\npolicies = '* * * * * *'\n".into();
     let daemon = Daemon::start(&world);
     eventually("the listing fails", || (daemon.get("/drift")["errors"] != json!([])).then_some(()));
-    let listings = refusing.requests().len();
+    let listings = || refusing.requests().iter().filter(|request| !request.path.ends_with(".tfstate")).count();
+    let before = listings();
     world.cloud.set(PROJECT, &[]);
     eventually("the change is seen", || (daemon.get("/changes")["changes"] != json!([])).then_some(()));
-    assert_eq!(refusing.requests().len(), listings);
+    assert_eq!(listings(), before);
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn states_and_listings_that_hang_silence_no_other_and_then_show_as_failing() {
     world.cloud.set(PROJECT, &[("roles/viewer", KIM)]);
     let daemon = Daemon::start(&world);
     daemon.catch_up();
+    eventually("the listing shows as failing", || failing(&daemon).pop());
 
     hangs.store(true, Ordering::Relaxed);
     world.state("base", &[binding("viewers", "roles/viewer", &[])]);

@@ -147,7 +147,8 @@ fn a_scan_with_other_rules_than_the_daemons_ends_and_leaves_none_of_its_verdicts
     world.scan();
     let daemon = Daemon::start(&world);
     assert_eq!(each(&daemon.get("/drift?limit=1")["findings"], "kind"), ["duplicate"]);
-    world.config += "[[ignore]]\nmatch = { kind = 'duplicate' }";
-    Process::start(&mut world.command(&["scan"])).succeeds();
+    let own = std::fs::read_to_string(world.path("flapwatch.toml")).unwrap();
+    world.write("other.toml", own + "[[ignore]]\nmatch = { kind = 'duplicate' }");
+    Process::start(&mut world.command(&["scan", "--config", "other.toml"])).succeeds();
     eventually("nothing is ignored", || (daemon.get("/drift?status=ignored")["findings"] == json!([])).then_some(()));
 }

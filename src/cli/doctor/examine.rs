@@ -202,7 +202,7 @@ impl Doctor<'_> {
     }
 
     fn ignores(&mut self) {
-        for (number, _) in (1..).zip(&self.config.ignores).filter(|(_, ignore)| ignore.matcher.hides_strangers()) {
+        for (number, _) in (1..).zip(&self.config.ignores.all).filter(|(_, ignore)| ignore.filter.hides_strangers()) {
             (self.tell)(Check {
                 what: format!("ignore {number}"),
                 outcome: Outcome::Warning(

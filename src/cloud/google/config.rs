@@ -71,9 +71,9 @@ impl Config {
     /// Takes a project's id, or `folders/N`.
     pub fn excludes(&self, name: &str) -> bool {
         let spellings = [name.to_owned(), format!("projects/{name}")];
-        self.exclude
-            .iter()
-            .any(|glob| spellings.iter().any(|name| glob.matches(name)) || glob.is(name.trim_start_matches("folders/")))
+        self.exclude.iter().any(|glob| {
+            spellings.iter().any(|name| glob.matches(name)) || glob.pattern() == *name.trim_start_matches("folders/")
+        })
     }
 }
 

@@ -47,7 +47,7 @@ pub struct Family {
     pub ask: Ask,
     pub pattern: NamePattern,
     pub permission: &'static str,
-    /// The first release did not read it, so an identity that was set up for that release may be refused.
+    /// Its API is one that few people enable, so a read of it that has never succeeded is no error.
     pub is_optional: bool,
 }
 

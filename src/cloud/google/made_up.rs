@@ -1,7 +1,7 @@
 //! Made-up names for scopes, with the family in place of a host: `//google_new_thing_iam/projects/p/thing/x`.
 //!
 //! A family that the table lacks gets one, so that its resources can still be compared. The first release gave one to
-//! most families. Ignores and filters were made from those, so this way of naming must never change.
+//! most families. Its databases have those, so this way of naming must never change.
 
 use super::family::{Ask, Family};
 use super::pattern::Target;

@@ -83,9 +83,9 @@ fn canonical(family: &Family, values: &[&str]) -> Scope {
         let account = account.to_lowercase();
         return family.scope(&[home_of(&account, project), &account]);
     }
-    // BigQuery takes `US` and `us` alike. The names that the first release read live stay as it had them.
+    // BigQuery takes `US` and `us` alike.
     let lowered = family.pattern.parts().into_iter().zip(values).map(|(part, value)| match part.name {
-        "location" | "region" | "zone" if family.is_optional => value.to_lowercase(),
+        "location" | "region" | "zone" => value.to_lowercase(),
         _ => (*value).to_owned(),
     });
     family.scope(&lowered.collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>())

@@ -55,7 +55,7 @@ pub async fn check_plans(
 /// serde's message would quote the body, and someone may have sent the plan itself.
 fn body<T>(parsed: Result<Json<T>, JsonRejection>) -> Result<T, Problem> {
     parsed.map(|Json(body)| body).map_err(|why| {
-        Problem::new(why.status(), "the body must be a plan's claims in JSON, as `flapwatch check --server` sends them")
+        Problem::new(why.status(), "the body must be a plan's claims in JSON, as `flapwatch check --server` of the daemon's version sends them")
     })
 }
 

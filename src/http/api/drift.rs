@@ -31,9 +31,10 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     let (status, is_csv) = (params.take("status")?.unwrap_or(Status::Open), params.wants_csv()?);
     let (after, limit) =
         (params.take("after")?, if is_csv && !params.has("limit") { usize::MAX } else { params.limit()? });
-    let matcher = params.matcher()?;
-    let takes = &|finding: &Finding| matcher.matches(&Candidate::of(finding, DIALECTS));
-    let (mut db, selection) = (app.store.answer().await?, Selection { status, is_by_end: false, takes });
+    let mut db = app.store.answer().await?;
+    let filter = query::resolved(&mut db, params.filter()?).await?;
+    let takes = &|finding: &Finding| filter.matches(&Candidate::of(finding, DIALECTS));
+    let selection = Selection { status, is_by_end: false, takes };
     let mut report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
     report.errors.extend(app.store.trouble());
     let report = Mask::load(&mut db).await?.hide(report)?;

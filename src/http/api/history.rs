@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use super::openapi::SearchParams;
 use crate::clock;
 use crate::http::{App, CSV, Params, Problem};
-use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, Mask, Page, Search, Why};
+use crate::query::{self, ChangeSearch, Changes, GrantSearch, Grants, Mask, Page, Question, Search, Why};
 use crate::report::{ListFormat, Listing, Row};
 use crate::store::Store;
 
@@ -37,9 +37,9 @@ pub async fn grants(State(app): App, params: Params) -> Result<Response, Problem
 pub async fn why(State(app): App, mut params: Params) -> Result<Response, Problem> {
     let member = params.take("member")?.ok_or(Problem::bad_request("give a `member`"))?;
     params.none_left()?;
-    let filter = Filter::parse(&[("member".into(), member)], clock::now()).map_err(Problem::bad_request)?;
+    let question = Question::parse(&[("member".into(), member)], clock::now()).map_err(Problem::bad_request)?;
     let mut db = app.store.answer().await?;
-    Ok(super::shown(&Mask::load(&mut db).await?.hide(query::why(&mut db, filter).await?)?))
+    Ok(super::shown(&Mask::load(&mut db).await?.hide(query::why(&mut db, question).await?)?))
 }
 
 /// CSV has no place for a `next`, so it is all of the rows unless a `limit` cuts it short.
@@ -52,9 +52,9 @@ where
     let (after, limit) = (params.take::<String>("after")?, params.limit()?);
     let pairs =
         Vec::from_iter(params.pairs().iter().filter(|(key, value)| key != "member" || !value.is_empty()).cloned());
-    let filter = Filter::parse(&pairs, clock::now()).map_err(Problem::bad_request)?;
+    let question = Question::parse(&pairs, clock::now()).map_err(Problem::bad_request)?;
     let mut db = store.answer().await?;
-    let mut search = S::start(&mut db, filter, after.as_deref()).await?;
+    let mut search = S::start(&mut db, question, after.as_deref()).await?;
     let mask = Mask::load(&mut db).await?;
     let first = mask.hide(search.next_page(&mut db, if is_paged { limit } else { STREAMED_AT_ONCE }).await?)?;
     if is_paged && !is_csv {

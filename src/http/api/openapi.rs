@@ -6,8 +6,8 @@ use utoipa::openapi::{Content, ObjectBuilder, Ref, RefOr, Required, ResponseBuil
 use utoipa::{IntoParams, OpenApi};
 
 use crate::http::Problem;
-use crate::model::Matcher;
-use crate::query::Filter;
+use crate::model::Filter;
+use crate::query::Question;
 
 #[derive(OpenApi)]
 #[openapi(components(schemas(Problem)), security((), ("token" = [])))]
@@ -52,6 +52,7 @@ fn parameters(keys: &[&str]) -> Vec<Parameter> {
             "unmanaged" => (ObjectBuilder::new().schema_type(Type::Boolean), "Only grants that no resource declared"),
             "at" | "since" | "until" => (text, "A time, a date, or how long ago, such as 24h"),
             "under" => (text.min_length(Some(1)), "Any name of a scope or a project; all that lies below it fits too"),
+            "condition" => (text, "A title or an expression. The empty text stands for no condition"),
             "fight" => (ObjectBuilder::new().schema_type(Type::Boolean), "Conflicts and oscillations"),
             "status" => {
                 (text.enum_values(words(<crate::model::Status as strum::VariantNames>::VARIANTS)), "`open` by default")
@@ -78,12 +79,12 @@ pub struct SearchParams;
 
 impl IntoParams for DriftParams {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        parameters(&[Matcher::KEYS, &["status"]].concat())
+        parameters(&[&Filter::keys()[..], &["status"]].concat())
     }
 }
 
 impl IntoParams for SearchParams {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        parameters(Filter::KEYS)
+        parameters(&Question::keys()[..])
     }
 }

@@ -12,7 +12,7 @@ use super::widen::widened;
 use crate::clock;
 use crate::http::{App, Params, Problem};
 use crate::model::{Action, Finding, NotChecked, at_most};
-use crate::query::{self, ChangeSearch, Changes, Filter, GrantSearch, Grants, HeldGrant, Mask, Search};
+use crate::query::{self, ChangeSearch, Changes, GrantSearch, Grants, HeldGrant, Mask, Question, Search};
 use crate::report::{by_holder, lines};
 use crate::store::Db;
 
@@ -55,14 +55,14 @@ struct Found {
 }
 
 pub async fn page(State(app): App, params: Params) -> Result<(StatusCode, Html<String>), Problem> {
-    let mut fields = Fields::of(&params, &[Filter::KEYS, &["after", "grants_after"]].concat());
+    let mut fields = Fields::of(&params, &[&Question::keys()[..], &["after", "grants_after"]].concat());
     let cursors = Cursors { grants: fields.take("grants_after"), changes: fields.take("after") };
     // A subscription holds next to nothing itself, so a scope here stands for all that lies below it too.
     let asked = match fields.get("scope") {
         Some(scope) => fields.without("scope").with("under", &app.without_alias(scope).await?),
         None => fields.clone(),
     };
-    if let Err(fault) = Filter::parse(asked.pairs(), clock::now()) {
+    if let Err(fault) = Question::parse(asked.pairs(), clock::now()) {
         let page = Access {
             fields,
             found: Found::nothing(asked),
@@ -91,21 +91,21 @@ impl Found {
     }
 
     async fn by(db: &mut Db, asked: Fields, cursors: &Cursors) -> Result<Self, Problem> {
-        let filter = Filter::parse(asked.pairs(), clock::now()).map_err(Problem::bad_request)?;
+        let question = Question::parse(asked.pairs(), clock::now()).map_err(Problem::bad_request)?;
         let (mut found, mask) = (Self::nothing(asked), Mask::load(db).await?);
         if cursors.changes.is_none() && !found.asked.pairs().is_empty() {
-            let mut search = GrantSearch::start(db, filter.clone(), cursors.grants.as_deref()).await?;
+            let mut search = GrantSearch::start(db, question.clone(), cursors.grants.as_deref()).await?;
             let page = mask.hide(search.next_page(db, MOST_GRANTS).await?)?;
-            found.axis = Axis::over(&filter.period, &page.grants);
+            found.axis = Axis::over(&question.period, &page.grants);
             found.grants = Some(Grants { grants: by_holder(&page.grants), ..page });
         }
         if cursors.grants.is_none() {
-            let mut search = ChangeSearch::start(db, filter.clone(), cursors.changes.as_deref()).await?;
+            let mut search = ChangeSearch::start(db, question.clone(), cursors.changes.as_deref()).await?;
             let page = mask.hide(search.next_page(db, MOST_CHANGES).await?)?;
             found.changes = Some(Changes { changes: by_holder(&page.changes), ..page });
         }
-        if !filter.is_timed && found.grants.is_some() && found.changes.is_some() {
-            found.findings = mask.hide(query::findings_of(db, &filter).await?.0)?;
+        if !question.is_timed && found.grants.is_some() && found.changes.is_some() {
+            found.findings = mask.hide(query::findings_of(db, &question).await?.0)?;
         }
         Ok(found)
     }

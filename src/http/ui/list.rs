@@ -10,8 +10,8 @@ use super::{Page, render};
 use crate::clock;
 use crate::cloud::{DIALECTS, untried_read};
 use crate::http::{App, Params, Problem};
-use crate::model::{Candidate, Finding, Kind, Matcher, Scope, Severity, SourceId, SourceType, Status, at_most};
-use crate::query::{self, Mask, Place, Report, Selection};
+use crate::model::{Candidate, Filter, Finding, Kind, Scope, Severity, SourceId, SourceType, Status, at_most};
+use crate::query::{self, Mask, Report, Selection};
 use crate::report::lines;
 use crate::store::{Db, finding, source};
 
@@ -55,7 +55,7 @@ impl List {
 }
 
 pub async fn page(State(app): App, params: Params) -> Page {
-    let mut fields = Fields::of(&params, &[Matcher::KEYS, &["status", "muted", "after", "limit"]].concat());
+    let mut fields = Fields::of(&params, &[&Filter::keys()[..], &["status", "muted", "after", "limit"]].concat());
     let after = fields.take("after");
     let asked = match fields.get("project") {
         Some(project) => fields.with("project", &app.without_alias(project).await?),
@@ -83,6 +83,7 @@ pub async fn page(State(app): App, params: Params) -> Page {
             dead_destinations.push(id.name);
         }
     }
+    unreadable.extend(app.store.trouble().map(|trouble| format!("the database: {}", trouble.message)));
     let totals = Severity::VARIANTS.iter().rev().map(total).collect();
     render(&List {
         fields,
@@ -111,12 +112,10 @@ async fn find(db: &mut Db, mut fields: Fields, after: Option<&str>) -> Result<(R
     let (status, muted) = (own.take("status")?.unwrap_or(Status::Open), own.take::<bool>("muted")?);
     let limit = own.limit()?;
     let is_all = fields.pairs().is_empty() && muted.is_none();
-    let region = Place { under: fields.take("project"), ..Place::default() }.resolve(db).await?;
-    let matcher = Matcher::parse(fields.pairs()).map_err(Problem::bad_request)?;
+    fields.take("project").into_iter().for_each(|name| fields = fields.with("under", &name));
+    let filter = query::resolved(db, Filter::parse(fields.pairs(), DIALECTS).map_err(Problem::bad_request)?).await?;
     let takes = &|finding: &Finding| {
-        muted.is_none_or(|muted| muted == finding.mute.is_some())
-            && (region.contains(&finding.scope) || finding.grants.iter().any(|shown| region.contains(&shown.scope)))
-            && matcher.matches(&Candidate::of(finding, DIALECTS))
+        muted.is_none_or(|muted| muted == finding.mute.is_some()) && filter.matches(&Candidate::of(finding, DIALECTS))
     };
     let selection = Selection { status, is_by_end: status.has_ended(), takes };
     let cursor = after.map(str::parse).transpose().map_err(|why| Problem::bad_request(format!("`after`: {why}")))?;

@@ -3,7 +3,7 @@
 use super::form::Fields;
 use crate::clock;
 use crate::http::Problem;
-use crate::query::{self, Filter, GrantSearch, Search};
+use crate::query::{self, GrantSearch, Question, Search};
 use crate::store::{Db, scope};
 
 /// A whole name that is known stays as it is: to ask about `kim@` must not bring `joakim@`. None if all of them are.
@@ -22,18 +22,18 @@ pub async fn widened(db: &mut Db, fields: &Fields) -> Result<Option<Fields>, Pro
 async fn is_known(db: &mut Db, key: &str, name: &str) -> Result<bool, Problem> {
     let alone = |key: &str| {
         let pairs = [(key, name), ("until", "0s")].map(|(key, value)| (key.to_owned(), value.to_owned()));
-        Filter::parse(&pairs, clock::now()).map_err(Problem::bad_request)
+        Question::parse(&pairs, clock::now()).map_err(Problem::bad_request)
     };
     match key {
         "project" | "under" => {
-            let region = alone("under")?.place.resolve(db).await?;
-            Ok(scope::all(db).await?.iter().any(|scope| region.contains(scope)))
+            let filter = query::resolved(db, alone("under")?.filter).await?;
+            Ok(scope::all(db).await?.iter().any(|scope| filter.takes_scope(scope, crate::cloud::DIALECTS)))
         }
         "member" | "role" => {
-            let filter = alone(key)?;
-            let is_in_a_finding = !query::findings_of(db, &filter).await?.0.is_empty();
+            let question = alone(key)?;
+            let is_in_a_finding = !query::findings_of(db, &question).await?.0.is_empty();
             Ok(is_in_a_finding
-                || !GrantSearch::start(db, filter, None).await?.next_page(db, 1).await?.grants.is_empty())
+                || !GrantSearch::start(db, question, None).await?.next_page(db, 1).await?.grants.is_empty())
         }
         _ => Ok(true),
     }

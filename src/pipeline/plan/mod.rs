@@ -177,7 +177,7 @@ impl Pipeline {
 
     async fn judge_plans(&self, db: &mut Db, plans: &[Planned], scopes: &Scopes) -> Result<Report> {
         let now = clock::now();
-        let rules = Rules::at(db, &self.config, now).await?;
+        let rules = Rules::at(db, &self.config).await?;
         let check = Check { plans, settings: rules.settings, ignores: &rules.ignores, now };
         let (mut loader, mut gaps) = (rules.loader(db, now).await?, Gaps::new(plans, &scopes.changed));
         scopes.readings.values().flatten().for_each(|reading| loader.learn_names(reading));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use super::names::record_state_names;
-use super::renames::{NewScope, rename_state, take_over_former_names};
+use super::renames::rename_state;
 use crate::cloud::reader_of;
 use crate::code::Seen;
 use crate::model::{
@@ -16,6 +16,7 @@ use crate::query;
 use crate::store::claim_span::Span;
 use crate::store::content::Content;
 use crate::store::state::{StateHomes, StateRow};
+use crate::store::upgrade::former_names::{NewScope, take_over_former_names};
 use crate::store::{
     Db, Result, account, alias, apply, claim_span, content, queue, role_name, scope, sensitive, source, state,
 };
@@ -246,7 +247,8 @@ async fn record_claims(
 ) -> Result<()> {
     let mut current = claim_span::current(db, name).await?;
     let aliases = alias::for_scopes(db, claims.keys()).await?;
-    if current.iter().any(|span| span.content.is_some() && !claims.contains_key(&span.spelled)) {
+    let is_made_up = |span: &Span| reader_of(&span.spelled).is_none() && !claims.contains_key(&span.spelled);
+    if current.iter().any(|span| span.content.is_some() && is_made_up(span)) {
         let known: HashSet<_> = current.iter().map(|span| &span.spelled).collect();
         let all_addresses = &claims.values().flat_map(|claims| &claims.addresses).collect();
         for (spelled, Claims { addresses, .. }) in claims.iter().filter(|(spelled, _)| !known.contains(spelled)) {

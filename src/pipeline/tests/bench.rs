@@ -14,7 +14,7 @@ use crate::net::Failure;
 use crate::pipeline::judge::{Rules, adopt_rules, judge_batch, judge_now};
 use crate::pipeline::record::policy::{PolicyRead, record_policy};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
-use crate::query::{self, ChangeSearch, Filter, GrantSearch, Search};
+use crate::query::{self, ChangeSearch, GrantSearch, Question, Search};
 use crate::store::queue::{self, Freshness, Priority};
 use crate::store::{Database, Store, log_entry, outbox, scope};
 use crate::terraform::{StateSnapshot, parse_state};
@@ -222,7 +222,7 @@ impl Bench {
             for (due, _) in scope::due(&mut db, self.now).await.unwrap() {
                 scope::mark_due(&mut db, &due).await.unwrap();
             }
-            let rules = Rules::at(&mut db, &self.config, self.now).await.unwrap();
+            let rules = Rules::at(&mut db, &self.config).await.unwrap();
             adopt_rules(&mut db, &rules, self.now).await.unwrap();
             judge_batch(&mut db, &rules, self.now).await.unwrap();
             crate::pipeline::retention::prune_if_due(&mut db, &self.config, self.now).await.unwrap();
@@ -262,7 +262,7 @@ impl Bench {
     pub fn fill_outbox(&self) {
         self.runtime.block_on(async {
             let mut db = self.store.write().await.unwrap();
-            let route = Route { destination: "ops".into(), matcher: Default::default() };
+            let route = Route { destination: "ops".into(), filter: Default::default() };
             fill_outbox(&mut db, &self.config.alerts(), &[route], self.now).await.unwrap();
             db.commit().await.unwrap();
         });
@@ -292,13 +292,16 @@ impl Bench {
     }
 
     pub fn why(&self, member: &Member) -> query::Why {
-        let filter = self.filter(&[("member", member.as_str())]);
-        self.runtime.block_on(async { query::why(&mut self.store.read().await.unwrap(), filter).await.unwrap() })
+        let question = self.filter(&[("member", member.as_str())]);
+        self.runtime.block_on(async { query::why(&mut self.store.read().await.unwrap(), question).await.unwrap() })
     }
 
-    fn filter(&self, pairs: &[(&str, &str)]) -> Filter {
-        Filter::parse(&Vec::from_iter(pairs.iter().map(|(key, value)| (key.to_string(), value.to_string()))), self.now)
-            .unwrap()
+    fn filter(&self, pairs: &[(&str, &str)]) -> Question {
+        Question::parse(
+            &Vec::from_iter(pairs.iter().map(|(key, value)| (key.to_string(), value.to_string()))),
+            self.now,
+        )
+        .unwrap()
     }
 
     /// How many changes are kept, and how many grants were surely held at a time if that is still known.

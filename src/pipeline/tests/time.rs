@@ -109,7 +109,7 @@ fn a_wider_territory_joins_fights_under_the_oldest_id() {
 #[test]
 fn an_ignore_runs_out() {
     let mut bench = Bench::new();
-    bench.config.ignores.push(toml::from_str("match = { member = 'm1@*' }\nuntil = 2026-01-02").unwrap());
+    bench.config.ignores = crate::testing::ignoring("match = { member = 'm1@*' }\nuntil = 2026-01-02").into();
     bench.apply("base", &[Binding(0, vec![0])]);
     bench.cloud.extend([grant(0, 1), grant(0, 2)]);
     assert_eq!(bench.after(DAY + 23 * HOUR)[0].grants.len(), 1);
@@ -159,7 +159,7 @@ fn a_widened_fight_that_is_ignored_by_id_stays_ignored() {
     bench.apply("app", &[Member(0, 1)]);
     let id = bench.apply("base", &[Binding(0, vec![])]).remove(0).id;
     bench.apply("all", &[Policy(vec![])]);
-    bench.config.ignores.push(toml::from_str(&format!("match = {{ id = '{id}' }}")).unwrap());
+    bench.config.ignores = crate::testing::ignoring(&format!("match = {{ id = '{id}' }}")).into();
     bench.scan();
     assert_eq!(kinds(&bench.apply("all", &[Policy(vec![])])), "");
 }

@@ -1,5 +1,7 @@
 //! Bringing an older database up to date, and reading or copying one without doing so.
 
+pub mod former_names;
+
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};

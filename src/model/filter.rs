@@ -1,0 +1,294 @@
+//! The one filter behind ignores, routes, searches and the API. It takes every name that flapwatch prints.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use strum::VariantNames;
+
+use super::{
+    Actor, Cause, Dialects, Finding, FindingGrant, FindingId, Glob, Grant, Kind, MemberName, Resource, Scope, Severity,
+    SourceId, SourceType, StateName, last_part,
+};
+
+/// Matches when every key that is set does. The keys that are no flags are only about findings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filter {
+    /// A project's id or number, a subscription's id, or an account's
+    #[arg(long)]
+    pub project: Option<Glob>,
+    /// One scope, by its full or its short name
+    #[arg(long)]
+    pub scope: Option<Glob>,
+    /// A scope or a project by any of its names, with all that lies below it
+    #[arg(long, value_name = "SCOPE")]
+    pub under: Option<Glob>,
+    /// Such as roles/owner, or just owner
+    #[arg(long)]
+    pub role: Option<Glob>,
+    /// With or without its type, or by its name
+    #[arg(long)]
+    pub member: Option<Glob>,
+    /// A condition's title or expression; the empty text stands for none
+    #[arg(long)]
+    pub condition: Option<Glob>,
+    /// The name of a state that declares the grant, or whose apply changed it
+    #[arg(long = "in-state", id = "in_state", value_name = "NAME")]
+    pub state: Option<Glob>,
+    /// Who added or removed the grant, as the audit log tells
+    #[arg(long)]
+    pub actor: Option<Glob>,
+    #[arg(skip)]
+    id: Option<Glob>,
+    #[arg(skip)]
+    #[serde(deserialize_with = "one_of::<Kind, _>")]
+    kind: Option<Glob>,
+    #[arg(skip)]
+    #[serde(deserialize_with = "one_of::<Cause, _>")]
+    cause: Option<Glob>,
+    #[arg(skip)]
+    address: Option<Glob>,
+    #[arg(skip)]
+    severity: Option<Severity>,
+    #[arg(skip)]
+    min_severity: Option<Severity>,
+    #[arg(skip)]
+    fight: Option<bool>,
+    #[arg(skip)]
+    #[serde(skip)]
+    place: Place,
+}
+
+/// What `scope` and `under` stand for. It is worked out once, as a search compares them with every scope.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Place {
+    scope: Option<Scope>,
+    outer: Option<Scope>,
+    around: Vec<Glob>,
+}
+
+/// A misspelled kind would match nothing, and look like good news.
+fn one_of<'de, T: VariantNames, D: Deserializer<'de>>(from: D) -> Result<Option<Glob>, D::Error> {
+    let pattern = String::deserialize(from)?;
+    let glob = Glob::from(&pattern);
+    if T::VARIANTS.iter().any(|word| glob.matches(word)) {
+        Ok(Some(glob))
+    } else {
+        Err(serde::de::Error::unknown_variant(&pattern, T::VARIANTS))
+    }
+}
+
+/// A finding, or one grant of it, as a filter sees it.
+pub struct Candidate<'a> {
+    pub dialects: Dialects,
+    pub id: &'a FindingId,
+    pub kind: Kind,
+    pub cause: Option<Cause>,
+    pub severity: Severity,
+    pub scope: &'a Scope,
+    pub grants: Vec<NamedGrant<'a>>,
+    pub resources: Vec<&'a Resource>,
+    pub actors: &'a [Actor],
+}
+
+/// A grant, with the names of its role and its member where those are ids.
+pub struct NamedGrant<'a> {
+    pub scope: &'a Scope,
+    pub grant: &'a Grant,
+    pub role_name: Option<&'a str>,
+    pub who: &'a MemberName,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn of(finding: &'a Finding, dialects: Dialects) -> Self {
+        Self {
+            dialects,
+            id: &finding.id,
+            kind: finding.kind,
+            cause: finding.cause,
+            severity: finding.severity,
+            scope: &finding.scope,
+            grants: finding.grants.iter().map(NamedGrant::from).collect(),
+            resources: finding.resources.iter().map(|r| &r.resource).collect(),
+            actors: &finding.actors,
+        }
+    }
+}
+
+fn any<T: AsRef<str>>(glob: &Option<Glob>, texts: impl IntoIterator<Item = T>) -> bool {
+    glob.as_ref().is_none_or(|glob| texts.into_iter().any(|text| glob.matches(text.as_ref())))
+}
+
+impl<'a> From<&'a FindingGrant> for NamedGrant<'a> {
+    fn from(shown: &'a FindingGrant) -> Self {
+        Self { scope: &shown.scope, grant: &shown.grant, role_name: shown.role_name.as_deref(), who: &shown.who }
+    }
+}
+
+impl NamedGrant<'_> {
+    /// With and without its type, by its name, and by the address that it had before it was deleted.
+    pub fn member_names(&self, dialects: Dialects) -> Vec<String> {
+        let (dialect, member) = (dialects.of(self.scope), &self.grant.member);
+        let former = dialect.traits(self.grant).deleted.map(|deleted| deleted.member);
+        let spelled = [member].into_iter().chain(&former).flat_map(|member| member.as_searched());
+        let label = self.who.member_type.is_some().then(|| self.who.label(dialect.short_member(member)));
+        spelled.chain(self.who.member_name.as_deref()).map(str::to_owned).chain(label).collect()
+    }
+}
+
+impl Filter {
+    pub const OF_GRANTS: [&str; 8] = ["project", "scope", "under", "role", "member", "condition", "state", "actor"];
+    const OF_FINDINGS: [&str; 7] = ["id", "kind", "cause", "address", "severity", "min_severity", "fight"];
+
+    pub fn keys() -> Vec<&'static str> {
+        [&Self::OF_GRANTS[..], &Self::OF_FINDINGS].concat()
+    }
+
+    pub fn refuse_other_keys(pairs: &[(String, String)], keys: &[&str]) -> Result<(), String> {
+        let other = pairs.iter().find(|(key, _)| !keys.contains(&key.as_str()));
+        other.map_or(Ok(()), |(key, _)| Err(format!("`{key}`: no such filter; there are {}", keys.join(", "))))
+    }
+
+    /// From a query string. The error names the key at fault.
+    pub fn parse(pairs: &[(String, String)], dialects: Dialects) -> Result<Self, String> {
+        let parse = |pairs: &[(String, String)]| {
+            let trimmed = Vec::from_iter(pairs.iter().map(|(key, value)| (key, value.trim())));
+            let query = serde_urlencoded::to_string(trimmed).map_err(|why| why.to_string())?;
+            serde_urlencoded::from_str::<Self>(&query).map_err(|why| why.to_string())
+        };
+        Self::refuse_other_keys(pairs, &Self::keys())?;
+        for pair @ (key, value) in pairs {
+            let is_empty = value.trim().is_empty() && key != "condition";
+            let parsed = if is_empty { Err("it is empty".to_owned()) } else { parse(std::slice::from_ref(pair)) };
+            parsed.map_err(|fault| format!("`{key}`: {fault}"))?;
+        }
+        Ok(parse(pairs)?.understood(dialects))
+    }
+
+    /// With the names that only a cloud understands taken apart. Every filter passes this before it is used.
+    pub fn understood(mut self, dialects: Dialects) -> Self {
+        if let Some(text) = self.member.as_ref().map(Glob::pattern) {
+            // A role of another account may have the same name.
+            let account = dialects.0.iter().find_map(|dialect| dialect.project_of_member(&text));
+            let member = dialects.0.iter().find_map(|dialect| dialect.parse_member(&text));
+            self.project = self.project.or(account.map(Glob::from));
+            self.member = member.map(|member| member.as_str().into()).or(self.member);
+        }
+        let parsed = |glob: &Option<Glob>| dialects.parse_scope(&glob.as_ref()?.pattern());
+        let around = self.under.iter().map(Glob::pattern).flat_map(|text| {
+            let name = text.trim_matches('/');
+            [name.to_owned(), format!("*/{name}"), format!("{name}/*"), format!("*/{name}/*")].map(Glob::from)
+        });
+        Self {
+            place: Place { scope: parsed(&self.scope), outer: parsed(&self.under), around: around.collect() },
+            ..self
+        }
+    }
+
+    /// The one scope that can match, if it is known by that name.
+    pub fn only_scope(&self) -> Option<&Scope> {
+        self.place.scope.as_ref()
+    }
+
+    /// As it was written. None if it is about everywhere.
+    pub fn place(&self) -> Option<String> {
+        self.scope.as_ref().or(self.under.as_ref()).or(self.project.as_ref()).map(Glob::pattern)
+    }
+
+    pub fn takes_scope(&self, scope: &Scope, dialects: Dialects) -> bool {
+        let (dialect, Place { outer, around, .. }) = (dialects.of(scope), &self.place);
+        let is_in = |project: &Option<Glob>| project.is_none() || any(project, dialect.label(scope).project);
+        let is_under = || {
+            outer.as_ref().is_some_and(|outer| outer == scope || dialect.contains(outer, scope))
+                || dialects.names_of(scope).iter().any(|name| around.iter().any(|glob| glob.matches(name)))
+                || is_in(&self.under)
+        };
+        is_in(&self.project)
+            && (self.scope.is_none() || self.only_scope() == Some(scope) || any(&self.scope, dialects.names_of(scope)))
+            && (self.under.is_none() || is_under())
+    }
+
+    pub fn takes_grant(&self, named: &NamedGrant, dialects: Dialects) -> bool {
+        let NamedGrant { scope, grant, role_name, .. } = named;
+        any(&self.condition, grant.condition.as_ref().map_or(["", ""], |own| [own.name(), &own.expression]))
+            && any(
+                &self.role,
+                [grant.role.as_str(), dialects.of(scope).short_role(&grant.role)].into_iter().chain(*role_name),
+            )
+            && (self.member.is_none() || any(&self.member, named.member_names(dialects)))
+    }
+
+    /// A name with a path, as in `user/admin`, goes by its last part too.
+    pub fn takes_any_actor<'a>(&self, actors: impl IntoIterator<Item = &'a Actor>) -> bool {
+        any(&self.actor, actors.into_iter().flat_map(Actor::names).flat_map(|name| [name.as_str(), last_part(name)]))
+    }
+
+    pub fn takes_any_state<'a>(&self, states: impl IntoIterator<Item = &'a StateName>) -> bool {
+        any(&self.state, states.into_iter().map(StateName::as_str))
+    }
+
+    /// Whether a source is in the places that this is about.
+    pub fn matches_source(&self, id: &SourceId, dialects: Dialects) -> bool {
+        let is_placed = self.place().is_some();
+        match id.r#type {
+            SourceType::State | SourceType::Listing if self.state.is_some() => {
+                any(&self.state, [&id.name, &format!("{}/", id.name)])
+            }
+            SourceType::Scope | SourceType::Verdict if is_placed => {
+                self.takes_scope(&Scope::from_canonical(&id.name), dialects)
+            }
+            _ => !is_placed && self.state.is_none(),
+        }
+    }
+
+    /// Whether, as an ignore, it would hide a new grant to someone whom it does not name.
+    pub fn hides_strangers(&self) -> bool {
+        // `group:ops@*` is one name, and `user:*@example.com` is not.
+        let is_one = |glob: &Option<Glob>| {
+            glob.as_ref().is_some_and(|glob| !glob.pattern().split('@').take(1).any(|name| name.contains('*')))
+        };
+        let is_narrow = is_one(&self.member) || is_one(&self.id) || is_one(&self.actor) || self.address.is_some();
+        !is_narrow
+            && any(&self.kind, [Kind::Unmanaged, Kind::Unexpected].map(|kind| kind.to_string()))
+            && any(&self.cause, [Cause::Appeared, Cause::Brief].map(|cause| cause.to_string()))
+            && self.severity != Some(Severity::Low)
+            && self.fight != Some(true)
+    }
+
+    /// Adds a least severity, unless the filter already speaks of severity.
+    pub fn or_at_least(self, severity: Severity) -> Self {
+        Self { min_severity: self.min_severity.or(self.severity).or(Some(severity)), ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn matches(&self, candidate: &Candidate) -> bool {
+        let was_conflict =
+            candidate.kind == Kind::Oscillation && candidate.cause.is_some_and(Cause::is_between_resources);
+        let kinds = [Some(candidate.kind), was_conflict.then_some(Kind::Conflict)];
+        let mut scopes: Vec<_> = candidate.grants.iter().map(|named| named.scope).chain([candidate.scope]).collect();
+        scopes.dedup();
+        self.severity.is_none_or(|severity| candidate.severity == severity)
+            && self.min_severity.is_none_or(|least| candidate.severity >= least)
+            && self.fight.is_none_or(|fight| candidate.kind.is_fight() == fight)
+            && any(&self.id, [candidate.id.as_str()])
+            && any(&self.kind, kinds.iter().flatten().map(Kind::to_string))
+            && any(&self.cause, candidate.cause.iter().map(Cause::to_string))
+            && scopes.iter().any(|scope| self.takes_scope(scope, candidate.dialects))
+            && self.takes_any_actor(candidate.actors)
+            && self.matches_a_grant(candidate)
+            && self.matches_a_resource(candidate)
+    }
+
+    fn matches_a_grant(&self, candidate: &Candidate) -> bool {
+        (self.role.is_none() && self.member.is_none() && self.condition.is_none())
+            || candidate.grants.iter().any(|named| self.takes_grant(named, candidate.dialects))
+    }
+
+    fn matches_a_resource(&self, candidate: &Candidate) -> bool {
+        (self.state.is_none() && self.address.is_none())
+            || candidate.resources.iter().any(|resource| {
+                any(&self.state, [resource.state.as_str()]) && any(&self.address, [resource.address.as_str()])
+            })
+    }
+}
