@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::cloud::google::{member as google_member, project_scope};
 use crate::detect::{self, Facts, Live, Memory, Settings, View, find_flaws};
 use crate::history::{Edition, StateHistory};
@@ -34,7 +34,7 @@ pub fn resource(r#type: &str, name: &str, attributes: Value) -> Value {
 
 fn claim_of(kind: &str, name: &str, attributes: Value) -> Claim {
     let state = json!({"version": 4, "resources": [resource(&format!("google_project_iam_{kind}"), name, attributes)]});
-    parse_state(state.to_string().as_bytes(), DIALECTS).unwrap().claims.pop_first().unwrap().1.remove(0)
+    parse_state(state.to_string().as_bytes(), CLOUDS).unwrap().claims.pop_first().unwrap().1.remove(0)
 }
 
 pub fn member(name: &str, role: &str, member: &str) -> Claim {
@@ -71,7 +71,7 @@ impl Story {
         let policy = live.iter().map(|(role, member)| grant(role, member)).collect();
         let facts = Facts {
             scope: project_scope("shop"),
-            dialects: DIALECTS,
+            clouds: CLOUDS,
             live: Some(Live { policy, baseline: now, read_at: now, current: true, gone: false }),
             has_reader: true,
             states: Vec::new(),
@@ -88,9 +88,8 @@ impl Story {
     /// About the code of a state that holds these resources.
     pub fn of_code(resources: &[Value]) -> Self {
         let (mut story, name) = (Self::new(&[]), StateName::new("app"));
-        let state =
-            parse_state(json!({"version": 4, "resources": resources}).to_string().as_bytes(), DIALECTS).unwrap();
-        let flaws = find_flaws(&state, None, Vec::new(), DIALECTS);
+        let state = parse_state(json!({"version": 4, "resources": resources}).to_string().as_bytes(), CLOUDS).unwrap();
+        let flaws = find_flaws(&state, None, Vec::new(), CLOUDS);
         story.facts.states.push(StateHistory { flaws, ..StateHistory::new(name.clone(), story.now) });
         (story.facts.scope, story.facts.live) = (Scope::code_of(&name), None);
         story
@@ -169,5 +168,5 @@ pub fn described(findings: &[Finding]) -> String {
 }
 
 pub fn ignoring(table: &str) -> Ignores {
-    Ignores::new(vec![toml::from_str(table).unwrap()], DIALECTS)
+    Ignores::new(vec![toml::from_str(table).unwrap()], CLOUDS)
 }

@@ -1,4 +1,4 @@
-//! Alertmanager forgets an alert that is not repeated, so besides the letters it gets reminders of what is firing.
+//! Alertmanager forgets an alert that is not repeated, so besides the messages it gets reminders of what is firing.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,11 +9,11 @@ use url::Url;
 use super::notifier::Notifier;
 use super::{Message, News};
 use crate::clock;
-use crate::cloud::dialect_of;
+use crate::cloud::cloud_of;
 use crate::model::{Finding, SourceError, Time, visible};
 use crate::net::{self, Failure, Http};
 use crate::report::lines;
-use crate::store::outbox::Letter;
+use crate::store::outbox::Outgoing;
 
 /// Long enough to outlast a restart of the daemon.
 const LASTS: Duration = Duration::from_mins(10);
@@ -32,7 +32,7 @@ struct Alert {
 
 impl Alert {
     fn of_finding(finding: Finding, ends_at: Time) -> Self {
-        let project = dialect_of(&finding.scope).label(&finding.scope).project.unwrap_or_default();
+        let project = cloud_of(&finding.scope).label(&finding.scope).project.unwrap_or_default();
         let labels = [
             ("alertname", if finding.fight { "IamFight" } else { "IamDrift" }.to_owned()),
             ("id", finding.id.to_string()),
@@ -76,8 +76,8 @@ pub struct Alertmanager {
 
 #[async_trait::async_trait]
 impl Notifier for Alertmanager {
-    async fn send(&self, letters: &[Letter]) -> Result<(), Failure> {
-        self.post(Message::news_in(letters)?).await
+    async fn send(&self, messages: &[Outgoing]) -> Result<(), Failure> {
+        self.post(Message::news_in(messages)?).await
     }
 
     fn remind_every(&self) -> Option<Duration> {

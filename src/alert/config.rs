@@ -43,7 +43,7 @@ impl TryFrom<Keys> for DestinationTable {
                 .ok_or("a destination needs `url`, `url_env` or `url_file`")?,
             secret: Secret::of("secret", None, keys.secret_env, keys.secret_file)?,
             // Choosing a project should not let its low findings in too.
-            route: keys.r#match.unwrap_or_default().understood(crate::cloud::DIALECTS).or_at_least(Severity::Medium),
+            route: keys.r#match.unwrap_or_default().understood(crate::cloud::CLOUDS).or_at_least(Severity::Medium),
         })
     }
 }

@@ -9,7 +9,7 @@ use super::{Destination, Message, News};
 use crate::clock;
 use crate::model::{SourceError, digest};
 use crate::store::Store;
-use crate::store::outbox::Letter;
+use crate::store::outbox::Outgoing;
 
 const POLL: Duration = Duration::from_secs(1);
 const TRY_AGAIN: Duration = Duration::from_secs(30);
@@ -32,7 +32,7 @@ pub async fn tell_of_the_database(destination: Arc<Destination>, store: Store, f
             _ => continue,
         };
         let body = serde_json::to_string(&Message { news, timestamp: now }).expect("a message is plain data");
-        match notifier.send(&[Letter { id: digest(&body), attempts: 0, next_at: now, body }]).await {
+        match notifier.send(&[Outgoing { id: digest(&body), attempts: 0, next_at: now, body }]).await {
             Ok(()) => told = failing,
             Err(_) => sleep(TRY_AGAIN).await,
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Finding, SourceError, Time};
 use crate::net::Failure;
-use crate::store::outbox::Letter;
+use crate::store::outbox::Outgoing;
 
 /// A webhook's body. The outbox holds this for every kind of destination.
 #[derive(Serialize, Deserialize)]
@@ -30,8 +30,8 @@ pub enum News {
 }
 
 impl Message {
-    pub fn news_in(letters: &[Letter]) -> Result<Vec<News>, Failure> {
-        let messages = letters.iter().map(|letter| serde_json::from_str::<Self>(&letter.body));
+    pub fn news_in(messages: &[Outgoing]) -> Result<Vec<News>, Failure> {
+        let messages = messages.iter().map(|message| serde_json::from_str::<Self>(&message.body));
         messages.map(|message| Ok(message.map_err(Failure::lasting)?.news)).collect()
     }
 }

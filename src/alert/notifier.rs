@@ -5,22 +5,22 @@ use std::time::Duration;
 use super::News;
 use crate::model::Time;
 use crate::net::Failure;
-use crate::store::outbox::Letter;
+use crate::store::outbox::Outgoing;
 
-/// One try at a time: the courier does the waiting and the trying again.
+/// One try at a time: the sender does the waiting and the trying again.
 #[async_trait::async_trait]
 pub trait Notifier: Send + Sync {
-    /// How many letters one message can carry.
+    /// How many messages one message can carry.
     fn most_at_once(&self) -> i64 {
         5000
     }
 
-    /// Which of the due letters, oldest first, go in the next message. With none, the courier looks again soon.
-    fn batch<'a>(&self, due: &'a [Letter], _now: Time) -> &'a [Letter] {
+    /// Which of the due messages, oldest first, go in the next message. With none, the sender looks again soon.
+    fn batch<'a>(&self, due: &'a [Outgoing], _now: Time) -> &'a [Outgoing] {
         due
     }
 
-    async fn send(&self, letters: &[Letter]) -> Result<(), Failure>;
+    async fn send(&self, messages: &[Outgoing]) -> Result<(), Failure>;
 
     /// Whether this answer means that nothing more must be sent to the address.
     fn is_closed_by(&self, _failure: &Failure) -> bool {

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::{Message, News, Settings};
-use crate::cloud::{DIALECTS, untried_read};
+use crate::cloud::{CLOUDS, untried_read};
 use crate::lifecycle::{Event, news};
 use crate::model::{Candidate, Filter, FindingId, SourceError, SourceId, Status, Time};
 use crate::query::Mask;
-use crate::store::outbox::Letter;
+use crate::store::outbox::Outgoing;
 use crate::store::{Db, Result, finding, mute, outbox, scope, source, told};
 
 const BATCH: i64 = 1000;
@@ -26,14 +26,14 @@ async fn post(db: &mut Db, destination: &str, subject: &str, news: News, now: Ti
 }
 
 /// Masked only now, as a state may have marked a value since they were written.
-pub(super) async fn masked(db: &mut Db, letters: &[Letter]) -> Result<Vec<Letter>> {
-    let mask = if letters.is_empty() { Mask::default() } else { Mask::load(db).await? };
-    let hide = |letter: &Letter| {
-        let body = serde_json::from_str::<Message>(&letter.body).map_err(|why| sqlx::Error::Decode(why.into()))?;
+pub(super) async fn masked(db: &mut Db, messages: &[Outgoing]) -> Result<Vec<Outgoing>> {
+    let mask = if messages.is_empty() { Mask::default() } else { Mask::load(db).await? };
+    let hide = |message: &Outgoing| {
+        let body = serde_json::from_str::<Message>(&message.body).map_err(|why| sqlx::Error::Decode(why.into()))?;
         let body = serde_json::to_string(&mask.hide(body)?).expect("a message is plain data");
-        Ok(Letter { body, ..letter.clone() })
+        Ok(Outgoing { body, ..message.clone() })
     };
-    if mask.is_empty() { Ok(letters.to_vec()) } else { letters.iter().map(hide).collect() }
+    if mask.is_empty() { Ok(messages.to_vec()) } else { messages.iter().map(hide).collect() }
 }
 
 pub async fn fill_outbox(db: &mut Db, settings: &Settings, routes: &[Route], now: Time) -> Result<()> {
@@ -45,7 +45,7 @@ pub async fn fill_outbox(db: &mut Db, settings: &Settings, routes: &[Route], now
         let (subject, is_muted) = (record.finding.id.as_str(), mute::get(db, &record.finding.id).await?.is_some());
         let mut heard = told::about(db, subject).await?;
         for Route { destination, filter } in routes {
-            let wanted = !is_muted && filter.matches(&Candidate::of(&record.finding, DIALECTS));
+            let wanted = !is_muted && filter.matches(&Candidate::of(&record.finding, CLOUDS));
             let before = heard.remove(destination);
             let (event, after) = news(&record, before.as_ref(), wanted);
             if let Some(event) = event {
@@ -76,10 +76,10 @@ pub async fn tell_of_sources(db: &mut Db, settings: &Settings, routes: &[Route],
         let is_blinding = id.r#type.is_needed() && untried_read(&id, &health).is_none();
         let is_due = is_blinding && health.failing_since.is_some_and(|since| since + settings.failing_after <= now);
         // If no route is for this source, every destination hears.
-        let is_anyones = routes.iter().any(|route| route.filter.matches_source(&id, DIALECTS));
+        let is_anyones = routes.iter().any(|route| route.filter.matches_source(&id, CLOUDS));
         for Route { destination, filter } in routes {
             let has_heard = recovered.remove(&(subject.clone(), destination.clone()));
-            if !has_heard && is_due && (filter.matches_source(&id, DIALECTS) || !is_anyones) {
+            if !has_heard && is_due && (filter.matches_source(&id, CLOUDS) || !is_anyones) {
                 post(db, destination, &subject, News::Failing(SourceError::of(&id, health.clone())), now).await?;
                 told::set(db, &subject, destination, None).await?;
             }

@@ -9,11 +9,11 @@ use super::slack_post::Post;
 use super::{Message, News};
 use crate::model::{Status, Time};
 use crate::net::{self, Failure, Http, ServiceError};
-use crate::store::outbox::Letter;
+use crate::store::outbox::Outgoing;
 
-/// More letters than this at once are a digest.
+/// More messages than this at once are a digest.
 const ONE_BY_ONE: usize = 3;
-/// Letters wait while more keep coming, but not for ever.
+/// Messages wait while more keep coming, but not for ever.
 const LULL: Duration = Duration::from_secs(3);
 const LONGEST_WAIT: Duration = Duration::from_mins(2);
 const BAD_BLOCKS: [&str; 2] = ["invalid_blocks", "invalid_blocks_format"];
@@ -27,11 +27,11 @@ pub struct Slack {
 
 #[async_trait::async_trait]
 impl Notifier for Slack {
-    fn batch<'a>(&self, due: &'a [Letter], now: Time) -> &'a [Letter] {
+    fn batch<'a>(&self, due: &'a [Outgoing], now: Time) -> &'a [Outgoing] {
         match due {
             [oldest, ..]
                 if oldest.next_at + LONGEST_WAIT > now
-                    && due.iter().any(|letter| letter.attempts == 0 && letter.next_at + LULL > now) =>
+                    && due.iter().any(|message| message.attempts == 0 && message.next_at + LULL > now) =>
             {
                 &[]
             }
@@ -40,8 +40,8 @@ impl Notifier for Slack {
         }
     }
 
-    async fn send(&self, letters: &[Letter]) -> Result<(), Failure> {
-        let mut news = Message::news_in(letters)?;
+    async fn send(&self, messages: &[Outgoing]) -> Result<(), Failure> {
+        let mut news = Message::news_in(messages)?;
         // Two fights have become one, which goes on under the other's id.
         news.retain(
             |news| !matches!(news, News::Resolved(finding) if finding.status == Status::Merged && finding.fight),

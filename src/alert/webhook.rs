@@ -12,7 +12,7 @@ use super::notifier::Notifier;
 use crate::clock;
 use crate::model::FailureKind;
 use crate::net::{self, Failure, Http};
-use crate::store::outbox::Letter;
+use crate::store::outbox::Outgoing;
 
 const SHORTEST_KEY: usize = 16;
 
@@ -48,9 +48,9 @@ impl Notifier for Webhook {
         1
     }
 
-    async fn send(&self, letters: &[Letter]) -> Result<(), Failure> {
-        for letter in letters {
-            self.post(&letter.id, &letter.body).await?;
+    async fn send(&self, messages: &[Outgoing]) -> Result<(), Failure> {
+        for message in messages {
+            self.post(&message.id, &message.body).await?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::{Stream, TryStreamExt};
 use tokio::time::Instant;
 
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::net::Failure;
 use crate::terraform::Sieve;
 
@@ -19,7 +19,7 @@ pub async fn download(
     chunks: impl Stream<Item = Result<impl AsRef<[u8]>, Failure>>,
     largest: u64,
 ) -> Result<Vec<u8>, Failure> {
-    let (mut chunks, mut sieve, mut size, start) = (pin!(chunks), Sieve::new(DIALECTS), 0, Instant::now());
+    let (mut chunks, mut sieve, mut size, start) = (pin!(chunks), Sieve::new(CLOUDS), 0, Instant::now());
     while let Some(chunk) = chunks.try_next().await? {
         size += chunk.as_ref().len() as u64;
         Failure::unless_within(size, largest)?;
@@ -39,7 +39,7 @@ pub async fn download_answer(response: reqwest::Response, largest: u64) -> Resul
 
 /// For a file or a pipe.
 pub fn read_state(mut from: impl Read, largest: u64) -> Result<Vec<u8>, Failure> {
-    let (mut sieve, mut size, mut buffer) = (Sieve::new(DIALECTS), 0, vec![0; 64 << 10]);
+    let (mut sieve, mut size, mut buffer) = (Sieve::new(CLOUDS), 0, vec![0; 64 << 10]);
     loop {
         let count = match from.read(&mut buffer) {
             Ok(0) => return Ok(sieve.finish()),

@@ -1,6 +1,5 @@
 //! A client for each bucket, from the variables that Terraform's own backend takes.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +12,8 @@ use object_store::{CredentialProvider, ObjectStore, RetryConfig};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
-use tokio::sync::Mutex;
+
+use quick_cache::sync::Cache;
 
 use super::aws::AwsIdentity;
 use super::object_http::Connector;
@@ -25,9 +25,9 @@ use crate::cloud::google::{Auth as GoogleAuth, QUOTA_PROJECT};
 use crate::net::{Failure, content_or_file, variable};
 
 pub struct Clients {
-    built: Mutex<HashMap<Bucket, Arc<dyn ObjectStore>>>,
+    built: Cache<Bucket, Arc<dyn ObjectStore>>,
     /// By the region that a `[[state]]` sets.
-    aws: Mutex<HashMap<Option<String>, Arc<Session>>>,
+    aws: Cache<Option<String>, Arc<Session>>,
     google: Arc<Identity<GoogleAuth>>,
     azure: Arc<Identity<AzureAuth>>,
     google_endpoint: String,
@@ -37,8 +37,8 @@ pub struct Clients {
 impl Clients {
     pub fn new(config: &Tables) -> Self {
         Self {
-            built: Mutex::default(),
-            aws: Mutex::default(),
+            built: Cache::new(1000),
+            aws: Cache::new(100),
             google: Arc::new(Identity(GoogleAuth::for_states())),
             azure: Arc::new(Identity(AzureAuth::for_states(&config.azure))),
             google_endpoint: config.gcp.endpoint.replace("{service}", "storage"),
@@ -47,25 +47,22 @@ impl Clients {
     }
 
     pub async fn of(&self, bucket: &Bucket) -> Result<Arc<dyn ObjectStore>, Failure> {
-        let mut built = self.built.lock().await;
-        if let Some(client) = built.get(bucket) {
-            return Ok(client.clone());
-        }
-        let client = match &bucket.service {
-            Service::Gcs => self.gcs(bucket),
-            Service::S3 { region, .. } => s3(bucket, self.aws_session(region).await),
-            Service::Azure { account } => self.blobs(bucket, account),
+        let build = async {
+            match &bucket.service {
+                Service::Gcs => self.gcs(bucket),
+                Service::S3 { region, .. } => s3(bucket, self.aws_session(region).await),
+                Service::Azure { account } => self.blobs(bucket, account),
+            }
         };
-        Ok(built.entry(bucket.clone()).or_insert(client.map_err(Failure::lasting)?).clone())
+        self.built.get_or_insert_async(bucket, build).await.map_err(Failure::lasting)
     }
 
     pub async fn aws_session(&self, region: &Option<String>) -> Arc<Session> {
-        let mut sessions = self.aws.lock().await;
-        if let Some(session) = sessions.get(region) {
-            return session.clone();
-        }
-        let session = Arc::new(Session::new(Sources::All, region.clone(), None).await);
-        sessions.entry(region.clone()).or_insert(session).clone()
+        let new = async {
+            Ok::<_, std::convert::Infallible>(Arc::new(Session::new(Sources::All, region.clone(), None).await))
+        };
+        let Ok(session) = self.aws.get_or_insert_async(region, new).await;
+        session
     }
 
     fn gcs(&self, bucket: &Bucket) -> anyhow::Result<Arc<dyn ObjectStore>> {

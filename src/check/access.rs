@@ -1,5 +1,7 @@
 //! The net change in access. It is told, and judges nothing.
 
+use std::collections::HashMap;
+
 use super::foresight::on as claim_on;
 use super::outcome::Outcome;
 use super::{Planned, StateStep};
@@ -11,12 +13,20 @@ pub(super) fn on(view: &View, steps: &[StateStep], outcome: &Outcome) -> Access 
     let declares = |side: &Option<(Scope, Claim)>, grant| {
         claim_on(scope, side.as_ref()).is_some_and(|claim| claim.declares(grant))
     };
-    let removes = |side: &Option<(Scope, Claim)>, grant| {
-        claim_on(scope, side.as_ref()).is_some_and(|claim| claim.kind == ClaimKind::Remove && claim.removes(grant))
-    };
+    let removes =
+        |side: &Option<(Scope, Claim)>, grant| claim_on(scope, side.as_ref()).is_some_and(|claim| claim.removes(grant));
     let changing = || steps.iter().map(|own| own.step).filter(|step| !matches!(step.act, Act::Keep | Act::Forget));
+    let mut by_grant = HashMap::<_, Vec<_>>::new();
+    for step in changing() {
+        let claims = step.before.iter().chain(&step.after);
+        claims.flat_map(|(_, claim)| &claim.declares).for_each(|grant| by_grant.entry(grant).or_default().push(step));
+    }
+    let naming = |grant: &Grant| by_grant.get(grant).into_iter().flatten();
+    let removers =
+        Vec::from_iter(changing().filter(|step| step.after.iter().any(|(_, claim)| claim.kind == ClaimKind::Remove)));
     let change = |grant: &Grant, hidden, others: &[Grant]| {
-        let other = others.iter().find(|other| (&other.role, &other.member) == (&grant.role, &grant.member));
+        let mut versions = others.iter().take_while(|_| grant.document().is_some());
+        let other = versions.find(|other| (&other.role, &other.member) == (&grant.role, &grant.member));
         AccessChange {
             scope: scope.clone(),
             grant: grant.clone(),
@@ -27,11 +37,12 @@ pub(super) fn on(view: &View, steps: &[StateStep], outcome: &Outcome) -> Access 
         }
     };
     let gains = outcome.gained.iter().filter(|grant| !grant.has_symbols()).map(|grant| {
-        let is_shown = changing().any(|step| declares(&step.after, grant) && !declares(&step.before, grant));
+        let is_shown = naming(grant).any(|step| declares(&step.after, grant) && !declares(&step.before, grant));
         change(grant, !is_shown, &outcome.lost)
     });
     let loses = outcome.lost.iter().map(|grant| {
-        let is_shown = changing().any(|step| declares(&step.before, grant) || removes(&step.after, grant));
+        let is_shown = naming(grant).any(|step| declares(&step.before, grant))
+            || removers.iter().any(|step| removes(&step.after, grant));
         change(grant, !is_shown, &outcome.gained)
     });
     Access { gains: gains.collect(), loses: loses.collect(), ..Access::default() }

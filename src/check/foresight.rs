@@ -7,7 +7,7 @@ use super::StateStep;
 use crate::detect::{Facts, Foreseen, Sign, find_flaws};
 use crate::history::StateHistory;
 use crate::model::{
-    Act, Address, Cause, Claim, Code, Dialects, Flaw, FlawedBlock, Grant, Granting, Kind, Plan, Resource, Scope,
+    Act, Address, Cause, Claim, Clouds, Code, Flaw, FlawedBlock, Grant, Granting, Kind, Plan, Resource, Scope,
     StateName, Step,
 };
 use crate::terraform::StateSnapshot;
@@ -22,7 +22,7 @@ pub struct After {
     pub open_ended: Arc<BTreeSet<Address>>,
 }
 
-pub fn claims_after(state: &StateName, plan: &Plan, code: Option<&Code>, dialects: Dialects) -> After {
+pub fn claims_after(state: &StateName, plan: &Plan, code: Option<&Code>, clouds: Clouds) -> After {
     let mut snapshot = StateSnapshot { shared: plan.shared.clone(), ..StateSnapshot::default() };
     for step in plan.steps.iter().filter(|step| !matches!(step.act, Act::Destroy | Act::Forget)) {
         match step.after.clone() {
@@ -35,7 +35,7 @@ pub fn claims_after(state: &StateName, plan: &Plan, code: Option<&Code>, dialect
         steps.flat_map(|step| [step.address.clone(), step.address.unkeyed()]).collect()
     };
     After {
-        flaws: find_flaws(&snapshot, code, index_shifts(state, plan), dialects),
+        flaws: find_flaws(&snapshot, code, index_shifts(state, plan), clouds),
         claims: snapshot.claims,
         code: plan.code.clone().map(Arc::new),
         uncreated: Arc::new(&addresses(true) - &addresses(false)),
@@ -59,15 +59,18 @@ fn is_shift(from: StateStep, to: StateStep) -> bool {
 
 /// For each grant that a step writes, the other steps that destroy it.
 fn races<'a>(steps: &[StateStep<'a>]) -> Vec<(&'a Grant, StateStep<'a>, StateStep<'a>)> {
-    let destroys: Vec<_> = steps.iter().filter_map(|own| Some((*own, own.step.destroys()?))).collect();
-    let mut races = Vec::new();
+    let mut written = BTreeMap::<_, (BTreeSet<_>, BTreeMap<_, Vec<_>>)>::new();
     for (to, (scope, claim)) in steps.iter().filter_map(|own| Some((*own, own.step.writes()?))) {
-        for (from, (_, old)) in destroys.iter().filter(|(from, (old_scope, _))| {
-            old_scope == scope && (from.resource() != to.resource() || to.step.act == Act::ReplaceCreatingFirst)
-        }) {
-            let harmed = claim.declares.iter().filter(|grant| old.takes_with_it(grant));
-            races.extend(harmed.map(|grant| (grant, *from, to)));
-        }
+        let (grants, writers) = written.entry(scope).or_default();
+        grants.extend(claim.declares.iter().cloned());
+        claim.declares.iter().for_each(|grant| writers.entry(grant.clone()).or_default().push((grant, to)));
+    }
+    let mut races = Vec::new();
+    for (from, (scope, old)) in steps.iter().filter_map(|own| Some((*own, own.step.destroys()?))) {
+        let Some((grants, writers)) = written.get(scope) else { continue };
+        let harmed = old.takes_from(grants).into_iter().flat_map(|grant| &writers[&grant]);
+        let is_a_race = |to: &StateStep| from.resource() != to.resource() || to.step.act == Act::ReplaceCreatingFirst;
+        races.extend(harmed.filter(|(_, to)| is_a_race(to)).map(|(grant, to)| (*grant, from, *to)));
     }
     races
 }
@@ -112,9 +115,8 @@ pub(super) fn of(steps: &[StateStep], facts: &Facts) -> Vec<Foreseen> {
         }
     }
     for (step, claim) in &destroys {
-        let live = facts.live.iter().flat_map(|live| &live.policy.grants);
-        foreseen
-            .extend(live.filter(|grant| claim.takes_with_it(grant)).map(|grant| foresee(Sign::Destroyed, grant, step)));
+        let taken = facts.live.iter().flat_map(|live| claim.takes_from(&live.policy.grants));
+        foreseen.extend(taken.map(|grant| foresee(Sign::Destroyed, &grant, step)));
     }
     for own in steps {
         foreseen.extend(own.step.unlists(&facts.scope).map(|grant| foresee(Sign::Unlisted, grant, own)));

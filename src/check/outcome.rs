@@ -1,6 +1,7 @@
 //! Plays plans on a scope's facts, as the providers would.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::foresight::{self, on};
@@ -8,7 +9,7 @@ use super::{Check, Planned, StateStep};
 use crate::detect::{Facts, Foreseen, Live, Sign};
 use crate::history::{Edition, StateHistory};
 use crate::model::{
-    Act, Action, Apply, Cause, Change, Claim, Dialect, Grant, Policy, Renewed, Resource, Scope, Time, Unapplied,
+    Act, Action, Apply, Cause, Change, Claim, Cloud, Grant, Policy, Renewed, Resource, Scope, Time, Unapplied,
 };
 
 const TICK: Duration = Duration::from_micros(1);
@@ -40,7 +41,7 @@ pub fn start_from_the_state(planned: &Planned, facts: &mut Facts, now: Time) {
                 .into(),
             ),
         });
-        edition.claims = applied.collect();
+        *edition = Edition::new(edition.apply, applied.collect::<Vec<Arc<Claim>>>());
     }
 }
 
@@ -73,9 +74,9 @@ pub(super) fn apply(check: &Check, steps: &[StateStep], facts: &mut Facts, is_as
         steps.iter().map(|own| own.step).filter(|step| step.act == Act::Keep && (step.is_imported || is_assumed));
     let kept = kept.filter_map(|step| on(&facts.scope, step.after.as_ref()));
     live.policy.grants.extend(kept.flat_map(|claim| claim.declares.clone()));
-    let (dialect, at_first) = (facts.dialects.of(&facts.scope), live.policy.grants.clone());
+    let (cloud, at_first) = (facts.clouds.of(&facts.scope), live.policy.grants.clone());
     let mut dropped: Vec<_> =
-        check.plans.iter().flat_map(|planned| renew(planned, dialect, &facts.scope, &mut live.policy)).collect();
+        check.plans.iter().flat_map(|planned| renew(planned, cloud, &facts.scope, &mut live.policy)).collect();
     let before = live.policy.grants.clone();
     facts.foreseen = foresight::of(steps, facts);
     let apply = Apply { serial: 0, after: Some(check.now), at: check.now + TICK };
@@ -91,8 +92,8 @@ pub(super) fn apply(check: &Check, steps: &[StateStep], facts: &mut Facts, is_as
         (after.difference(&at_first).cloned().collect(), at_first.difference(after).cloned().collect());
     let revoked: BTreeSet<_> = before.difference(after).cloned().collect();
     // Only for `revoked`: a change that has not happened is part of no cycle.
-    let is_declared =
-        |grant: &&Grant| facts.states.iter().flat_map(StateHistory::claims).any(|claim| claim.declares(grant));
+    let declared =
+        BTreeSet::from_iter(facts.states.iter().flat_map(StateHistory::claims).flat_map(|claim| &claim.declares));
     let between = Some((check.now, check.now + 2 * TICK));
     let removal = |grant: &Grant| Change {
         grant: grant.clone(),
@@ -102,7 +103,8 @@ pub(super) fn apply(check: &Check, steps: &[StateStep], facts: &mut Facts, is_as
         actor: None,
         writer: None,
     };
-    facts.changes.extend(revoked.iter().filter(|grant| !is_declared(grant)).map(removal));
+    let removals = Vec::from_iter(revoked.iter().filter(|grant| !declared.contains(grant)).map(removal));
+    facts.changes.extend(removals);
     Outcome { gained, lost, revoked }
 }
 
@@ -122,7 +124,7 @@ fn write_state(Planned { state: name, plan, after, .. }: &Planned, apply: Apply,
 }
 
 /// Takes out the grants that go with a scope or a principal that the plan makes anew, and gives them.
-fn renew(planned: &Planned, dialect: &dyn Dialect, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
+fn renew(planned: &Planned, cloud: &dyn Cloud, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
     let mut dropped = Vec::new();
     for renewal in &planned.plan.renewals {
         let cause = match renewal.object {
@@ -130,7 +132,7 @@ fn renew(planned: &Planned, dialect: &dyn Dialect, scope: &Scope, policy: &mut P
             Renewed::Principal(_) => Cause::PrincipalReplaced,
         };
         let resource = Resource { state: planned.state.clone(), address: renewal.address.clone() };
-        for grant in policy.grants.extract_if(.., |grant| renewal.drops(dialect, scope, grant)) {
+        for grant in policy.grants.extract_if(.., |grant| renewal.drops(cloud, scope, grant)) {
             policy.records.remove(&grant);
             dropped.push(Foreseen { sign: Sign::Dropped(cause), grant, resource: resource.clone() });
         }
@@ -141,8 +143,10 @@ fn renew(planned: &Planned, dialect: &dyn Dialect, scope: &Scope, policy: &mut P
 fn play(steps: &[StateStep], scope: &Scope, policy: &mut Policy) {
     let steps: Vec<_> = steps.iter().map(|own| own.step).collect();
     for claim in steps.iter().filter_map(|step| on(scope, step.destroys())) {
-        policy.grants.retain(|grant| !claim.takes_with_it(grant));
-        policy.records.retain(|grant, _| !claim.declares(grant));
+        for grant in claim.takes_from(&policy.grants) {
+ policy.grants.remove(&grant);
+}
+        claim.declares.iter().for_each(|grant| drop(policy.records.remove(grant)));
     }
     for grant in steps.iter().flat_map(|step| step.unlists(scope)) {
         policy.grants.remove(grant);
@@ -151,7 +155,9 @@ fn play(steps: &[StateStep], scope: &Scope, policy: &mut Policy) {
         steps.iter().filter_map(|step| Some((on(scope, step.writes())?, step.open_ended))).collect();
     writes.sort_by_key(|(claim, _)| claim.kind.precedence());
     for (claim, open_ended) in writes {
-        policy.grants.retain(|grant| open_ended || !claim.removes(grant));
+        if claim.territory.is_some() && !open_ended {
+            policy.grants.retain(|grant| !claim.removes(grant));
+        }
         policy.grants.extend(claim.declares.iter().cloned());
     }
 }

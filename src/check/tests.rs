@@ -1,5 +1,5 @@
 use super::{Check, Difference, Planned, claims_after};
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::model::{Act, Address, Cause, Claim, Effect, Kind, Plan, Renewal, Renewed, StateName, Step};
 use crate::testing::*;
 
@@ -20,7 +20,7 @@ fn check(story: Story, changes: &[(Act, Claim)], renewals: Vec<Renewal>) -> Diff
         }
     });
     let (plan, state) = (Plan { steps: steps.collect(), renewals, ..Plan::default() }, StateName::new("app"));
-    let after = claims_after(&state, &plan, None, DIALECTS);
+    let after = claims_after(&state, &plan, None, CLOUDS);
     let check = Check {
         plans: &[Planned { state, plan, after, is_alone: false, is_source_its_own: false }],
         settings: story.settings,

@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, bail};
 use reqwest::Method;
 
 use super::{daemon, print, scan, search, setup};
-use crate::cloud::{DIALECTS, Readers, dialect_of};
+use crate::cloud::{CLOUDS, Readers, cloud_of};
 use crate::model::{Candidate, Filter, Finding, FindingGrant, Scope, SourceId, SourceType, counted};
 use crate::query::{self, Mask, Report};
 use crate::report::{self, safe};
@@ -59,7 +59,7 @@ enum Format {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let pairs = [search::pairs_of(&args.filter)?, search::pairs_of(&args.keys)?].concat();
-    let filter = Filter::parse(&pairs, DIALECTS).map_err(|why| anyhow!(why))?;
+    let filter = Filter::parse(&pairs, CLOUDS).map_err(|why| anyhow!(why))?;
     let (report, readers) = findings(&args).await?;
     // Such a state may declare what seems unmanaged, and a second resource for it would be a duplicate or a fight.
     let is_a_state = |source: &str| {
@@ -79,7 +79,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         );
     }
     let is_left_out =
-        |finding: &Finding| finding.can_be_adopted() && dialect_of(&finding.scope).hides_project(&finding.scope);
+        |finding: &Finding| finding.can_be_adopted() && cloud_of(&finding.scope).hides_project(&finding.scope);
     if filter.project.is_some() && report.findings.iter().any(is_left_out) {
         eprintln!("not checked: {}", query::PROJECT_NOT_KNOWN);
     }
@@ -134,7 +134,7 @@ fn choose(findings: &[Finding], ids: &[String], filter: &Filter) -> anyhow::Resu
     }
     let mut chosen = BTreeMap::<_, Vec<_>>::new();
     for finding in findings.filter(|finding| ids.is_empty() || ids.iter().any(|id| has_id(finding, id))) {
-        let mut candidate = Candidate::of(finding, DIALECTS);
+        let mut candidate = Candidate::of(finding, CLOUDS);
         for (shown, named) in finding.grants.iter().zip(std::mem::take(&mut candidate.grants)) {
             candidate.grants = vec![named];
             if filter.matches(&candidate) {

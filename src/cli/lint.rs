@@ -8,7 +8,7 @@ use anyhow::{anyhow, bail};
 
 use super::{output, variables};
 use crate::clock;
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::code::{self, CodeCache, Root};
 use crate::config::Config;
 use crate::evaluate::{Given, UNIT_FILE};
@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     }
     linted.sort_by(|one, other| one.name.cmp(&other.name));
     let lint =
-        Lint { roots: &linted, dialects: DIALECTS, settings: Config::default().detect.settings(), now: clock::now() };
+        Lint { roots: &linted, clouds: CLOUDS, settings: Config::default().detect.settings(), now: clock::now() };
     let (findings, undecided) = lint.findings();
     not_checked.extend(linted.iter().flat_map(|root| root.not_checked.clone()).chain(undecided));
     let report = Report {
@@ -113,7 +113,7 @@ fn read_root(cache: &CodeCache, root: &Root, real: &Path, estate: &mut Estate) -
     let claims: Vec<_> =
         read.evaluation.resources.iter().flat_map(|wanted| &wanted.claims).map(|own| own.claim.clone()).collect();
     read.trace(claims.iter());
-    let mut linted = LintedRoot::new(name.clone(), &read.evaluation, read.parsed.code, DIALECTS);
+    let mut linted = LintedRoot::new(name.clone(), &read.evaluation, read.parsed.code, CLOUDS);
     linted.not_checked.extend(read.parsed.gaps.iter().map(|why| NotChecked::new(&format!("source of {name}"), 1, why)));
     linted.note_assumptions(&read.evaluation, &read.contested);
     let is_among_modules = root.within.iter().any(|start| code::is_among_modules(&root.folder, start));

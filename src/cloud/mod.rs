@@ -1,4 +1,4 @@
-//! The clouds. Each is one folder behind a pure [`Dialect`] and an async [`Reader`], and this file is the only other
+//! The clouds. Each is one folder behind a pure [`Cloud`] and an async [`Reader`], and this file is the only other
 //! place that lists them. Nothing here writes to a cloud.
 
 pub mod aws;
@@ -13,9 +13,9 @@ use serde::Deserialize;
 pub use reader::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 pub use readers::Readers;
 
-use crate::model::{Dialect, Dialects, Health, Member, MemberName, OptionalRead, Scope, SourceId, SourceType, symbol};
+use crate::model::{Cloud, Clouds, Health, Member, MemberName, OptionalRead, Scope, SourceId, SourceType, symbol};
 
-pub static DIALECTS: Dialects = Dialects(&[&google::GoogleDialect, &azure::AzureDialect, &aws::AwsDialect]);
+pub static CLOUDS: Clouds = Clouds(&[&google::GoogleCloud, &azure::AzureCloud, &aws::AwsCloud]);
 
 /// Follows the commands that `doctor` prints.
 pub const ABOUT_THE_IDENTITY: &str = "$FLAPWATCH is the identity that flapwatch runs as; for Google, with its type: serviceAccount:NAME@…; for AWS, its role's name";
@@ -37,23 +37,26 @@ impl Tables {
     }
 }
 
-pub fn dialect_of(scope: &Scope) -> &'static dyn Dialect {
-    DIALECTS.of(scope)
+pub fn cloud_of(scope: &Scope) -> &'static dyn Cloud {
+    CLOUDS.of(scope)
 }
 
 /// The scope to read in order to learn this one's policy; None where there is no live reader.
 pub fn reader_of(scope: &Scope) -> Option<Scope> {
-    dialect_of(scope).reader_of(scope).filter(|_| !symbol::is_in(scope.as_str()))
+    cloud_of(scope).reader_of(scope).filter(|_| !symbol::is_in(scope.as_str()))
 }
+
+/// Of each kind of thing that a reader has had to ask for.
+const MOST_CACHED: usize = 100_000;
 
 /// A scope's name in a sentence.
 pub fn short(scope: &Scope) -> String {
-    dialect_of(scope).describe(scope)
+    cloud_of(scope).describe(scope)
 }
 
 /// A member's name in a sentence.
 pub fn short_member(scope: &Scope, member: &Member, who: &MemberName) -> String {
-    who.label(dialect_of(scope).short_member(member))
+    who.label(cloud_of(scope).short_member(member))
 }
 
 /// For a failing source that is only a gap, as it is an optional read that has never succeeded, and
@@ -61,5 +64,5 @@ pub fn short_member(scope: &Scope, member: &Member, who: &MemberName) -> String 
 pub fn untried_read(id: &SourceId, health: &Health) -> Option<OptionalRead> {
     let reader = (id.r#type == SourceType::Scope && health.last_success.is_none() && !health.is_listed)
         .then(|| Scope::from_canonical(&id.name))?;
-    dialect_of(&reader).optional_read(&reader).or_else(|| health.is_only_held.then(OptionalRead::of_held_objects))
+    cloud_of(&reader).optional_read(&reader).or_else(|| health.is_only_held.then(OptionalRead::of_held_objects))
 }

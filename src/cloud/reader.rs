@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::LogEntry;
-use crate::model::{Adoption, Dialect, Grant, Home, Lookup, Member, Policy, Role, Scope, Time};
+use crate::model::{Adoption, Cloud, Grant, Home, Lookup, Member, Policy, Role, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Http, Pages};
 
@@ -40,14 +40,14 @@ pub trait Table {
 /// Reads one cloud. A policy or a list of scopes is whole or a failure, and never a part.
 #[async_trait::async_trait]
 pub trait Reader: Send + Sync {
-    fn dialect(&self) -> &'static dyn Dialect;
+    fn cloud(&self) -> &'static dyn Cloud;
 
     fn table(&self) -> &dyn Table;
 
     /// Has its calls booked with the other replicas'. This comes before the first call.
     fn share_quota(&self, ledger: Arc<dyn Ledger>);
 
-    /// `reader` is what [`Dialect::reader_of`] gave. A failure of the kind `Gone` is a cloud's "not found" that it also
+    /// `reader` is what [`Cloud::reader_of`] gave. A failure of the kind `Gone` is a cloud's "not found" that it also
     /// gives for a scope out of this identity's sight. That means deleted only for a scope that was read before.
     async fn read(&self, reader: &Scope) -> Result<Reading, Failure>;
 
@@ -63,7 +63,7 @@ pub trait Reader: Send + Sync {
         Err(Failure::lasting("this cloud has no discovery"))
     }
 
-    /// The canonical name for what [`Dialect::alias_in`] gave.
+    /// The canonical name for what [`Cloud::alias_in`] gave.
     async fn resolve_alias(&self, _alias: &str) -> Result<String, Failure> {
         Err(Failure::lasting("this cloud has no aliases"))
     }
@@ -78,7 +78,7 @@ pub trait Reader: Send + Sync {
         None
     }
 
-    /// Comes before the read of a scope for which [`Dialect::is_read_from_home`] holds.
+    /// Comes before the read of a scope for which [`Cloud::is_read_from_home`] holds.
     fn learn_home(&self, _reader: &Scope, _home: &Home) {}
 
     /// As `read`, with a home that only a plan claims, and that is therefore not kept.

@@ -20,11 +20,11 @@ impl Readers {
     }
 
     pub fn of(&self, scope: &Scope) -> Result<&dyn Reader, Failure> {
-        self.find(|reader| reader.dialect().has_scope(scope))
+        self.find(|reader| reader.cloud().has_scope(scope))
     }
 
     pub fn of_log(&self, log: &LogId) -> Result<&dyn Reader, Failure> {
-        self.find(|reader| reader.dialect().terms().cloud == log.cloud)
+        self.find(|reader| reader.cloud().terms().cloud == log.cloud)
     }
 
     /// Tells a scope's reader in which account its claims put it.
@@ -51,7 +51,7 @@ impl Readers {
     pub async fn name_declared(&self, scope: &Scope, reading: &mut Reading, claims: Vec<&Claim>) {
         let (Ok(reader), Some(Ok(named))) = (self.of(scope), &mut reading.members) else { return };
         let grants = claims.into_iter().flat_map(|claim| &claim.declares);
-        let mut ids: BTreeSet<_> = grants.filter_map(|grant| reader.dialect().principal_id(&grant.member)).collect();
+        let mut ids: BTreeSet<_> = grants.filter_map(|grant| reader.cloud().principal_id(&grant.member)).collect();
         for (id, _) in named.iter() {
             ids.remove(id);
         }

@@ -20,7 +20,7 @@ use modules::{Walk, code_files, is_downloaded};
 pub use plan::{given_by, read_plan};
 pub use roots::{candidates, is_among_modules};
 
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::evaluate::{self, Evaluation, Files, Given, Tree, UNIT_FILE};
 use crate::model::{Claim, Layout};
 
@@ -72,7 +72,7 @@ impl CodeCache {
     pub fn read(&self, root: &Root, mut given: Given) -> Result<RootModule, String> {
         let disk = Disk::new(self, &root.folder, root.within.as_deref())?;
         let is_unit = disk.exists(UNIT_FILE.as_ref());
-        let mut unit = if is_unit { evaluate::unit(&disk, &given.label, DIALECTS)? } else { evaluate::Unit::default() };
+        let mut unit = if is_unit { evaluate::unit(&disk, &given.label, CLOUDS)? } else { evaluate::Unit::default() };
         let has_own_files = || !code_files(disk.names(Path::new("")).unwrap_or_default(), disk.root()).is_empty();
         let layout = match is_unit {
             false => Layout::Terraform,
@@ -102,7 +102,7 @@ impl CodeCache {
         given.variables.extend(passed);
         let is_surely_a_root = is_unit || tree.module.has_backend || !tree.module.providers.is_empty();
         let variables = tree.module.variables.keys().cloned().collect();
-        let evaluation = evaluate::evaluate(Rc::new(tree), &disk, &given, DIALECTS);
+        let evaluation = evaluate::evaluate(Rc::new(tree), &disk, &given, CLOUDS);
         parsed.code.calls = evaluation
             .origins
             .calls(|at| !is_downloaded(at.file.as_ref()) && (at.file == UNIT_FILE || parsed.files.contains(&at.file)));

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::disk::Disk;
 use super::unit;
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::evaluate::{Declared, Files, Module, Tree, tidy};
 use crate::model::{Address, Block, Code, Location};
 use crate::terraform::{Syntax, described, mentions, parse_code};
@@ -164,7 +164,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn stand_in(&self, source: &str) -> Option<Tree> {
-        let mut providers = DIALECTS.0.iter().filter_map(|dialect| dialect.provider()).filter(|_| self.uses_stand_ins);
+        let mut providers = CLOUDS.0.iter().filter_map(|cloud| cloud.provider()).filter(|_| self.uses_stand_ins);
         let file = parse_code(providers.find_map(|provider| provider.stand_in_module(source))?.as_bytes(), Syntax::Hcl)
             .ok()?;
         let mut module = Module::new(PathBuf::new());
@@ -218,15 +218,15 @@ impl<'a> Walk<'a> {
 /// Each resource of a cloud, by `TYPE.NAME`.
 fn blocks(module: &Module) -> BTreeMap<String, Block> {
     let is_of_a_cloud =
-        |own: &Declared| own.block.keyword == "resource" && DIALECTS.provider_of(own.block.label(0)).is_some();
+        |own: &Declared| own.block.keyword == "resource" && CLOUDS.provider_of(own.block.label(0)).is_some();
     let mut blocks = BTreeMap::new();
     for (name, declared) in module.blocks.iter().filter(|(_, declared)| is_of_a_cloud(declared)) {
         let file = module.files.iter().find(|(own, _)| *own == declared.file);
-        blocks.extend(file.map(|(shown, file)| (name.clone(), described(&declared.block, file, shown, DIALECTS))));
+        blocks.extend(file.map(|(shown, file)| (name.clone(), described(&declared.block, file, shown, CLOUDS))));
     }
     for (shown, file) in &module.files {
         for block in file.body.blocks.iter().filter(|block| !["moved", "removed"].contains(&block.keyword.as_str())) {
-            for name in mentions(block, file, DIALECTS) {
+            for name in mentions(block, file, CLOUDS) {
                 blocks.entry(name).and_modify(|own: &mut Block| {
                     own.referrers.push(Location { file: shown.to_string(), line: block.line })
                 });

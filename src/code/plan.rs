@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::disk::Disk;
 use super::{CodeCache, Root};
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::evaluate::{Given, Setting, Tree, evaluate};
 use crate::intent::{Intent, PlannedCode};
 use crate::model::{NotChecked, Plan};
@@ -22,18 +22,18 @@ pub fn read_plan(bytes: &[u8], source: Option<&Path>, cache: &CodeCache) -> anyh
             Rc::new(Tree::of_plan(&file.code())),
             &disk,
             &Given { is_from_references: true, ..given_by(&file) },
-            DIALECTS,
+            CLOUDS,
         )
     };
     let read = source.map(|folder| cache.read(&Root::at(folder), given_by(&file)));
     let by_source = read.as_ref().and_then(|read| Some(&read.as_ref().ok()?.evaluation));
-    let mut plan = file.plan(&PlannedCode::new(by_source, &by_references), DIALECTS);
+    let mut plan = file.plan(&PlannedCode::new(by_source, &by_references), CLOUDS);
     let gaps = match read {
         None => Vec::new(),
         Some(Err(why)) => vec![why],
         Some(Ok(mut read)) => {
             read.parsed.code.lists =
-                Intent::trusting(&read.evaluation, DIALECTS).lists(&StateSnapshot::default(), &read.parsed.code);
+                Intent::trusting(&read.evaluation, CLOUDS).lists(&StateSnapshot::default(), &read.parsed.code);
             read.trace(
                 plan.steps.iter().flat_map(|step| step.after.iter().chain(&step.before)).map(|(_, claim)| claim),
             );
@@ -48,5 +48,5 @@ pub fn read_plan(bytes: &[u8], source: Option<&Path>, cache: &CodeCache) -> anyh
 pub fn given_by(file: &PlanFile) -> Given {
     let variables =
         file.variables().map(|(name, value)| (name.clone(), Setting::Written { file: "the plan".into(), value }));
-    Given { variables: variables.collect(), recorded: file.recorded(DIALECTS), ..Given::default() }
+    Given { variables: variables.collect(), recorded: file.recorded(CLOUDS), ..Given::default() }
 }

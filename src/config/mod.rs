@@ -138,7 +138,7 @@ fn public_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Erro
 }
 
 fn ignores<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Arc<Ignores>, D::Error> {
-    Ok(Arc::new(Ignores::new(Vec::deserialize(from)?, crate::cloud::DIALECTS)))
+    Ok(Arc::new(Ignores::new(Vec::deserialize(from)?, crate::cloud::CLOUDS)))
 }
 
 impl Config {

@@ -13,14 +13,14 @@ pub use orders::{Order, Orders};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::alert::{Courier, Destination, tell_of_the_database};
+use crate::alert::{Destination, Sender, tell_of_the_database};
 use crate::cloud::Readers;
 use crate::config::Config;
 use crate::net::Http;
 use crate::pipeline::{Mode, Pipeline};
 use crate::store::{self, Store, lease, queue};
 
-/// For requests and letters in hand. Container runtimes wait ten seconds before they kill.
+/// For requests and messages in hand. Container runtimes wait ten seconds before they kill.
 const GRACE: Duration = Duration::from_secs(8);
 
 pub fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -65,8 +65,8 @@ impl Server {
         let (Pipeline { store, config, wake_ups, .. }, stop) = (&*self.pipeline, &self.stop);
         self.workers = workers::start(&self.pipeline);
         for destination in &self.destinations {
-            let courier = Courier::new(destination.clone(), store.clone(), config.alerts(), wake_ups.letters.listen());
-            self.finishers.spawn(courier.run(stop.clone()));
+            let sender = Sender::new(destination.clone(), store.clone(), config.alerts(), wake_ups.messages.listen());
+            self.finishers.spawn(sender.run(stop.clone()));
             self.workers.spawn(tell_of_the_database(destination.clone(), store.clone(), config.failing_after));
         }
         let serving = axum::serve(tokio::net::TcpListener::from_std(listener.try_clone()?)?, router);

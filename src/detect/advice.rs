@@ -10,7 +10,7 @@ pub const UNKNOWN_DATA_SOURCES: &str =
     "`depends_on` on a module makes its data sources unknown on every plan: pass the values in instead.";
 
 pub(super) fn member_resource(view: &View, draft: &Draft) -> &'static str {
-    view.dialect.member_resource(&view.facts.scope, draft.grants().first().copied())
+    view.cloud.member_resource(&view.facts.scope, draft.grants().first().copied())
 }
 
 fn is_in_a_unit(view: &View, draft: &Draft) -> bool {
@@ -52,12 +52,12 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
              {declarers}."
         );
     }
-    if draft.cause() == Some(Cause::BindingVsBinding) && view.dialect.is_by_holder(&view.facts.scope) {
+    if draft.cause() == Some(Cause::BindingVsBinding) && view.cloud.is_by_holder(&view.facts.scope) {
         return format!(
             "A holder has one entry there. Put all its permissions in one of {owners}, and forget the others {how}."
         );
     }
-    let shares_a_resource = |grant: &&Grant| view.dialect.provider().is_some_and(|own| own.go_together(grant, grant));
+    let shares_a_resource = |grant: &&Grant| view.cloud.provider().is_some_and(|own| own.go_together(grant, grant));
     if draft.cause() == Some(Cause::BindingVsBinding) && draft.grants().iter().all(shares_a_resource) {
         return format!(
             "Only one resource can set these. Put them all in one of {owners}, and forget the others {how}."
@@ -66,7 +66,7 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
     let member_resource = member_resource(view, draft);
     if draft.on(Side::Removes).iter().any(|owner| view.trail(owner).is_some()) {
         let own_way = draft.on(Side::Removes).into_iter().find_map(|owner| {
-            match view.dialect.provider()?.own_way(&owner.address, view.trail(owner)?.input?.0)? {
+            match view.cloud.provider()?.own_way(&owner.address, view.trail(owner)?.input?.0)? {
                 OwnWay::Switch { input, value } => {
                     Some(format!("have the module add members only, with `{input} = \"{value}\"`"))
                 }
@@ -108,7 +108,7 @@ pub(super) fn for_replacement(view: &View, draft: &Draft) -> String {
         _ => &[],
     });
     let respelled = respelled.map(String::as_str).collect();
-    view.dialect.provider().map(|provider| provider.replacement_advice(block, &respelled)).unwrap_or_default()
+    view.cloud.provider().map(|provider| provider.replacement_advice(block, &respelled)).unwrap_or_default()
 }
 
 /// Names each argument that forces a replacement, with what the cloud advises for it. None if there is no argument.
@@ -133,7 +133,7 @@ pub(super) fn for_unexpected_alias(view: &View, draft: &Draft) -> Option<String>
 }
 
 fn for_alias<'a>(view: &View, pairs: impl Iterator<Item = (&'a Grant, &'a Grant)>) -> Option<String> {
-    let short = |grant: &'a Grant| view.dialect.short_member(&grant.member);
+    let short = |grant: &'a Grant| view.cloud.short_member(&grant.member);
     let (declared, live): (Vec<_>, Vec<_>) = pairs.map(|(declared, live)| (short(declared), short(live))).unzip();
     (!declared.is_empty()).then(|| {
         format!(
@@ -141,7 +141,7 @@ fn for_alias<'a>(view: &View, pairs: impl Iterator<Item = (&'a Grant, &'a Grant)
              so, write that address in the code. If not, apply again and see what removes the grant.",
             phrase::list(declared, "members"),
             phrase::list(live, "members"),
-            view.dialect.terms().cloud,
+            view.cloud.terms().cloud,
         )
     })
 }

@@ -17,14 +17,13 @@ pub fn reworded(view: &View, draft: &Draft, words: Words) -> Words {
     if grants.is_empty() || grants.iter().any(|grant| grant.document().is_none()) {
         return words;
     }
-    let name =
-        Subject::of(grants.iter().map(|grant| view.dialect.document_name(&view.facts.scope, grant)), "documents");
+    let name = Subject::of(grants.iter().map(|grant| view.cloud.document_name(&view.facts.scope, grant)), "documents");
     let (declarers, owners) = (phrase::resources(draft, Side::Declares), phrase::resources(draft, Side::Removes));
     let live_rivals = grants.iter().flat_map(|grant| {
         rivals(view, grant).filter(|rival| view.present(rival) == Some(true)).map(move |live| (*grant, live))
     });
     let declared_rivals = grants.iter().flat_map(|live| rivals(view, live).map(move |declared| (declared, *live)));
-    let can_be_renamed = |grant: &&Grant| view.dialect.provider().and_then(|own| own.renamed(grant, "")).is_some();
+    let can_be_renamed = |grant: &&Grant| view.cloud.provider().and_then(|own| own.renamed(grant, "")).is_some();
     match (draft.kind(), draft.cause()) {
         (_, Some(Cause::DocumentVsDocument)) => Words {
             summary: format!("{} at every apply", name.does("loses statements", "lose statements")),

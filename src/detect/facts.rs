@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::StateHistory;
-use crate::model::{Account, Cause, Change, Dialects, Grant, Names, Policy, Resource, Scope, StateName, Time};
+use crate::model::{Account, Cause, Change, Clouds, Grant, Names, Policy, Resource, Scope, StateName, Time};
 
 /// All that is known about one scope.
 #[derive(Clone, Debug)]
 pub struct Facts {
     pub scope: Scope,
-    pub dialects: Dialects,
+    pub clouds: Clouds,
     /// None while the scope has never been read.
     pub live: Option<Live>,
     /// Whether any cloud can be asked about this scope.

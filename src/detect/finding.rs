@@ -20,7 +20,7 @@ impl Draft {
         let (scope, kind, cause) = (&view.facts.scope, self.kind(), self.cause());
         let (kept, ignored): (Vec<_>, _) = self.marks.into_iter().partition(|mark| {
             let candidate = Candidate {
-                dialects: view.facts.dialects,
+                clouds: view.facts.clouds,
                 id,
                 kind,
                 cause: if kind.is_fight() { cause } else { mark.cause },
@@ -64,7 +64,7 @@ impl Draft {
     fn harm(&self, view: &View) -> Option<String> {
         let (gone, others): (Vec<_>, _) =
             self.grants().into_iter().partition(|grant| view.present(grant) == Some(false));
-        view.dialect.harm_of_losing(if gone.is_empty() { &others } else { &gone })
+        view.cloud.harm_of_losing(if gone.is_empty() { &others } else { &gone })
     }
 
     pub fn finding(&self, view: &View, id: FindingId) -> Finding {
@@ -132,5 +132,5 @@ impl Draft {
 fn actors<'a>(view: &View, grants: impl IntoIterator<Item = &'a Grant>) -> Vec<Actor> {
     let changes = grants.into_iter().flat_map(|grant| view.in_window(grant));
     let actors: BTreeSet<_> = changes.filter_map(|change| change.actor.as_ref()).collect();
-    actors.into_iter().map(|actor| view.facts.names.named_actor(actor, view.dialect)).collect()
+    actors.into_iter().map(|actor| view.facts.names.named_actor(actor, view.cloud)).collect()
 }

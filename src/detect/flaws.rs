@@ -6,7 +6,7 @@ use super::draft::Mark;
 use super::rules::{module_fanout, unstable_key};
 use super::{Key, View};
 use crate::model::{
-    Address, Cause, ClaimKind, Code, Dialects, Flaw, FlawedBlock, Granting, Kind, Resource, Severity, Side,
+    Address, Cause, ClaimKind, Clouds, Code, Flaw, FlawedBlock, Granting, Kind, Resource, Severity, Side,
 };
 use crate::terraform::StateSnapshot;
 
@@ -15,13 +15,13 @@ pub fn find_flaws(
     snapshot: &StateSnapshot,
     code: Option<&Code>,
     more: Vec<(Address, Flaw)>,
-    dialects: Dialects,
+    clouds: Clouds,
 ) -> Vec<FlawedBlock> {
     let (mut single, mut others) = (Vec::new(), Vec::new());
     for (scope, claims) in &snapshot.claims {
         for claim in claims.iter().filter(|claim| !claim.deposed && claim.address.as_str().contains('[')) {
             let r#type = claim.address.type_and_name().0;
-            let Some(r#type) = dialects.provider_of(r#type).and_then(|own| own.granting_type(r#type)) else { continue };
+            let Some(r#type) = clouds.provider_of(r#type).and_then(|own| own.granting_type(r#type)) else { continue };
             // An object's own grants go wherever it goes.
             if r#type.is_object {
                 continue;
@@ -30,7 +30,7 @@ pub fn find_flaws(
                 .push(Granting::of(scope, claim));
         }
     }
-    let mut flaws = unstable_key::find(&single, code, dialects);
+    let mut flaws = unstable_key::find(&single, code, clouds);
     flaws.retain(|(block, _)| more.iter().all(|(other, _)| other != block));
     if !snapshot.shared.is_empty() {
         others.extend(single.into_iter().chain(snapshot.unknown.iter().cloned().map(Granting::unknown)));

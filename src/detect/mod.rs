@@ -65,7 +65,7 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         brief::marks(view, earlier, &mut memory),
         flaws::marks(view),
     ];
-    let (mut explained, is_by_holder) = (HashSet::new(), view.dialect.is_by_holder(&view.facts.scope));
+    let (mut explained, is_by_holder) = (HashSet::new(), view.cloud.is_by_holder(&view.facts.scope));
     let mut groups: BTreeMap<Key, Vec<Mark>> = BTreeMap::new();
     for mut marks in rules {
         // An earlier visit stands beside the finding of a stranger who is back.

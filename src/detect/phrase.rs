@@ -51,7 +51,7 @@ pub fn members(view: &View, draft: &Draft) -> Subject {
 }
 
 pub fn member(view: &View, grant: &Grant) -> String {
-    view.who(grant).label(view.dialect.short_member(&grant.member))
+    view.who(grant).label(view.cloud.short_member(&grant.member))
 }
 
 /// Addresses alone where one state has them all; with their states otherwise.

@@ -37,7 +37,7 @@ pub use variables::{Setting, WORKSPACE};
 pub use walk::Evaluation;
 pub use wanted::{Assumed, Wanted, WantedClaim};
 
-use crate::model::Dialects;
+use crate::model::Clouds;
 use crate::terraform::{CodeFile, Recorded};
 
 /// References can nest deeply within the limits, and a debug build needs this much for that. Only what is used is taken.
@@ -100,7 +100,7 @@ struct Frame {
 struct Evaluator<'a> {
     files: &'a dyn Files,
     given: &'a Given,
-    dialects: Dialects,
+    clouds: Clouds,
     frames: Vec<Frame>,
     resources: Vec<Rc<resource::Resource>>,
     inputs: Vec<variables::Input>,
@@ -120,11 +120,11 @@ struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    fn new(files: &'a dyn Files, given: &'a Given, dialects: Dialects) -> Self {
+    fn new(files: &'a dyn Files, given: &'a Given, clouds: Clouds) -> Self {
         Self {
             files,
             given,
-            dialects,
+            clouds,
             frames: Vec::new(),
             resources: Vec::new(),
             inputs: Vec::new(),
@@ -140,15 +140,15 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn at_root(tree: Rc<Tree>, files: &'a dyn Files, given: &'a Given, dialects: Dialects) -> Self {
+    fn at_root(tree: Rc<Tree>, files: &'a dyn Files, given: &'a Given, clouds: Clouds) -> Self {
         let root = Frame { tree, prefix: String::new(), caller: None, config: None };
-        Self { frames: vec![root], ..Self::new(files, given, dialects) }
+        Self { frames: vec![root], ..Self::new(files, given, clouds) }
     }
 }
 
 /// It needs a stack of [`STACK`].
-pub fn evaluate(tree: Rc<Tree>, files: &dyn Files, given: &Given, dialects: Dialects) -> Evaluation {
-    Evaluator::at_root(tree, files, given, dialects).evaluation()
+pub fn evaluate(tree: Rc<Tree>, files: &dyn Files, given: &Given, clouds: Clouds) -> Evaluation {
+    Evaluator::at_root(tree, files, given, clouds).evaluation()
 }
 
 /// Without `.`, and without the `..` that undo a folder.

@@ -92,7 +92,7 @@ impl Evaluator<'_> {
     pub(super) fn attribute(&mut self, index: usize, name: &Arc<str>) -> Outcome {
         self.once(Named::Attribute(index, name.clone()), |this| {
             let resource = this.resources[index].clone();
-            let provider = this.dialects.provider_of(resource.r#type());
+            let provider = this.clouds.provider_of(resource.r#type());
             let set = resource.declared.block.argument(name).map(|own| this.value(own, &resource.env));
             let marks = set.as_ref().map(|set| set.marks.clone()).unwrap_or_default();
             let set = set.filter(|set| !set.is_null());

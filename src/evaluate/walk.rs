@@ -100,7 +100,7 @@ impl Evaluator<'_> {
         let unread = module.unread_override.as_ref().map(|file| format!("{file} cannot be read, and may override it"));
         for (name, declared) in &module.blocks {
             let (keyword, r#type) = (declared.block.keyword.as_str(), declared.block.label(0));
-            let provider = self.dialects.provider_of(r#type).filter(|_| keyword == "resource");
+            let provider = self.clouds.provider_of(r#type).filter(|_| keyword == "resource");
             let grants = provider.is_some_and(|provider| provider.granting_type(r#type).is_some());
             let unseen = provider
                 .and_then(|provider| provider.unfollowed(r#type))
@@ -177,9 +177,9 @@ impl Evaluator<'_> {
             let mut counts = HashMap::<_, usize>::new();
             names.iter().for_each(|name| *counts.entry(name).or_default() += 1);
             for (index, name) in indexes.into_iter().zip(&names) {
-                let (address, dialects) = (Address::new(&self.resources[index].address), self.dialects);
-                if dialects.granting_type(address.type_and_name().0).is_none_or(|granting| granting.is_object) {
-                    objects.add(address, dialects, || {
+                let (address, clouds) = (Address::new(&self.resources[index].address), self.clouds);
+                if clouds.granting_type(address.type_and_name().0).is_none_or(|granting| granting.is_object) {
+                    objects.add(address, clouds, || {
                         name.as_ref().filter(|_| counts[name] > 1).and_then(|_| self.identity(index, None))
                     });
                 }
@@ -192,7 +192,7 @@ impl Evaluator<'_> {
     fn identity(&mut self, index: usize, argument: Option<&str>) -> Option<String> {
         let resource = self.resources[index].clone();
         let provider =
-            self.dialects.provider_of(resource.r#type()).filter(|own| own.must_not_be_shared(resource.r#type()))?;
+            self.clouds.provider_of(resource.r#type()).filter(|own| own.must_not_be_shared(resource.r#type()))?;
         let value = match argument {
             Some(name) => self.argument(&resource.declared.block, name, &resource.env, provider),
             None => {

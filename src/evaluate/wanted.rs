@@ -84,7 +84,7 @@ impl Evaluator<'_> {
     pub(super) fn evaluated(&mut self, index: usize, existence: &Marks) -> Option<Evaluated> {
         let resource = self.resources[index].clone();
         let (block, env, r#type) = (&resource.declared.block, &resource.env, resource.r#type());
-        let provider = self.dialects.provider_of(r#type)?;
+        let provider = self.clouds.provider_of(r#type)?;
         let granting = provider.granting_type(r#type)?;
         let (mut values, mut lists, mut writings) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for name in names_set(block) {

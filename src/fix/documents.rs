@@ -10,7 +10,7 @@ use crate::model::{Finding, FixOption, Grant, Operation, Place, Provider};
 use crate::terraform::outline;
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
-    let Some((mut sides, provider)) = sides(view, finding).zip(view.dialect.provider()) else { return Vec::new() };
+    let Some((mut sides, provider)) = sides(view, finding).zip(view.cloud.provider()) else { return Vec::new() };
     // A module's resource is the hardest to take away, and a list the easiest.
     sides.sort_by_key(|side| (side.claim.list().is_some(), !is_in_a_call(side)));
     let sides = sides.into_iter().map(|side| Some((side, side.claim.declares.first()?)));

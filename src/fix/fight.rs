@@ -35,7 +35,7 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     let Some(first) = sides.first().filter(|_| sides.iter().all(|side| !side.claim.exists_to_remove())) else {
         return Vec::new();
     };
-    let Some(provider) = view.dialect.provider() else { return Vec::new() };
+    let Some(provider) = view.cloud.provider() else { return Vec::new() };
     let options = [
         use_members(view, provider, &sides, false),
         use_members(view, provider, &sides, true),

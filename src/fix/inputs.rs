@@ -33,7 +33,7 @@ pub fn locate<'a>(view: &View<'a>, side: Claimant<'a>) -> Result<Located<'a>, St
     }
     // The module's own way needs its own inputs, and a module between may have others.
     let is_direct = address.modules().last() == Some(trail.module);
-    let own_way = view.dialect.provider().and_then(|provider| provider.own_way(address, name)).filter(|_| is_direct);
+    let own_way = view.cloud.provider().and_then(|provider| provider.own_way(address, name)).filter(|_| is_direct);
     Ok(Located { trail, name, input, own_way, side })
 }
 

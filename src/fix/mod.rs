@@ -42,7 +42,7 @@ pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     };
     match (finding.kind, finding.cause) {
         (Kind::UnstableKey, _) => {
-            Vec::from_iter(flaw().and_then(|(state, flaw)| rekey::option(state, flaw, view.facts.dialects)))
+            Vec::from_iter(flaw().and_then(|(state, flaw)| rekey::option(state, flaw, view.facts.clouds)))
         }
         (Kind::ModuleFanout, _) => Vec::from_iter(flaw().map(|(state, flaw)| fanout::option(state, flaw))),
         (_, Some(Cause::RecreatedOutside)) => Vec::from_iter(import::option(view, finding)),

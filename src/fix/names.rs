@@ -22,11 +22,11 @@ pub fn free_address(
     let mut words = vec![name];
     words.extend(
         ([ClaimKind::Policy, ClaimKind::Exclusive].contains(&owner.claim.kind)
-            && !view.dialect.is_by_holder(&view.facts.scope))
+            && !view.cloud.is_by_holder(&view.facts.scope))
         .then(|| grant.role.as_str().rsplit('/').next())
         .flatten(),
     );
-    let who = view.who(grant).member_name.as_deref().unwrap_or(view.dialect.short_member(&grant.member));
+    let who = view.who(grant).member_name.as_deref().unwrap_or(view.cloud.short_member(&grant.member));
     words.extend(who.split('@').next().and_then(|local| local.rsplit('/').next()));
     let plain = identifier(&words);
     let hash = &digest(&format!("{} {} {}", view.facts.scope, owner.claim.address, serde_json::json!(grant)))[..6];

@@ -53,7 +53,7 @@ fn add_members(view: &View, finding: &Finding) -> Option<FixOption> {
     let [owner] = sides(view, finding).filter(|_| finding.kind == Kind::Revoked)?[..] else { return None };
     view.claims_of(&owner.resource()).next()?;
     let grants: Vec<_> = finding.grants.iter().map(|shown| &shown.grant).collect();
-    let (provider, mut edits) = (view.dialect.provider()?, Edits::new(view));
+    let (provider, mut edits) = (view.cloud.provider()?, Edits::new(view));
     if grants.iter().any(|grant| !provider.can_declare(owner.claim.address.type_and_name().0, grant)) {
         return None;
     }

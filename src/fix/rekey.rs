@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::hcl;
 use crate::history::StateHistory;
-use crate::model::{Address, Cause, Dialects, Edit, FixOption, Flaw};
+use crate::model::{Address, Cause, Clouds, Edit, FixOption, Flaw};
 use crate::terraform::quoted;
 
-pub fn option(state: &StateHistory, flaw: &Flaw, dialects: Dialects) -> Option<FixOption> {
+pub fn option(state: &StateHistory, flaw: &Flaw, clouds: Clouds) -> Option<FixOption> {
     let first = flaw.grants.first()?;
     let block = state.code.as_ref().and_then(|code| code.block(&first.address));
-    let id_argument = dialects.of(&first.grant.as_ref()?.0).terms().role_id_argument;
+    let id_argument = clouds.of(&first.grant.as_ref()?.0).terms().role_id_argument;
     let by_id = block.zip(id_argument).is_some_and(|(block, argument)| block.arguments.contains_key(argument));
     let mut moves = Vec::new();
     for granting in &flaw.grants {

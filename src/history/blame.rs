@@ -55,7 +55,7 @@ fn explaining<'a>(change: &Change, states: &'a [StateHistory], is_put_back_by_it
     let change = &Change { between: change.between.map(widened), ..change.clone() };
     let declares = |claim: &Claim| claim.declares(&change.grant);
     let has_dropped_it =
-        |state: &StateHistory| state.during(change).any(|edition| !edition.claims.iter().any(|claim| declares(claim)));
+        |state: &StateHistory| state.during(change).any(|edition| !edition.about(&change.grant).any(declares));
     let explains = |state: &StateHistory| match change.action {
         Action::Added => state.around(change).any(declares),
         // Destroying a resource, or replacing it, removes what it declared. Without the log, a replacement looks just

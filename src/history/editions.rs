@@ -1,9 +1,15 @@
 //! What one state has claimed on one scope over time.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use crate::model::{Address, Apply, Change, Claim, Code, FlawedBlock, Grant, InForce, Layout, StateName, Time};
+use crate::model::{
+    Address, Apply, Change, Claim, Code, FlawedBlock, Grant, InForce, Layout, StateName, Territory, Time,
+};
+
+/// To index an edition costs about as much as to go through it this often, and most are asked about less.
+const SCANS: usize = 16;
 
 /// A state's claims on one scope, from one apply until the next edition.
 #[derive(Clone, Debug)]
@@ -11,13 +17,32 @@ pub struct Edition {
     pub apply: Apply,
     /// In the order of their addresses. Editions share the claims that did not change between them.
     pub claims: Vec<Arc<Claim>>,
+    /// How often it has been asked about a grant; and the places of its claims, by what they own and declare.
+    index: Arc<(AtomicUsize, OnceLock<HashMap<Territory, Vec<usize>>>)>,
 }
 
 impl Edition {
     pub fn new(apply: Apply, claims: Vec<impl Into<Arc<Claim>>>) -> Self {
         let mut claims: Vec<Arc<Claim>> = claims.into_iter().map(Into::into).collect();
         claims.sort_by(|one, other| one.address.cmp(&other.address));
-        Self { apply, claims }
+        Self { apply, claims, index: Arc::default() }
+    }
+
+    /// The claims that declare or own the grant, and perhaps others.
+    pub fn about(&self, grant: &Grant) -> impl Iterator<Item = &Claim> + use<'_> {
+        let index = || {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            for (place, claim) in self.claims.iter().enumerate() {
+                let declared = claim.declares.iter().map(|own| Territory::Member(own.role.clone(), own.member.clone()));
+                declared.chain(claim.territories().cloned()).for_each(|key| index.entry(key).or_default().push(place));
+            }
+            index
+        };
+        let index = (self.index.0.fetch_add(1, Ordering::Relaxed) >= SCANS).then(|| self.index.1.get_or_init(index));
+        let places = index
+            .map(|index| BTreeSet::from_iter(Territory::over(grant).iter().filter_map(|key| index.get(key)).flatten()));
+        let all = if places.is_none() { &self.claims[..] } else { &[] };
+        all.iter().chain(places.into_iter().flatten().map(|place| &self.claims[*place])).map(AsRef::as_ref)
     }
 
     /// Some resources have several.
@@ -96,6 +121,7 @@ impl StateHistory {
 
     /// In every edition. Those that shared a claim still do.
     pub(super) fn edit_claims(&mut self, is_it: impl Fn(&Claim) -> bool, edit: impl Fn(&mut Claim)) {
+        self.editions.iter_mut().for_each(|edition| edition.index = Arc::default());
         let mut edited: BTreeMap<Arc<Claim>, Arc<Claim>> = BTreeMap::new();
         for claim in self.editions.iter_mut().flat_map(|edition| &mut edition.claims).filter(|claim| is_it(claim)) {
             let copy = edited.entry(claim.clone()).or_insert_with(|| {
@@ -155,9 +181,10 @@ impl StateHistory {
         self.editions.iter().rfind(|edition| edition.apply.at <= time).map_or(&[], |edition| &edition.claims)
     }
 
-    /// The claims that stood when the change came.
-    pub fn before(&self, change: &Change) -> &[Arc<Claim>] {
-        self.claims_at(change.bounds().0)
+    /// The claims about its grant that stood when the change came.
+    pub fn before<'a>(&'a self, change: &Change) -> impl Iterator<Item = &'a Claim> + use<'a> {
+        let edition = self.editions.iter().rfind(|edition| edition.apply.at <= change.bounds().0);
+        edition.map(|edition| edition.about(&change.grant)).into_iter().flatten()
     }
 
     /// The editions that can have been written together with the change.
@@ -165,9 +192,9 @@ impl StateHistory {
         self.editions.iter().filter(|edition| edition.apply.overlaps(change))
     }
 
-    /// The claims before the change, then those written with it.
+    /// Those claims, then those written with it.
     pub fn around<'a>(&'a self, change: &Change) -> impl Iterator<Item = &'a Claim> {
-        self.before(change).iter().chain(self.during(change).flat_map(|edition| &edition.claims)).map(Arc::as_ref)
+        self.before(change).chain(self.during(change).flat_map(|edition| edition.about(&change.grant)))
     }
 
     pub fn apply_during(&self, change: &Change) -> Option<&Apply> {

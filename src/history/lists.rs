@@ -27,9 +27,8 @@ fn lists_behind(removal: &Change, state: &StateHistory, all: &[StateHistory]) ->
     let grant = &removal.grant;
     let Some(apply) = state.apply_during(removal).filter(|apply| apply.after.is_some()) else { return Vec::new() };
     let was_wanted = |other: &StateHistory| {
-        let mut editions =
-            other.during(removal).map(|edition| edition.claims.as_slice()).chain([other.before(removal)]);
-        editions.all(|claims| claims.iter().any(|claim| claim.declares(grant)))
+        let declares = |claim: &Claim| claim.declares(grant);
+        other.before(removal).any(declares) && other.during(removal).all(|edition| edition.about(grant).any(declares))
     };
     // A known owner, or the destroy of a resource that declared the grant too, explains the removal better.
     let explains = |other: &StateHistory| {

@@ -84,6 +84,6 @@ impl Params {
 
     /// All that is left, as a filter of findings.
     pub fn filter(self) -> Result<Filter, Problem> {
-        Filter::parse(&self.0, crate::cloud::DIALECTS).map_err(Problem::bad_request)
+        Filter::parse(&self.0, crate::cloud::CLOUDS).map_err(Problem::bad_request)
     }
 }

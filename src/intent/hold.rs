@@ -130,7 +130,7 @@ impl<'a> Intent<'a> {
         let earlier = held.earlier_claim(scope, claim);
         let was_listed =
             |grant: &Grant| held.earlier_told.is_some_and(|told| told.tells_listing(&claim.address, grant));
-        *claim = listing.correct(claim, earlier, &was_listed, self.dialects.of(scope), held.apply);
+        *claim = listing.correct(claim, earlier, &was_listed, self.clouds.of(scope), held.apply);
     }
 
     /// For a claim that the state had and has no more. None if the code does not surely have it either.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::evaluate::{Wanted, WantedClaim};
-use crate::model::{Apply, Claim, Dialect, Grant, Unapplied, symbol};
+use crate::model::{Apply, Claim, Cloud, Grant, Unapplied, symbol};
 
 pub struct Listing<'a> {
     own: &'a WantedClaim,
@@ -45,7 +45,7 @@ impl<'a> Listing<'a> {
         in_state: &Claim,
         earlier: Option<&Claim>,
         was_listed: &dyn Fn(&Grant) -> bool,
-        dialect: &dyn Dialect,
+        cloud: &dyn Cloud,
         apply: Apply,
     ) -> Claim {
         let was_declared = |grant: &Grant| earlier.is_some_and(|earlier| earlier.declares(grant));
@@ -54,7 +54,7 @@ impl<'a> Listing<'a> {
         for grant in &in_state.declares {
             let was_leaving = earlier.is_some_and(|earlier| earlier.leaving().contains(grant));
             // The cloud renames a deleted principal, and the code still has its old name.
-            if self.may_have(grant) || dialect.traits(grant).deleted.is_some() {
+            if self.may_have(grant) || cloud.traits(grant).deleted.is_some() {
                 declares.push(grant.clone());
             } else if was_leaving || (was_declared(grant) && was_listed(grant)) {
                 unapplied.leaving.push(grant.clone());

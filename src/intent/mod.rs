@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 pub use plan::PlannedCode;
 
 use crate::evaluate::{Assumed, Evaluation, Wanted, WantedClaim};
-use crate::model::{Address, Claim, Code, Dialects, Grant, Scope, Told, Writing};
+use crate::model::{Address, Claim, Clouds, Code, Grant, Scope, Told, Writing};
 use crate::terraform::StateSnapshot;
 
 /// A `moved` can lead to another, but not for ever.
@@ -25,7 +25,7 @@ pub struct Intent<'a> {
     by_address: HashMap<&'a Address, &'a Wanted>,
     /// The assumed variables that have agreed with the state, now or before.
     agreed: BTreeSet<String>,
-    dialects: Dialects,
+    clouds: Clouds,
 }
 
 /// What the last read left.
@@ -36,19 +36,19 @@ pub struct Earlier {
 }
 
 impl<'a> Intent<'a> {
-    pub fn new(evaluation: &'a Evaluation, state: &StateSnapshot, earlier: &Earlier, dialects: Dialects) -> Self {
+    pub fn new(evaluation: &'a Evaluation, state: &StateSnapshot, earlier: &Earlier, clouds: Clouds) -> Self {
         let by_address = evaluation.resources.iter().map(|wanted| (&wanted.address, wanted)).collect();
-        let mut intent = Self { evaluation, by_address, agreed: BTreeSet::new(), dialects };
+        let mut intent = Self { evaluation, by_address, agreed: BTreeSet::new(), clouds };
         intent.agreed = agreement::agreed(&intent, state);
         intent.agreed.extend(earlier.told.iter().flat_map(|told| told.agreed.iter().cloned()));
         intent
     }
 
     /// For code that no state is held against, so that its assumptions count.
-    pub fn trusting(evaluation: &'a Evaluation, dialects: Dialects) -> Self {
+    pub fn trusting(evaluation: &'a Evaluation, clouds: Clouds) -> Self {
         let lists = evaluation.resources.iter().flat_map(|wanted| wanted.lists.values());
         let agreed = lists.flat_map(|(_, assumed)| assumed.iter().cloned()).collect();
-        Self { agreed, ..Self::new(evaluation, &StateSnapshot::default(), &Earlier::default(), dialects) }
+        Self { agreed, ..Self::new(evaluation, &StateSnapshot::default(), &Earlier::default(), clouds) }
     }
 
     fn holds(&self, assumed: &Assumed) -> bool {
@@ -94,7 +94,7 @@ impl<'a> Intent<'a> {
 
     /// Whether the two are about the same thing, whatever they list.
     fn fits(&self, own: &WantedClaim, scope: &Scope, claim: &Claim) -> bool {
-        let is_one_scope = self.dialects.of(scope).homeless(scope).is_some() || own.scope.may_be(scope);
+        let is_one_scope = self.clouds.of(scope).homeless(scope).is_some() || own.scope.may_be(scope);
         // The code may know a role only by its name.
         let by_id = |grant: &Grant, other: &Grant| match own.claim.role_name() {
             Some(_) => Grant { role: other.role.clone(), ..grant.clone() },

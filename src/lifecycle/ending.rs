@@ -18,7 +18,7 @@ pub fn status(view: &View, finding: &Finding, ignores: &Ignores) -> Status {
         Status::Unwatched
     } else if is_seen_to_be_over {
         Status::Resolved
-    } else if !ignores.all.is_empty() && ignores.matches(&Candidate::of(finding, view.facts.dialects), view.now) {
+    } else if !ignores.all.is_empty() && ignores.matches(&Candidate::of(finding, view.facts.clouds), view.now) {
         Status::Ignored
     } else {
         Status::Open

@@ -12,11 +12,11 @@ use crate::detect::{self, Facts, Memory, Settings, View};
 use crate::evaluate::WORKSPACE;
 use crate::history::{Edition, StateHistory};
 use crate::lifecycle;
-use crate::model::{Apply, Claim, Dialects, Finding, NotChecked, Scope, StateName, Status, Time};
+use crate::model::{Apply, Claim, Clouds, Finding, NotChecked, Scope, StateName, Status, Time};
 
 pub struct Lint<'a> {
     pub roots: &'a [LintedRoot],
-    pub dialects: Dialects,
+    pub clouds: Clouds,
     pub settings: Settings,
     pub now: Time,
 }
@@ -57,7 +57,7 @@ impl Lint<'_> {
         });
         let facts = Facts {
             scope: scope.clone(),
-            dialects: self.dialects,
+            clouds: self.clouds,
             live: None,
             has_reader: false,
             states: states.collect(),

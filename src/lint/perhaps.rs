@@ -74,7 +74,7 @@ pub fn conflicts(lint: &Lint, certain: &[Finding], not_checked: &mut Vec<NotChec
         for mut finding in
             judged.into_iter().filter(|finding| finding.kind == Kind::Conflict && !ids.contains(&finding.id))
         {
-            let [own, other] = [scope, rivals[0].scope].map(|scope| lint.dialects.of(scope).describe(scope));
+            let [own, other] = [scope, rivals[0].scope].map(|scope| lint.clouds.of(scope).describe(scope));
             finding.severity = Severity::Low;
             finding.summary = format!("if {own} and {other} are the same, {}", finding.summary);
             add_caveat(
@@ -104,7 +104,7 @@ fn written<'a>(placed: &Placed<'a>) -> Option<(Address, usize, &'a str)> {
 fn may_meet(lint: &Lint, owner: &Placed, other: &Placed) -> bool {
     let makes_its_object = |placed: &Placed| {
         let r#type = placed.claim.address.type_and_name().0;
-        lint.dialects.granting_type(r#type).is_some_and(|own| own.is_object)
+        lint.clouds.granting_type(r#type).is_some_and(|own| own.is_object)
     };
     let has_a_login =
         |placed: &Placed| symbol::names_in(placed.scope.as_str()).any(|name| name.starts_with("provider.account"));

@@ -8,7 +8,7 @@ use crate::detect::find_flaws;
 use crate::evaluate::{Evaluation, WORKSPACE, Wanted, WantedClaim};
 use crate::intent::Intent;
 use crate::model::{
-    Address, Claim, Code, DeclaredGrant, Dialects, FlawedBlock, Grant, NotChecked, Scope, StateName, Writing, symbol,
+    Address, Claim, Clouds, Code, DeclaredGrant, FlawedBlock, Grant, NotChecked, Scope, StateName, Writing, symbol,
 };
 use crate::terraform::StateSnapshot;
 
@@ -27,8 +27,8 @@ pub struct LintedRoot {
 }
 
 impl LintedRoot {
-    pub fn new(name: StateName, evaluation: &Evaluation, mut code: Code, dialects: Dialects) -> Self {
-        code.lists = Intent::trusting(evaluation, dialects).lists(&StateSnapshot::default(), &code);
+    pub fn new(name: StateName, evaluation: &Evaluation, mut code: Code, clouds: Clouds) -> Self {
+        code.lists = Intent::trusting(evaluation, clouds).lists(&StateSnapshot::default(), &code);
         let mut snapshot = StateSnapshot { shared: evaluation.shared.clone(), ..StateSnapshot::default() };
         let (mut grants, mut notes, mut assumed) = (Vec::new(), evaluation.unseen.clone(), BTreeMap::new());
         let mut note = |wanted: &Wanted, why: &str| {
@@ -40,7 +40,7 @@ impl LintedRoot {
             let claims: Vec<_> = claims.filter(|own| own.claim.mirror.is_none()).collect();
             // An object that leaves all of its lists out grants nothing.
             let grants_nothing = claims.is_empty()
-                && (!wanted.claims.is_empty() || wanted.doubt.is_none() || is_bare_object(wanted, dialects));
+                && (!wanted.claims.is_empty() || wanted.doubt.is_none() || is_bare_object(wanted, clouds));
             if grants_nothing {
                 continue;
             } else if let Some(why) = &wanted.absence {
@@ -72,7 +72,7 @@ impl LintedRoot {
                 claim.into_iter().for_each(|claim| snapshot.claims.entry(own.scope.clone()).or_default().push(claim));
             }
         }
-        let mut flaws = find_flaws(&snapshot, Some(&code), Vec::new(), dialects);
+        let mut flaws = find_flaws(&snapshot, Some(&code), Vec::new(), clouds);
         flaws.retain(|flawed| !excused.contains(&flawed.address));
         let sensitive = evaluation.resources.iter().flat_map(|wanted| wanted.sensitive.clone()).collect();
         Self {
@@ -105,9 +105,9 @@ impl LintedRoot {
     }
 }
 
-fn is_bare_object(wanted: &Wanted, dialects: Dialects) -> bool {
+fn is_bare_object(wanted: &Wanted, clouds: Clouds) -> bool {
     let r#type = wanted.address.type_and_name().0;
-    let is_object = dialects.granting_type(r#type).is_some_and(|own| own.is_object);
+    let is_object = clouds.granting_type(r#type).is_some_and(|own| own.is_object);
     is_object && wanted.lists.values().all(|(writing, _)| *writing == Writing::LeftOut)
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dialect, Grant, Names, StateName, Time};
+use super::{Cloud, Grant, Names, StateName, Time};
 
 #[derive(
     Clone,
@@ -115,10 +115,10 @@ pub struct Occasion {
 }
 
 impl Change {
-    pub fn occasion(&self, names: &Names, dialect: &dyn Dialect) -> Occasion {
+    pub fn occasion(&self, names: &Names, cloud: &dyn Cloud) -> Occasion {
         let (state, serial) = self.writer.clone().map(|writer| (writer.state, writer.serial)).unzip();
         let between = self.between.filter(|_| !self.is_timed());
-        let actor = self.actor.as_ref().map(|actor| names.named_actor(actor, dialect));
+        let actor = self.actor.as_ref().map(|actor| names.named_actor(actor, cloud));
         Occasion { at: self.at, between, actor, state, serial }
     }
 

@@ -253,6 +253,12 @@ impl Claim {
         }
     }
 
+    /// Those of the grants that destroying it revokes. Only an owner has to go through them all.
+    pub fn takes_from(&self, grants: &std::collections::BTreeSet<Grant>) -> Vec<Grant> {
+        let near = if self.territory.is_some() { Vec::from_iter(grants) } else { Vec::from_iter(&self.declares) };
+        near.into_iter().filter(|grant| grants.contains(grant) && self.takes_with_it(grant)).cloned().collect()
+    }
+
     /// An empty binding or a `member_remove`: taking grants away is its purpose.
     pub fn exists_to_remove(&self) -> bool {
         self.territory.is_some()

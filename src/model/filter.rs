@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use strum::VariantNames;
 
 use super::{
-    Actor, Cause, Dialects, Finding, FindingGrant, FindingId, Glob, Grant, Kind, MemberName, Resource, Scope, Severity,
+    Actor, Cause, Clouds, Finding, FindingGrant, FindingId, Glob, Grant, Kind, MemberName, Resource, Scope, Severity,
     SourceId, SourceType, StateName, last_part,
 };
 
@@ -78,7 +78,7 @@ fn one_of<'de, T: VariantNames, D: Deserializer<'de>>(from: D) -> Result<Option<
 
 /// A finding, or one grant of it, as a filter sees it.
 pub struct Candidate<'a> {
-    pub dialects: Dialects,
+    pub clouds: Clouds,
     pub id: &'a FindingId,
     pub kind: Kind,
     pub cause: Option<Cause>,
@@ -98,9 +98,9 @@ pub struct NamedGrant<'a> {
 }
 
 impl<'a> Candidate<'a> {
-    pub fn of(finding: &'a Finding, dialects: Dialects) -> Self {
+    pub fn of(finding: &'a Finding, clouds: Clouds) -> Self {
         Self {
-            dialects,
+            clouds,
             id: &finding.id,
             kind: finding.kind,
             cause: finding.cause,
@@ -125,11 +125,11 @@ impl<'a> From<&'a FindingGrant> for NamedGrant<'a> {
 
 impl NamedGrant<'_> {
     /// With and without its type, by its name, and by the address that it had before it was deleted.
-    pub fn member_names(&self, dialects: Dialects) -> Vec<String> {
-        let (dialect, member) = (dialects.of(self.scope), &self.grant.member);
-        let former = dialect.traits(self.grant).deleted.map(|deleted| deleted.member);
+    pub fn member_names(&self, clouds: Clouds) -> Vec<String> {
+        let (cloud, member) = (clouds.of(self.scope), &self.grant.member);
+        let former = cloud.traits(self.grant).deleted.map(|deleted| deleted.member);
         let spelled = [member].into_iter().chain(&former).flat_map(|member| member.as_searched());
-        let label = self.who.member_type.is_some().then(|| self.who.label(dialect.short_member(member)));
+        let label = self.who.member_type.is_some().then(|| self.who.label(cloud.short_member(member)));
         spelled.chain(self.who.member_name.as_deref()).map(str::to_owned).chain(label).collect()
     }
 }
@@ -148,7 +148,7 @@ impl Filter {
     }
 
     /// From a query string. The error names the key at fault.
-    pub fn parse(pairs: &[(String, String)], dialects: Dialects) -> Result<Self, String> {
+    pub fn parse(pairs: &[(String, String)], clouds: Clouds) -> Result<Self, String> {
         let parse = |pairs: &[(String, String)]| {
             let trimmed = Vec::from_iter(pairs.iter().map(|(key, value)| (key, value.trim())));
             let query = serde_urlencoded::to_string(trimmed).map_err(|why| why.to_string())?;
@@ -160,19 +160,19 @@ impl Filter {
             let parsed = if is_empty { Err("it is empty".to_owned()) } else { parse(std::slice::from_ref(pair)) };
             parsed.map_err(|fault| format!("`{key}`: {fault}"))?;
         }
-        Ok(parse(pairs)?.understood(dialects))
+        Ok(parse(pairs)?.understood(clouds))
     }
 
     /// With the names that only a cloud understands taken apart. Every filter passes this before it is used.
-    pub fn understood(mut self, dialects: Dialects) -> Self {
+    pub fn understood(mut self, clouds: Clouds) -> Self {
         if let Some(text) = self.member.as_ref().map(Glob::pattern) {
             // A role of another account may have the same name.
-            let account = dialects.0.iter().find_map(|dialect| dialect.project_of_member(&text));
-            let member = dialects.0.iter().find_map(|dialect| dialect.parse_member(&text));
+            let account = clouds.0.iter().find_map(|cloud| cloud.project_of_member(&text));
+            let member = clouds.0.iter().find_map(|cloud| cloud.parse_member(&text));
             self.project = self.project.or(account.map(Glob::from));
             self.member = member.map(|member| member.as_str().into()).or(self.member);
         }
-        let parsed = |glob: &Option<Glob>| dialects.parse_scope(&glob.as_ref()?.pattern());
+        let parsed = |glob: &Option<Glob>| clouds.parse_scope(&glob.as_ref()?.pattern());
         let around = self.under.iter().map(Glob::pattern).flat_map(|text| {
             let name = text.trim_matches('/');
             [name.to_owned(), format!("*/{name}"), format!("{name}/*"), format!("*/{name}/*")].map(Glob::from)
@@ -193,27 +193,27 @@ impl Filter {
         self.scope.as_ref().or(self.under.as_ref()).or(self.project.as_ref()).map(Glob::pattern)
     }
 
-    pub fn takes_scope(&self, scope: &Scope, dialects: Dialects) -> bool {
-        let (dialect, Place { outer, around, .. }) = (dialects.of(scope), &self.place);
-        let is_in = |project: &Option<Glob>| project.is_none() || any(project, dialect.label(scope).project);
+    pub fn takes_scope(&self, scope: &Scope, clouds: Clouds) -> bool {
+        let (cloud, Place { outer, around, .. }) = (clouds.of(scope), &self.place);
+        let is_in = |project: &Option<Glob>| project.is_none() || any(project, cloud.label(scope).project);
         let is_under = || {
-            outer.as_ref().is_some_and(|outer| outer == scope || dialect.contains(outer, scope))
-                || dialects.names_of(scope).iter().any(|name| around.iter().any(|glob| glob.matches(name)))
+            outer.as_ref().is_some_and(|outer| outer == scope || cloud.contains(outer, scope))
+                || clouds.names_of(scope).iter().any(|name| around.iter().any(|glob| glob.matches(name)))
                 || is_in(&self.under)
         };
         is_in(&self.project)
-            && (self.scope.is_none() || self.only_scope() == Some(scope) || any(&self.scope, dialects.names_of(scope)))
+            && (self.scope.is_none() || self.only_scope() == Some(scope) || any(&self.scope, clouds.names_of(scope)))
             && (self.under.is_none() || is_under())
     }
 
-    pub fn takes_grant(&self, named: &NamedGrant, dialects: Dialects) -> bool {
+    pub fn takes_grant(&self, named: &NamedGrant, clouds: Clouds) -> bool {
         let NamedGrant { scope, grant, role_name, .. } = named;
         any(&self.condition, grant.condition.as_ref().map_or(["", ""], |own| [own.name(), &own.expression]))
             && any(
                 &self.role,
-                [grant.role.as_str(), dialects.of(scope).short_role(&grant.role)].into_iter().chain(*role_name),
+                [grant.role.as_str(), clouds.of(scope).short_role(&grant.role)].into_iter().chain(*role_name),
             )
-            && (self.member.is_none() || any(&self.member, named.member_names(dialects)))
+            && (self.member.is_none() || any(&self.member, named.member_names(clouds)))
     }
 
     /// A name with a path, as in `user/admin`, goes by its last part too.
@@ -226,14 +226,14 @@ impl Filter {
     }
 
     /// Whether a source is in the places that this is about.
-    pub fn matches_source(&self, id: &SourceId, dialects: Dialects) -> bool {
+    pub fn matches_source(&self, id: &SourceId, clouds: Clouds) -> bool {
         let is_placed = self.place().is_some();
         match id.r#type {
             SourceType::State | SourceType::Listing if self.state.is_some() => {
                 any(&self.state, [&id.name, &format!("{}/", id.name)])
             }
             SourceType::Scope | SourceType::Verdict if is_placed => {
-                self.takes_scope(&Scope::from_canonical(&id.name), dialects)
+                self.takes_scope(&Scope::from_canonical(&id.name), clouds)
             }
             _ => !is_placed && self.state.is_none(),
         }
@@ -274,7 +274,7 @@ impl Filter {
             && any(&self.id, [candidate.id.as_str()])
             && any(&self.kind, kinds.iter().flatten().map(Kind::to_string))
             && any(&self.cause, candidate.cause.iter().map(Cause::to_string))
-            && scopes.iter().any(|scope| self.takes_scope(scope, candidate.dialects))
+            && scopes.iter().any(|scope| self.takes_scope(scope, candidate.clouds))
             && self.takes_any_actor(candidate.actors)
             && self.matches_a_grant(candidate)
             && self.matches_a_resource(candidate)
@@ -282,7 +282,7 @@ impl Filter {
 
     fn matches_a_grant(&self, candidate: &Candidate) -> bool {
         (self.role.is_none() && self.member.is_none() && self.condition.is_none())
-            || candidate.grants.iter().any(|named| self.takes_grant(named, candidate.dialects))
+            || candidate.grants.iter().any(|named| self.takes_grant(named, candidate.clouds))
     }
 
     fn matches_a_resource(&self, candidate: &Candidate) -> bool {

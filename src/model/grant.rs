@@ -22,7 +22,7 @@ impl Role {
     }
 
     /// What stands before its first colon or slash, or nothing. Where a principal has several kinds of role, its cloud's
-    /// dialect writes each kind with a prefix of its own, as in `inline/NAME`.
+    /// cloud writes each kind with a prefix of its own, as in `inline/NAME`.
     pub fn class(&self) -> &str {
         self.0.split_once([':', '/']).map_or("", |(class, _)| class)
     }

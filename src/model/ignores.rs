@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 
-use super::{Candidate, Dialects, Filter, Time, digest};
+use super::{Candidate, Clouds, Filter, Time, digest};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,8 +28,8 @@ pub struct Ignores {
 }
 
 impl Ignores {
-    pub fn new(all: Vec<Ignore>, dialects: Dialects) -> Self {
-        let all = Vec::from_iter(all.into_iter().map(|own| Ignore { filter: own.filter.understood(dialects), ..own }));
+    pub fn new(all: Vec<Ignore>, clouds: Clouds) -> Self {
+        let all = Vec::from_iter(all.into_iter().map(|own| Ignore { filter: own.filter.understood(clouds), ..own }));
         let mut by_names = HashMap::<_, Vec<_>>::new();
         for (place, Ignore { filter, .. }) in all.iter().enumerate() {
             let [scope, member] =
@@ -48,11 +48,11 @@ impl Ignores {
     }
 
     pub fn matches(&self, candidate: &Candidate, now: Time) -> bool {
-        let Candidate { dialects, grants, .. } = candidate;
+        let Candidate { clouds, grants, .. } = candidate;
         let keys = |names: Vec<String>| names.iter().map(|name| name.to_lowercase()).chain([String::new()]).collect();
         let scopes = grants.iter().map(|named| named.scope).chain([candidate.scope]);
-        let scopes: BTreeSet<_> = keys(scopes.flat_map(|scope| dialects.names_of(scope)).collect());
-        let members: BTreeSet<_> = keys(grants.iter().flat_map(|named| named.member_names(*dialects)).collect());
+        let scopes: BTreeSet<_> = keys(scopes.flat_map(|scope| clouds.names_of(scope)).collect());
+        let members: BTreeSet<_> = keys(grants.iter().flat_map(|named| named.member_names(*clouds)).collect());
         let pairs = scopes.iter().flat_map(|scope| members.iter().map(|member| (scope.clone(), member.clone())));
         let mut near = pairs.filter_map(|pair| self.by_names.get(&pair)).flatten().map(|place| &self.all[*place]);
         near.any(|ignore| ignore.holds_at(now) && ignore.filter.matches(candidate))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Dialect, Grant, Member, Role, Scope};
+use super::{Actor, Cloud, Grant, Member, Role, Scope};
 
 #[derive(Clone, Debug, Default)]
 pub struct Names {
@@ -66,29 +66,24 @@ impl MemberName {
 }
 
 impl Names {
-    pub fn of<'a>(&'a self, scope: &'a Scope, grant: &'a Grant, dialect: &dyn Dialect) -> super::NamedGrant<'a> {
-        super::NamedGrant {
-            scope,
-            grant,
-            role_name: self.role(grant, dialect),
-            who: self.member(&grant.member, dialect),
-        }
+    pub fn of<'a>(&'a self, scope: &'a Scope, grant: &'a Grant, cloud: &dyn Cloud) -> super::NamedGrant<'a> {
+        super::NamedGrant { scope, grant, role_name: self.role(grant, cloud), who: self.member(&grant.member, cloud) }
     }
 
-    pub fn role<'a>(&'a self, grant: &'a Grant, dialect: &dyn Dialect) -> Option<&'a str> {
-        self.roles.get(&grant.role).map(String::as_str).or(dialect.role_name(&grant.role))
+    pub fn role<'a>(&'a self, grant: &'a Grant, cloud: &dyn Cloud) -> Option<&'a str> {
+        self.roles.get(&grant.role).map(String::as_str).or(cloud.role_name(&grant.role))
     }
 
-    pub fn principal(&self, member: &Member, dialect: &dyn Dialect) -> Option<&Principal> {
-        if self.members.is_empty() { None } else { self.members.get(&dialect.principal_id(member)?) }
+    pub fn principal(&self, member: &Member, cloud: &dyn Cloud) -> Option<&Principal> {
+        if self.members.is_empty() { None } else { self.members.get(&cloud.principal_id(member)?) }
     }
 
-    pub fn named_actor(&self, actor: &Actor, dialect: &dyn Dialect) -> Actor {
-        let known = self.member(&Member::from_canonical(&actor.principal.to_lowercase()), dialect);
+    pub fn named_actor(&self, actor: &Actor, cloud: &dyn Cloud) -> Actor {
+        let known = self.member(&Member::from_canonical(&actor.principal.to_lowercase()), cloud);
         Actor { name: known.member_name.clone(), ..actor.clone() }
     }
 
-    pub fn member(&self, member: &Member, dialect: &dyn Dialect) -> &MemberName {
-        self.principal(member, dialect).map_or(&MemberName::NONE, |principal| &principal.name)
+    pub fn member(&self, member: &Member, cloud: &dyn Cloud) -> &MemberName {
+        self.principal(member, cloud).map_or(&MemberName::NONE, |principal| &principal.name)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Claim, Code, Dialect, Grant, Home, Member, NotChecked, Scope, StateName, Writing, symbol};
+use super::{Address, Claim, Cloud, Code, Grant, Home, Member, NotChecked, Scope, StateName, Writing, symbol};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -60,9 +60,9 @@ pub enum Renewed {
 }
 
 impl Renewal {
-    pub fn drops(&self, dialect: &dyn Dialect, scope: &Scope, grant: &Grant) -> bool {
+    pub fn drops(&self, cloud: &dyn Cloud, scope: &Scope, grant: &Grant) -> bool {
         match &self.object {
-            Renewed::Scope(parent) => dialect.contains(parent, scope),
+            Renewed::Scope(parent) => cloud.contains(parent, scope),
             Renewed::Principal(member) => *member == grant.member,
             Renewed::Holder(own, member) => own == scope && *member == grant.member,
         }

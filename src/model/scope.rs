@@ -1,4 +1,4 @@
-//! Scopes. Each cloud has its own form of name, which only its dialect takes apart.
+//! Scopes. Each cloud has its own form of name, which only its cloud takes apart.
 
 use super::{StateName, symbol};
 
@@ -20,7 +20,7 @@ impl Scope {
         Some(&self.0[..=end])
     }
 
-    /// For text that is already canonical: from a dialect, or from [`Scope::as_str`].
+    /// For text that is already canonical: from a cloud, or from [`Scope::as_str`].
     pub fn from_canonical(text: &str) -> Self {
         Self(text.into())
     }

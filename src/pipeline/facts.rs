@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cloud::{DIALECTS, Reading, dialect_of, reader_of};
+use crate::cloud::{CLOUDS, Reading, cloud_of, reader_of};
 use crate::detect::{Facts, Live};
 use crate::history::{self, LogEntry, Logged, StateHistory};
 use crate::model::{Change, Code, Grant, Lookup, Names, Principal, Scope, Time};
@@ -26,6 +26,10 @@ impl Loader {
     /// For changes from `start` on.
     pub async fn new(db: &mut Db, start: Time, blind: bool) -> Result<Self> {
         Ok(Self { start: start - MARGIN, blind, names: Arc::new(member_name::names(db).await?), codes: HashMap::new() })
+    }
+
+    pub fn names_loaded(&self) -> usize {
+        self.names.members.len()
     }
 
     /// For the names that a read has just given, and that are not stored.
@@ -110,16 +114,16 @@ impl Loader {
             history::attribute(&mut changes, &states);
         }
         let has_reader =
-            reader_of(scope).is_some_and(|reader| live.is_some() || dialect_of(scope).optional_read(&reader).is_none());
+            reader_of(scope).is_some_and(|reader| live.is_some() || cloud_of(scope).optional_read(&reader).is_none());
         let mut accounts = Vec::new();
         for grant in live.iter().flat_map(|live| &live.policy.grants) {
-            if let Some(deleted) = dialect_of(scope).traits(grant).deleted {
+            if let Some(deleted) = cloud_of(scope).traits(grant).deleted {
                 accounts.extend(account::named(db, &deleted.member).await?);
             }
         }
         Ok(Facts {
             scope: scope.clone(),
-            dialects: DIALECTS,
+            clouds: CLOUDS,
             live,
             has_reader,
             states,

@@ -1,4 +1,4 @@
-//! Runs the rules on dirty scopes, and commits each batch whole: findings, changes and the letters about them.
+//! Runs the rules on dirty scopes, and commits each batch whole: findings, changes and the messages about them.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -21,6 +21,8 @@ use crate::store::setting::Setting;
 use crate::store::{Db, Result, change, finding, is_about_the_data, mute, queue, scope, setting, source};
 
 const BATCH: i64 = 50;
+/// Each batch loads all the names of members, so where those are many it takes more scopes.
+const NAMES_A_SCOPE: i64 = 100;
 const CLOCK_SLACK: Duration = Duration::from_mins(5);
 /// For a scope that could not be judged, unless it changes sooner.
 const TRY_AGAIN: Duration = Duration::from_mins(5);
@@ -86,7 +88,7 @@ impl Pipeline {
             #[cfg(debug_assertions)]
             panic_once_if_a_test_asks();
             db.commit().await?;
-            self.wake_ups.letters.wake();
+            self.wake_ups.messages.wake();
         }
         if self.mode == Mode::Daemon { Ok(()) } else { Ok(self.disown_mixed_verdicts().await?) }
     }
@@ -134,7 +136,7 @@ pub async fn adopt_rules(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
 pub async fn judge_batch(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
     setting::set_time(db, Setting::Judged, now).await?;
     let (mut loader, failing) = (rules.loader(db, now).await?, source::names(db, SourceType::Verdict).await?);
-    for scope in scope::dirty(db, BATCH, now).await? {
+    for scope in scope::dirty(db, BATCH.max(loader.names_loaded() as i64 / NAMES_A_SCOPE), now).await? {
         // What cannot be judged costs only its own scope.
         let (id, mut savepoint) = (SourceId::new(SourceType::Verdict, scope.as_str()), db.begin().await?);
         let why =

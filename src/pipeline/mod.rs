@@ -57,8 +57,8 @@ pub struct WakeUps {
     pub jobs: WakeUp,
     /// Reads have been recorded, or someone has asked for them.
     pub verdicts: WakeUp,
-    /// There may be letters in the outbox.
-    pub letters: WakeUp,
+    /// There may be messages in the outbox.
+    pub messages: WakeUp,
 }
 
 pub struct Pipeline {

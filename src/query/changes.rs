@@ -8,7 +8,7 @@ use super::declarations::Declarations;
 use super::past::Past;
 use super::unknown::{self, Searched};
 use super::{Page, Question, Search, SearchError, narrow};
-use crate::cloud::{DIALECTS, dialect_of};
+use crate::cloud::{CLOUDS, cloud_of};
 use crate::model::{Action, Actor, Change, Grant, MemberName, Names, NotChecked, Occasion, Scope, StateName, Time};
 use crate::store::change::{self, ChangeRow};
 use crate::store::{Db, Result, coverage, member_name, snapshot};
@@ -47,19 +47,19 @@ pub struct ShownChange {
 
 impl ShownChange {
     pub(super) fn new(scope: Scope, change: Change, names: &Names) -> Self {
-        let dialect = dialect_of(&scope);
-        let Occasion { at, between, actor, state, serial } = change.occasion(names, dialect);
+        let cloud = cloud_of(&scope);
+        let Occasion { at, between, actor, state, serial } = change.occasion(names, cloud);
         Self {
             scope,
-            role_name: names.role(&change.grant, dialect).map(str::to_owned),
-            who: names.member(&change.grant.member, dialect).clone(),
+            role_name: names.role(&change.grant, cloud).map(str::to_owned),
+            who: names.member(&change.grant.member, cloud).clone(),
             at,
             between,
             uncertain: false,
             actor,
             state,
             serial,
-            statements: change.grant.document().map(|document| dialect.statements(document)).unwrap_or_default(),
+            statements: change.grant.document().map(|document| cloud.statements(document)).unwrap_or_default(),
             action: change.action,
             grant: change.grant,
         }
@@ -204,13 +204,13 @@ impl ChangeSearch {
     }
 
     fn fits(&self, ChangeRow { scope, change, .. }: &ChangeRow) -> bool {
-        let (question, dialect) = (&self.question, dialect_of(scope));
+        let (question, cloud) = (&self.question, cloud_of(scope));
         self.scopes.as_ref().is_none_or(|scopes| scopes.contains(scope))
             && question.action.is_none_or(|action| action == change.action)
-            && question.filter.takes_grant(&self.names.of(scope, &change.grant, dialect), DIALECTS)
+            && question.filter.takes_grant(&self.names.of(scope, &change.grant, cloud), CLOUDS)
             && question.filter.takes_any_state(change.writer.iter().map(|writer| &writer.state))
             && (question.filter.actor.is_none()
-                || question.filter.takes_any_actor(&change.occasion(&self.names, dialect).actor))
+                || question.filter.takes_any_actor(&change.occasion(&self.names, cloud).actor))
     }
 }
 
@@ -222,7 +222,7 @@ async fn unmanaged(db: &mut Db, mut rows: Vec<ChangeRow>, names: &Names) -> Resu
         let first_read = snapshot::starts(db, &scope).await?.first().copied();
         let declarations = Declarations::since(db, &scope, &policy, names, first_read, start).await?;
         // Only for a grant in the form of just-in-time access does it matter who added it.
-        let is_temporary = |row: &ChangeRow| dialect_of(&scope).traits(&row.change.grant).temporary_until.is_some();
+        let is_temporary = |row: &ChangeRow| cloud_of(&scope).traits(&row.change.grant).temporary_until.is_some();
         let needs_adds = rows.iter().any(|row| row.scope == scope && is_temporary(row));
         let all = if needs_adds { change::since(db, &scope, Time::default()).await? } else { Vec::new() };
         rows.retain(|ChangeRow { scope: own, change, .. }| {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::cloud::dialect_of;
+use crate::cloud::cloud_of;
 use crate::detect::Holders;
 use crate::history::{Span, StateHistory};
 use crate::model::{Change, Grant, Names, Policy, Resource, Scope, Time};
@@ -34,7 +34,7 @@ impl<'a> Declarations<'a> {
         start: Time,
     ) -> Result<Self> {
         let holders =
-            Holders { scope, dialect: dialect_of(scope), names, policy: Some(policy), of_resources: HashSet::new() };
+            Holders { scope, cloud: cloud_of(scope), names, policy: Some(policy), of_resources: HashSet::new() };
         let mut all = Self { holders, first_read, by_grant: HashMap::new() };
         let outset = setting::time(db, Setting::FirstPassEnded)
             .await?

@@ -9,7 +9,7 @@ use super::held::held_on;
 use super::period::Period;
 use super::unknown::{self, Searched};
 use super::{HeldGrant, Page, Question, Search, SearchError, narrow};
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::model::{Names, NotChecked, Scope, Time, digest};
 use crate::store::{Db, Result, change, coverage, member_name, scope};
 
@@ -57,7 +57,7 @@ impl Search for GrantSearch {
         if let Some(name) = question.filter.scope.as_ref().and_then(crate::model::Glob::exact)
             && placed.as_ref().is_some_and(BTreeSet::is_empty)
         {
-            let is_a_scope = DIALECTS.parse_scope(&name).is_some();
+            let is_a_scope = CLOUDS.parse_scope(&name).is_some();
             return Err(if is_a_scope { SearchError::UnknownScope } else { SearchError::NoScope }(name));
         }
         let candidates = narrow::candidates(db, &question, &names, &placed).await?;

@@ -6,7 +6,7 @@ use super::Question;
 use super::declarations::Declarations;
 use super::past::Past;
 use super::unknown::NEVER_READ;
-use crate::cloud::dialect_of;
+use crate::cloud::cloud_of;
 use crate::history::Span;
 use crate::model::{Action, Grant, MemberName, Names, Occasion, Resource, Scope, Time};
 use crate::store::{Db, Result, scope};
@@ -62,9 +62,9 @@ pub async fn held_on(
     let Some(past) = Past::of(db, scope, row).await? else {
         return Ok((Vec::new(), Vec::from_iter(is_unread.then(|| NEVER_READ.to_owned()))));
     };
-    let (dialect, period) = (dialect_of(scope), question.period);
+    let (cloud, period) = (cloud_of(scope), question.period);
     let mut spans = past.spans();
-    spans.retain(|span| question.filter.takes_grant(&names.of(scope, span.grant, dialect), crate::cloud::DIALECTS));
+    spans.retain(|span| question.filter.takes_grant(&names.of(scope, span.grant, cloud), crate::cloud::CLOUDS));
     let doubts = past.doubts(period, !spans.is_empty() || question.filter.place().is_some());
     spans.retain(|span| span.may_touch(period.start(), period.until) && has_the_action(span, question));
     if spans.is_empty() {
@@ -81,12 +81,12 @@ pub async fn held_on(
             return None;
         }
         let [added, removed] =
-            [span.added, span.removed].map(|change| change.map(|change| change.occasion(names, dialect)));
+            [span.added, span.removed].map(|change| change.map(|change| change.occasion(names, cloud)));
         Some(HeldGrant {
             scope: scope.clone(),
             grant: span.grant.clone(),
-            role_name: names.role(span.grant, dialect).map(str::to_owned),
-            who: names.member(&span.grant.member, dialect).clone(),
+            role_name: names.role(span.grant, cloud).map(str::to_owned),
+            who: names.member(&span.grant.member, cloud).clone(),
             resources: declarations.resources(span.grant, from, to),
             unmanaged,
             from: span.from,

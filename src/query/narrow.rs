@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Question;
 use super::unknown::MOST_NOTES;
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::model::{Glob, Names, Scope};
 use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in};
 use crate::store::{Db, Result, scope};
@@ -22,7 +22,7 @@ pub async fn placed(db: &mut Db, question: &Question) -> Result<Option<BTreeSet<
     if let Some(only) = filter.only_scope().filter(|only| scopes.contains(only)) {
         scopes = [only.clone()].into();
     }
-    scopes.retain(|scope| filter.takes_scope(scope, DIALECTS));
+    scopes.retain(|scope| filter.takes_scope(scope, CLOUDS));
     Ok(Some(scopes))
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::period::Period;
-use crate::cloud::{DIALECTS, dialect_of};
+use crate::cloud::{CLOUDS, cloud_of};
 use crate::model::{Action, Filter, Glob, Time};
 use crate::store::{Db, Result, alias, scope};
 
@@ -32,7 +32,7 @@ impl Question {
         let (at, since, until) = (value("at"), value("since"), value("until"));
         let of_the_filter = pairs.iter().filter(|(key, _)| !Self::OWN_KEYS.contains(&key.as_str()));
         Ok(Self {
-            filter: Filter::parse(&Vec::from_iter(of_the_filter.cloned()), DIALECTS)?,
+            filter: Filter::parse(&Vec::from_iter(of_the_filter.cloned()), CLOUDS)?,
             action: value("action").map(str::parse).transpose().or(Err("`action`: expected added or removed"))?,
             is_unmanaged: value("unmanaged")
                 .map_or(Ok(false), str::parse)
@@ -64,9 +64,9 @@ pub async fn resolved(db: &mut Db, mut filter: Filter) -> Result<Filter> {
     // Then it does not stand for another project's topic or secret of that name.
     if let Some(word) = filter.under.as_ref().and_then(Glob::exact).filter(|_| filter.project.is_none()) {
         let is_it = |id: String| id.eq_ignore_ascii_case(&word);
-        if scope::all(db).await?.iter().any(|scope| dialect_of(scope).label(scope).project.is_some_and(is_it)) {
+        if scope::all(db).await?.iter().any(|scope| cloud_of(scope).label(scope).project.is_some_and(is_it)) {
             filter.project = filter.under.take();
         }
     }
-    Ok(filter.understood(DIALECTS))
+    Ok(filter.understood(CLOUDS))
 }

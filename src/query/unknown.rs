@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Question;
 use super::past::Past;
-use crate::cloud::dialect_of;
+use crate::cloud::cloud_of;
 use crate::model::{NotChecked, Scope, SourceType};
 use crate::store::setting::{self, Setting};
 use crate::store::{Db, Result, coverage, scope, source};
@@ -140,10 +140,10 @@ async fn left_out_by_project(
     question: &Question,
     placed: &Option<BTreeSet<Scope>>,
 ) -> Result<Option<NotChecked>> {
-    let is_a_project = |scope: &&Scope| dialect_of(scope).is_project(scope);
+    let is_a_project = |scope: &&Scope| cloud_of(scope).is_project(scope);
     let Some(project) = placed.iter().flatten().find(is_a_project).filter(|_| question.filter.scope.is_none()) else {
         return Ok(None);
     };
-    let count = scope::all(db).await?.iter().filter(|scope| dialect_of(project).hides_project(scope)).count();
+    let count = scope::all(db).await?.iter().filter(|scope| cloud_of(project).hides_project(scope)).count();
     Ok((count > 0).then(|| NotChecked::new("buckets", count, PROJECT_NOT_KNOWN)))
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::past::Past;
 use super::{ChangeSearch, GrantSearch, HeldGrant, Question, Search, SearchError, ShownChange};
-use crate::cloud::{DIALECTS, dialect_of};
+use crate::cloud::{CLOUDS, cloud_of};
 use crate::model::{Action, Finding, Glob, NotChecked, Occasion};
 use crate::store::{Db, Result, finding, member_name};
 
@@ -68,7 +68,7 @@ async fn why_exactly(db: &mut Db, question: Question) -> std::result::Result<Why
             pasts.insert(scope.clone(), Past::load(db, scope).await?);
         }
         let add = pasts[scope].as_ref().and_then(|past| past.comeback(&removal.grant, removal.at));
-        lost.push(Loss { back: add.map(|add| add.occasion(&names, dialect_of(scope))), removal });
+        lost.push(Loss { back: add.map(|add| add.occasion(&names, cloud_of(scope))), removal });
     }
     let (mut findings, may_be_more) = findings_of(db, &question).await?;
     let is_cut = held.next.is_some() || removals.next.is_some() || findings.len() > MOST_FINDINGS || may_be_more;
@@ -87,7 +87,7 @@ pub async fn findings_of(db: &mut Db, question: &Question) -> Result<(Vec<Findin
     findings.retain_mut(|finding| {
         finding
             .grants
-            .retain(|shown| filter.takes_grant(&shown.into(), DIALECTS) && filter.takes_scope(&shown.scope, DIALECTS));
+            .retain(|shown| filter.takes_grant(&shown.into(), CLOUDS) && filter.takes_scope(&shown.scope, CLOUDS));
         !finding.grants.is_empty()
     });
     Ok((findings, may_be_more))

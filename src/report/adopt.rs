@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{lines, safe};
-use crate::cloud::{dialect_of, short};
+use crate::cloud::{cloud_of, short};
 use crate::fix::adopting_blocks;
 use crate::model::{Adoption, FindingGrant, Scope, visible_json};
 
@@ -21,7 +21,7 @@ pub fn imports(scope: &Scope, grants: &[FindingGrant], adoptions: &[Adoption]) -
         Some(match &adoption.resource {
             Ok(resource) => {
                 let comments: String = [title.as_str()].into_iter().chain(resource.caution).map(comment).collect();
-                format!("{comments}{}\n", adopting_blocks(first, resource, dialect_of(scope)))
+                format!("{comments}{}\n", adopting_blocks(first, resource, cloud_of(scope)))
             }
             Err(why) => format!("{}{}\n", comment(&title), comment(&format!("NOT ADOPTED: {why}."))),
         })

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::cloud::dialect_of;
+use crate::cloud::cloud_of;
 use crate::model::{FindingGrant, Grant, Scope};
 use crate::query::{HeldGrant, ShownChange};
 
@@ -19,7 +19,7 @@ pub fn by_holder<T: Line>(lines: &[T]) -> Vec<T> {
     let (mut joined, mut first_of) = (Vec::<T>::new(), HashMap::new());
     for line in lines {
         let (scope, grant) = line.grant();
-        let first = match dialect_of(scope).is_by_holder(scope) {
+        let first = match cloud_of(scope).is_by_holder(scope) {
             true => *first_of.entry((scope, &grant.member, line.rest())).or_insert(joined.len()),
             false => joined.len(),
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cloud::dialect_of;
+use crate::cloud::cloud_of;
 use crate::model::{
     Actor, DeclaredGrant, Effect, Finding, FindingGrant, FindingResource, Kind, NotChecked, Occasion, Severity, Side,
 };
@@ -152,6 +152,6 @@ fn undeclared_owners(report: &Report) -> usize {
         |finding: &&Finding| matches!(finding.kind, Kind::Unmanaged | Kind::Unexpected) && finding.effect.is_none();
     let grants = report.findings.iter().filter(is_undeclared).flat_map(|finding| &finding.grants);
     let owners =
-        grants.filter(|shown| shown.present == Some(true) && dialect_of(&shown.scope).traits(&shown.grant).is_admin);
+        grants.filter(|shown| shown.present == Some(true) && cloud_of(&shown.scope).traits(&shown.grant).is_admin);
     BTreeSet::from_iter(owners.map(|shown| (&shown.scope, &shown.grant.member))).len()
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use sqlx::{query, query_as, query_scalar};
 
 use super::{Db, Result};
-use crate::cloud::dialect_of;
+use crate::cloud::cloud_of;
 use crate::model::Scope;
 
 /// The canonical names, by alias.
@@ -17,9 +17,9 @@ impl Aliases {
     }
 
     pub fn canonical(&self, scope: &Scope) -> Scope {
-        let dialect = dialect_of(scope);
-        let name = dialect.alias_in(scope).and_then(|alias| self.0.get(alias));
-        name.map_or_else(|| scope.clone(), |name| dialect.without_alias(scope, name))
+        let cloud = cloud_of(scope);
+        let name = cloud.alias_in(scope).and_then(|alias| self.0.get(alias));
+        name.map_or_else(|| scope.clone(), |name| cloud.without_alias(scope, name))
     }
 }
 
@@ -30,7 +30,7 @@ pub async fn all(db: &mut Db) -> Result<Aliases> {
 
 /// Most scopes have no alias in their names, and need none.
 pub async fn for_scopes<'a>(db: &mut Db, scopes: impl IntoIterator<Item = &'a Scope>) -> Result<Aliases> {
-    let needs_any = scopes.into_iter().any(|scope| dialect_of(scope).alias_in(scope).is_some());
+    let needs_any = scopes.into_iter().any(|scope| cloud_of(scope).alias_in(scope).is_some());
     if needs_any { all(db).await } else { Ok(Aliases(HashMap::new())) }
 }
 
@@ -45,8 +45,8 @@ pub async fn get(db: &mut Db, alias: &str) -> Result<Option<String>> {
 
 /// For one scope, without loading the rest.
 pub async fn canonical(db: &mut Db, scope: &Scope) -> Result<Scope> {
-    let Some(alias) = dialect_of(scope).alias_in(scope) else { return Ok(scope.clone()) };
-    Ok(get(db, alias).await?.map_or_else(|| scope.clone(), |name| dialect_of(scope).without_alias(scope, &name)))
+    let Some(alias) = cloud_of(scope).alias_in(scope) else { return Ok(scope.clone()) };
+    Ok(get(db, alias).await?.map_or_else(|| scope.clone(), |name| cloud_of(scope).without_alias(scope, &name)))
 }
 
 pub async fn of(db: &mut Db, name: &str) -> Result<Option<String>> {

@@ -27,7 +27,7 @@ pub async fn of_no_watched_project(db: &mut Db) -> Result<HashMap<(Scope, Scope)
             projects.insert(home.clone(), (project, is_watched));
         }
         let (project, is_watched) = &projects[&home];
-        if !is_watched && !crate::cloud::dialect_of(&scope).contains(project, &scope) {
+        if !is_watched && !crate::cloud::cloud_of(&scope).contains(project, &scope) {
             agents.insert((scope, home), if is_sure { AgentHome::Unwatched } else { AgentHome::Untold });
         }
     }

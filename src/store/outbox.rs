@@ -1,4 +1,4 @@
-//! The letters that wait to be delivered.
+//! The messages that wait to be delivered.
 
 use std::time::Duration;
 
@@ -7,11 +7,11 @@ use sqlx::{FromRow, query, query_as, query_scalar};
 use super::{Db, Result, source};
 use crate::model::{SourceType, Time, digest};
 
-/// No letter is put off for this long, so one that is was dated before the clock was set back.
+/// No message is put off for this long, so one that is was dated before the clock was set back.
 const TOO_FAR: Duration = Duration::from_mins(20);
 
 #[derive(Clone, FromRow)]
-pub struct Letter {
+pub struct Outgoing {
     /// The `webhook-id`, which is the same on every attempt.
     pub id: String,
     pub attempts: i64,
@@ -27,16 +27,16 @@ pub async fn add(db: &mut Db, destination: &str, subject: &str, body: &str, now:
     query(sql).bind(id).bind(destination).bind(subject).bind(now).bind(body).execute(db).await.map(drop)
 }
 
-/// Letters whose time has come, and that no earlier letter about the same subject holds back.
-pub async fn due(db: &mut Db, destination: &str, now: Time, limit: i64) -> Result<Vec<Letter>> {
-    let mut letters = between(db, destination, (now + TOO_FAR, Time::from_micros(i64::MAX)), limit).await?;
-    letters.iter_mut().for_each(|letter| letter.next_at = Time::default());
-    letters.extend(between(db, destination, (Time::default(), now), limit - letters.len() as i64).await?);
-    Ok(letters)
+/// Messages whose time has come, and that no earlier message about the same subject holds back.
+pub async fn due(db: &mut Db, destination: &str, now: Time, limit: i64) -> Result<Vec<Outgoing>> {
+    let mut messages = between(db, destination, (now + TOO_FAR, Time::from_micros(i64::MAX)), limit).await?;
+    messages.iter_mut().for_each(|message| message.next_at = Time::default());
+    messages.extend(between(db, destination, (Time::default(), now), limit - messages.len() as i64).await?);
+    Ok(messages)
 }
 
 /// One range of the index, so that the cost does not grow with the backlog.
-async fn between(db: &mut Db, destination: &str, (first, last): (Time, Time), limit: i64) -> Result<Vec<Letter>> {
+async fn between(db: &mut Db, destination: &str, (first, last): (Time, Time), limit: i64) -> Result<Vec<Outgoing>> {
     let sql = "SELECT id, attempts, next_at, body FROM outbox o
                WHERE destination = $1 AND next_at BETWEEN $2 AND $3 AND NOT EXISTS
                    (SELECT 1 FROM outbox e WHERE e.destination = $1 AND e.subject = o.subject AND e.seq < o.seq)
@@ -44,7 +44,7 @@ async fn between(db: &mut Db, destination: &str, (first, last): (Time, Time), li
     query_as(sql).bind(destination).bind(first).bind(last).bind(limit).fetch_all(db).await
 }
 
-/// Forgets the letters of every other destination, and what each was told. One that comes back starts afresh.
+/// Forgets the messages of every other destination, and what each was told. One that comes back starts afresh.
 pub async fn keep_only(db: &mut Db, destinations: &[&str]) -> Result<()> {
     let sql = "SELECT destination FROM outbox UNION SELECT destination FROM told";
     let known: Vec<String> = query_scalar(sql).fetch_all(&mut *db).await?;

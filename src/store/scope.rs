@@ -8,7 +8,7 @@ use super::column::{Flag, Json, SEPARATOR, scopes_in};
 use super::queue::Priority;
 use super::rows::write_rows;
 use super::{Db, Result};
-use crate::cloud::dialect_of;
+use crate::cloud::cloud_of;
 use crate::detect::{Live, Memory};
 use crate::lifecycle::Arranged;
 use crate::model::{Kind, NotChecked, Policy, Scope, Time};
@@ -23,7 +23,7 @@ pub async fn watch_all(db: &mut Db, scopes: &BTreeMap<&Scope, Option<Scope>>) ->
     let sql = "INSERT INTO scope (name, reader, number) VALUES {rows}
                ON CONFLICT (name) DO UPDATE SET reader = EXCLUDED.reader, watched = 1, dirty = 1";
     write_rows(db, sql, 3, &Vec::from_iter(scopes), |row, (scope, reader)| {
-        row.bind(**scope).bind(*reader).bind(dialect_of(scope).alias_in(scope))
+        row.bind(**scope).bind(*reader).bind(cloud_of(scope).alias_in(scope))
     })
     .await
 }

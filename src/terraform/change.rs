@@ -11,7 +11,7 @@ use super::instance::{CloudInstance, Instance, NO_DEFAULTS};
 use super::planned::Planned;
 use super::symbols::Symbols;
 use super::{sensitive, unfollowed};
-use crate::model::{Act, Address, Claim, Dialects, Object, Scope, Step, Unfollowed, Writing};
+use crate::model::{Act, Address, Claim, Clouds, Object, Scope, Step, Unfollowed, Writing};
 
 #[derive(Deserialize)]
 pub struct ResourceChange<'a> {
@@ -85,9 +85,9 @@ impl ResourceChange<'_> {
         Planned::new(self.change.after, self.change.after_unknown, written, inherited)
     }
 
-    pub fn destroyed_object(&self, dialects: Dialects) -> Option<Object> {
+    pub fn destroyed_object(&self, clouds: Clouds) -> Option<Object> {
         let before = self.change.before.filter(|_| self.does("delete"))?;
-        let resource = self.instance().in_cloud(dialects)?;
+        let resource = self.instance().in_cloud(clouds)?;
         Some(resource.provider.object(&resource.with(before.get(), &NO_DEFAULTS)))
     }
 
@@ -146,12 +146,12 @@ impl ResourceChange<'_> {
         resource: CloudInstance,
         planned: Option<&Planned>,
         in_code: &Symbols,
-        dialects: Dialects,
+        clouds: Clouds,
     ) -> Option<Vec<Step>> {
         let r#type = resource.granting_type()?;
         let before = self.change.before.and_then(|before| resource.claims(before.get(), &NO_DEFAULTS).ok());
         let before = before.unwrap_or_default();
-        let project = before.first().and_then(|(scope, _)| dialects.of(scope).label(scope).project);
+        let project = before.first().and_then(|(scope, _)| clouds.of(scope).label(scope).project);
         let claims = |planned: &Planned| self.claims_after(resource, planned, project.as_deref());
         let by_symbols =
             || claims(&planned?.filled(|name| in_code.value(name, r#type))?).filter(|after| in_code.can_tell(after));

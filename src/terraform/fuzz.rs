@@ -9,7 +9,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::{Sieve, Syntax, parse_code, parse_state};
 use crate::check::claims_after;
-use crate::cloud::{DIALECTS, azure, google};
+use crate::cloud::{CLOUDS, azure, google};
 use crate::detect::find_flaws;
 use crate::model::{Address, Grant};
 
@@ -73,12 +73,12 @@ fn recorded(name: &str) -> Vec<Vec<u8>> {
 #[test]
 fn states() {
     fuzz(&recorded("terraform.tfstate"), |bytes| {
-        let mut sieve = Sieve::new(DIALECTS);
+        let mut sieve = Sieve::new(CLOUDS);
         bytes.chunks(1000).for_each(|chunk| sieve.push(chunk));
-        let sifted = parse_state(&sieve.finish(), DIALECTS);
-        if let Ok(snapshot) = parse_state(bytes, DIALECTS) {
+        let sifted = parse_state(&sieve.finish(), CLOUDS);
+        if let Ok(snapshot) = parse_state(bytes, CLOUDS) {
             assert_eq!(sifted.as_ref(), Ok(&snapshot));
-            find_flaws(&snapshot, None, Vec::new(), DIALECTS);
+            find_flaws(&snapshot, None, Vec::new(), CLOUDS);
             snapshot.claims.keys().for_each(|scope| drop((crate::cloud::short(scope), crate::cloud::reader_of(scope))));
         }
     });
@@ -89,7 +89,7 @@ fn plans() {
     fuzz(&recorded("plan.json"), |bytes| {
         drop(
             crate::code::read_plan(bytes, None, &Default::default())
-                .map(|plan| claims_after(&crate::model::StateName::new("app"), &plan, None, DIALECTS)),
+                .map(|plan| claims_after(&crate::model::StateName::new("app"), &plan, None, CLOUDS)),
         )
     });
 }
@@ -122,8 +122,8 @@ fn members_and_other_names() {
             address.block(),
             address.unkeyed(),
             crate::cloud::short(&azure::scope(&text)),
-            DIALECTS.parse_scope(&text),
+            CLOUDS.parse_scope(&text),
         ));
-        DIALECTS.0.iter().for_each(|dialect| drop((dialect.traits(&grant), dialect.short_member(&grant.member))));
+        CLOUDS.0.iter().for_each(|cloud| drop((cloud.traits(&grant), cloud.short_member(&grant.member))));
     });
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::StateSnapshot;
 use super::instance::CloudInstance;
 use crate::model::{
-    Claim, Clue, Dialects, Home, Homeless, NotChecked, Plan, Scope, StateName, Weight, Whereabouts, symbol,
+    Claim, Clouds, Clue, Home, Homeless, NotChecked, Plan, Scope, StateName, Weight, Whereabouts, symbol,
 };
 
 const UNTOLD: &str = "nothing tells which account it is in; name the account in its [[state]]";
@@ -94,16 +94,16 @@ impl std::fmt::Display for Fallback {
 
 impl Fallback {
     /// Gives each claim its home, or lists it as not checked.
-    pub fn house_state(&self, snapshot: &mut StateSnapshot, dialects: Dialects) {
+    pub fn house_state(&self, snapshot: &mut StateSnapshot, clouds: Clouds) {
         let needs_one =
-            |scope: &Scope| dialects.of(scope).homeless(scope).is_some() || dialects.of(scope).is_read_from_home(scope);
+            |scope: &Scope| clouds.of(scope).homeless(scope).is_some() || clouds.of(scope).is_read_from_home(scope);
         for (_, holding) in snapshot.holdings.iter_mut().filter(|(scope, _)| needs_one(scope)) {
             holding.home = holding.home.take().or(self.configured.as_ref().map(Home::without_realm));
         }
         let waiting: Vec<_> = snapshot.claims.extract_if(.., |scope, _| needs_one(scope)).collect();
         for (scope, claims) in waiting {
             for claim in claims {
-                match self.house(scope.clone(), claim, dialects) {
+                match self.house(scope.clone(), claim, clouds) {
                     Ok((scope, claim)) => snapshot.claims.entry(scope).or_default().push(claim),
                     Err(note) => snapshot.not_checked.push(note),
                 }
@@ -112,15 +112,15 @@ impl Fallback {
     }
 
     /// The resources of one configuration share an account even if nothing names it, so a symbol stands for that.
-    pub fn house_plan(&self, plan: &mut Plan, state: &StateName, dialects: Dialects) {
+    pub fn house_plan(&self, plan: &mut Plan, state: &StateName, clouds: Clouds) {
         plan.steps.retain_mut(|step| {
             let mut note = None;
             for (scope, claim) in step.before.iter_mut().chain(&mut step.after) {
-                match (self.house(scope.clone(), claim.clone(), dialects), &step.configuration) {
+                match (self.house(scope.clone(), claim.clone(), clouds), &step.configuration) {
                     (Ok(housed), _) => (*scope, *claim) = housed,
                     (Err(untold), Some(configuration)) => {
                         let account = symbol::written(&format!("provider.{configuration} in {state}"));
-                        (*scope, note) = (dialects.of(scope).without_alias(scope, &account), Some(untold));
+                        (*scope, note) = (clouds.of(scope).without_alias(scope, &account), Some(untold));
                     }
                     (Err(untold), None) => {
                         plan.not_checked.push(untold);
@@ -133,11 +133,11 @@ impl Fallback {
         });
     }
 
-    fn house(&self, scope: Scope, claim: Claim, dialects: Dialects) -> Result<(Scope, Claim), NotChecked> {
-        let dialect = dialects.of(&scope);
+    fn house(&self, scope: Scope, claim: Claim, clouds: Clouds) -> Result<(Scope, Claim), NotChecked> {
+        let cloud = clouds.of(&scope);
         let untold = |why| NotChecked::new(claim.address.block().as_str(), 1, why);
-        let (home, is_home_assumed) = match (dialect.homeless(&scope), &self.configured, &self.own) {
-            (None, configured, _) if dialect.is_read_from_home(&scope) => {
+        let (home, is_home_assumed) = match (cloud.homeless(&scope), &self.configured, &self.own) {
+            (None, configured, _) if cloud.is_read_from_home(&scope) => {
                 return Ok((
                     scope,
                     Claim { home: claim.home.clone().or(configured.as_ref().map(Home::without_realm)), ..claim },
@@ -149,6 +149,6 @@ impl Fallback {
             (Some(Homeless::Unknown), _, Some(own)) => (own, true),
             _ => return Err(untold(UNTOLD)),
         };
-        Ok((dialect.without_alias(&scope, home.as_str()), Claim { is_home_assumed, ..claim }))
+        Ok((cloud.without_alias(&scope, home.as_str()), Claim { is_home_assumed, ..claim }))
     }
 }

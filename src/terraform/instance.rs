@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use super::address::{Key, address};
 use super::unfollowed;
 use crate::model::{
-    Address, Attributes, Claim, Clue, Defaults, Dialects, GrantingType, Identifier, NotChecked, Provider, Scope,
+    Address, Attributes, Claim, Clouds, Clue, Defaults, GrantingType, Identifier, NotChecked, Provider, Scope,
     Whereabouts,
 };
 
@@ -49,10 +49,10 @@ impl<'a> Instance<'a> {
         self.attributes.map_or("", RawValue::get)
     }
 
-    pub fn in_cloud(self, dialects: Dialects) -> Option<CloudInstance<'a>> {
+    pub fn in_cloud(self, clouds: Clouds) -> Option<CloudInstance<'a>> {
         Some(CloudInstance {
             instance: self,
-            provider: dialects.provider_of(self.r#type)?,
+            provider: clouds.provider_of(self.r#type)?,
             whereabouts: &Whereabouts::UNKNOWN,
         })
     }

@@ -16,7 +16,7 @@ use super::show::Values;
 use super::symbols::{self, Symbols};
 use super::tree::Expression;
 use super::{PlannedModule, Recorded, code, sensitive};
-use crate::model::{Act, Address, Dialects, GrantingType, NotChecked, Plan, Renewal, Renewed, Scope, Step, Writing};
+use crate::model::{Act, Address, Clouds, GrantingType, NotChecked, Plan, Renewal, Renewed, Scope, Step, Writing};
 
 const MAKE_IT: &str =
     "`terraform plan -out=plan.bin && terraform show -json plan.bin > plan.json` makes the right file";
@@ -104,7 +104,7 @@ impl<'a> PlanFile<'a> {
     }
 
     /// What there is after the apply, as far as the plan knows it.
-    pub fn recorded(&self, dialects: Dialects) -> Recorded {
+    pub fn recorded(&self, clouds: Clouds) -> Recorded {
         let changed: HashSet<_> = self.0.changes().flat_map(ResourceChange::addresses).collect();
         let prior = self.0.prior_state.iter().flat_map(|prior| prior.values.with_data_sources());
         let untouched =
@@ -113,13 +113,13 @@ impl<'a> PlanFile<'a> {
         let mut recorded = Recorded::of_plan();
         for (instance, is_data_source) in untouched.chain(kept.map(|change| (change.instance(), !change.is_managed())))
         {
-            recorded.add(&instance, is_data_source, dialects);
+            recorded.add(&instance, is_data_source, clouds);
         }
         recorded
     }
 
-    pub fn plan(&self, in_code: &dyn InCode, dialects: Dialects) -> Plan {
-        plan(&self.0, in_code, dialects)
+    pub fn plan(&self, in_code: &dyn InCode, clouds: Clouds) -> Plan {
+        plan(&self.0, in_code, clouds)
     }
 }
 
@@ -128,17 +128,16 @@ impl Document<'_> {
         self.resource_changes.iter().filter(|change| change.is_managed())
     }
 
-    fn planned<'s>(&'s self, change: &'s ResourceChange, dialects: Dialects) -> Option<Planned<'s>> {
+    fn planned<'s>(&'s self, change: &'s ResourceChange, clouds: Clouds) -> Option<Planned<'s>> {
         let instance = change.instance();
-        let inherited = dialects.provider_of(instance.r#type)?.inherited_arguments();
+        let inherited = clouds.provider_of(instance.r#type)?.inherited_arguments();
         change.planned(self.configuration.written(&instance.address(), &self.variables, inherited), inherited)
     }
 
-    fn homes(&self, dialects: Dialects) -> Homes<'_> {
+    fn homes(&self, clouds: Clouds) -> Homes<'_> {
         let (mut clues, mut seen) = (Clues::default(), HashSet::new());
         let prior = self.prior_state.iter().flat_map(|prior| prior.values.instances());
-        for resource in
-            prior.chain(self.changes().map(ResourceChange::instance)).filter_map(|own| own.in_cloud(dialects))
+        for resource in prior.chain(self.changes().map(ResourceChange::instance)).filter_map(|own| own.in_cloud(clouds))
         {
             let arguments = resource.provider.home_arguments();
             if arguments.is_empty() {
@@ -158,8 +157,8 @@ impl Document<'_> {
         clues.settle()
     }
 
-    fn in_cloud<'s>(&self, instance: Instance<'s>, homes: &'s Homes, dialects: Dialects) -> Option<CloudInstance<'s>> {
-        Some(instance.in_cloud(dialects)?.at(homes.of(self.configuration.provider_key(&instance.address()))))
+    fn in_cloud<'s>(&self, instance: Instance<'s>, homes: &'s Homes, clouds: Clouds) -> Option<CloudInstance<'s>> {
+        Some(instance.in_cloud(clouds)?.at(homes.of(self.configuration.provider_key(&instance.address()))))
     }
 
     /// Whether the code sets a list that may only mirror the cloud.
@@ -183,21 +182,21 @@ impl Document<'_> {
     }
 }
 
-fn plan(document: &Document, in_code: &dyn InCode, dialects: Dialects) -> Plan {
+fn plan(document: &Document, in_code: &dyn InCode, clouds: Clouds) -> Plan {
     let mut plan = Plan { is_partial: document.complete == Some(false), ..Plan::default() };
     if plan.is_partial {
         let why = "it is incomplete, as with -target or deferred changes";
         plan.not_checked.push(NotChecked::new("the rest of the plan", 1, why));
     }
-    let homes = document.homes(dialects);
+    let homes = document.homes(clouds);
     plan.homes = homes.shown.iter().cloned().collect();
-    add_changed_grants(document, &homes, in_code, dialects, &mut plan);
-    add_untouched_grants(document, &homes, dialects, &mut plan);
+    add_changed_grants(document, &homes, in_code, clouds, &mut plan);
+    add_untouched_grants(document, &homes, clouds, &mut plan);
     symbols::settle(&mut plan.steps, in_code);
     for step in &mut plan.steps {
         step.configuration = document.configuration_of(&step.address);
     }
-    add_other_objects(document, dialects, &mut plan);
+    add_other_objects(document, clouds, &mut plan);
     // The prior state holds what the plan imports.
     let imported = document.changes().filter(|change| change.is_imported()).count();
     let prior = document.prior_state.iter().flat_map(|prior| prior.values.instances()).count();
@@ -206,9 +205,9 @@ fn plan(document: &Document, in_code: &dyn InCode, dialects: Dialects) -> Plan {
     plan
 }
 
-fn add_changed_grants(document: &Document, homes: &Homes, in_code: &dyn InCode, dialects: Dialects, plan: &mut Plan) {
+fn add_changed_grants(document: &Document, homes: &Homes, in_code: &dyn InCode, clouds: Clouds, plan: &mut Plan) {
     for change in document.changes() {
-        let Some(resource) = document.in_cloud(change.instance(), homes, dialects) else { continue };
+        let Some(resource) = document.in_cloud(change.instance(), homes, clouds) else { continue };
         let unfollowed = resource.provider.unfollowed(resource.instance.r#type);
         plan.unfollowed
             .extend(unfollowed.filter(|when| change.changes_access(*when)).map(|_| resource.instance.address()));
@@ -220,9 +219,8 @@ fn add_changed_grants(document: &Document, homes: &Homes, in_code: &dyn InCode, 
         if r#type.is_object && r#type.lists.iter().all(is_left_out) {
             continue;
         }
-        let (planned, symbols) =
-            (document.planned(change, dialects), Symbols::of(&resource.instance.address(), in_code));
-        let mut steps = change.steps(resource, planned.as_ref(), &symbols, dialects).unwrap_or_default();
+        let (planned, symbols) = (document.planned(change, clouds), Symbols::of(&resource.instance.address(), in_code));
+        let mut steps = change.steps(resource, planned.as_ref(), &symbols, clouds).unwrap_or_default();
         for step in &mut steps {
             step.writing = step.list().map_or(Writing::Written, |list| document.writing(change, r#type, list, in_code));
         }
@@ -234,18 +232,17 @@ fn add_changed_grants(document: &Document, homes: &Homes, in_code: &dyn InCode, 
         }
         let (values, claims) =
             (change.sensitive_values(), steps.iter().flat_map(|step| step.before.iter().chain(&step.after)));
-        plan.sensitive.extend(sensitive::shown_in(&values, claims.map(|(scope, claim)| (scope, claim)), dialects));
+        plan.sensitive.extend(sensitive::shown_in(&values, claims.map(|(scope, claim)| (scope, claim)), clouds));
         plan.sensitive.extend(values);
         plan.steps.extend(steps);
     }
 }
 
 /// What `-target` leaves out stays as it is.
-fn add_untouched_grants(document: &Document, homes: &Homes, dialects: Dialects, plan: &mut Plan) {
+fn add_untouched_grants(document: &Document, homes: &Homes, clouds: Clouds, plan: &mut Plan) {
     let changed: HashSet<_> = document.changes().flat_map(ResourceChange::addresses).collect();
     for instance in document.prior_state.iter().flat_map(|prior| prior.values.instances()) {
-        let resource =
-            document.in_cloud(instance, homes, dialects).filter(|resource| resource.granting_type().is_some());
+        let resource = document.in_cloud(instance, homes, clouds).filter(|resource| resource.granting_type().is_some());
         let Some(resource) = resource.filter(|_| !changed.contains(&instance.address())) else { continue };
         plan.sensitive.extend(sensitive::of_instance(&instance));
         let claims = resource.claims(instance.json(), &NO_DEFAULTS);
@@ -265,17 +262,17 @@ fn add_untouched_grants(document: &Document, homes: &Homes, dialects: Dialects, 
 }
 
 /// Resources make and delete scopes and principals too.
-fn add_other_objects(document: &Document, dialects: Dialects, plan: &mut Plan) {
+fn add_other_objects(document: &Document, clouds: Clouds, plan: &mut Plan) {
     let is_object =
-        |change: &&ResourceChange| change.instance().in_cloud(dialects).is_none_or(|resource| resource.is_object());
+        |change: &&ResourceChange| change.instance().in_cloud(clouds).is_none_or(|resource| resource.is_object());
     let others: Vec<_> = document.changes().filter(is_object).collect();
     let (mut objects, mut new_places, mut new_scopes) = (Objects::default(), HashSet::new(), Vec::new());
     for change in others.iter().filter(|change| !matches!(change.act(), Act::Destroy | Act::Forget)) {
         let instance = change.instance();
-        objects.add_instance(&instance, dialects, || document.planned(change, dialects)?.identity());
+        objects.add_instance(&instance, clouds, || document.planned(change, clouds)?.identity());
         if !matches!(change.act(), Act::Keep | Act::Update)
-            && let Some(resource) = instance.in_cloud(dialects)
-            && let Some(planned) = document.planned(change, dialects).filter(Planned::knows_its_place)
+            && let Some(resource) = instance.in_cloud(clouds)
+            && let Some(planned) = document.planned(change, clouds).filter(Planned::knows_its_place)
         {
             let object = resource.provider.object(&resource.with(instance.json(), &planned.defaults()));
             new_places.extend(object.place);
@@ -283,7 +280,7 @@ fn add_other_objects(document: &Document, dialects: Dialects, plan: &mut Plan) {
         }
     }
     for change in others.iter().filter(|change| !change.instance().deposed) {
-        let Some(old) = change.destroyed_object(dialects) else { continue };
+        let Some(old) = change.destroyed_object(clouds) else { continue };
         // A resource that is renamed with no `moved` block is destroyed at one address and created at another.
         if change.act() != Act::Destroy || old.place.is_some_and(|place| new_places.contains(&place)) {
             // A scope that is made anew exists now, so its policy can be read.
@@ -294,7 +291,7 @@ fn add_other_objects(document: &Document, dialects: Dialects, plan: &mut Plan) {
             plan.renewals.extend(renewed.map(|object| Renewal { address: change.instance().address(), object }));
         }
     }
-    let is_new = |scope: &&Scope| new_scopes.iter().any(|new| dialects.of(scope).contains(new, scope));
+    let is_new = |scope: &&Scope| new_scopes.iter().any(|new| clouds.of(scope).contains(new, scope));
     plan.creates = plan.steps.iter().flat_map(Step::scopes).filter(is_new).cloned().collect();
     plan.shared = objects.shared();
 }

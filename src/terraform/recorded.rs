@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::fields::Fields;
 use super::instance::Instance;
-use crate::model::{Address, Dialects};
+use crate::model::{Address, Clouds};
 
 #[derive(Default)]
 pub struct Recorded {
@@ -25,7 +25,7 @@ impl Recorded {
     }
 
     /// A later one of the same address takes the earlier one's place.
-    pub(super) fn add(&mut self, instance: &Instance, is_data_source: bool, dialects: Dialects) {
+    pub(super) fn add(&mut self, instance: &Instance, is_data_source: bool, clouds: Clouds) {
         let r#type = if is_data_source { &format!("data.{}", instance.r#type) } else { instance.r#type };
         let address = Instance { r#type, ..*instance }.address();
         let steps = address.steps();
@@ -35,7 +35,7 @@ impl Recorded {
         }
         // What the sieve has cut down has one attribute, which only looks like an id.
         let is_whole = instance.json().contains(',');
-        let is_object = is_data_source || instance.in_cloud(dialects).is_none_or(|own| own.is_object());
+        let is_object = is_data_source || instance.in_cloud(clouds).is_none_or(|own| own.is_object());
         self.attributes.insert(address.to_string(), if is_whole && is_object { instance.json() } else { "" }.into());
     }
 

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::configuration::Arguments;
 use super::instance::Instance;
-use crate::model::{Claim, Dialects, Policy, Scope, Territory, last_part};
+use crate::model::{Claim, Clouds, Policy, Scope, Territory, last_part};
 
 pub const DOCUMENT_MARK: &str = "the document ";
 
@@ -99,7 +99,7 @@ pub fn document_mark(role: &str, member: &str) -> String {
 pub fn shown_in<'a>(
     values: &[String],
     claims: impl Iterator<Item = (&'a Scope, &'a Claim)>,
-    dialects: Dialects,
+    clouds: Clouds,
 ) -> BTreeSet<String> {
     let (lowered, mut found) = (Vec::from_iter(values.iter().map(|value| value.to_lowercase())), BTreeSet::new());
     let is_in_a_value =
@@ -127,7 +127,7 @@ pub fn shown_in<'a>(
             let (member, role) = (grant.member.as_str(), grant.role.as_str());
             let name = member.split_once(':').map_or(last_part(member), |(_, name)| name);
             found.extend(is_in_a_value(name).then(|| if member.contains(':') { member } else { name }.to_owned()));
-            let is_predefined = dialects.of(scope).telling_parts(role).is_some_and(|parts| parts.is_empty());
+            let is_predefined = clouds.of(scope).telling_parts(role).is_some_and(|parts| parts.is_empty());
             let rest = grant.texts().skip(2).chain((!is_predefined).then_some(role));
             found.extend(rest.filter(|text| is_in_a_value(text)).map(str::to_owned));
         }

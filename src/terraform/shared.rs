@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::instance::Instance;
-use crate::model::{Address, Dialects};
+use crate::model::{Address, Clouds};
 
 /// Addresses by the object that they hold. What identifies an object is dropped with this.
 #[derive(Default)]
@@ -13,22 +13,21 @@ impl Objects {
     pub(super) fn add_instance(
         &mut self,
         instance: &Instance,
-        dialects: Dialects,
+        clouds: Clouds,
         identity: impl FnOnce() -> Option<String>,
     ) {
         if instance.module.contains('[') {
-            self.add(instance.address(), dialects, || (!instance.deposed).then(identity)?);
+            self.add(instance.address(), clouds, || (!instance.deposed).then(identity)?);
         }
     }
 
     /// For a resource in a module that has several instances.
-    pub fn add(&mut self, address: Address, dialects: Dialects, identity: impl FnOnce() -> Option<String>) {
+    pub fn add(&mut self, address: Address, clouds: Clouds, identity: impl FnOnce() -> Option<String>) {
         if !address.is_well_formed() {
             return;
         }
         let r#type = address.type_and_name().0;
-        let must_not_be_shared =
-            dialects.provider_of(r#type).is_some_and(|provider| provider.must_not_be_shared(r#type));
+        let must_not_be_shared = clouds.provider_of(r#type).is_some_and(|provider| provider.must_not_be_shared(r#type));
         let identity = must_not_be_shared.then(identity).flatten().unwrap_or_else(|| address.to_string());
         self.0.entry((address.block(), identity)).or_default().push(address);
     }

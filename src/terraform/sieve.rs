@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use super::fields::Fields;
 use super::instance::NO_DEFAULTS;
 use super::unfollowed;
-use crate::model::{Attributes, Clue, Dialects, Unfollowed, Whereabouts, digest};
+use crate::model::{Attributes, Clouds, Clue, Unfollowed, Whereabouts, digest};
 
 /// How many brackets are open inside each of these.
 const IN_RESOURCES: usize = 2;
@@ -24,7 +24,7 @@ const IN_INSTANCE: usize = 5;
 type NewClue = (String, Clue);
 
 pub struct Sieve {
-    dialects: Dialects,
+    clouds: Clouds,
     kept: Vec<u8>,
     depth: usize,
     in_string: bool,
@@ -77,9 +77,9 @@ struct Identity {
 }
 
 impl Sieve {
-    pub fn new(dialects: Dialects) -> Self {
+    pub fn new(clouds: Clouds) -> Self {
         Self {
-            dialects,
+            clouds,
             kept: Vec::new(),
             depth: 0,
             in_string: false,
@@ -182,7 +182,7 @@ impl Sieve {
         }
         let block = serde_json::from_slice::<Block>(&[self.block(), b"]}"].concat()).ok();
         let grants =
-            |r#type: &str| self.dialects.provider_of(r#type).is_some_and(|own| own.granting_type(r#type).is_some());
+            |r#type: &str| self.clouds.provider_of(r#type).is_some_and(|own| own.granting_type(r#type).is_some());
         self.other = block.filter(|block| !grants(&block.r#type));
         self.is_block_plain = self.other.is_some();
     }
@@ -209,7 +209,7 @@ impl Sieve {
         let (r#type, [json, identity]) =
             (&block.r#type, [attributes, identity].map(|own| own.map_or("", RawValue::get)));
         let mut shared_as = None;
-        if let Some(provider) = self.dialects.provider_of(r#type) {
+        if let Some(provider) = self.clouds.provider_of(r#type) {
             let resource = Attributes {
                 r#type,
                 json,
@@ -243,7 +243,7 @@ impl Sieve {
 
     fn end_block(&mut self) {
         let is_counted = |r#type: &str| {
-            self.dialects.provider_of(r#type).is_some_and(|own| own.unfollowed(r#type) == Some(Unfollowed::Always))
+            self.clouds.provider_of(r#type).is_some_and(|own| own.unfollowed(r#type) == Some(Unfollowed::Always))
         };
         let is_needless = |block: Block| !block.is_in_module_instance() && !is_counted(&block.r#type);
         self.is_block_plain = self.is_block_plain && serde_json::from_slice(self.block()).is_ok_and(is_needless);
@@ -285,11 +285,11 @@ mod tests {
     use serde_json::json;
 
     use super::Sieve;
-    use crate::cloud::DIALECTS;
+    use crate::cloud::CLOUDS;
     use crate::terraform::parse_state;
 
     fn sifted(state: &[u8], chunk: usize) -> Vec<u8> {
-        let mut sieve = Sieve::new(DIALECTS);
+        let mut sieve = Sieve::new(CLOUDS);
         state.chunks(chunk).for_each(|chunk| sieve.push(chunk));
         sieve.finish()
     }
@@ -300,7 +300,7 @@ mod tests {
         for (index, file) in files.filter(|file| file.file_name() == "terraform.tfstate").enumerate() {
             let state = std::fs::read(file.path()).unwrap();
             let small = sifted(&state, 1 + index % 90);
-            assert_eq!(parse_state(&small, DIALECTS), parse_state(&state, DIALECTS), "{}", file.path().display());
+            assert_eq!(parse_state(&small, CLOUDS), parse_state(&state, CLOUDS), "{}", file.path().display());
         }
     }
 
@@ -316,9 +316,9 @@ mod tests {
             let state = format!("{{\"version\": 4, \"resources\": [\n{}\n]}}", blocks.join(",\n"));
             let small = sifted(state.as_bytes(), 7);
             assert!(!String::from_utf8_lossy(&small).contains("vm"));
-            assert_eq!(parse_state(&small, DIALECTS).unwrap(), parse_state(state.as_bytes(), DIALECTS).unwrap());
+            assert_eq!(parse_state(&small, CLOUDS).unwrap(), parse_state(state.as_bytes(), CLOUDS).unwrap());
             let cut = &state.as_bytes()[..state.len() - 1];
-            assert_eq!(parse_state(&sifted(cut, 7), DIALECTS), parse_state(cut, DIALECTS));
+            assert_eq!(parse_state(&sifted(cut, 7), CLOUDS), parse_state(cut, CLOUDS));
         }
     }
 }

@@ -16,7 +16,7 @@ use super::recorded::Recorded;
 use super::sensitive;
 use super::shared::Objects;
 use super::show::Values;
-use crate::model::{Dialects, NotChecked};
+use crate::model::{Clouds, NotChecked};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StateError {
@@ -97,7 +97,7 @@ struct Object<'a> {
     provider: Option<String>,
 }
 
-pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, StateError> {
+pub fn parse_state(bytes: &[u8], clouds: Clouds) -> Result<StateSnapshot, StateError> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if text.trim().is_empty() {
         return Err(StateError::Empty);
@@ -115,7 +115,7 @@ pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, St
         Some(other) => return Err(StateError::Format(other)),
         None if state.format_version.is_some() => {
             let values = state.values.unwrap_or_default();
-            return Ok(snapshot(|| values.instances(), std::iter::empty(), Clues::of_any_provider(), dialects));
+            return Ok(snapshot(|| values.instances(), std::iter::empty(), Clues::of_any_provider(), clouds));
         }
         None => return Err(StateError::Lacks("version")),
     }
@@ -125,19 +125,19 @@ pub fn parse_state(bytes: &[u8], dialects: Dialects) -> Result<StateSnapshot, St
     Ok(StateSnapshot {
         lineage: state.lineage.unwrap_or_default(),
         serial: state.serial.unwrap_or_default(),
-        ..snapshot(|| instances(false), instances(true), Clues::default(), dialects)
+        ..snapshot(|| instances(false), instances(true), Clues::default(), clouds)
     })
 }
 
 /// For a state that parses.
-pub fn recorded_in(bytes: &[u8], dialects: Dialects) -> Recorded {
+pub fn recorded_in(bytes: &[u8], clouds: Clouds) -> Recorded {
     let (text, mut recorded) = (encoding_rs::UTF_8.decode(bytes).0, Recorded::default());
     let Ok(State { resources, values, .. }) = serde_json::from_str(&text) else { return recorded };
     let in_blocks =
         resources.iter().flatten().flat_map(|block| block.instances().map(|own| (own, block.mode == "data")));
     for (instance, is_data_source) in in_blocks.chain(values.iter().flat_map(Values::with_data_sources)) {
         if !instance.deposed {
-            recorded.add(&instance, is_data_source, dialects);
+            recorded.add(&instance, is_data_source, clouds);
         }
     }
     recorded
@@ -163,24 +163,24 @@ fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
     managed: impl Fn() -> I,
     data_sources: impl Iterator<Item = Instance<'a>>,
     mut clues: Clues<'a>,
-    dialects: Dialects,
+    clouds: Clouds,
 ) -> StateSnapshot {
     let mut snapshot = StateSnapshot::default();
     for (instance, is_data_source) in managed().map(|own| (own, false)).chain(data_sources.map(|own| (own, true))) {
-        let Some(resource) = instance.in_cloud(dialects) else { continue };
+        let Some(resource) = instance.in_cloud(clouds) else { continue };
         clues.add(instance.provider, resource, is_data_source);
         snapshot.principals.extend(resource.provider.principal_name(&resource.with(instance.json(), &NO_DEFAULTS)));
     }
     let (homes, mut objects) = (clues.settle(), Objects::default());
     for instance in managed() {
-        let in_cloud = instance.in_cloud(dialects).map(|resource| resource.at(homes.of(instance.provider)));
+        let in_cloud = instance.in_cloud(clouds).map(|resource| resource.at(homes.of(instance.provider)));
         if in_cloud.is_none_or(|resource| resource.is_object()) {
-            objects.add_instance(&instance, dialects, || Fields::new(instance.json()).identity(instance.r#type));
+            objects.add_instance(&instance, clouds, || Fields::new(instance.json()).identity(instance.r#type));
         }
         let Some(resource) = in_cloud else { continue };
         let (holding, marked) = (resource.holding(), || sensitive::of_instance(&instance));
         if let Some((scope, claim)) = &holding {
-            snapshot.sensitive.extend(sensitive::shown_in(&marked(), [(scope, claim)].into_iter(), dialects));
+            snapshot.sensitive.extend(sensitive::shown_in(&marked(), [(scope, claim)].into_iter(), clouds));
         }
         snapshot.holdings.extend(holding);
         if resource.granting_type().is_none() {
@@ -195,7 +195,7 @@ fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
                 snapshot.sensitive.extend(sensitive::shown_in(
                     &marked(),
                     claims.iter().map(|(scope, claim)| (scope, claim)),
-                    dialects,
+                    clouds,
                 ));
                 claims.into_iter().for_each(|(scope, claim)| snapshot.claims.entry(scope).or_default().push(claim));
                 snapshot.not_checked.extend(resource.blind_spots());

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::alert::Destination;
 use crate::backend::{self, Backends, Fetched, Found, Search};
 use crate::clock;
-use crate::cloud::{Access, DIALECTS, Diagnosis, Reader, Readers, dialect_of, reader_of};
+use crate::cloud::{Access, CLOUDS, Diagnosis, Reader, Readers, cloud_of, reader_of};
 use crate::code::{CodeCache, Parsed, on_a_deep_stack};
 use crate::config::Config;
 use crate::evaluate::Given;
@@ -50,7 +50,7 @@ impl Doctor<'_> {
         for reader in self.readers.into_iter().flat_map(Readers::all) {
             self.scopes(reader, &scopes).await;
             for scope in
-                sample(&held.difference(&scopes).filter(|scope| reader.dialect().has_scope(scope)).cloned().collect())
+                sample(&held.difference(&scopes).filter(|scope| reader.cloud().has_scope(scope)).cloned().collect())
             {
                 self.policy(reader, scope, Some(OptionalRead::of_held_objects())).await;
             }
@@ -124,15 +124,15 @@ impl Doctor<'_> {
             Fetched::State { bytes, .. } if !(bytes.is_empty() && found.place.is_remote()) => bytes,
             _ => return Ok("nothing has been written to it yet".into()),
         };
-        let mut snapshot = parse_state(&bytes, DIALECTS).map_err(Failure::lasting)?;
+        let mut snapshot = parse_state(&bytes, CLOUDS).map_err(Failure::lasting)?;
         crate::query::keep_out_of_the_log(&Vec::from_iter(std::mem::take(&mut snapshot.sensitive)));
         let mut fallback = Fallback { configured: found.home.clone(), own: None };
-        for scope in snapshot.claims.keys().filter(|scope| dialect_of(scope).homeless(scope).is_some()) {
+        for scope in snapshot.claims.keys().filter(|scope| cloud_of(scope).homeless(scope).is_some()) {
             if let Some(Ok(reader)) = self.readers.map(|readers| readers.of(scope)) {
                 fallback.own = reader.own_home().await;
             }
         }
-        fallback.house_state(&mut snapshot, DIALECTS);
+        fallback.house_state(&mut snapshot, CLOUDS);
         if let Some(readers) = self.readers {
             snapshot.claims.iter().for_each(|(scope, claims)| readers.learn_home(scope, claims));
         }
@@ -154,11 +154,11 @@ impl Doctor<'_> {
 
     async fn scopes(&mut self, cloud: &dyn Reader, scopes: &BTreeSet<Scope>) {
         let readers: BTreeSet<_> =
-            scopes.iter().filter(|scope| cloud.dialect().has_scope(scope)).filter_map(reader_of).collect();
+            scopes.iter().filter(|scope| cloud.cloud().has_scope(scope)).filter_map(reader_of).collect();
         let (sample, mut readable) = (sample(&readers), Vec::new());
         for reader in &sample {
             let optional =
-                cloud.dialect().optional_read(reader).filter(|_| !cloud.table().listed_scopes().contains(reader));
+                cloud.cloud().optional_read(reader).filter(|_| !cloud.table().listed_scopes().contains(reader));
             if self.policy(cloud, reader, optional).await {
                 readable.push(*reader);
             }

@@ -6,7 +6,7 @@ use anyhow::{anyhow, bail};
 
 use super::{Args, Sources, States, diff};
 use crate::cli::{plans, print};
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::code::{CodeCache, Rewritten, Root, Source, given_by, write_all};
 use crate::evaluate::Given;
 use crate::model::{Edit, Finding, FixOption, StateName};
@@ -98,7 +98,7 @@ impl Writer<'_> {
             let bytes = plans::read_bytes(file).ok()?;
             Some(given_by(&PlanFile::parse(&PlanFile::text(&bytes).ok()?).ok()?))
         });
-        let recorded = || self.states.get(state).map(|bytes| recorded_in(bytes, DIALECTS)).unwrap_or_default();
+        let recorded = || self.states.get(state).map(|bytes| recorded_in(bytes, CLOUDS)).unwrap_or_default();
         by_plan.unwrap_or_else(|| Given { recorded: recorded(), ..Given::default() })
     }
 

@@ -8,7 +8,6 @@ use crate::clock;
 use crate::cloud::Reading;
 use crate::model::{Home, Member, Policy, Role, Scope};
 use crate::net::Failure;
-use crate::sync::lock;
 
 impl Aws {
     pub async fn read_bucket(&self, scope: &Scope, bucket: Arn<'_>, home: Option<&Home>) -> Result<Reading, Failure> {
@@ -30,7 +29,7 @@ impl Aws {
         bucket: Arn<'_>,
         home: Option<&Home>,
     ) -> Result<Option<String>, Failure> {
-        let home = home.cloned().or_else(|| lock(&self.bucket_homes).get(scope).cloned());
+        let home = home.cloned().or_else(|| self.bucket_homes.get(scope));
         let home = home.map(|home| account_scope(bucket.partition, home.as_str()));
         let identity = match home {
             Some(account) => self.identity_in(&account).await?,
@@ -38,10 +37,10 @@ impl Aws {
         };
         let own = Some(self.session().await.region.as_str()).filter(|own| partition_of_region(own) == bucket.partition);
         for _ in 0..2 {
-            let known = lock(&self.bucket_regions).get(scope).cloned();
+            let known = self.bucket_regions.get(scope);
             let region = known.as_deref().or(own).unwrap_or(global_region(bucket.partition));
             match self.call(identity.as_deref(), "s3", region).await.get(bucket.resource, "policy").await {
-                Ok(Answer::Moved(region)) => drop(lock(&self.bucket_regions).insert(scope.clone(), region)),
+                Ok(Answer::Moved(region)) => self.bucket_regions.insert(scope.clone(), region),
                 Ok(Answer::Body(json)) if json.trim_ascii_start().starts_with(b"{") => {
                     return Ok(Some(String::from_utf8_lossy(&json).into_owned()));
                 }

@@ -1,10 +1,11 @@
 //! Who flapwatch is on AWS, and who it becomes in each other account.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use tokio::sync::OnceCell;
+
+use quick_cache::sync::Cache;
 
 use super::Config;
 use super::auth::{Identity, Session, Sources};
@@ -14,7 +15,6 @@ use crate::cloud::reader::BRIEF;
 use crate::model::{Home, Scope};
 use crate::net::pace::Paces;
 use crate::net::{Failure, Http};
-use crate::sync::lock;
 
 pub struct Aws {
     pub(super) config: Config,
@@ -24,10 +24,10 @@ pub struct Aws {
     /// The ARN of the credentials, and their key's id. Another key may be another account's.
     caller: tokio::sync::Mutex<Option<(String, String)>>,
     /// By account.
-    assumed: Mutex<HashMap<Scope, Arc<Identity>>>,
+    assumed: Cache<Scope, Arc<Identity>>,
     pub(super) paces: Paces,
-    pub(super) bucket_homes: Mutex<HashMap<Scope, Home>>,
-    pub(super) bucket_regions: Mutex<HashMap<Scope, String>>,
+    pub(super) bucket_homes: Cache<Scope, Home>,
+    pub(super) bucket_regions: Cache<Scope, String>,
 }
 
 #[derive(Deserialize)]
@@ -50,10 +50,10 @@ impl Aws {
             token: token.map(str::to_owned),
             session: OnceCell::new(),
             caller: Default::default(),
-            assumed: Mutex::default(),
+            assumed: Cache::new(crate::cloud::MOST_CACHED),
             paces: Paces::default(),
-            bucket_homes: Mutex::default(),
-            bucket_regions: Mutex::default(),
+            bucket_homes: Cache::new(crate::cloud::MOST_CACHED),
+            bucket_regions: Cache::new(crate::cloud::MOST_CACHED),
         }
     }
 
@@ -100,14 +100,15 @@ impl Aws {
         let own = self.own_account().await?;
         if own == *account {
             return Ok(None);
-        } else if let Some(known) = lock(&self.assumed).get(account) {
-            return Ok(Some(known.clone()));
+        } else if let Some(known) = self.assumed.get(account) {
+            return Ok(Some(known));
         }
         let advice = "set `assume_role` in [aws] to a role that they may assume in each account";
         let role = self.config.assume_role.as_ref().zip(Arn::of(account));
         let (role, arn) = role.ok_or_else(|| Failure::lasting(format!("the credentials are for {own}; {advice}")))?;
         let role_arn = Arn { resource: &format!("role/{}", role.trim_start_matches('/')), ..arn }.to_string();
         let identity = Arc::new(self.session().await.assume(role_arn).await);
-        Ok(Some(lock(&self.assumed).entry(account.clone()).or_insert(identity).clone()))
+        self.assumed.insert(account.clone(), identity.clone());
+        Ok(Some(identity))
     }
 }

@@ -1,4 +1,4 @@
-//! AWS. `dialect` and `provider` are pure, and so is all that they use; the rest calls IAM, STS, S3 and CloudTrail.
+//! AWS. `cloud` and `provider` are pure, and so is all that they use; the rest calls IAM, STS, S3 and CloudTrail.
 
 mod adopt;
 mod auth;
@@ -6,10 +6,10 @@ mod bucket;
 mod call;
 mod claims;
 mod client;
+mod cloud;
 mod clue;
 mod config;
 mod details;
-mod dialect;
 mod doctor;
 mod document;
 mod follows;
@@ -29,21 +29,20 @@ use std::sync::Arc;
 pub use auth::{Session, Sources};
 pub use call::Call;
 use client::Aws;
+pub use cloud::AwsCloud;
 pub use config::{Config, home};
-pub use dialect::AwsDialect;
 use names::Arn;
 
 use super::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Adoption, Dialect, FailureKind, Grant, Home, Scope, Time};
+use crate::model::{Adoption, Cloud, FailureKind, Grant, Home, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
-use crate::sync::lock;
 
 #[async_trait::async_trait]
 impl Reader for Aws {
-    fn dialect(&self) -> &'static dyn Dialect {
-        &AwsDialect
+    fn cloud(&self) -> &'static dyn Cloud {
+        &AwsCloud
     }
 
     fn table(&self) -> &dyn Table {
@@ -65,7 +64,7 @@ impl Reader for Aws {
     /// A call searches one account's events, so each is a batch of its own.
     async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure> {
         let log =
-            || LogId { cloud: AwsDialect.terms().cloud.into(), batch: reader.to_string(), name: reader.to_string() };
+            || LogId { cloud: AwsCloud.terms().cloud.into(), batch: reader.to_string(), name: reader.to_string() };
         Ok((self.config.audit && Arn::of(reader).is_some_and(|arn| arn.is_account())).then(log))
     }
 
@@ -85,7 +84,7 @@ impl Reader for Aws {
     }
 
     fn learn_home(&self, bucket: &Scope, home: &Home) {
-        lock(&self.bucket_homes).insert(bucket.clone(), home.clone());
+        self.bucket_homes.insert(bucket.clone(), home.clone());
     }
 
     async fn adoptions(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {

@@ -1,14 +1,15 @@
 //! One call to Resource Manager or to Graph: signed, paced, and tried again where that may help.
 
-use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::{Client, RequestBuilder};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
+
+use quick_cache::sync::Cache;
 
 use super::graph::Graph;
 use super::{Auth, Config};
@@ -31,7 +32,7 @@ pub struct Azure {
     pub(super) graph: Graph,
     pub(super) paces: Paces,
     /// None for a role that no longer resolves.
-    pub(super) role_names: Mutex<HashMap<Role, Option<String>>>,
+    pub(super) role_names: Cache<Role, Option<String>>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +46,14 @@ struct Page<T> {
 impl Azure {
     pub fn new(config: &Config, http: Http, token: Option<&str>) -> Self {
         let (auth, graph) = (Auth::for_assignments(config).or_token(token), Graph::new(config, token));
-        Self { config: config.clone(), http, auth, graph, paces: Paces::default(), role_names: Mutex::default() }
+        Self {
+            config: config.clone(),
+            http,
+            auth,
+            graph,
+            paces: Paces::default(),
+            role_names: Cache::new(crate::cloud::MOST_CACHED),
+        }
     }
 
     pub(super) fn url(&self, scope: &str, path: &str, query: &[(&str, &str)]) -> Result<Url, Failure> {

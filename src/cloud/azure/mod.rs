@@ -1,14 +1,14 @@
-//! Azure. `dialect` and `provider` are pure, and so is all that they use; the rest calls Resource Manager and Graph.
+//! Azure. `cloud` and `provider` are pure, and so is all that they use; the rest calls Resource Manager and Graph.
 
 mod adopt;
 mod auth;
 mod certificate;
 mod claims;
 mod client;
+mod cloud;
 mod cluster;
 mod config;
 mod credential;
-mod dialect;
 mod doctor;
 mod environment;
 mod graph;
@@ -29,8 +29,8 @@ use std::sync::Arc;
 
 pub use auth::Auth;
 use client::Azure;
+pub use cloud::AzureCloud;
 pub use config::Config;
-pub use dialect::AzureDialect;
 pub use environment::Environment;
 use names::{VAULTS, group_of, is_root, subscription_of, subscription_scope, vault_of};
 #[cfg(test)]
@@ -38,14 +38,14 @@ pub use names::{grant, scope};
 
 use super::{Access, Diagnosis, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Adoption, Dialect, Grant, Lookup, Member, Role, Scope, Time};
+use crate::model::{Adoption, Cloud, Grant, Lookup, Member, Role, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
 
 #[async_trait::async_trait]
 impl Reader for Azure {
-    fn dialect(&self) -> &'static dyn Dialect {
-        &AzureDialect
+    fn cloud(&self) -> &'static dyn Cloud {
+        &AzureCloud
     }
 
     fn table(&self) -> &dyn Table {
@@ -78,7 +78,7 @@ impl Reader for Azure {
             None => reader.to_string(),
         };
         let has_log = self.config.audit && !is_root(reader) && group_of(reader).is_none();
-        Ok(has_log.then(|| LogId { cloud: AzureDialect.terms().cloud.into(), batch: name.clone(), name }))
+        Ok(has_log.then(|| LogId { cloud: AzureCloud.terms().cloud.into(), batch: name.clone(), name }))
     }
 
     async fn log_entries(&self, logs: &[LogId], since: Time) -> Pages<(Scope, LogEntry)> {

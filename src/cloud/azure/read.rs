@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::AzureDialect;
+use super::AzureCloud;
 use super::client::{API_VERSION, AUTHORIZATION, Azure};
 use super::names::{grant, reader_of, scope, subscription_of};
 use crate::clock;
 use crate::cloud::Reading;
 use crate::cloud::reader::BRIEF;
-use crate::model::{Dialect, FailureKind, Grant, Member, Policy, Scope};
+use crate::model::{Cloud, FailureKind, Grant, Member, Policy, Scope};
 use crate::net::Failure;
 
 #[derive(Deserialize)]
@@ -79,9 +79,9 @@ impl Azure {
     /// `foreign` has the members of another tenant, which this one's directory does not know.
     pub async fn with_member_names(&self, reading: Reading, foreign: &[Member]) -> Reading {
         let grants = reading.policies.iter().flatten().flat_map(|(_, policy)| &policy.grants);
-        let mut ids: BTreeSet<_> = grants.filter_map(|grant| AzureDialect.principal_id(&grant.member)).collect();
+        let mut ids: BTreeSet<_> = grants.filter_map(|grant| AzureCloud.principal_id(&grant.member)).collect();
         // A group that is a scope has a name too.
-        ids.extend(reading.policies.iter().flatten().filter_map(|(scope, _)| AzureDialect.principal_that_is(scope)));
+        ids.extend(reading.policies.iter().flatten().filter_map(|(scope, _)| AzureCloud.principal_that_is(scope)));
         ids.retain(|id| !foreign.contains(id));
         Reading { members: Some(if ids.is_empty() { Ok(Vec::new()) } else { self.look_up(&ids).await }), ..reading }
     }

@@ -9,7 +9,6 @@ use super::client::{API_VERSION, AUTHORIZATION, Azure};
 use super::names::reader_of;
 use crate::cloud::reader::BRIEF;
 use crate::model::{Role, Scope};
-use crate::sync::lock;
 
 #[derive(Deserialize)]
 struct Definition {
@@ -52,15 +51,15 @@ impl Azure {
     }
 
     async fn name_of(&self, role: &Role, scope: &Scope) -> Option<String> {
-        if let Some(known) = lock(&self.role_names).get(role) {
-            return known.clone();
+        if let Some(known) = self.role_names.get(role) {
+            return known;
         }
         let url = self.url(scope.as_str(), &format!("{AUTHORIZATION}/roleDefinitions/{role}"), &[API_VERSION]).ok()?;
         let name = match self.get::<Definition>(BRIEF, &url).await {
             Err(failure) if !failure.is_final_answer() => return None,
             definition => definition.ok().map(|definition| definition.properties.role_name),
         };
-        lock(&self.role_names).insert(role.clone(), name.clone());
+        self.role_names.insert(role.clone(), name.clone());
         name
     }
 }

@@ -1,23 +1,22 @@
 //! Which project a bucket is in. Its name does not tell, and that project's log holds its changes.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::Deserialize;
 use tokio::time::Instant;
 
+use quick_cache::sync::Cache;
+
 use super::client::Google;
 use crate::cloud::reader::BRIEF;
 use crate::model::Scope;
 use crate::net::Failure;
-use crate::sync::lock;
 
 /// A bucket stays in its project, but it can be made again in another, and a missing permission can be granted.
 const ASK_AGAIN: Duration = Duration::from_hours(1);
 
 /// By bucket, each with when it was asked for.
-pub type BucketProjects = Mutex<HashMap<String, (Instant, Result<String, Failure>)>>;
+pub type BucketProjects = Cache<String, (Instant, Result<String, Failure>)>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,8 +31,8 @@ pub fn bucket_of(scope: &Scope) -> Option<&str> {
 impl Google {
     /// The project's id, or else its number.
     pub async fn project_of_bucket(&self, bucket: &str) -> Result<String, Failure> {
-        if let Some((_, known)) = lock(&self.bucket_projects).get(bucket).filter(|(at, _)| at.elapsed() < ASK_AGAIN) {
-            return known.clone();
+        if let Some((_, known)) = self.bucket_projects.get(bucket).filter(|(at, _)| at.elapsed() < ASK_AGAIN) {
+            return known;
         }
         let project = match self.project_in_metadata(bucket).await {
             Err(failure) if failure.is_final_answer() => self.project_in_policy(bucket).await.ok_or(Failure::lasting(
@@ -42,7 +41,7 @@ impl Google {
             )),
             project => Ok(project?),
         };
-        lock(&self.bucket_projects).insert(bucket.to_owned(), (Instant::now(), project.clone()));
+        self.bucket_projects.insert(bucket.to_owned(), (Instant::now(), project.clone()));
         project
     }
 

@@ -27,7 +27,13 @@ pub struct Google {
 
 impl Google {
     pub fn new(config: &Config, http: Http, auth: Auth) -> Self {
-        Self { config: config.clone(), http, auth, paces: Paces::default(), bucket_projects: BucketProjects::default() }
+        Self {
+            config: config.clone(),
+            http,
+            auth,
+            paces: Paces::default(),
+            bucket_projects: BucketProjects::new(crate::cloud::MOST_CACHED),
+        }
     }
 
     fn pace(&self, service: &str) -> Arc<Pace> {

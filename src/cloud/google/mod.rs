@@ -1,4 +1,4 @@
-//! Google Cloud. `dialect` and `provider` are pure, and so is all that they use; the rest calls Google's JSON APIs.
+//! Google Cloud. `cloud` and `provider` are pure, and so is all that they use; the rest calls Google's JSON APIs.
 
 mod acl;
 mod adopt;
@@ -8,9 +8,9 @@ mod binding;
 mod bucket;
 mod claims;
 mod client;
+mod cloud;
 mod config;
 mod dataset;
-mod dialect;
 mod doctor;
 mod family;
 mod follows;
@@ -35,21 +35,21 @@ use std::sync::Arc;
 
 pub use auth::{Auth, QUOTA_PROJECT};
 use client::Google;
+pub use cloud::GoogleCloud;
 pub use config::Config;
-pub use dialect::GoogleDialect;
 pub use member::member;
 pub use scope::project_scope;
 
 use super::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Adoption, Dialect, Grant, Scope, Time};
+use crate::model::{Adoption, Cloud, Grant, Scope, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
 
 #[async_trait::async_trait]
 impl Reader for Google {
-    fn dialect(&self) -> &'static dyn Dialect {
-        &GoogleDialect
+    fn cloud(&self) -> &'static dyn Cloud {
+        &GoogleCloud
     }
 
     fn table(&self) -> &dyn Table {
@@ -71,7 +71,7 @@ impl Reader for Google {
             Some(bucket) => Some(format!("projects/{}", self.project_of_bucket(bucket).await?)),
             None => log::log_of(reader),
         };
-        Ok(name.map(|name| LogId { cloud: GoogleDialect.terms().cloud.into(), batch: String::new(), name }))
+        Ok(name.map(|name| LogId { cloud: GoogleCloud.terms().cloud.into(), batch: String::new(), name }))
     }
 
     async fn log_entries(&self, logs: &[LogId], since: Time) -> Pages<(Scope, LogEntry)> {

@@ -11,7 +11,7 @@ pub fn rivals<'a>(view: &'a View, grant: &'a Grant) -> impl Iterator<Item = &'a 
 }
 
 fn statements(view: &View, grant: &Grant) -> BTreeSet<String> {
-    grant.document().into_iter().flat_map(|document| view.dialect.statements(document)).collect()
+    grant.document().into_iter().flat_map(|document| view.cloud.statements(document)).collect()
 }
 
 /// What the one says, and the other does not.

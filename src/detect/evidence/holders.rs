@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use crate::model::{
-    ActorType, AgentHome, Change, Deleted, Dialect, Grant, GrantTraits, Member, Names, Platform, Policy, Scope, Time,
+    ActorType, AgentHome, Change, Cloud, Deleted, Grant, GrantTraits, Member, Names, Platform, Policy, Scope, Time,
 };
 
 const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
@@ -12,7 +12,7 @@ const LONGEST_JUST_IN_TIME: Duration = Duration::from_hours(7 * 24);
 /// Of one scope.
 pub struct Holders<'a> {
     pub scope: &'a Scope,
-    pub dialect: &'static dyn Dialect,
+    pub cloud: &'static dyn Cloud,
     pub names: &'a Names,
     /// As it was last read.
     pub policy: Option<&'a Policy>,
@@ -23,8 +23,8 @@ pub struct Holders<'a> {
 impl Holders<'_> {
     pub fn traits(&self, grant: &Grant) -> GrantTraits {
         let (traits, platform) =
-            (self.dialect.traits(grant), self.policy.and_then(|own| own.platform.get(&grant.member)));
-        let principal = self.names.principal(&grant.member, self.dialect);
+            (self.cloud.traits(grant), self.policy.and_then(|own| own.platform.get(&grant.member)));
+        let principal = self.names.principal(&grant.member, self.cloud);
         let is_deleted = principal.is_some_and(|own| own.is_deleted);
         GrantTraits {
             is_agent: (traits.is_agent && self.agent_home(&traits) != Some(AgentHome::Unwatched))
@@ -45,7 +45,7 @@ impl Holders<'_> {
     }
 
     fn is_of_a_resource(&self, grant: &Grant) -> bool {
-        let who = self.names.member(&grant.member, self.dialect);
+        let who = self.names.member(&grant.member, self.cloud);
         let by_name = || Grant { member: Member::standing_in_for(who), ..grant.clone() };
         !self.of_resources.is_empty() && (self.of_resources.contains(grant) || self.of_resources.contains(&by_name()))
     }
@@ -53,12 +53,12 @@ impl Holders<'_> {
     /// Anyone can copy the title of a just-in-time grant, so its length and its maker count too. If its `add` was not
     /// seen, it counts from `first_seen`.
     pub fn is_just_in_time(&self, grant: &Grant, add: Option<&Change>, first_seen: Time) -> bool {
-        let Some(until) = self.dialect.traits(grant).temporary_until else {
+        let Some(until) = self.cloud.traits(grant).temporary_until else {
             return self.policy.and_then(|policy| policy.records.get(grant)).is_some_and(|object| object.just_in_time);
         };
         let maker = add.and_then(|add| add.actor.as_ref());
         until <= add.map_or(first_seen, |add| add.at) + LONGEST_JUST_IN_TIME
-            && maker.is_none_or(|actor| self.dialect.actor_type(actor) == ActorType::AccessManager)
+            && maker.is_none_or(|actor| self.cloud.actor_type(actor) == ActorType::AccessManager)
     }
 
     /// The cloud's own agents, its defaults and just-in-time grants are nobody's to declare.

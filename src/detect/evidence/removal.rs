@@ -1,16 +1,16 @@
 //! One removal of a grant, and what the states say about it.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::view::{Claimant, View};
+use crate::history::Edition;
 use crate::model::{Action, Change, Claim, Grant, OnRefresh};
 
 /// Nobody who meant to end a grant brings it back this soon.
 const BACK_SOON: Duration = Duration::from_mins(15);
 
 /// One apply destroys a resource and creates it again within this time.
-const ONE_APPLY: Duration = Duration::from_mins(1);
+const ONE_REPLACEMENT: Duration = Duration::from_mins(1);
 
 pub struct Removal<'v, 'a> {
     view: &'v View<'a>,
@@ -57,10 +57,10 @@ impl<'a> Removal<'_, 'a> {
         }
         let mut declarers = Vec::new();
         for state in &self.view.facts.states {
-            let mut claims: Vec<_> = state.before(self.change).iter().collect();
+            let mut claims: Vec<_> = state.before(self.change).collect();
             // The apply that brought the claim may have come between the same two reads.
             let with_add = state.during(self.change).filter(|e| self.add.is_some_and(|add| e.apply.overlaps(add)));
-            claims.extend(with_add.flat_map(|edition| &edition.claims));
+            claims.extend(with_add.flat_map(|edition| edition.about(self.grant())));
             // An assignment that had run out by the read after it went was not taken away.
             claims.retain(|claim| claim.declares(self.grant()) && claim.holds_at(self.change.bounds().1));
             declarers.extend(claims.into_iter().map(|claim| Claimant { state, claim }));
@@ -70,8 +70,8 @@ impl<'a> Removal<'_, 'a> {
 
     /// Every state that declared the grant dropped it in the same apply.
     pub fn is_dropped_by(&self, declarers: &[Claimant]) -> bool {
-        let lacks = |claims: &[Arc<Claim>]| !claims.iter().any(|claim| claim.declares(self.grant()));
-        declarers.iter().all(|declarer| declarer.state.during(self.change).any(|edition| lacks(&edition.claims)))
+        let lacks = |edition: &Edition| !edition.about(self.grant()).any(|claim| claim.declares(self.grant()));
+        declarers.iter().all(|declarer| declarer.state.during(self.change).any(lacks))
     }
 
     /// It went with a resource that declared it, which its state's apply destroyed. That cannot happen again.
@@ -119,7 +119,7 @@ impl<'a> Removal<'_, 'a> {
         };
         let follows = |declarer: &Claimant| {
             let Some(name) = declarer.claim.assignment_name() else { return false };
-            let mut later = declarer.state.during(back).flat_map(|edition| &edition.claims);
+            let mut later = declarer.state.during(back).flat_map(|edition| edition.about(self.grant()));
             match self.is_prehistory() {
                 true => self.view.object(self.grant()).is_some_and(|record| record.is_named(name)),
                 false => later.any(|claim| claim.declares(self.grant()) && claim.assignment_name() != Some(name)),
@@ -133,7 +133,7 @@ impl<'a> Removal<'_, 'a> {
         let Some(back) = self.back else { return false };
         let description = |claim: &Claim| claim.assignment.as_ref().and_then(|own| own.description.clone());
         declarers.iter().any(|declarer| {
-            let mut later = declarer.state.during(back).flat_map(|edition| &edition.claims);
+            let mut later = declarer.state.during(back).flat_map(|edition| edition.about(self.grant()));
             later.any(|claim| claim.declares(self.grant()) && description(claim) != description(declarer.claim))
         })
     }
@@ -143,7 +143,7 @@ impl<'a> Removal<'_, 'a> {
     fn is_replacement_in_the_log(&self, back: &Change, declarers: &[Claimant]) -> bool {
         let is_declarer = |owner: &Claimant| declarers.iter().any(|declarer| declarer.resource() == owner.resource());
         [self.change, back].iter().all(|change| change.by_terraform() == Some(true))
-            && back.at.since(self.change.at) <= ONE_APPLY
+            && back.at.since(self.change.at) <= ONE_REPLACEMENT
             && self.view.owners(self.grant()).iter().all(is_declarer)
     }
 

@@ -6,7 +6,7 @@ use super::holders::Holders;
 use crate::detect::{Facts, Live, Settings};
 use crate::history::StateHistory;
 use crate::model::{
-    Action, Change, Claim, Dialect, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion, Resource, Role,
+    Action, Change, Claim, Cloud, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion, Resource, Role,
     StateName, Territory, Time, Trail,
 };
 
@@ -25,7 +25,7 @@ impl Claimant<'_> {
 
 pub struct View<'a> {
     pub facts: &'a Facts,
-    pub dialect: &'static dyn Dialect,
+    pub cloud: &'static dyn Cloud,
     pub settings: Settings,
     pub now: Time,
     pub declarers: BTreeMap<&'a Grant, Vec<Claimant<'a>>>,
@@ -53,7 +53,7 @@ impl<'a> View<'a> {
     pub fn new(facts: &'a Facts, settings: Settings, now: Time) -> Self {
         let mut view = Self {
             facts,
-            dialect: facts.dialects.of(&facts.scope),
+            cloud: facts.clouds.of(&facts.scope),
             settings,
             now,
             declarers: BTreeMap::new(),
@@ -64,7 +64,7 @@ impl<'a> View<'a> {
             explained: HashSet::new(),
             holders: Holders {
                 scope: &facts.scope,
-                dialect: facts.dialects.of(&facts.scope),
+                cloud: facts.clouds.of(&facts.scope),
                 names: &facts.names,
                 policy: facts.live.as_ref().filter(|live| !live.gone).map(|live| &live.policy),
                 of_resources: HashSet::new(),
@@ -130,7 +130,7 @@ impl<'a> View<'a> {
     }
 
     pub fn who(&self, grant: &Grant) -> &'a MemberName {
-        self.facts.names.member(&grant.member, self.dialect)
+        self.facts.names.member(&grant.member, self.cloud)
     }
 
     /// For a grant to a deleted principal, the grant that it was.
@@ -141,9 +141,8 @@ impl<'a> View<'a> {
     /// The scope's name in a sentence.
     pub fn short_scope(&self) -> String {
         let scope = &self.facts.scope;
-        let name = self.dialect.principal_that_is(scope).map(|own| self.facts.names.member(&own, self.dialect));
-        name.filter(|name| name.member_name.is_some())
-            .map_or_else(|| self.dialect.describe(scope), |name| name.label(""))
+        let name = self.cloud.principal_that_is(scope).map(|own| self.facts.names.member(&own, self.cloud));
+        name.filter(|name| name.member_name.is_some()).map_or_else(|| self.cloud.describe(scope), |name| name.label(""))
     }
 
     /// The claims of one of a finding's resources. Some resources have several.
@@ -162,7 +161,7 @@ impl<'a> View<'a> {
 
     /// Where a role is an id, what people call it.
     pub fn role_name<'g>(&'g self, grant: &'g Grant) -> Option<&'g str> {
-        let known = self.facts.names.role(grant, self.dialect);
+        let known = self.facts.names.role(grant, self.cloud);
         known.or_else(|| self.declarers(grant).iter().find_map(|declarer| declarer.claim.role_name()))
     }
 
@@ -239,7 +238,7 @@ impl<'a> View<'a> {
             grants.iter().filter_map(|grant| self.changes(grant).iter().rfind(|change| change.action == action));
         let stands = |change: &Change| action == Action::Removed && self.present(&change.grant) == Some(false);
         let last = lasts.max_by_key(|change| (stands(change), change.at)).filter(|_| !self.is_plan())?;
-        Some(last.occasion(&self.facts.names, self.dialect))
+        Some(last.occasion(&self.facts.names, self.cloud))
     }
 
     /// The last good read, unless the scope has gone since.

@@ -53,7 +53,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
     }
     let former = draft.grants().into_iter().filter_map(|grant| view.traits(grant).deleted);
     let members =
-        phrase::Subject::of(former.map(|deleted| view.dialect.short_member(&deleted.member).to_owned()), "members");
+        phrase::Subject::of(former.map(|deleted| view.cloud.short_member(&deleted.member).to_owned()), "members");
     let (access, declarers) = (phrase::access(view, draft), phrase::places(view, draft, Side::Declares));
     let deleted = members.does("was deleted, and is", "were deleted, and are");
     let member_resource = advice::member_resource(view, draft);

@@ -88,7 +88,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
         let summary = format!(
             "{access} is already assigned to {members}, so creating it in {created} fails with {}",
-            view.dialect.terms().exists_error
+            view.cloud.terms().exists_error
         );
         return Words::new(summary, "Declare it in one place only. If no other state owns it, import it.");
     }

@@ -82,7 +82,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         Some(Cause::RecreatedOutside) => (
             format!(
                 "{access} for {members} was deleted and made again by hand, so the next apply of {declarers} fails with {}",
-                view.dialect.terms().exists_error
+                view.cloud.terms().exists_error
             ),
             format!("Import the new assignment into {declarers}."),
         ),

@@ -81,9 +81,8 @@ fn cause_of_cycle<'a>(
     if !takers.is_empty() {
         return Some((Cause::OutsideAdds, takers));
     }
-    let by_machine = |change: &Change| {
-        change.actor.as_ref().is_some_and(|actor| view.dialect.actor_type(actor) != ActorType::Person)
-    };
+    let by_machine =
+        |change: &Change| change.actor.as_ref().is_some_and(|actor| view.cloud.actor_type(actor) != ActorType::Person);
     let between_machines = by_machine(removal.change)
         && removal.add.or(removal.back).is_some_and(by_machine)
         && removal.is_by_another_than_the_adder();

@@ -49,7 +49,7 @@ fn mark(view: &View, grant: &Grant) -> Option<Mark> {
     let (cause, owner) = cause(view, &removal).filter(|(_, owner)| owner.is_none_or(|owner| owner.state.watched))?;
     // This looks through all of history, so it comes last, and starts where a declaration is most likely.
     let states = view.facts.states.iter();
-    let ever = states.clone().flat_map(|state| &state.editions).flat_map(|edition| &edition.claims);
+    let ever = states.clone().flat_map(|state| &state.editions).flat_map(|edition| edition.about(grant));
     if states.flat_map(|state| state.before(removal.change)).chain(ever).any(|claim| claim.declares(grant)) {
         return None;
     }
@@ -78,7 +78,7 @@ fn cause<'a>(view: &View, removal: &Removal<'_, 'a>) -> Option<(Cause, Option<Cl
     }
     let mut takers = removal.takers();
     takers.retain(|taker| agent || !taker.claim.exists_to_remove());
-    let is_new = |taker: &&Claimant| !taker.state.before(change).iter().any(|claim| claim.covers(grant));
+    let is_new = |taker: &&Claimant| !taker.state.before(change).any(|claim| claim.covers(grant));
     let baseline = view.live()?.baseline;
     let old = removal.add.is_none_or(|add| add.at <= baseline || change.at.since(add.at) > OLD);
     match (takers.iter().find(is_new), takers.first()) {
@@ -98,7 +98,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         view.state(&resource.state)
             .is_none_or(|state| state.claims().iter().all(|claim| claim.address != resource.address))
     });
-    let (cloud, member_resource) = (view.dialect.terms().cloud, advice::member_resource(view, draft));
+    let (cloud, member_resource) = (view.cloud.terms().cloud, advice::member_resource(view, draft));
     let took = if is_planned { "would take" } else { "took" };
     let summary = match draft.cause() {
         Some(Cause::NewOwner) => {

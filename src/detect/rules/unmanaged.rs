@@ -117,7 +117,7 @@ fn advice(view: &View, draft: &Draft) -> String {
         let accounts = Subject::of(accounts, "accounts").does("is a default account", "are default accounts");
         sentences.push(format!(
             "{accounts} of {}: find out what runs on that access before you revoke it.",
-            view.dialect.terms().cloud
+            view.cloud.terms().cloud
         ));
     }
     let agents = holders(view, draft, |traits| traits.agent_home.is_some());

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Explanation;
 use crate::detect::draft::Words;
 use crate::detect::{Draft, View, advice, phrase};
-use crate::model::{Address, Cause, Code, Dialects, Flaw, Grant, Granting, Kind};
+use crate::model::{Address, Cause, Clouds, Code, Flaw, Grant, Granting, Kind};
 
 pub const EXPLANATION: Explanation = Explanation {
     what: "A single-grant resource under `for_each` or `count` has keys that do not identify its grants.",
@@ -33,7 +33,7 @@ resource "azurerm_role_assignment" "team" {
 };
 
 /// Takes the single-grant instances that have a key of their own.
-pub fn find(instances: &[Granting], code: Option<&Code>, dialects: Dialects) -> Vec<(Address, Flaw)> {
+pub fn find(instances: &[Granting], code: Option<&Code>, clouds: Clouds) -> Vec<(Address, Flaw)> {
     let mut blocks: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for instance in instances.iter().filter(|instance| instance.address.as_str().ends_with(']')) {
         blocks.entry(instance.address.block()).or_default().push(instance);
@@ -41,7 +41,7 @@ pub fn find(instances: &[Granting], code: Option<&Code>, dialects: Dialects) -> 
     let flaws = blocks.into_iter().filter_map(|(block, mut instances)| {
         instances.sort();
         let (r#type, _) = block.type_and_name();
-        let identity = dialects.provider_of(r#type)?.granting_type(r#type)?.identity;
+        let identity = clouds.provider_of(r#type)?.granting_type(r#type)?.identity;
         let cause = if code
             .and_then(|code| code.blocks.get(&block))
             .is_some_and(|written| written.ignores_edits_to(identity))
@@ -49,7 +49,7 @@ pub fn find(instances: &[Granting], code: Option<&Code>, dialects: Dialects) -> 
             Cause::IgnoredChange
         } else if instances
             .chunk_by(|a, b| a.address.unkeyed() == b.address.unkeyed())
-            .any(|siblings| has_partial_keys(siblings, dialects))
+            .any(|siblings| has_partial_keys(siblings, clouds))
         {
             Cause::PartialKey
         } else {
@@ -71,7 +71,7 @@ pub fn find(instances: &[Granting], code: Option<&Code>, dialects: Dialects) -> 
 }
 
 /// Within one module instance. One role for many principals, keyed by principal, is fine.
-fn has_partial_keys(instances: &[&Granting], dialects: Dialects) -> bool {
+fn has_partial_keys(instances: &[&Granting], clouds: Clouds) -> bool {
     let grants: Vec<&Grant> = instances.iter().filter_map(|instance| Some(&instance.grant.as_ref()?.1)).collect();
     let keyed_by = |names: &dyn Fn(&Granting, &Grant) -> Vec<String>| {
         grants.len() == instances.len()
@@ -82,7 +82,7 @@ fn has_partial_keys(instances: &[&Granting], dialects: Dialects) -> bool {
     };
     let by_principal = || {
         keyed_by(&|instance, grant| {
-            let short = instance.grant.iter().map(|(scope, _)| dialects.of(scope).short_member(&grant.member));
+            let short = instance.grant.iter().map(|(scope, _)| clouds.of(scope).short_member(&grant.member));
             short
                 .chain([grant.member.as_str()])
                 .chain(grant.member.as_str().split_once('/').map(|(_, name)| name))
@@ -92,7 +92,7 @@ fn has_partial_keys(instances: &[&Granting], dialects: Dialects) -> bool {
     };
     let by_role = || {
         keyed_by(&|instance, grant| {
-            let short = instance.grant.as_ref().map(|(scope, _)| dialects.of(scope).short_role(&grant.role));
+            let short = instance.grant.as_ref().map(|(scope, _)| clouds.of(scope).short_role(&grant.role));
             [Some(grant.role.as_str()), short, instance.role_name.as_deref()]
                 .into_iter()
                 .flatten()

@@ -12,7 +12,7 @@ use super::module::{Module, Tree};
 use super::value::{Entries, Kind, Outcome, Reason, Stop, Value, beyond};
 use super::variables::Setting;
 use super::{Evaluator, Files, Frame, FrameId, Given, instances, open, tidy};
-use crate::model::Dialects;
+use crate::model::Clouds;
 use crate::terraform::CodeFile;
 use crate::terraform::tree::{Block, Expression, Form};
 
@@ -47,9 +47,9 @@ pub struct Unit {
 }
 
 /// The error says why the unit's own file cannot be read.
-pub fn unit(files: &dyn Files, label: &str, dialects: Dialects) -> Result<Unit, String> {
+pub fn unit(files: &dyn Files, label: &str, clouds: Clouds) -> Result<Unit, String> {
     let given = Given { label: label.to_owned(), ..Given::default() };
-    let mut evaluator = Evaluator::new(files, &given, dialects);
+    let mut evaluator = Evaluator::new(files, &given, clouds);
     let own = evaluator.config(Path::new(UNIT_FILE), PathBuf::new(), false).map_err(|stop| match stop {
         Stop::Refused(why) | Stop::Beyond(why) => why,
         Stop::Open => String::new(),

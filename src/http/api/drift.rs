@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::openapi::DriftParams;
 use crate::clock;
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::http::{App, CSV, Id, Params, Problem};
 use crate::model::{Candidate, Finding, FindingId, Mute, Status, Time};
 use crate::pipeline::{Pipeline, Refusal};
@@ -33,7 +33,7 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
         (params.take("after")?, if is_csv && !params.has("limit") { usize::MAX } else { params.limit()? });
     let mut db = app.store.answer().await?;
     let filter = query::resolved(&mut db, params.filter()?).await?;
-    let takes = &|finding: &Finding| filter.matches(&Candidate::of(finding, DIALECTS));
+    let takes = &|finding: &Finding| filter.matches(&Candidate::of(finding, CLOUDS));
     let selection = Selection { status, is_by_end: false, takes };
     let mut report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
     report.errors.extend(app.store.trouble());

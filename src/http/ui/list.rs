@@ -8,7 +8,7 @@ use super::form::Fields;
 use super::widen::widened;
 use super::{Page, render};
 use crate::clock;
-use crate::cloud::{DIALECTS, untried_read};
+use crate::cloud::{CLOUDS, untried_read};
 use crate::http::{App, Params, Problem};
 use crate::model::{Candidate, Filter, Finding, Kind, Scope, Severity, SourceId, SourceType, Status, at_most};
 use crate::query::{self, Mask, Report, Selection};
@@ -113,9 +113,9 @@ async fn find(db: &mut Db, mut fields: Fields, after: Option<&str>) -> Result<(R
     let limit = own.limit()?;
     let is_all = fields.pairs().is_empty() && muted.is_none();
     fields.take("project").into_iter().for_each(|name| fields = fields.with("under", &name));
-    let filter = query::resolved(db, Filter::parse(fields.pairs(), DIALECTS).map_err(Problem::bad_request)?).await?;
+    let filter = query::resolved(db, Filter::parse(fields.pairs(), CLOUDS).map_err(Problem::bad_request)?).await?;
     let takes = &|finding: &Finding| {
-        muted.is_none_or(|muted| muted == finding.mute.is_some()) && filter.matches(&Candidate::of(finding, DIALECTS))
+        muted.is_none_or(|muted| muted == finding.mute.is_some()) && filter.matches(&Candidate::of(finding, CLOUDS))
     };
     let selection = Selection { status, is_by_end: status.has_ended(), takes };
     let cursor = after.map(str::parse).transpose().map_err(|why| Problem::bad_request(format!("`after`: {why}")))?;

@@ -27,7 +27,7 @@ async fn is_known(db: &mut Db, key: &str, name: &str) -> Result<bool, Problem> {
     match key {
         "project" | "under" => {
             let filter = query::resolved(db, alone("under")?.filter).await?;
-            Ok(scope::all(db).await?.iter().any(|scope| filter.takes_scope(scope, crate::cloud::DIALECTS)))
+            Ok(scope::all(db).await?.iter().any(|scope| filter.takes_scope(scope, crate::cloud::CLOUDS)))
         }
         "member" | "role" => {
             let question = alone(key)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use crate::cloud::{Reader, dialect_of};
+use crate::cloud::{Reader, cloud_of};
 use crate::model::{AgentHome, Policy, Scope};
 use crate::pipeline::Pipeline;
 use crate::store::{Db, Result, Store, alias, other_agent, scope};
@@ -28,22 +28,22 @@ pub struct Learned {
 
 pub async fn place(
     pipeline: &Pipeline,
-    cloud: &dyn Reader,
+    api: &dyn Reader,
     scope: &Scope,
     policy: &Policy,
     has_changed: bool,
 ) -> Result<Learned> {
-    let (dialect, mut learned) = (dialect_of(scope), Learned::default());
-    let mut homes: BTreeSet<_> = policy.grants.iter().filter_map(|grant| dialect.traits(grant).agent_home).collect();
+    let (cloud, mut learned) = (cloud_of(scope), Learned::default());
+    let mut homes: BTreeSet<_> = policy.grants.iter().filter_map(|grant| cloud.traits(grant).agent_home).collect();
     // Nearly every project has agents of its own, and to ask about each would double a scan's calls.
-    let is_likely_its_own = homes.len() == 1 && dialect.is_project(scope) && !has_changed;
+    let is_likely_its_own = homes.len() == 1 && cloud.is_project(scope) && !has_changed;
     homes.retain(|home| has_changed || !lock(&pipeline.memory.agents).contains(&(scope.clone(), home.clone())));
     if homes.is_empty() || (is_likely_its_own && stored_alias(&pipeline.store, scope).await?.is_none()) {
         return Ok(learned);
     }
     let deadline = Instant::now() + PATIENCE;
     for home in homes {
-        let whose = timeout_at(deadline, learned.whose(&pipeline.store, cloud, scope, &home)).await;
+        let whose = timeout_at(deadline, learned.whose(&pipeline.store, api, scope, &home)).await;
         learned.homes.push((home, whose.unwrap_or(Ok(Some(AgentHome::Untold)))?));
     }
     Ok(learned)
@@ -53,30 +53,30 @@ impl Learned {
     async fn whose(
         &mut self,
         store: &Store,
-        cloud: &dyn Reader,
+        api: &dyn Reader,
         scope: &Scope,
         home: &Scope,
     ) -> Result<Option<AgentHome>> {
-        let dialect = dialect_of(scope);
+        let cloud = cloud_of(scope);
         let mut project = alias::canonical(&mut *store.read().await?, home).await?;
-        if let Some(number) = dialect.alias_in(&project)
-            && let Ok(name) = cloud.resolve_alias(number).await
+        if let Some(number) = cloud.alias_in(&project)
+            && let Ok(name) = api.resolve_alias(number).await
         {
             self.aliases.push((number.to_owned(), name.clone()));
-            project = dialect.without_alias(home, &name);
+            project = cloud.without_alias(home, &name);
         }
-        if dialect.contains(&project, scope) || scope::is_watched(&mut *store.read().await?, &project).await? {
+        if cloud.contains(&project, scope) || scope::is_watched(&mut *store.read().await?, &project).await? {
             return Ok(None);
-        } else if project != *home && !dialect.hides_project(scope) {
+        } else if project != *home && !cloud.hides_project(scope) {
             return Ok(Some(AgentHome::Unwatched));
         }
         // A refusal shows that it is another's only if the scope's own number is known.
         let own = match stored_alias(store, scope).await? {
             Some(own) => Some(own),
-            None => cloud.alias_of_project(scope).await,
+            None => api.alias_of_project(scope).await,
         };
         Ok(match own {
-            Some(own) if Some(own.as_str()) == dialect.alias_in(home) => None,
+            Some(own) if Some(own.as_str()) == cloud.alias_in(home) => None,
             Some(_) => Some(AgentHome::Unwatched),
             None => Some(AgentHome::Untold),
         })
@@ -98,6 +98,6 @@ impl Learned {
 }
 
 async fn stored_alias(store: &Store, scope: &Scope) -> Result<Option<String>> {
-    let Some(project) = dialect_of(scope).label(scope).project else { return Ok(None) };
+    let Some(project) = cloud_of(scope).label(scope).project else { return Ok(None) };
     alias::of(&mut *store.read().await?, &project).await
 }

@@ -1,7 +1,7 @@
 //! A state's source, held against that state. What cannot be read of it is a warning, and the last good read of that stands.
 
 use crate::backend::Found;
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::code::{CodeCache, Root, RootModule, Seen};
 use crate::evaluate::Given;
 use crate::intent::{Earlier, Intent};
@@ -57,7 +57,7 @@ pub fn keep_claims_of_odd_resources(snapshot: &mut StateSnapshot, earlier: &[(Sc
 impl Comparison<'_> {
     /// Leaves the snapshot with the claims that the code wants. It needs a deep stack.
     pub fn make(self, cache: &CodeCache, state: &[u8], snapshot: &mut StateSnapshot) -> CodeRead {
-        let given = Given { recorded: recorded_in(state, DIALECTS), ..Given::default() };
+        let given = Given { recorded: recorded_in(state, CLOUDS), ..Given::default() };
         let (mut read, is_read) = match cache.read(self.root, given) {
             Ok(mut read) => {
                 self.earlier_code.iter().for_each(|earlier| read.parsed.fill_gaps_from(earlier));
@@ -69,10 +69,10 @@ impl Comparison<'_> {
         snapshot.not_checked.extend(read.parsed.gaps.iter().map(|why| NotChecked::new(&what, 1, why)));
         let has_code = is_read || self.earlier_code.is_some();
         let earlier = Earlier { claims: self.earlier_claims, told: self.earlier_code.and_then(|code| code.told) };
-        let (intent, code) = (Intent::new(&read.evaluation, snapshot, &earlier, DIALECTS), &mut read.parsed.code);
+        let (intent, code) = (Intent::new(&read.evaluation, snapshot, &earlier, CLOUDS), &mut read.parsed.code);
         code.lists.extend(intent.lists(snapshot, code));
         snapshot.decide_lists(has_code.then_some(code));
-        self.fallback.house_state(snapshot, DIALECTS);
+        self.fallback.house_state(snapshot, CLOUDS);
         let mut claims = snapshot.claims.values().flatten().peekable();
         if is_read && claims.peek().is_some() && claims.all(|claim| code.lacks(&claim.address)) {
             let why =

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use super::{Fetched, policy};
-use crate::cloud::{DiscoveredScope, Readers, dialect_of, reader_of};
+use crate::cloud::{DiscoveredScope, Readers, cloud_of, reader_of};
 use crate::model::{Scope, SourceId, SourceType, Time};
 use crate::net::Failure;
 use crate::pipeline::Pipeline;
@@ -64,7 +64,7 @@ pub async fn ask_for_aliases(pipeline: &Pipeline, db: &mut Db, freshness: Freshn
         (alias::all(db).await?, [scope::with_alias(db).await?, pipeline.config.listed_scopes()].concat());
     let mut unknown = BTreeMap::new();
     for scope in scopes.iter().map(|scope| aliases.canonical(scope)) {
-        if let Some(number) = dialect_of(&scope).alias_in(&scope) {
+        if let Some(number) = cloud_of(&scope).alias_in(&scope) {
             unknown.insert(
                 number.to_owned(),
                 Job { detail: scope.to_string(), ..Job::new(JobKind::Alias, number, "", now) },

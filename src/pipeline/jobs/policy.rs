@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Fetched, agents, state};
-use crate::cloud::{Readers, dialect_of};
+use crate::cloud::{Readers, cloud_of};
 use crate::model::{Scope, Time};
 use crate::net::Failure;
 use crate::pipeline::Pipeline;
@@ -31,7 +31,7 @@ pub async fn ask(db: &mut Db, readers: &[Scope], priority: Priority, freshness: 
 
 pub async fn fetch(pipeline: &Pipeline, readers: &Readers, job: &Job) -> anyhow::Result<Fetched> {
     let (store, reader) = (&pipeline.store, Scope::from_canonical(&job.name));
-    if dialect_of(&reader).is_read_from_home(&reader) {
+    if cloud_of(&reader).is_read_from_home(&reader) {
         readers.learn_home(&reader, &claim_span::claims_on(&mut *store.read().await?, &reader).await?);
     }
     let mut reading = readers.read(&reader).await?;

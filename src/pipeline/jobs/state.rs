@@ -11,7 +11,7 @@ use super::account::stored_own_home;
 use super::code::{self, CodeRead, Comparison};
 use super::{Fetched, listing, replaced};
 use crate::backend::{self, Found};
-use crate::cloud::{DIALECTS, dialect_of};
+use crate::cloud::{CLOUDS, cloud_of};
 use crate::code::{CodeCache, on_a_deep_stack};
 use crate::detect::find_flaws;
 use crate::model::{Apply, Claim, Code, FailureKind, Home, Homeless, NotChecked, Scope, SourceId, StateName, Time};
@@ -179,7 +179,7 @@ impl Download {
             && claim_span::current(&mut *pipeline.store.read().await?, &found.name).await?.is_empty();
         let name = found.name.clone();
         let parse = move || {
-            (if never_written { Ok(StateSnapshot::never_written(&name)) } else { parse_state(&bytes, DIALECTS) }, bytes)
+            (if never_written { Ok(StateSnapshot::never_written(&name)) } else { parse_state(&bytes, CLOUDS) }, bytes)
         };
         let (mut snapshot, bytes) = match sources.on_a_core(parse).await? {
             (Ok(snapshot), bytes) => (snapshot, bytes),
@@ -187,7 +187,7 @@ impl Download {
                 return Ok(StateRead::Failed(Failure::from(anyhow::Error::from(error)).at(&found.place)));
             }
         };
-        let is_homeless = |scope| dialect_of(scope).homeless(scope) == Some(Homeless::Unknown);
+        let is_homeless = |scope| cloud_of(scope).homeless(scope) == Some(Homeless::Unknown);
         let homes = StateHomes {
             wants_own: found.home.is_none() && snapshot.claims.keys().any(is_homeless),
             shown: snapshot.homes.iter().chain(&found.home).map(Home::without_realm).collect(),
@@ -221,7 +221,7 @@ impl Download {
                 None => without_source(&mut snapshot, &fallback, &past.claims),
             };
             drop(bytes);
-            let flaws = find_flaws(&snapshot, read.code.as_ref(), Vec::new(), DIALECTS);
+            let flaws = find_flaws(&snapshot, read.code.as_ref(), Vec::new(), CLOUDS);
             let stamp = stamp.map(|stamp| stamp_prefix(&found, &read.digest, &fallback) + &stamp);
             let parsed = Parsed::new(snapshot, read.code.as_ref().map(Content::of), stamp, lag);
             let folder = read.code.map(|code| code.root);
@@ -271,7 +271,7 @@ struct Past {
 
 fn without_source(snapshot: &mut StateSnapshot, fallback: &Fallback, earlier: &[(Scope, Claim)]) -> CodeRead {
     snapshot.decide_lists(None);
-    fallback.house_state(snapshot, DIALECTS);
+    fallback.house_state(snapshot, CLOUDS);
     code::keep_claims_of_odd_resources(snapshot, earlier);
     if !snapshot.claims.is_empty() {
         let why = "`ignore_changes`, files and lines, and what a refresh has changed in them are not seen";

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::cloud::{DIALECTS, Readers, dialect_of};
+use crate::cloud::{CLOUDS, Readers, cloud_of};
 use crate::model::{Home, Homeless, NotChecked, Plan, Renewed, Role, Scope, StateName, Step};
 use crate::pipeline::jobs::account::own_home;
 use crate::store::{Result, Store, alias, role_name, state};
@@ -17,7 +17,7 @@ pub async fn resolve_aliases(plan: &mut Plan, store: &Store, readers: Option<&Re
     });
     let scopes: Vec<_> = claims.map(|(scope, _)| scope).chain(parents).chain(&mut plan.creates).collect();
     for scope in scopes {
-        if let Some(alias) = dialect_of(scope).alias_in(&aliases.canonical(scope))
+        if let Some(alias) = cloud_of(scope).alias_in(&aliases.canonical(scope))
             && let Some(Ok(reader)) = readers.map(|readers| readers.of(scope))
             && asked.insert(alias.to_owned())
             && let Ok(name) = reader.resolve_alias(alias).await
@@ -37,14 +37,14 @@ pub async fn resolve_homes(
     store: &Store,
     readers: Option<&Readers>,
 ) -> Result<()> {
-    let is_homeless = |scope: &Scope| dialect_of(scope).homeless(scope) == Some(Homeless::Unknown);
+    let is_homeless = |scope: &Scope| cloud_of(scope).homeless(scope) == Some(Homeless::Unknown);
     let mut fallback = Fallback { configured, own: None };
     if fallback.configured.is_none() && plan.steps.iter().flat_map(Step::scopes).any(is_homeless) {
         let mut shown = state::homes(&mut *store.read().await?).await?.shown;
         shown.extend(plan.homes.iter().cloned());
         fallback.own = own_home(store, readers, &shown).await?;
     }
-    fallback.house_plan(plan, state, DIALECTS);
+    fallback.house_plan(plan, state, CLOUDS);
     Ok(())
 }
 

@@ -15,7 +15,7 @@ use super::{Mode, Pipeline};
 use crate::backend::StateEntry;
 use crate::check::{self, Check, Planned, claims_after};
 use crate::clock;
-use crate::cloud::{DIALECTS, Reading, dialect_of, reader_of};
+use crate::cloud::{CLOUDS, Reading, cloud_of, reader_of};
 use crate::detect::Live;
 use crate::model::{
     Act, Code, Home, NotChecked, Plan, Renewed, Scope, SourceType, StateName, StatePlan, Step, Time, at_most,
@@ -90,7 +90,7 @@ impl Pipeline {
         canonical::resolve_homes(&mut plan, name, self.configured_home(name).await?, &self.store, readers).await?;
         canonical::resolve_aliases(&mut plan, &self.store, readers).await?;
         canonical::resolve_role_names(&mut plan, &self.store, readers).await?;
-        let after = claims_after(name, &plan, plan.code.as_ref().or(stored.as_ref()), DIALECTS);
+        let after = claims_after(name, &plan, plan.code.as_ref().or(stored.as_ref()), CLOUDS);
         Ok(Planned { state, plan, after, is_alone, is_source_its_own: self.mode == Mode::Once })
     }
 
@@ -135,7 +135,7 @@ impl Pipeline {
         for renewal in &plan.renewals {
             match &renewal.object {
                 Renewed::Scope(parent) => {
-                    for scope in claimed.iter().filter(|scope| dialect_of(parent).contains(parent, scope)) {
+                    for scope in claimed.iter().filter(|scope| cloud_of(parent).contains(parent, scope)) {
                         let is_granted_on =
                             claim_span::claims_on(&mut db, scope).await?.iter().any(|claim| !claim.only_holds);
                         scopes.extend(is_granted_on.then(|| scope.clone()));

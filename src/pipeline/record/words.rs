@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use crate::detect::View;
-use crate::model::{Actor, Change, Dialect, Grant, Member, Time};
+use crate::model::{Actor, Change, Cloud, Grant, Member, Time};
 use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in, words_in_all};
 use crate::store::{Db, Result, change, snapshot, state_history};
 
@@ -17,7 +17,7 @@ pub async fn record_words(db: &mut Db, view: &View<'_>, has_history: bool) -> Re
     let known = scope_words::get(db, scope).await?;
     let mut words = known.clone().unwrap_or_default();
     let live = facts.live.iter().flat_map(|live| &live.policy.grants);
-    add(&mut words, view.dialect, live.clone(), &facts.changes);
+    add(&mut words, view.cloud, live.clone(), &facts.changes);
     words.extend(facts.states.iter().flat_map(|state| words_in(state.name.as_str())));
     if live.chain(view.changes.keys().copied()).any(|grant| !view.declarers.contains_key(grant)) {
         words.insert(UNDECLARED.into());
@@ -38,10 +38,10 @@ fn is_from_an_earlier_release(first_read: Time, view: &View) -> bool {
 async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>) -> Result<()> {
     let scope = &view.facts.scope;
     let (changes, starts) = (change::since(db, scope, Time::default()).await?, snapshot::starts(db, scope).await?);
-    add(words, view.dialect, [].iter(), &changes);
+    add(words, view.cloud, [].iter(), &changes);
     for start in &starts {
         let policy = snapshot::at(db, scope, *start).await?;
-        add(words, view.dialect, policy.iter().flat_map(|(_, policy)| &policy.grants), &[]);
+        add(words, view.cloud, policy.iter().flat_map(|(_, policy)| &policy.grants), &[]);
     }
     if starts.first().is_some_and(|first| is_from_an_earlier_release(*first, view)) {
         words.insert(UNDECLARED.into());
@@ -54,13 +54,13 @@ async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>
 
 fn add<'a>(
     words: &mut BTreeSet<String>,
-    dialect: &dyn Dialect,
+    cloud: &dyn Cloud,
     grants: impl Iterator<Item = &'a Grant>,
     changes: &'a [Change],
 ) {
     let grants = Vec::from_iter(grants.chain(changes.iter().map(|change| &change.grant)));
     for grant in HashMap::<_, _>::from_iter(grants.iter().map(|grant| (&grant.member, grant))).into_values() {
-        let former = dialect.traits(grant).deleted.map(|deleted| deleted.member);
+        let former = cloud.traits(grant).deleted.map(|deleted| deleted.member);
         let members = [Some(&grant.member), former.as_ref()].into_iter().flatten();
         words.extend(members.flat_map(Member::as_searched).filter_map(mark_of_whole));
     }

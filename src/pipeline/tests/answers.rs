@@ -20,11 +20,11 @@ fn each_visit_of_an_owner_is_told_however_short() {
     for expected in ["finding.opened", "finding.worsened"] {
         bench.cloud.insert(owner());
         assert!(kinds(&bench.after(HOUR)).contains("unmanaged/appeared"));
-        assert_eq!(bench.letters(), [""; 0]);
+        assert_eq!(bench.messages(), [""; 0]);
         bench.cloud.remove(&owner());
         assert_eq!(kinds(&bench.after(30 * SECOND)), "unmanaged/brief");
         bench.after(3 * MINUTE);
-        assert_eq!(bench.letters(), [expected]);
+        assert_eq!(bench.messages(), [expected]);
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::alert::{Route, fill_outbox};
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::cloud::Reading;
 use crate::cloud::google::project_scope;
 use crate::config::Config;
@@ -97,7 +97,7 @@ impl Block {
 
 pub fn state_of(lineage: &str, serial: u64, resources: &[Value]) -> StateSnapshot {
     let text = json!({"version": 4, "serial": serial, "lineage": lineage, "resources": resources}).to_string();
-    parse_state(text.as_bytes(), DIALECTS).unwrap()
+    parse_state(text.as_bytes(), CLOUDS).unwrap()
 }
 
 /// With FLAPWATCH_TEST_POSTGRES set to a server's URL, a schema there in place of SQLite.
@@ -268,14 +268,14 @@ impl Bench {
         });
     }
 
-    /// The types of the letters that a destination gets now.
-    pub fn letters(&self) -> Vec<String> {
+    /// The types of the messages that a destination gets now.
+    pub fn messages(&self) -> Vec<String> {
         self.fill_outbox();
         self.runtime.block_on(async {
             let (mut db, mut types) = (self.store.write().await.unwrap(), Vec::new());
-            for letter in outbox::due(&mut db, "ops", self.now, 100).await.unwrap() {
-                types.push(serde_json::from_str::<Value>(&letter.body).unwrap()["type"].as_str().unwrap().to_owned());
-                outbox::delivered(&mut db, &letter.id).await.unwrap();
+            for message in outbox::due(&mut db, "ops", self.now, 100).await.unwrap() {
+                types.push(serde_json::from_str::<Value>(&message.body).unwrap()["type"].as_str().unwrap().to_owned());
+                outbox::delivered(&mut db, &message.id).await.unwrap();
             }
             db.commit().await.unwrap();
             types

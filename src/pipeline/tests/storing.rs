@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::bench::{Bench, Block, DAY, SECOND};
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::cloud::google::project_scope;
 use crate::history::{LogEntry, Logged};
 use crate::model::{StateName, Time};
@@ -48,7 +48,7 @@ fn an_apply_over_more_scopes_than_one_statement_takes_stores_and_queues_each() {
                 resource("google_project_iam_member", &format!("m{n}"), attributes)
             }));
             let state = json!({"version": 4, "serial": serial, "resources": resources}).to_string();
-            let parsed = Parsed::new(parse_state(state.as_bytes(), DIALECTS).unwrap(), None, None, SECOND);
+            let parsed = Parsed::new(parse_state(state.as_bytes(), CLOUDS).unwrap(), None, None, SECOND);
             record_state(&mut db, &name, "app", StateRead::Read(parsed.into()), bench.now + SECOND * serial)
                 .await
                 .unwrap();

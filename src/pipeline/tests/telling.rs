@@ -55,38 +55,38 @@ fn an_oscillation_that_the_first_message_showed_is_not_news_again() {
     bench.apply("base", &[Binding(0, vec![0])]);
     bench.after(HOUR);
     fight(&mut bench);
-    assert_eq!(bench.letters(), ["finding.opened"]);
+    assert_eq!(bench.messages(), ["finding.opened"]);
     bench.after(HOUR);
-    assert_eq!(bench.letters(), [""; 0]);
+    assert_eq!(bench.messages(), [""; 0]);
 }
 
 #[test]
 fn only_a_member_that_no_message_showed_is_news() {
     let mut bench = Bench::new();
     bench.apply("base", &[Binding(0, vec![0])]);
-    let mut letters_after = |member, wait| {
+    let mut messages_after = |member, wait| {
         bench.cloud.insert(grant(0, member));
         bench.scan();
         bench.after(wait);
-        bench.letters().concat()
+        bench.messages().concat()
     };
-    assert_eq!(letters_after(1, MINUTE), "");
-    assert_eq!(letters_after(2, MINUTE), "finding.opened");
-    assert_eq!(letters_after(2, HOUR), "");
-    assert_eq!(letters_after(3, HOUR), "finding.worsened");
+    assert_eq!(messages_after(1, MINUTE), "");
+    assert_eq!(messages_after(2, MINUTE), "finding.opened");
+    assert_eq!(messages_after(2, HOUR), "");
+    assert_eq!(messages_after(3, HOUR), "finding.worsened");
 }
 
 #[test]
 fn a_member_that_a_message_showed_only_in_passing_is_news_when_it_lasts() {
     let mut bench = Bench::new();
     bench.apply("base", &[Binding(0, vec![0])]);
-    let mut letters_with = |members: &[u8]| {
+    let mut messages_with = |members: &[u8]| {
         bench.cloud = members.iter().map(|member| grant(0, *member)).collect();
         bench.after(HOUR);
-        bench.letters().concat()
+        bench.messages().concat()
     };
-    let letters = [&[0, 1][..], &[0, 1, 2], &[0, 1], &[0, 1, 2], &[0, 1, 2], &[0, 1], &[0, 1, 2], &[0, 1, 2]];
-    assert_eq!(letters.map(&mut letters_with), ["", "finding.opened", "", "", "finding.worsened", "", "", ""]);
+    let messages = [&[0, 1][..], &[0, 1, 2], &[0, 1], &[0, 1, 2], &[0, 1, 2], &[0, 1], &[0, 1, 2], &[0, 1, 2]];
+    assert_eq!(messages.map(&mut messages_with), ["", "finding.opened", "", "", "finding.worsened", "", "", ""]);
 }
 
 #[test]
@@ -96,16 +96,16 @@ fn a_second_lock_out_is_news_only_if_the_first_did_not_last() {
         bench.cloud = [grant(0, 0), grant(0, 1)].into();
         bench.write("app", vec![("b0".into(), Member(0, 1)), ("b1".into(), Binding(0, vec![0]))]);
         bench.scan();
-        let mut letters_with = |members: &[u8], wait| {
+        let mut messages_with = |members: &[u8], wait| {
             bench.cloud = members.iter().map(|member| grant(0, *member)).collect();
             bench.after(wait);
-            bench.letters().concat()
+            bench.messages().concat()
         };
-        assert_eq!(letters_with(&[0], HOUR), "finding.opened");
-        assert_eq!(letters_with(&[0], first_lasts), "");
-        assert_eq!(letters_with(&[0, 1], SECOND), "");
-        assert_eq!(letters_with(&[0], SECOND), "");
-        assert_eq!(letters_with(&[0], HOUR), expected);
+        assert_eq!(messages_with(&[0], HOUR), "finding.opened");
+        assert_eq!(messages_with(&[0], first_lasts), "");
+        assert_eq!(messages_with(&[0, 1], SECOND), "");
+        assert_eq!(messages_with(&[0], SECOND), "");
+        assert_eq!(messages_with(&[0], HOUR), expected);
     }
 }
 
@@ -120,6 +120,6 @@ fn a_clock_that_is_set_back_holds_up_no_alert() {
         bench.now = bench.now - 40 * DAY;
         bench.scan();
         bench.after(3 * MINUTE);
-        assert_eq!(bench.letters(), ["finding.opened"]);
+        assert_eq!(bench.messages(), ["finding.opened"]);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use aho_corasick::{AhoCorasick, BuildError};
 
-use crate::cloud::DIALECTS;
+use crate::cloud::CLOUDS;
 use crate::sync::lock;
 
 /// How the text that stands in a value's place starts.
@@ -66,8 +66,8 @@ fn spellings(value: &str) -> Vec<String> {
         value.split_whitespace().collect::<Vec<_>>().join(" "),
         quoted[1..quoted.len() - 1].to_owned(),
     ];
-    let by_dialect = DIALECTS.0.iter().find_map(|dialect| dialect.telling_parts(value));
-    let parts = by_dialect.unwrap_or_else(|| match value.split_once(':') {
+    let by_cloud = CLOUDS.0.iter().find_map(|cloud| cloud.telling_parts(value));
+    let parts = by_cloud.unwrap_or_else(|| match value.split_once(':') {
         // A condition's words tell nothing alone.
         _ if value.contains([' ', '(']) => Vec::new(),
         Some((_, name)) => vec![name],

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use crate::cloud::{dialect_of, reader_of};
+use crate::cloud::{cloud_of, reader_of};
 use crate::lifecycle::Tracked;
 use crate::model::{Address, Claim, Resource, Scope, StateName};
 use crate::store::claim_span::Span;
@@ -93,5 +93,5 @@ async fn states_read_anew(db: &mut Db, scope: &Scope) -> Result<HashSet<StateNam
 }
 
 fn former_names(scope: &Scope) -> Vec<Scope> {
-    dialect_of(scope).former_names(scope)
+    cloud_of(scope).former_names(scope)
 }

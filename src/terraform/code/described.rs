@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::tree::{self, Form};
 use super::{CodeFile, words};
-use crate::model::{Block, Dialects, Location};
+use crate::model::{Block, Clouds, Location};
 
 const LINES_KEPT: usize = 15;
 
 /// `name` is what to call the file.
-pub fn described(block: &tree::Block, file: &CodeFile, name: &str, dialects: Dialects) -> Block {
+pub fn described(block: &tree::Block, file: &CodeFile, name: &str, clouds: Clouds) -> Block {
     let (r#type, written) = (block.label(0), file.written(&block.span));
-    let granting = dialects.provider_of(r#type).and_then(|provider| provider.granting_type(r#type));
+    let granting = clouds.provider_of(r#type).and_then(|provider| provider.granting_type(r#type));
     let (mut text, mut arguments) = (format!("resource \"{type}\" \"{}\" {{", block.label(1)), BTreeMap::new());
     // Only the text of a type whose every resource grants something surely holds no secret.
     if let Some(granting) = granting.filter(|granting| !granting.is_generic) {
@@ -50,8 +50,8 @@ fn ignores(block: &tree::Block) -> Vec<String> {
 }
 
 /// The resources that a block refers to, and that a fix might delete. Each is `TYPE.NAME`.
-pub fn mentions(block: &tree::Block, file: &CodeFile, dialects: Dialects) -> BTreeSet<String> {
-    let can_be_deleted = |r#type: &str| dialects.granting_type(r#type).is_some_and(|own| !own.is_object);
+pub fn mentions(block: &tree::Block, file: &CodeFile, clouds: Clouds) -> BTreeSet<String> {
+    let can_be_deleted = |r#type: &str| clouds.granting_type(r#type).is_some_and(|own| !own.is_object);
     let references = words(file.written(&block.span)).filter_map(|word| word.split_once('.'));
     let references = references.filter(|(r#type, _)| can_be_deleted(r#type));
     references.map(|(r#type, rest)| format!("{type}.{}", rest.split('.').next().unwrap_or_default())).collect()

@@ -1,9 +1,9 @@
-//! All that the rules need to know about a cloud. Each cloud implements [`Dialect`], and no rule names one.
+//! All that the rules need to know about a cloud. Each cloud implements [`Cloud`], and no rule names one.
 
 use super::{Actor, Condition, Grant, Homeless, Member, NotChecked, Provider, Role, Scope, Time};
 
 /// How one cloud names things, and how Terraform manages its grants. Every method is pure.
-pub trait Dialect: Sync {
+pub trait Cloud: Sync {
     /// Whether the scope is this cloud's. No two clouds may take the same one.
     fn has_scope(&self, scope: &Scope) -> bool;
 

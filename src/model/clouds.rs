@@ -1,21 +1,21 @@
-//! Which dialect speaks for a scope or a resource type.
+//! Which cloud speaks for a scope or a resource type.
 
 use std::fmt;
 
-use super::{Actor, ActorType, Dialect, Grant, GrantTraits, GrantingType, Label, Provider, Scope, Terms};
+use super::{Actor, ActorType, Cloud, Grant, GrantTraits, GrantingType, Label, Provider, Scope, Terms};
 
 /// Every cloud that the program knows. The pure modules are handed this, and so need not name any.
 #[derive(Clone, Copy)]
-pub struct Dialects(pub &'static [&'static dyn Dialect]);
+pub struct Clouds(pub &'static [&'static dyn Cloud]);
 
-impl Dialects {
-    /// A scope that no cloud takes gets a dialect that knows nothing and reads nothing.
-    pub fn of(self, scope: &Scope) -> &'static dyn Dialect {
-        self.0.iter().copied().find(|dialect| dialect.has_scope(scope)).unwrap_or(&NoCloud)
+impl Clouds {
+    /// A scope that no cloud takes gets a cloud that knows nothing and reads nothing.
+    pub fn of(self, scope: &Scope) -> &'static dyn Cloud {
+        self.0.iter().copied().find(|cloud| cloud.has_scope(scope)).unwrap_or(&NoCloud)
     }
 
     pub fn provider_of(self, r#type: &str) -> Option<&'static dyn Provider> {
-        self.0.iter().filter_map(|dialect| dialect.provider()).find(|provider| provider.has_type(r#type))
+        self.0.iter().filter_map(|cloud| cloud.provider()).find(|provider| provider.has_type(r#type))
     }
 
     /// For a type whose resources can grant something.
@@ -30,19 +30,19 @@ impl Dialects {
 
     /// From people, who may use a cloud's short forms.
     pub fn parse_scope(self, text: &str) -> Option<Scope> {
-        self.0.iter().find_map(|dialect| dialect.parse_scope(text)).or_else(|| NoCloud.parse_scope(text))
+        self.0.iter().find_map(|cloud| cloud.parse_scope(text)).or_else(|| NoCloud.parse_scope(text))
     }
 }
 
-impl fmt::Debug for Dialects {
+impl fmt::Debug for Clouds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|dialect| dialect.terms().cloud)).finish()
+        f.debug_list().entries(self.0.iter().map(|cloud| cloud.terms().cloud)).finish()
     }
 }
 
 struct NoCloud;
 
-impl Dialect for NoCloud {
+impl Cloud for NoCloud {
     fn has_scope(&self, _: &Scope) -> bool {
         false
     }

@@ -1,4 +1,4 @@
-//! Takes one destination's letters out of the outbox. Each has a courier of its own, so a dead one holds up no other.
+//! Takes one destination's messages out of the outbox. Each has a sender of its own, so a dead one holds up no other.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,29 +12,29 @@ use super::{Destination, Settings};
 use crate::clock;
 use crate::model::{SourceId, SourceType};
 use crate::net::Failure;
-use crate::store::outbox::Letter;
+use crate::store::outbox::Outgoing;
 use crate::store::{Store, outbox, source};
 use crate::sync::Listener;
 
-/// Letters that another replica wrote, or whose next try has come, are noticed within this time.
+/// Messages that another replica wrote, or whose next try has come, are noticed within this time.
 const POLL: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 
-pub struct Courier {
+pub struct Sender {
     destination: Arc<Destination>,
     store: Store,
     settings: Settings,
-    /// Woken when this process has written letters.
-    new_letters: Listener,
+    /// Woken when this process has written messages.
+    new_messages: Listener,
     reminded_at: Option<Instant>,
 }
 
-impl Courier {
-    pub fn new(destination: Arc<Destination>, store: Store, settings: Settings, new_letters: Listener) -> Self {
-        Self { destination, store, settings, new_letters, reminded_at: None }
+impl Sender {
+    pub fn new(destination: Arc<Destination>, store: Store, settings: Settings, new_messages: Listener) -> Self {
+        Self { destination, store, settings, new_messages, reminded_at: None }
     }
 
-    /// Runs until `stop`, and finishes the letter in hand first, so that a restart repeats nothing.
+    /// Runs until `stop`, and finishes the message in hand first, so that a restart repeats nothing.
     pub async fn run(mut self, stop: CancellationToken) {
         let (store, job) = (self.store.clone(), self.destination.route.destination.clone());
         while !stop.is_cancelled() {
@@ -65,7 +65,7 @@ impl Courier {
         while !stop.is_cancelled() {
             match self.send_next().await? {
                 Some(rest) => stop.run_until_cancelled(tokio::time::sleep(rest)).await,
-                None => stop.run_until_cancelled(self.new_letters.wait(POLL)).await.map(drop),
+                None => stop.run_until_cancelled(self.new_messages.wait(POLL)).await.map(drop),
             };
         }
         Ok(())
@@ -76,25 +76,25 @@ impl Courier {
         let (name, notifier) = (&self.destination.route.destination, &self.destination.notifier);
         let most = notifier.most_at_once();
         let mut due = outbox::due(&mut *self.store.read().await?, name, clock::now(), most).await?;
-        // After an outage, the whole backlog goes with the first letter that is due.
-        if most > 1 && due.iter().any(|letter| letter.attempts > 0) {
+        // After an outage, the whole backlog goes with the first message that is due.
+        if most > 1 && due.iter().any(|message| message.attempts > 0) {
             due = outbox::due(&mut *self.store.read().await?, name, clock::now() + LONGEST_BACKOFF, most).await?;
         }
         let is_reminder_due =
             notifier.remind_every().is_some_and(|every| self.reminded_at.is_none_or(|at| at.elapsed() > every));
-        let letters = &masked(&mut *self.store.read().await?, notifier.batch(&due, clock::now())).await?[..];
-        let sent = match letters {
+        let messages = &masked(&mut *self.store.read().await?, notifier.batch(&due, clock::now())).await?[..];
+        let sent = match messages {
             [] if is_reminder_due => {
                 self.reminded_at = Some(Instant::now());
                 let standing = standing(&mut *self.store.read().await?, &self.settings, name).await?;
                 notifier.remind(standing).await
             }
             [] => return Ok(None),
-            letters => notifier.send(letters).await,
+            messages => notifier.send(messages).await,
         };
         // While the database takes no write, sending again would only repeat the message.
         loop {
-            match self.record(letters, sent.clone(), notifier.pace()).await {
+            match self.record(messages, sent.clone(), notifier.pace()).await {
                 Err(error) if sent.is_ok() => tracing::error!(%error, "cannot record a delivery"),
                 recorded => return recorded.map(Some),
             }
@@ -102,25 +102,30 @@ impl Courier {
         }
     }
 
-    async fn record(&self, letters: &[Letter], sent: Result<(), Failure>, pace: Duration) -> anyhow::Result<Duration> {
+    async fn record(
+        &self,
+        messages: &[Outgoing],
+        sent: Result<(), Failure>,
+        pace: Duration,
+    ) -> anyhow::Result<Duration> {
         let name = &self.destination.route.destination;
         let (id, mut db, now) = (SourceId::new(SourceType::Destination, name), self.store.write().await?, clock::now());
         let rest = match sent {
             Ok(()) => {
-                for letter in letters {
-                    outbox::delivered(&mut db, &letter.id).await?;
+                for message in messages {
+                    outbox::delivered(&mut db, &message.id).await?;
                 }
                 source::succeeded(&mut db, &id, now).await?;
                 pace
             }
             Err(failure) => {
                 tracing::warn!(destination = name, error = %failure, "cannot deliver");
-                let attempts = letters.iter().map(|letter| letter.attempts).min().unwrap_or(0);
-                for letter in letters {
-                    outbox::postpone(&mut db, &letter.id, now + backoff(attempts, &failure)).await?;
+                let attempts = messages.iter().map(|message| message.attempts).min().unwrap_or(0);
+                for message in messages {
+                    outbox::postpone(&mut db, &message.id, now + backoff(attempts, &failure)).await?;
                 }
                 source::failed(&mut db, &id, &failure, now).await?;
-                // Another address takes a reload, and the letters wait for that.
+                // Another address takes a reload, and the messages wait for that.
                 match self.destination.notifier.is_closed_by(&failure) {
                     true => Duration::MAX,
                     false => failure.retry_after.unwrap_or(POLL).clamp(pace, LONGEST_BACKOFF),
@@ -132,7 +137,7 @@ impl Courier {
     }
 }
 
-/// A letter is never given up: a revoked URL can be mended, and the alert is still wanted then.
+/// A message is never given up: a revoked URL can be mended, and the alert is still wanted then.
 fn backoff(attempts: i64, failure: &Failure) -> Duration {
     Duration::from_secs(1 << attempts.clamp(0, 20)).max(failure.retry_after.unwrap_or_default()).min(LONGEST_BACKOFF)
 }

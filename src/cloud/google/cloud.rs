@@ -7,8 +7,8 @@ use super::scope::{project_number, project_of, project_scope, scope, with_projec
 use super::{audit_config, dataset, made_up, member};
 use crate::detect::phrase;
 use crate::model::{
-    Actor, ActorType, Condition, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Role, Scope,
-    Terms, Time,
+    Actor, ActorType, Cloud, Condition, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Role, Scope, Terms,
+    Time,
 };
 
 const MAKE_OWNERS: [&str; 4] = [
@@ -31,9 +31,9 @@ fn agent_home(agent: &member::Agent, role: &Role) -> Option<Scope> {
     }
 }
 
-pub struct GoogleDialect;
+pub struct GoogleCloud;
 
-impl Dialect for GoogleDialect {
+impl Cloud for GoogleCloud {
     fn has_scope(&self, scope: &Scope) -> bool {
         scope.host_and_path().is_some_and(|(host, _)| host.ends_with(".googleapis.com") || host.starts_with("google_"))
     }

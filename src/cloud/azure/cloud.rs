@@ -2,15 +2,13 @@
 
 use super::names::{group_of, group_scope, is_root, member, reader_of, scope, subscription_of, vault_of};
 use super::provider::AzureProvider;
-use crate::model::{
-    Actor, ActorType, Dialect, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Scope, Terms,
-};
+use crate::model::{Actor, ActorType, Cloud, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Scope, Terms};
 
 const OWNER: &str = "8e3af657-a8ff-443c-a75c-2fe8c4bcb635";
 
-pub struct AzureDialect;
+pub struct AzureCloud;
 
-impl Dialect for AzureDialect {
+impl Cloud for AzureCloud {
     fn has_scope(&self, scope: &Scope) -> bool {
         scope.as_str().strip_prefix('/').is_some_and(|rest| !rest.starts_with('/')) || group_of(scope).is_some()
     }

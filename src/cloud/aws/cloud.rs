@@ -6,15 +6,15 @@ use super::names::{
 };
 use super::provider::AwsProvider;
 use crate::model::{
-    Actor, ActorType, Client, Condition, Dialect, Grant, GrantTraits, Homeless, Label, Member, OptionalRead, Provider,
+    Actor, ActorType, Client, Cloud, Condition, Grant, GrantTraits, Homeless, Label, Member, OptionalRead, Provider,
     Role, Scope, Terms,
 };
 
 const ADMIN_POLICIES: [&str; 2] = [":iam::aws:policy/AdministratorAccess", ":iam::aws:policy/IAMFullAccess"];
 
-pub struct AwsDialect;
+pub struct AwsCloud;
 
-impl Dialect for AwsDialect {
+impl Cloud for AwsCloud {
     fn has_scope(&self, scope: &Scope) -> bool {
         scope.as_str().starts_with("arn:")
     }
