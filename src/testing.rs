@@ -1,7 +1,6 @@
 //! Small stories for the tests of the pure modules. Nothing here has a database or a clock.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -69,18 +68,8 @@ impl Story {
     pub fn new(live: &[(&str, &str)]) -> Self {
         let now = "2026-01-01T00:00:00Z".parse().unwrap();
         let policy = live.iter().map(|(role, member)| grant(role, member)).collect();
-        let facts = Facts {
-            scope: project_scope("shop"),
-            clouds: CLOUDS,
-            live: Some(Live { policy, baseline: now, read_at: now, current: true, gone: false }),
-            has_reader: true,
-            states: Vec::new(),
-            changes: Vec::new(),
-            blind: false,
-            names: Arc::default(),
-            accounts: Vec::new(),
-            foreseen: Vec::new(),
-        };
+        let live = Some(Live { policy, baseline: now, read_at: now, current: true, gone: false });
+        let facts = Facts { scope: project_scope("shop"), clouds: CLOUDS, live, has_reader: true, ..Facts::default() };
         let settings = Settings { window: 720 * HOUR, min_cycles: 2, resolve_after: 168 * HOUR, confirm_after: HOUR };
         Self { facts, settings, ignores: Ignores::default(), now, memory: Memory::default(), tracked: Vec::new() }
     }

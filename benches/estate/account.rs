@@ -19,18 +19,23 @@ fn policies(role: usize) -> impl Iterator<Item = String> {
     (0..10).map(move |n| format!("arn:aws:iam::aws:policy/ServiceAccess{}", (role + n * 37) % 400))
 }
 
-fn attached(role: usize) -> String {
+fn later_policies(count: usize) -> impl Iterator<Item = String> {
+    (0..count).map(|n| format!("arn:aws:iam::aws:policy/Later{n}"))
+}
+
+fn attached(role: usize, step: usize) -> String {
     policies(role)
+        .chain(later_policies(if role == 0 && step > 0 { step + 1 } else { 2 * step.min(1) }))
         .map(|arn| format!("<member><PolicyName>p</PolicyName><PolicyArn>{arn}</PolicyArn></member>"))
         .collect()
 }
 
-fn answer(form: &[(String, String)], roles: usize) -> String {
+fn answer(form: &[(String, String)], roles: usize, step: usize) -> String {
     let field = |name: &str| form.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value);
     let result = match field("Action") {
         "GetCallerIdentity" => format!("<Account>{ACCOUNT}</Account><Arn>arn:aws:iam::{ACCOUNT}:user/bench</Arn>"),
         "ListAttachedRolePolicies" => {
-            format!("<AttachedPolicies>{}</AttachedPolicies>", attached(field("RoleName")[1..].parse().unwrap()))
+            format!("<AttachedPolicies>{}</AttachedPolicies>", attached(field("RoleName")[1..].parse().unwrap(), step))
         }
         "GetAccountAuthorizationDetails" => {
             let start = field("Marker").parse().unwrap_or(0);
@@ -39,7 +44,7 @@ fn answer(form: &[(String, String)], roles: usize) -> String {
                     "<member><RoleName>r{n}</RoleName><Arn>arn:aws:iam::{ACCOUNT}:role/r{n}</Arn>\
                      <AssumeRolePolicyDocument>{TRUST}</AssumeRolePolicyDocument>\
                      <AttachedManagedPolicies>{}</AttachedManagedPolicies></member>",
-                    attached(n)
+                    attached(n, step)
                 )
             };
             let (end, list) = (start + PAGE, (start..roles).take(PAGE).map(role).collect::<String>());
@@ -57,6 +62,8 @@ struct Account {
     estate: Estate,
     url: String,
     calls: Arc<AtomicUsize>,
+    /// Each role has two more attachments from 1 on, and the first role one more for each step after that.
+    step: Arc<AtomicUsize>,
 }
 
 impl Account {
@@ -67,10 +74,16 @@ impl Account {
             estate: Estate::new(0),
             url: format!("http://{}", listener.local_addr().unwrap()),
             calls: calls.clone(),
+            step: Arc::default(),
         };
+        let step = account.step.clone();
         let handle = move |body: String| async move {
             calls.fetch_add(1, Ordering::Relaxed);
-            answer(&serde_urlencoded::from_str::<Vec<_>>(&body).unwrap_or_default(), roles)
+            answer(
+                &serde_urlencoded::from_str::<Vec<_>>(&body).unwrap_or_default(),
+                roles,
+                step.load(Ordering::Relaxed),
+            )
         };
         RUNTIME.spawn(async { axum::serve(listener, axum::Router::new().fallback(handle)).await });
         account
@@ -101,8 +114,8 @@ fn block(r#type: &str, instances: impl Iterator<Item = (String, Value)>) -> Stri
     )
 }
 
-fn attachments(roles: usize) -> String {
-    let each = (0..roles).flat_map(|n| policies(n).map(move |arn| (format!("r{n}"), arn)));
+fn attachments(roles: usize, later: usize) -> String {
+    let each = (0..roles).flat_map(|n| policies(n).chain(later_policies(later)).map(move |arn| (format!("r{n}"), arn)));
     let instance = |(role, arn)| {
         (format!("{role} {arn}"), json!({"id": format!("{role}/{arn}"), "role": role, "policy_arn": arn}))
     };
@@ -120,7 +133,7 @@ pub fn large() {
                 json!({"name": name, "arn": arn, "assume_role_policy": TRUST, "managed_policy_arns": mirrored}),
             )
         };
-        account.estate.write_state(0, 1, &[block("aws_iam_role", (0..roles).map(role)), attachments(roles)]);
+        account.estate.write_state(0, 1, &[block("aws_iam_role", (0..roles).map(role)), attachments(roles, 0)]);
         std::fs::write(account.estate.path("main.tf"), r#"resource "aws_iam_role" "all" {}"#).unwrap();
         // The container sets one heap, and 0 leaves it to the C library.
         for (source, words, heaps) in
@@ -142,10 +155,29 @@ pub fn large() {
     }
 }
 
+pub fn after_a_big_apply() {
+    for roles in [500, 5000] {
+        let account = Account::new(roles);
+        let config = format!("[[state]]\nurl = 's0.tfstate'\naws_account = '{ACCOUNT}'");
+        std::fs::write(account.estate.path("flapwatch.toml"), config).unwrap();
+        let scan = || account.with_keys(account.estate.flapwatch(&["scan"]));
+        for step in 0..2 {
+            account.estate.write_state(0, step + 1, &[attachments(roles, 2 * step)]);
+            account.step.store(step, Ordering::Relaxed);
+            run(scan());
+        }
+        let cost = median(3, || {
+            account.step.fetch_add(1, Ordering::Relaxed);
+            scan()
+        });
+        println!("one edit by hand, after an apply that touched each of {roles} roles: {cost}");
+    }
+}
+
 /// TERRAFORM_PREFIX is a conda environment with `terraform` and `terraform-provider-aws`.
 pub fn beside_terraform() {
     let account = Account::new(30);
-    account.estate.write_state(0, 1, &[attachments(30)]);
+    account.estate.write_state(0, 1, &[attachments(30, 0)]);
     std::fs::write(
         account.estate.path("flapwatch.toml"),
         format!("[[state]]\nurl = 's0.tfstate'\naws_account = '{ACCOUNT}'"),

@@ -2,6 +2,7 @@
 
 mod account;
 mod estate;
+mod growth;
 mod lint;
 mod measure;
 mod scans;
@@ -9,7 +10,7 @@ mod serving;
 mod uneven;
 
 fn main() {
-    let all: [(&str, fn()); 18] = [
+    let all: [(&str, fn()); 23] = [
         ("account", account::large),
         ("account-terraform", account::beside_terraform),
         ("terraform", scans::beside_terraform),
@@ -22,6 +23,11 @@ fn main() {
         ("wide-apply", uneven::wide_apply),
         ("wide-findings", uneven::wide_findings),
         ("long-condition", uneven::long_condition),
+        ("big-apply", account::after_a_big_apply),
+        ("many-plans", growth::many_plans),
+        ("many-names", growth::many_names),
+        ("many-ignores", growth::many_ignores),
+        ("same-states", growth::same_states),
         ("grants", serving::grants),
         ("outbox", serving::outbox),
         ("idle", serving::idle),

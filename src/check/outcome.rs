@@ -144,8 +144,8 @@ fn play(steps: &[StateStep], scope: &Scope, policy: &mut Policy) {
     let steps: Vec<_> = steps.iter().map(|own| own.step).collect();
     for claim in steps.iter().filter_map(|step| on(scope, step.destroys())) {
         for grant in claim.takes_from(&policy.grants) {
- policy.grants.remove(&grant);
-}
+            policy.grants.remove(&grant);
+        }
         claim.declares.iter().for_each(|grant| drop(policy.records.remove(grant)));
     }
     for grant in steps.iter().flat_map(|step| step.unlists(scope)) {

@@ -12,11 +12,7 @@ fn check(story: Story, changes: &[(Act, Claim)], renewals: Vec<Renewal>) -> Diff
             act: *act,
             before: (*act != Act::Create).then(|| placed.clone()),
             after: (!matches!(act, Act::Destroy | Act::Forget)).then_some(placed),
-            open_ended: false,
-            is_imported: false,
-            respelled: Vec::new(),
-            writing: Default::default(),
-            configuration: None,
+            ..Step::default()
         }
     });
     let (plan, state) = (Plan { steps: steps.collect(), renewals, ..Plan::default() }, StateName::new("app"));

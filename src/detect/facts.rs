@@ -7,7 +7,7 @@ use crate::history::StateHistory;
 use crate::model::{Account, Cause, Change, Clouds, Grant, Names, Policy, Resource, Scope, StateName, Time};
 
 /// All that is known about one scope.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub scope: Scope,
     pub clouds: Clouds,

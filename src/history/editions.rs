@@ -54,7 +54,7 @@ impl Edition {
 }
 
 /// What one state has said about one scope. A state that is no longer watched ends in an empty edition.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct StateHistory {
     pub name: StateName,
     /// Oldest first.
@@ -85,24 +85,7 @@ pub struct StateHistory {
 
 impl StateHistory {
     pub fn new(name: StateName, first_read: Time) -> Self {
-        let (editions, applies) = (Vec::new(), Vec::new());
-        Self {
-            name,
-            editions,
-            flaws: Vec::new(),
-            applies,
-            first_read,
-            read_at: first_read,
-            written_at: first_read,
-            failing: false,
-            watched: true,
-            code: None,
-            shares_source: false,
-            is_planned: false,
-            is_partly_planned: false,
-            uncreated: Arc::default(),
-            open_ended: Arc::default(),
-        }
+        Self { name, first_read, read_at: first_read, written_at: first_read, watched: true, ..Self::default() }
     }
 
     /// Takes in what the state's code shows about its owners, or that there is no code to show anything.

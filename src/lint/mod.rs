@@ -4,7 +4,6 @@ mod perhaps;
 mod root;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 pub use root::LintedRoot;
 
@@ -55,18 +54,7 @@ impl Lint<'_> {
             state.read_with(Some(root.code.clone()));
             state
         });
-        let facts = Facts {
-            scope: scope.clone(),
-            clouds: self.clouds,
-            live: None,
-            has_reader: false,
-            states: states.collect(),
-            changes: Vec::new(),
-            blind: false,
-            names: Arc::default(),
-            accounts: Vec::new(),
-            foreseen: Vec::new(),
-        };
+        let facts = Facts { scope: scope.clone(), clouds: self.clouds, states: states.collect(), ..Facts::default() };
         let view = View::new(&facts, self.settings, self.now);
         let verdict = detect::judge(&view, &Memory::default());
         not_checked.extend(verdict.not_checked);

@@ -4,26 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cloud, Grant, Names, StateName, Time};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    utoipa::ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
-pub enum Action {
-    Removed,
-    Added,
+word_type! {
+    Action { Removed, Added }
 }
 
 impl Action {
@@ -36,18 +18,15 @@ impl Action {
     }
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, utoipa::ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Client {
-    Terraform,
-    Gcloud,
-    /// Another cloud's own command line.
-    Cli,
-    Console,
-    Other,
+word_type! {
+    Client {
+        Terraform,
+        Gcloud,
+        /// Another cloud's own command line.
+        Cli,
+        Console,
+        Other,
+    }
 }
 
 /// Who made a change, as an audit log tells it.

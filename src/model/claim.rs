@@ -76,7 +76,7 @@ impl ClaimKind {
 }
 
 /// What one resource instance says about the grants of one scope.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Claim {
     pub address: Address,
     #[serde(default)]
@@ -154,25 +154,7 @@ impl Claim {
     pub fn new(address: Address, kind: ClaimKind, mut declares: Vec<Grant>, territory: Option<Territory>) -> Self {
         declares.sort();
         declares.dedup();
-        Self {
-            address,
-            kind,
-            declares,
-            territory,
-            also_owns: None,
-            agents: Vec::new(),
-            deposed: false,
-            lenient: false,
-            assignment: None,
-            spelling: None,
-            unusual_behaviour: None,
-            spares: Vec::new(),
-            mirror: None,
-            home: None,
-            is_home_assumed: false,
-            only_holds: false,
-            unapplied: None,
-        }
+        Self { address, kind, declares, territory, ..Self::default() }
     }
 
     pub fn holding(address: Address, home: Option<Home>) -> Self {

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Actor, ActorType, Cloud, Grant, GrantTraits, GrantingType, Label, Provider, Scope, Terms};
 
 /// Every cloud that the program knows. The pure modules are handed this, and so need not name any.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Clouds(pub &'static [&'static dyn Cloud]);
 
 impl Clouds {

@@ -21,7 +21,7 @@ pub struct FixOption {
 }
 
 /// What to do in one state's root module.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Edit {
     pub state: StateName,
     /// To run before the apply.
@@ -67,14 +67,6 @@ impl Edit {
     }
 
     pub fn of(state: &StateName) -> Self {
-        Self {
-            state: state.clone(),
-            commands: Vec::new(),
-            delete: Vec::new(),
-            delete_arguments: Vec::new(),
-            hcl: String::new(),
-            steps: Vec::new(),
-            patch: None,
-        }
+        Self { state: state.clone(), ..Self::default() }
     }
 }

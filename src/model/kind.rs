@@ -1,29 +1,5 @@
 //! The words that sort findings.
 
-use serde::{Deserialize, Serialize};
-use strum::{Display, VariantNames};
-
-/// An enum that reads and prints in snake case, in JSON and out of it.
-macro_rules! word_type {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),* $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display,
-            VariantNames, utoipa::ToSchema)]
-        #[serde(rename_all = "snake_case")]
-        #[strum(serialize_all = "snake_case")]
-        pub enum $name { $($(#[$variant_doc])* $variant),* }
-
-        impl std::str::FromStr for $name {
-            type Err = serde::de::value::Error;
-
-            /// Through serde, whose error lists the valid words.
-            fn from_str(word: &str) -> Result<Self, Self::Err> {
-                Self::deserialize(serde::de::value::StrDeserializer::new(word))
-            }
-        }
-    };
-}
-
 word_type! {
     /// What a finding is about.
     Kind { Oscillation, Conflict, DeletedPrincipal, Missing, Unexpected, Revoked, Duplicate, Unmanaged, UnstableKey,

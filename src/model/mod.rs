@@ -8,7 +8,7 @@ macro_rules! text_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
-            utoipa::ToSchema)]
+            Default, utoipa::ToSchema)]
         #[serde(transparent)]
         #[schema(value_type = String)]
         pub struct $name(std::sync::Arc<str>);
@@ -22,6 +22,27 @@ macro_rules! text_type {
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(&self.0)
+            }
+        }
+    };
+}
+
+/// An enum that reads and prints in snake case, in JSON and out of it.
+macro_rules! word_type {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+            strum::Display, strum::VariantNames, utoipa::ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name { $($(#[$variant_doc])* $variant),* }
+
+        impl std::str::FromStr for $name {
+            type Err = serde::de::value::Error;
+
+            /// Through serde, whose error lists the valid words.
+            fn from_str(word: &str) -> Result<Self, Self::Err> {
+                serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(word))
             }
         }
     };

@@ -70,7 +70,7 @@ impl Renewal {
 }
 
 /// What becomes of one claim. A resource with several claims is several steps with one address.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Step {
     pub address: Address,
     pub act: Act,
@@ -89,10 +89,11 @@ pub struct Step {
     pub configuration: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Act {
     /// Also a move or an import, which leave the cloud alone.
+    #[default]
     Keep,
     Forget,
     Create,

@@ -9,41 +9,26 @@ use super::{Scope, StateName, Time};
 
 const LONGEST_READ: Duration = Duration::from_mins(1);
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-    utoipa::ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum SourceType {
-    State,
-    /// The search for the states that a pattern matches.
-    Listing,
-    /// The search for the projects under a folder or an organization.
-    Discovery,
-    Scope,
-    /// The audit log of a project, folder, organization or subscription.
-    Log,
-    /// The list of a scope's just-in-time grants, where that is apart from its policy.
-    JustInTime,
-    /// Where members that are ids get their names.
-    Directory,
-    Destination,
-    /// A scope on which the rules have failed.
-    Verdict,
-    /// A config file that a daemon has refused to take in place of its own.
-    Config,
+word_type! {
+    SourceType {
+        State,
+        /// The search for the states that a pattern matches.
+        Listing,
+        /// The search for the projects under a folder or an organization.
+        Discovery,
+        Scope,
+        /// The audit log of a project, folder, organization or subscription.
+        Log,
+        /// The list of a scope's just-in-time grants, where that is apart from its policy.
+        JustInTime,
+        /// Where members that are ids get their names.
+        Directory,
+        Destination,
+        /// A scope on which the rules have failed.
+        Verdict,
+        /// A config file that a daemon has refused to take in place of its own.
+        Config,
+    }
 }
 
 /// Something that flapwatch reads or sends to, and that can therefore fail.

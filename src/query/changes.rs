@@ -241,15 +241,7 @@ impl Page for Changes {
         r#"{"changes":["#.into()
     }
 
-    fn rows(&self) -> &[ShownChange] {
-        &self.changes
-    }
-
-    fn not_checked(&self) -> &[NotChecked] {
-        &self.not_checked
-    }
-
-    fn next(&self) -> Option<&str> {
-        self.next.as_deref()
+    fn parts(&self) -> (&[ShownChange], &[NotChecked], Option<&str>) {
+        (&self.changes, &self.not_checked, self.next.as_deref())
     }
 }

@@ -60,7 +60,7 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
     let why = "an [[ignore]] matches; /drift?status=ignored lists them";
     notes.push(NotChecked::new("ignored findings", finding::count(db, Status::Ignored).await? as usize, why));
     let why = "not read yet; only what the states show is found";
-    notes.push(NotChecked::new(LIVE_POLICIES, scope::count_unread(db).await? as usize, why));
+    notes.push(NotChecked::new(LIVE_POLICIES, scope::unread_readers(db).await?.len(), why));
     notes.retain(|note| note.count > 0);
     Ok((errors, NotChecked::sum(notes)))
 }

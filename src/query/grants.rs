@@ -131,15 +131,7 @@ impl Page for Grants {
         format!(r#"{{"at":"{}",{}"grants":["#, String::from(self.at), since.unwrap_or_default())
     }
 
-    fn rows(&self) -> &[HeldGrant] {
-        &self.grants
-    }
-
-    fn not_checked(&self) -> &[NotChecked] {
-        &self.not_checked
-    }
-
-    fn next(&self) -> Option<&str> {
-        self.next.as_deref()
+    fn parts(&self) -> (&[HeldGrant], &[NotChecked], Option<&str>) {
+        (&self.grants, &self.not_checked, self.next.as_deref())
     }
 }

@@ -33,7 +33,10 @@ impl Question {
         let of_the_filter = pairs.iter().filter(|(key, _)| !Self::OWN_KEYS.contains(&key.as_str()));
         Ok(Self {
             filter: Filter::parse(&Vec::from_iter(of_the_filter.cloned()), CLOUDS)?,
-            action: value("action").map(str::parse).transpose().or(Err("`action`: expected added or removed"))?,
+            action: value("action")
+                .map(|word| word.to_lowercase().parse())
+                .transpose()
+                .or(Err("`action`: expected added or removed"))?,
             is_unmanaged: value("unmanaged")
                 .map_or(Ok(false), str::parse)
                 .or(Err("`unmanaged`: expected true or false"))?,

@@ -36,9 +36,10 @@ pub trait Page: Serialize + DeserializeOwned + Send {
     /// Its JSON, up to and with the bracket that opens the list of rows.
     fn json_start(&self) -> String;
 
-    fn rows(&self) -> &[Self::Row];
+    /// Its rows, its notes, and where the next page starts.
+    fn parts(&self) -> (&[Self::Row], &[NotChecked], Option<&str>);
 
-    fn not_checked(&self) -> &[NotChecked];
-
-    fn next(&self) -> Option<&str>;
+    fn next(&self) -> Option<&str> {
+        self.parts().2
+    }
 }

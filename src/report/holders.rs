@@ -34,44 +34,25 @@ pub fn by_holder<T: Line>(lines: &[T]) -> Vec<T> {
     joined
 }
 
-impl Line for FindingGrant {
-    fn grant(&self) -> (&Scope, &Grant) {
-        (&self.scope, &self.grant)
-    }
+macro_rules! line {
+    ($type:ty, |$line:ident| $rest:expr) => {
+        impl Line for $type {
+            fn grant(&self) -> (&Scope, &Grant) {
+                (&self.scope, &self.grant)
+            }
 
-    fn role_name(&mut self) -> &mut Option<String> {
-        &mut self.role_name
-    }
+            fn role_name(&mut self) -> &mut Option<String> {
+                &mut self.role_name
+            }
 
-    fn rest(&self) -> String {
-        super::lines::standing(self)
-    }
+            fn rest(&self) -> String {
+                let $line = self;
+                $rest
+            }
+        }
+    };
 }
 
-impl Line for HeldGrant {
-    fn grant(&self) -> (&Scope, &Grant) {
-        (&self.scope, &self.grant)
-    }
-
-    fn role_name(&mut self) -> &mut Option<String> {
-        &mut self.role_name
-    }
-
-    fn rest(&self) -> String {
-        format!("{:?}", (&self.resources, self.from, self.to, self.uncertain))
-    }
-}
-
-impl Line for ShownChange {
-    fn grant(&self) -> (&Scope, &Grant) {
-        (&self.scope, &self.grant)
-    }
-
-    fn role_name(&mut self) -> &mut Option<String> {
-        &mut self.role_name
-    }
-
-    fn rest(&self) -> String {
-        format!("{:?}", (self.action, self.occasion()))
-    }
-}
+line!(FindingGrant, |line| super::lines::standing(line));
+line!(HeldGrant, |line| format!("{:?}", (&line.resources, line.from, line.to, line.uncertain)));
+line!(ShownChange, |line| format!("{:?}", (line.action, line.occasion())));

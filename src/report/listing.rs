@@ -39,7 +39,7 @@ impl<P: Page<Row: Row>> Listing<P> {
 
     /// The text that this page adds.
     pub fn add(&mut self, page: &P) -> String {
-        let (earlier, rows) = (self.rows.unwrap_or(0), page.rows());
+        let (earlier, rows) = (self.rows.unwrap_or(0), page.parts().0);
         let mut text = match self.format {
             ListFormat::Json if self.rows.is_none() => page.json_start(),
             ListFormat::Csv if self.rows.is_none() => csv_rows([P::Row::COLUMNS]),
@@ -57,7 +57,7 @@ impl<P: Page<Row: Row>> Listing<P> {
             }
         }
         self.rows = Some(earlier + rows.len());
-        self.not_checked.extend_from_slice(page.not_checked());
+        self.not_checked.extend_from_slice(page.parts().1);
         text
     }
 

@@ -78,14 +78,6 @@ pub async fn is_read_through(db: &mut Db, reader: &Scope) -> Result<bool> {
     Ok(query(sql).bind(reader).fetch_optional(db).await?.is_some())
 }
 
-/// Scopes that a cloud could be asked about, and has not been.
-pub async fn count_unread(db: &mut Db) -> Result<i64> {
-    // With `reader IS NOT NULL`, SQLite goes through every scope by the index of readers.
-    let sql = "SELECT COUNT(reader) FROM scope s WHERE content IS NULL AND watched = 1
-               AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader)";
-    query_scalar(sql).fetch_one(db).await
-}
-
 /// Every scope that is or was watched.
 pub async fn all(db: &mut Db) -> Result<BTreeSet<Scope>> {
     let sql = "SELECT string_agg(name, $1) FROM scope";
@@ -161,9 +153,10 @@ pub async fn readers_not_read_between(db: &mut Db, start: Time, end: Time) -> Re
 
 /// Those that have never been tried.
 pub async fn unread_readers(db: &mut Db) -> Result<Vec<Scope>> {
-    let sql = "SELECT DISTINCT reader FROM scope s WHERE content IS NULL AND watched = 1 AND reader IS NOT NULL
+    // With `reader IS NOT NULL`, SQLite goes through every scope by the index of readers.
+    let sql = "SELECT reader FROM scope s WHERE content IS NULL AND watched = 1 AND reader || '' <> ''
                AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'scope' AND name = s.reader)";
-    query_scalar(sql).fetch_all(db).await
+    Ok(query_scalar(sql).fetch_all(db).await?.into_iter().collect::<BTreeSet<_>>().into_iter().collect())
 }
 
 pub async fn mark_dirty_by_reader(db: &mut Db, reader: &Scope) -> Result<()> {

@@ -247,17 +247,13 @@ fn add_untouched_grants(document: &Document, homes: &Homes, clouds: Clouds, plan
         plan.sensitive.extend(sensitive::of_instance(&instance));
         let claims = resource.claims(instance.json(), &NO_DEFAULTS);
         let claims = claims.map_or(vec![None], |claims| claims.into_iter().map(Some).collect());
-        plan.steps.extend(claims.into_iter().map(|claim| Step {
+        let kept = |claim: Option<_>| Step {
             address: instance.address(),
-            act: Act::Keep,
             before: claim.clone(),
             after: claim,
-            open_ended: false,
-            is_imported: false,
-            respelled: Vec::new(),
-            writing: Writing::Unknown,
-            configuration: None,
-        }));
+            ..Step::default()
+        };
+        plan.steps.extend(claims.into_iter().map(kept));
     }
 }
 

@@ -23,6 +23,7 @@ const IN_INSTANCE: usize = 5;
 /// A clue that no earlier instance gave, and the provider configuration that it is about.
 type NewClue = (String, Clue);
 
+#[derive(Default)]
 pub struct Sieve {
     clouds: Clouds,
     kept: Vec<u8>,
@@ -78,22 +79,7 @@ struct Identity {
 
 impl Sieve {
     pub fn new(clouds: Clouds) -> Self {
-        Self {
-            clouds,
-            kept: Vec::new(),
-            depth: 0,
-            in_string: false,
-            is_escaped: false,
-            in_resources: false,
-            has_kept_a_block: false,
-            after_last_block: 0,
-            block_start: 0,
-            instance_start: None,
-            has_seen_instances: false,
-            other: None,
-            is_block_plain: false,
-            clues: BTreeSet::new(),
-        }
+        Self { clouds, ..Self::default() }
     }
 
     pub fn push(&mut self, chunk: &[u8]) {

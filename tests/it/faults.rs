@@ -31,7 +31,7 @@ fn through(world: &World, mut fault: impl FnMut(usize)) {
     assert_eq!(score(&reports.collect::<Vec<_>>()[4]), ("oscillation".into(), 2, 3));
 }
 
-async fn connect(world: &World) -> sqlx::SqliteConnection {
+pub async fn connect(world: &World) -> sqlx::SqliteConnection {
     sqlx::SqliteConnection::connect(&format!("sqlite://{}", world.path("flapwatch.db").display())).await.unwrap()
 }
 

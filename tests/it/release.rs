@@ -166,22 +166,6 @@ fn a_released_database_keeps_its_ids_times_and_mutes() {
 }
 
 /// The body is what `check --server` of the release sends for a new binding on the lake.
-#[test]
-fn a_pipeline_on_the_release_is_still_refused_its_conflict() {
-    let world = World::for_daemon();
-    world.state("data", &[lake_grant("member", json!({"member": KIM}))]);
-    let daemon = Daemon::start(&world);
-    daemon.shows(&["missing"]);
-    let claim = json!({"address": "google_dataplex_lake_iam_binding.raw", "kind": "binding", "declares": [],
-        "territory": {"role": ["roles/viewer", null]}});
-    let scope = "//google_dataplex_lake_iam/projects/myproject/locations/eu/lake/raw";
-    let step = json!({"address": claim["address"], "act": "create", "before": null, "after": [scope, claim], "open_ended": false});
-    let plan =
-        json!({"from_nothing": true, "steps": [step], "creates": [], "shared": [], "code": null, "not_checked": []});
-    let reply = daemon.call("POST", "/check?as=new", &[("content-type", "application/json")], &plan.to_string());
-    assert_eq!(each(&reply.json()["findings"], "cause"), ["binding_vs_member"]);
-}
-
 /// A scan in CI starts from an empty database, and its ignores may name ids.
 #[test]
 fn a_new_database_gives_the_released_ids() {

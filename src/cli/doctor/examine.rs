@@ -143,54 +143,53 @@ impl Doctor<'_> {
         Ok(format!("{claims}, serial {}{}", snapshot.serial, odd.unwrap_or_default()))
     }
 
-    async fn discovery(&mut self, cloud: &dyn Reader, scopes: &mut BTreeSet<Scope>) {
-        for root in cloud.table().discovery_roots() {
-            let found = cloud.discover(&root).await;
-            scopes.extend(found.iter().flatten().filter_map(|found| cloud.table().discovered_scope(&found.name)));
+    async fn discovery(&mut self, api: &dyn Reader, scopes: &mut BTreeSet<Scope>) {
+        for root in api.table().discovery_roots() {
+            let found = api.discover(&root).await;
+            scopes.extend(found.iter().flatten().filter_map(|found| api.table().discovered_scope(&found.name)));
             let found = found.map(|projects| counted(projects.len(), "scope"));
-            self.note(format!("discovery {root}"), found, |failure| cloud.remedy(Access::Discovery(&root), failure));
+            self.note(format!("discovery {root}"), found, |failure| api.remedy(Access::Discovery(&root), failure));
         }
     }
 
-    async fn scopes(&mut self, cloud: &dyn Reader, scopes: &BTreeSet<Scope>) {
+    async fn scopes(&mut self, api: &dyn Reader, scopes: &BTreeSet<Scope>) {
         let readers: BTreeSet<_> =
-            scopes.iter().filter(|scope| cloud.cloud().has_scope(scope)).filter_map(reader_of).collect();
+            scopes.iter().filter(|scope| api.cloud().has_scope(scope)).filter_map(reader_of).collect();
         let (sample, mut readable) = (sample(&readers), Vec::new());
         for reader in &sample {
-            let optional =
-                cloud.cloud().optional_read(reader).filter(|_| !cloud.table().listed_scopes().contains(reader));
-            if self.policy(cloud, reader, optional).await {
+            let optional = api.cloud().optional_read(reader).filter(|_| !api.table().listed_scopes().contains(reader));
+            if self.policy(api, reader, optional).await {
                 readable.push(*reader);
             }
         }
-        for diagnosis in cloud.diagnose(&Vec::from_iter(&readers), &readable).await {
+        for diagnosis in api.diagnose(&Vec::from_iter(&readers), &readable).await {
             self.report(diagnosis, Outcome::Warning);
         }
         let mut logs = BTreeSet::new();
         for reader in &sample {
-            match cloud.log_of(reader).await {
+            match api.log_of(reader).await {
                 Ok(log) => logs.extend(log),
                 Err(failure) => self.note_extra(format!("audit log of {reader}"), Err(failure), |_| None),
             }
         }
         for log in logs {
-            let entries = cloud.log_entries(std::slice::from_ref(&log), clock::now() - Duration::from_hours(1)).await;
+            let entries = api.log_entries(std::slice::from_ref(&log), clock::now() - Duration::from_hours(1)).await;
             let entries =
                 entries.whole().map(|entries| format!("{} in the last hour", counted(entries.len(), "change")));
             self.note_extra(format!("audit log {}", log.name), entries, |failure| {
-                cloud.remedy(Access::Log(&log), failure)
+                api.remedy(Access::Log(&log), failure)
             });
         }
     }
 
     /// Says whether it could be read.
-    async fn policy(&mut self, cloud: &dyn Reader, reader: &Scope, optional: Option<OptionalRead>) -> bool {
-        let read = cloud.read(reader).await.and_then(|reading| {
+    async fn policy(&mut self, api: &dyn Reader, reader: &Scope, optional: Option<OptionalRead>) -> bool {
+        let read = api.read(reader).await.and_then(|reading| {
             let policies = reading.policies.ok_or(Failure::lasting("HTTP 404: it does not exist"))?;
             Ok(counted(policies.iter().map(|(_, policy)| policy.grants.len()).sum(), "grant"))
         });
         let (what, is_readable) = (format!("scope {reader}"), read.is_ok());
-        let remedy = |failure: &Failure| cloud.remedy(Access::Policy(reader), failure);
+        let remedy = |failure: &Failure| api.remedy(Access::Policy(reader), failure);
         match optional {
             Some(optional) => {
                 let advice = format!("this read needs {}", optional.needs);

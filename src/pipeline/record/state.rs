@@ -114,7 +114,7 @@ impl Parsed {
         let role_names = named.map(|(name, grant)| (grant.role.clone(), name.to_owned())).collect();
         let claims = snapshot.claims.into_iter().map(|(scope, claims)| {
             let addresses = claims.iter().map(|claim| claim.address.clone()).collect();
-            (scope, Claims { content: Content::of_claims(&claims), addresses, interest: Interest::of(&claims) })
+            (scope, Claims { content: Content::of(&claims), addresses, interest: Interest::of(&claims) })
         });
         Self {
             // Whatever a state holds there, this fits an index.

@@ -1,15 +1,11 @@
 //! Keeps up the words by which a search skips scopes.
 
 use std::collections::{BTreeSet, HashMap};
-use std::time::Duration;
 
 use crate::detect::View;
 use crate::model::{Actor, Change, Cloud, Grant, Member, Time};
 use crate::store::scope_words::{self, UNDECLARED, mark_of_whole, words_in, words_in_all};
 use crate::store::{Db, Result, change, snapshot, state_history};
-
-/// A scope is judged this soon after its first read. One that has waited longer is from an earlier release.
-const JUDGED_WITHIN: Duration = Duration::from_mins(10);
 
 /// Words are only ever added, as a search may be about any time.
 pub async fn record_words(db: &mut Db, view: &View<'_>, has_history: bool) -> Result<()> {
@@ -22,19 +18,16 @@ pub async fn record_words(db: &mut Db, view: &View<'_>, has_history: bool) -> Re
     if live.chain(view.changes.keys().copied()).any(|grant| !view.declarers.contains_key(grant)) {
         words.insert(UNDECLARED.into());
     }
-    // A scope that has just had its only read has no past.
-    let is_just_read = facts.live.as_ref().is_some_and(|live| !is_from_an_earlier_release(live.baseline, view));
-    if known.is_none() && (has_history || !is_just_read) {
+    // A new scope is judged soon after its first read. An older one has no words only after an upgrade.
+    let is_old = facts.live.as_ref().is_none_or(|live| view.now.since(live.baseline).as_secs() > 600);
+    if known.is_none() && (has_history || is_old) {
         add_the_past(db, view, &mut words).await?;
+        words.extend((is_old && facts.live.is_some()).then(|| UNDECLARED.into()));
     }
     if known.as_ref() == Some(&words) { Ok(()) } else { scope_words::set(db, scope, words).await }
 }
 
-fn is_from_an_earlier_release(first_read: Time, view: &View) -> bool {
-    first_read + JUDGED_WITHIN < view.now
-}
-
-/// An earlier release may have left more history than the rules look at.
+/// A scope may have more history than the rules look at.
 async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>) -> Result<()> {
     let scope = &view.facts.scope;
     let (changes, starts) = (change::since(db, scope, Time::default()).await?, snapshot::starts(db, scope).await?);
@@ -43,12 +36,12 @@ async fn add_the_past(db: &mut Db, view: &View<'_>, words: &mut BTreeSet<String>
         let policy = snapshot::at(db, scope, *start).await?;
         add(words, view.cloud, policy.iter().flat_map(|(_, policy)| &policy.grants), &[]);
     }
-    if starts.first().is_some_and(|first| is_from_an_earlier_release(*first, view)) {
-        words.insert(UNDECLARED.into());
-        for (state, _) in state_history::on_scope(db, scope, Time::default()).await? {
-            words.extend(words_in(state.name.as_str()));
-        }
-    }
+    words.extend(
+        state_history::on_scope(db, scope, Time::default())
+            .await?
+            .iter()
+            .flat_map(|(state, _)| words_in(state.name.as_str())),
+    );
     Ok(())
 }
 

@@ -53,7 +53,7 @@ fn an_apply_over_more_scopes_than_one_statement_takes_stores_and_queues_each() {
                 .await
                 .unwrap();
             assert_eq!(queue::count(&mut db, &[queue::JobKind::Policy]).await.unwrap(), 250);
-            assert_eq!(scope::count_unread(&mut db).await.unwrap(), 250);
+            assert_eq!(scope::unread_readers(&mut db).await.unwrap().len(), 250);
             for n in [0, 100, 249] {
                 let claims = claim_span::claims_on(&mut db, &project_scope(&format!("p{n}"))).await.unwrap();
                 assert_eq!(Vec::from_iter(claims.iter().map(|claim| claim.declares[0].role.as_str())), [role]);
