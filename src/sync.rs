@@ -27,8 +27,7 @@ impl WakeUp {
 }
 
 impl Listener {
-    /// Says whether it was woken before the time was up.
-    pub async fn wait(&mut self, longest: Duration) -> bool {
-        tokio::time::timeout(longest, self.0.changed()).await.is_ok()
+    pub async fn wait(&mut self, longest: Duration) {
+        let _ = tokio::time::timeout(longest, self.0.changed()).await;
     }
 }

@@ -65,7 +65,7 @@ impl Sender {
         while !stop.is_cancelled() {
             match self.send_next().await? {
                 Some(rest) => stop.run_until_cancelled(tokio::time::sleep(rest)).await,
-                None => stop.run_until_cancelled(self.new_messages.wait(POLL)).await.map(drop),
+                None => stop.run_until_cancelled(self.new_messages.wait(POLL)).await,
             };
         }
         Ok(())

@@ -70,12 +70,6 @@ impl Lock {
     }
 }
 
-pub struct Settings<'a> {
-    pub max_state_mb: u32,
-    /// A cloud's buckets are read with the same identity as its policies.
-    pub clouds: &'a Tables,
-}
-
 pub struct Backends {
     http: Http,
     hcp: hcp::Client,
@@ -86,15 +80,10 @@ pub struct Backends {
 }
 
 impl Backends {
-    pub fn new(settings: &Settings, http: &Http) -> Self {
-        let largest = u64::from(settings.max_state_mb) << 20;
-        Self {
-            http: http.clone(),
-            hcp: hcp::Client::new(http),
-            clients: Clients::new(settings.clouds),
-            largest,
-            stdin: OnceCell::new(),
-        }
+    /// A cloud's buckets are read with the same identity as its policies.
+    pub fn new(max_state_mb: u32, clouds: &Tables, http: &Http) -> Self {
+        let (clients, largest) = (Clients::new(clouds), u64::from(max_state_mb) << 20);
+        Self { http: http.clone(), hcp: hcp::Client::new(http), clients, largest, stdin: OnceCell::new() }
     }
 
     /// The states that a pattern matches.

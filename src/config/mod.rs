@@ -155,8 +155,8 @@ impl Config {
         alert::Settings { public_url: self.public_url.clone(), failing_after: self.failing_after }
     }
 
-    pub fn backends(&self) -> backend::Settings<'_> {
-        backend::Settings { max_state_mb: self.max_state_mb.get(), clouds: &self.clouds }
+    pub fn backends(&self, http: &crate::net::Http) -> backend::Backends {
+        backend::Backends::new(self.max_state_mb.get(), &self.clouds, http)
     }
 
     pub fn watches_nothing(&self) -> bool {

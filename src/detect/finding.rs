@@ -6,7 +6,7 @@ use super::evidence::documents::own_statements;
 use super::{Draft, Key, View, phrase, rules};
 use crate::model::{
     Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Ignores, Kind,
-    NamedGrant, Status,
+    Status,
 };
 
 impl Draft {
@@ -19,6 +19,8 @@ impl Draft {
         }
         let (scope, kind, cause) = (&view.facts.scope, self.kind(), self.cause());
         let (kept, ignored): (Vec<_>, _) = self.marks.into_iter().partition(|mark| {
+            let grants = mark.grant.iter().map(|grant| (scope, grant));
+            let grants = grants.chain(mark.elsewhere.iter().map(|(scope, grant)| (scope, grant)));
             let candidate = Candidate {
                 clouds: view.facts.clouds,
                 id,
@@ -26,18 +28,7 @@ impl Draft {
                 cause: if kind.is_fight() { cause } else { mark.cause },
                 severity: mark.severity,
                 scope,
-                grants: mark
-                    .grant
-                    .iter()
-                    .map(|grant| (scope, grant))
-                    .chain(mark.elsewhere.iter().map(|(scope, grant)| (scope, grant)))
-                    .map(|(scope, grant)| NamedGrant {
-                        scope,
-                        grant,
-                        role_name: view.role_name(grant),
-                        who: view.who(grant),
-                    })
-                    .collect(),
+                grants: grants.map(|(scope, grant)| view.facts.names.of(scope, grant, view.cloud)).collect(),
                 resources: mark.resources.iter().map(|(resource, _)| resource).collect(),
                 actors: &actors(view, &mark.grant),
             };

@@ -90,7 +90,7 @@ impl Pipeline {
             reader.share_quota(Arc::new(store.clone()));
         }
         Ok(Arc::new(Self {
-            backends: Backends::new(&config.backends(), http),
+            backends: config.backends(http),
             config: Arc::new(config),
             store,
             readers: readers.map(Arc::new),
@@ -111,40 +111,35 @@ impl Pipeline {
     pub async fn scan(self: &Arc<Self>) -> anyhow::Result<()> {
         self.read_states().await?;
         if self.readers.is_some() {
-            let mut db = self.store.write().await?;
-            passes::ask_for_logs(&mut db, self.now()).await?;
-            db.commit().await?;
+            self.write(passes::ask_for_logs).await?;
             self.finish("audit logs", &[JobKind::Logs, JobKind::LogCall]).await?;
-            let (mut db, now) = (self.store.write().await?, self.now());
-            passes::sweep(&mut db, now, Freshness::FromNow, now).await?;
-            db.commit().await?;
+            self.write(async |db, now| passes::sweep(db, now, Freshness::FromNow, now).await).await?;
             for _ in 0..ROUNDS {
                 self.finish("policies", &[JobKind::Policy]).await?;
                 self.finish("states", &[JobKind::State]).await?;
             }
         }
-        let (mut db, now) = (self.store.write().await?, self.now());
-        passes::take_up_due(self, &mut db, false, now).await?;
-        db.commit().await?;
+        self.write(async |db, now| passes::take_up_due(self, db, false, now).await).await?;
         self.progress.finish();
         self.judge().await?;
+        Ok(self.write(async |db, now| retention::prune_if_due(db, &self.config, now).await).await?)
+    }
+
+    /// One step, in a transaction of its own.
+    async fn write(&self, step: impl AsyncFnOnce(&mut store::Db, Time) -> store::Result<()>) -> store::Result<()> {
         let mut db = self.store.write().await?;
-        retention::prune_if_due(&mut db, &self.config, self.now()).await?;
-        Ok(db.commit().await?)
+        step(&mut db, self.now()).await?;
+        db.commit().await
     }
 
     /// One pass over the states, with the discovery and the aliases that tell which scopes they are about.
     pub async fn read_states(self: &Arc<Self>) -> anyhow::Result<()> {
-        let mut db = self.store.write().await?;
-        passes::begin(self, &mut db, Freshness::FromNow, self.now()).await?;
-        db.commit().await?;
+        self.write(async |db, now| passes::begin(self, db, Freshness::FromNow, now).await).await?;
         // Every listing comes first, so that a state which has moved is known to be absent from its old place.
         self.finish("listings", &[JobKind::Listing, JobKind::Discovery]).await?;
         self.finish("states", &OF_STATES).await?;
-        let (mut db, now) = (self.store.write().await?, self.now());
-        listing::retire_the_absent(&mut db, now).await?;
-        passes::after_the_states(self, &mut db, Freshness::FromNow, now).await?;
-        db.commit().await?;
+        self.write(async |db, now| listing::retire_the_absent(db, now).await.map(drop)).await?;
+        self.write(async |db, now| passes::after_the_states(self, db, Freshness::FromNow, now).await).await?;
         self.finish("accounts", &[JobKind::Alias, JobKind::Account]).await?;
         self.finish("states", &OF_STATES).await?;
         self.progress.finish();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use tokio::task::{AbortHandle, Id, JoinSet};
 
-use super::jobs::{Done, Fetched, Places};
+use super::jobs::{Done, Fetched};
 use crate::model::Time;
 use crate::pipeline::Pipeline;
 use crate::store::Write;
@@ -87,7 +87,7 @@ impl Runner {
         let mut taken = Vec::new();
         for lane in queue::lanes(db).await? {
             let kind = lane.split(' ').next().and_then(|word| word.parse().ok()).filter(|kind| kinds.contains(kind));
-            let room = kind.map_or(0, |kind| self.room(&lane, self.pipeline.places(kind, &lane)));
+            let room = kind.map_or(0, |kind| self.room(kind, &lane));
             if room > 0 {
                 taken.extend(queue::take(db, &self.pipeline.store, &lane, room, asked_by).await?);
             }
@@ -96,7 +96,8 @@ impl Runner {
     }
 
     /// The one rule that keeps what hangs out of the way of what answers.
-    fn room(&self, lane: &str, Places { usual, most }: Places) -> usize {
+    fn room(&self, kind: JobKind, lane: &str) -> usize {
+        let (usual, most) = self.pipeline.places(kind, lane).into_inner();
         let (now, own) = (self.pipeline.now(), self.in_hand.values().filter(|read| read.job.lane == lane));
         let moving = own.clone().filter(|read| now.since(read.began) < STALLED).count();
         usual.saturating_sub(moving).min(most.saturating_sub(own.count()))

@@ -45,7 +45,13 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
             SourceType::Scope if is_any_read && is_standing(&health) => {
                 notes.push(NotChecked::new(&id.name, 1, &format!("refused for over a day: {message}")));
             }
-            _ => errors.push(SourceError::of(&id, health)),
+            _ => {
+                let needs = untried_read(&id, &health).map(|read| format!("; a live read needs {}", read.needs));
+                errors.push(SourceError {
+                    message: message + &needs.unwrap_or_default(),
+                    ..SourceError::of(&id, health)
+                });
+            }
         }
     }
     notes.extend(optional.iter().map(|(read, failures)| read.gap(failures.len(), &failures[0])));

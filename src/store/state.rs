@@ -124,25 +124,22 @@ pub async fn shares_source(db: &mut Db, name: &StateName) -> Result<bool> {
     Ok(query_scalar::<_, i64>(sql).bind(name).fetch_one(db).await? > 0)
 }
 
-/// All that the next read of a watched state needs, in one query, as most such reads find nothing new.
+/// What the next read of a watched state needs, in one query, as most such reads find nothing new.
 pub struct LastRead {
     pub row: StateRow,
     pub is_failing: bool,
     /// The files that its source was last read from.
     pub source_files: Option<Seen>,
-    pub own_home: Option<Home>,
 }
 
 pub async fn last_read(db: &mut Db, name: &StateName) -> Result<Option<LastRead>> {
     let sql = "SELECT name, origin, lineage, serial, stamp, watched, absences, locked, code, source_files,
-                      (SELECT last_error FROM source WHERE type = 'state' AND name = $1) AS last_error,
-                      (SELECT value FROM setting WHERE name = 'own_home') AS own_home
+                      (SELECT last_error FROM source WHERE type = 'state' AND name = $1) AS last_error
                FROM state WHERE name = $1 AND watched = 1";
     let Some(row) = query(sql).bind(name).fetch_optional(db).await? else { return Ok(None) };
     Ok(Some(LastRead {
         is_failing: row.try_get::<Option<String>, _>("last_error")?.is_some(),
         source_files: row.try_get::<Option<Json<Seen>>, _>("source_files")?.map(|seen| seen.0),
-        own_home: row.try_get::<Option<String>, _>("own_home")?.map(|id| Home::new(&id)),
         row: StateRow::from_row(&row)?,
     }))
 }

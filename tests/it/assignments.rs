@@ -147,9 +147,9 @@ fn a_subscription_is_gone_only_if_it_was_there_and_the_404_says_so() {
 
 #[test]
 fn a_claim_at_the_root_is_checked_or_said_not_to_be() {
-    let world = World::new();
+    let mut world = World::new();
     world.state("app", &[declared(&assignment("/", "root", "app"))]);
-    world.cloud.fail(403, "not allowed");
+    world.refuse_all_but_a_project();
     let report = world.scan();
     assert!(
         report["errors"] == json!([]) && each(&report["not_checked"], "what").contains(&"the root scope, /".into())

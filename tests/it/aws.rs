@@ -55,7 +55,7 @@ fn gaps(report: &Value) -> String {
 }
 
 #[test]
-fn without_credentials_there_is_no_error_and_no_call_to_a_metadata_address() {
+fn without_credentials_it_says_what_it_needs_and_makes_no_call_to_a_metadata_address() {
     for profile in
         ["", "[default]\nrole_arn = arn:aws:iam::111122223333:role/r\ncredential_source = Ec2InstanceMetadata"]
     {
@@ -67,8 +67,10 @@ fn without_credentials_there_is_no_error_and_no_call_to_a_metadata_address() {
         world.state("app", &[role(ACCOUNT, "api"), attachment("read", "api", READ)]);
         world.state("bare", &[attachment("read", "worker", READ)]);
         let run = world.run(&["scan", "--format", "json"]);
-        assert_eq!((run.code, &run.json()["errors"]), (0, &json!([])), "{run:?}");
-        assert!(gaps(&run.json()).contains("iam:GetAccountAuthorizationDetails"));
+        assert!(
+            run.code == 1 && run.json()["errors"].to_string().contains("iam:GetAccountAuthorizationDetails"),
+            "{run:?}"
+        );
         assert!(world.cloud.server.requests().is_empty());
     }
 }

@@ -76,16 +76,16 @@ fn with_a_job(world: &World) {
 
 #[test]
 fn a_new_read_is_an_error_only_once_it_has_succeeded() {
-    let world = World::new();
+    let mut world = World::new();
     with_a_job(&world);
     world.cloud.set(&format!("//run.googleapis.com/{JOB}"), &[("roles/run.invoker", KIM)]);
-    world.cloud.fail(403, "denied");
+    world.refuse_all_but_a_project();
     let refused = world.run(&["scan"]);
     assert!(refused.code == 0 && refused.out.contains("run.jobs.getIamPolicy"), "{refused:?}");
     assert_eq!(world.run(&["doctor"]).code, 0);
     world.cloud.mend();
     assert!(!world.run(&["scan"]).out.contains("getIamPolicy"));
-    world.cloud.fail(403, "denied");
+    world.refuse_all_but_a_project();
     assert_eq!(world.run(&["scan"]).code, 1);
 }
 
@@ -104,15 +104,4 @@ fn a_new_read_that_is_refused_sends_no_alert() {
     let first = crate::support::eventually("an alert comes", || hook.requests().first().cloned());
     assert_eq!(first.json()["data"]["source"], "state:other");
     assert!(daemon.call("GET", "/metrics", &[], "").body.contains("source_failures{type=\"scope\"} 0"));
-}
-
-#[test]
-fn an_ignore_still_takes_a_scopes_made_up_name() {
-    for name in ["//google_cloud_run_v2_job_iam/*", "projects/myproject/locations/eu/name/nightly"] {
-        let mut world = World::new();
-        with_a_job(&world);
-        assert_eq!(world.kinds(), ["missing"]);
-        world.config = format!("[[ignore]]\nmatch = {{ scope = '{name}' }}");
-        assert_eq!(world.kinds(), [""; 0]);
-    }
 }

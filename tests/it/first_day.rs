@@ -56,9 +56,9 @@ fn what_a_state_creates_is_watched_and_a_public_grant_stands_out() {
 
 #[test]
 fn an_object_whose_policy_is_refused_is_a_gap_until_a_state_grants_something_on_it() {
-    let world = World::new();
+    let mut world = World::new();
     world.state("app", &objects()[..1]);
-    world.cloud.fail(403, "denied");
+    world.refuse_all_but_a_project();
     let report = world.scan();
     assert!(
         report["errors"] == json!([]) && report["not_checked"].to_string().contains("grants nothing on"),

@@ -89,9 +89,7 @@ fn a_database_that_takes_no_write_fails_readiness_and_is_told_without_one() {
     world.config = format!("failing_after = '1s'\n{}[[webhook]]\nurl = '{}'\n", world.config, hook.url);
     world.state("app", &[]);
     let daemon = Daemon::start(&world);
-    let told = |count: usize| {
-        eventually("it is told", || hook.requests().get(count - 1).map(|own| own.json()))
-    };
+    let told = |count: usize| eventually("it is told", || hook.requests().get(count - 1).map(|own| own.json()));
     execute(&world, "ALTER TABLE job RENAME TO away");
     assert_eq!(
         (&told(1)["type"], &told(1)["data"]["source"]),

@@ -161,11 +161,10 @@ fn a_released_database_keeps_its_ids_times_and_mutes() {
     let told: Vec<_> = hook.requests().iter().map(|request| request.json()).collect();
     let told: Vec<_> = told.iter().map(|body| (&body["type"], &body["data"]["id"])).collect();
     assert_eq!(told, [(&json!("finding.resolved"), &json!(FALSE_CONFLICT))]);
-    let by_old_name = daemon.get("/drift?scope=//google_dataplex_lake_iam/projects/myproject/locations/eu/lake/raw");
-    assert_eq!(each(&by_old_name["findings"], "scope"), [format!("//dataplex.googleapis.com/{LAKE}")]);
+    let renamed = daemon.get(&format!("/drift?scope={LAKE}"));
+    assert_eq!(each(&renamed["findings"], "scope"), [format!("//dataplex.googleapis.com/{LAKE}")]);
 }
 
-/// The body is what `check --server` of the release sends for a new binding on the lake.
 /// A scan in CI starts from an empty database, and its ignores may name ids.
 #[test]
 fn a_new_database_gives_the_released_ids() {

@@ -83,7 +83,7 @@ impl Doctor<'_> {
 
     /// Gathers the scopes on which the states grant something, and those whose objects they hold.
     async fn states(&mut self, scopes: &mut BTreeSet<Scope>, held: &mut BTreeSet<Scope>) {
-        let (backends, code_cache) = (Backends::new(&self.config.backends(), self.http), CodeCache::default());
+        let (backends, code_cache) = (self.config.backends(self.http), CodeCache::default());
         let mut listings = HashMap::new();
         for entry in self.config.states.iter().filter(|entry| entry.location.pattern.is_some()) {
             let listing = backends.list(&entry.location).await;

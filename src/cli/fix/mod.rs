@@ -10,7 +10,7 @@ use anyhow::{Context, bail};
 use reqwest::Method;
 
 use super::{daemon, plans, print, variables};
-use crate::backend::{Backends, Fetched};
+use crate::backend::Fetched;
 use crate::code::Root;
 use crate::config::Config;
 use crate::model::{Finding, FindingId, FixOption, StateName, Status};
@@ -169,7 +169,7 @@ async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask,
         )
     })?;
     let (mut sources, mut states) = (Sources::new(), States::new());
-    let backends = Backends::new(&pipeline.config.backends(), &setup.http);
+    let backends = pipeline.config.backends(&setup.http);
     for found in pipeline.states().await?.found.values().cloned() {
         let mut edits = finding.fix.options.iter().flat_map(|option| &option.edits);
         if (args.write || args.diff)

@@ -52,7 +52,6 @@ fn parameters(keys: &[&str]) -> Vec<Parameter> {
             "unmanaged" => (ObjectBuilder::new().schema_type(Type::Boolean), "Only grants that no resource declared"),
             "at" | "since" | "until" => (text, "A time, a date, or how long ago, such as 24h"),
             "under" => (text.min_length(Some(1)), "Any name of a scope or a project; all that lies below it fits too"),
-            "condition" => (text, "A title or an expression. The empty text stands for no condition"),
             "fight" => (ObjectBuilder::new().schema_type(Type::Boolean), "Conflicts and oscillations"),
             "status" => {
                 (text.enum_values(words(<crate::model::Status as strum::VariantNames>::VARIANTS)), "`open` by default")

@@ -26,14 +26,9 @@ pub struct Learned {
     homes: Vec<(Scope, Option<AgentHome>)>,
 }
 
-pub async fn place(
-    pipeline: &Pipeline,
-    api: &dyn Reader,
-    scope: &Scope,
-    policy: &Policy,
-    has_changed: bool,
-) -> Result<Learned> {
+pub async fn place(pipeline: &Pipeline, scope: &Scope, policy: &Policy, has_changed: bool) -> Result<Learned> {
     let (cloud, mut learned) = (cloud_of(scope), Learned::default());
+    let Some(Ok(api)) = pipeline.readers.as_ref().map(|readers| readers.of(scope)) else { return Ok(learned) };
     let mut homes: BTreeSet<_> = policy.grants.iter().filter_map(|grant| cloud.traits(grant).agent_home).collect();
     // Nearly every project has agents of its own, and to ask about each would double a scan's calls.
     let is_likely_its_own = homes.len() == 1 && cloud.is_project(scope) && !has_changed;

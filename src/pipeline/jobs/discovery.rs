@@ -4,10 +4,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use super::{Fetched, policy};
+use super::{Fetched, Outcome, policy};
 use crate::cloud::{DiscoveredScope, Readers, cloud_of, reader_of};
 use crate::model::{Scope, SourceId, SourceType, Time};
-use crate::net::Failure;
 use crate::pipeline::Pipeline;
 use crate::pipeline::record::renames::resolve_alias;
 use crate::store::queue::{self, Freshness, Job, JobKind, Priority};
@@ -36,12 +35,7 @@ pub async fn fetch(readers: &Readers, job: &Job) -> anyhow::Result<Fetched> {
     }
 }
 
-pub async fn record(
-    db: &mut Db,
-    job: &Job,
-    found: std::result::Result<Vec<DiscoveredScope>, Failure>,
-    at: Time,
-) -> Result<()> {
+pub async fn record(db: &mut Db, job: &Job, found: Outcome<Vec<DiscoveredScope>>, at: Time) -> Result<()> {
     let id = SourceId::new(SourceType::Discovery, &job.name);
     match found {
         Err(failure) if job.kind == JobKind::Alias => {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use super::Fetched;
+use super::{Fetched, Outcome};
 use crate::backend::{Found, Listed, Place, Search, StateEntry};
 use crate::model::{SourceId, SourceType, StateName, Time};
 use crate::net::Failure;
@@ -72,13 +72,7 @@ pub async fn fetch(pipeline: &Pipeline, job: &Job) -> anyhow::Result<Fetched> {
     Ok(Fetched::Listing(pipeline.backends.list(&entry.location).await?))
 }
 
-pub async fn record(
-    pipeline: &Pipeline,
-    db: &mut Db,
-    job: &Job,
-    listed: std::result::Result<Vec<Listed>, Failure>,
-    at: Time,
-) -> Result<()> {
+pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, listed: Outcome<Vec<Listed>>, at: Time) -> Result<()> {
     let Some(entry) = entry(pipeline, job) else { return Ok(()) };
     if let Ok(listed) = &listed {
         listing::set(db, entry, listed).await?;

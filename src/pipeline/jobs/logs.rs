@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 
-use super::{Fetched, policy, state};
+use super::{Fetched, Outcome, policy, state};
 use crate::cloud::{LogId, Readers, reader_of};
 use crate::history::{LogEntry, Logged};
 use crate::model::{Role, Scope, SourceId, SourceType, Time, digest};
@@ -25,7 +25,7 @@ const SPLITS: usize = 20;
 const LOGS_IN_A_CALL: usize = 100;
 
 /// Each watched reader, with its log if it has one.
-pub struct Found(Vec<(Scope, std::result::Result<Option<LogId>, Failure>)>);
+pub struct Found(Vec<(Scope, Outcome<Option<LogId>>)>);
 
 /// One search of several logs, as its job's detail.
 #[derive(Clone, Serialize, Deserialize)]
@@ -137,19 +137,13 @@ pub async fn fetch(pipeline: &Pipeline, readers: &Readers, job: &Job) -> anyhow:
     Ok(Fetched::LogCall(Answer { entries, role_names }))
 }
 
-pub async fn record(
-    pipeline: &Pipeline,
-    db: &mut Db,
-    job: &Job,
-    Answer { entries, role_names }: Answer,
-    at: Time,
-) -> Result<()> {
-    record_role_names(db, &role_names).await?;
-    record_entries(pipeline, db, &entries.items, at).await?;
+pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, answer: Answer, at: Time) -> Result<()> {
+    record_role_names(db, &answer.role_names).await?;
+    record_entries(pipeline, db, &answer.entries.items, at).await?;
     let LogCall { logs, since } = LogCall::of(job)?;
     let names = BTreeSet::from_iter(logs.iter().map(|(log, _)| log.name.as_str()));
     let may_split = || logs.len() > 1 && pipeline.memory.log_splits.fetch_add(2, Ordering::Relaxed) < SPLITS;
-    match entries.failure {
+    match answer.entries.failure {
         Some(failure) if failure.is_final_answer() && may_split() => {
             let halves = logs.chunks(logs.len().div_ceil(2)).map(|half| LogCall { logs: half.to_vec(), since });
             queue::ask(db, &Vec::from_iter(halves.map(|half| half.job(job.asked_at, 0))), Freshness::Any).await

@@ -13,6 +13,7 @@ mod replaced;
 pub mod state;
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use sqlx::Connection;
@@ -32,12 +33,6 @@ pub struct Memory {
     log_splits: std::sync::atomic::AtomicUsize,
 }
 
-/// How many reads a lane has at once, and how many if some have stalled.
-pub struct Places {
-    pub usual: usize,
-    pub most: usize,
-}
-
 pub enum Fetched {
     /// A state that is as it was, and that answered last time too. Most are, and they are recorded together.
     SameState,
@@ -53,6 +48,9 @@ pub enum Fetched {
     Account(Option<crate::model::Home>),
 }
 
+/// What a source gave, or why it did not.
+type Outcome<T> = std::result::Result<T, Failure>;
+
 pub struct Done {
     pub job: Job,
     pub began: Time,
@@ -60,17 +58,18 @@ pub struct Done {
 }
 
 impl Pipeline {
-    pub(super) fn places(&self, kind: JobKind, lane: &str) -> Places {
+    /// How many reads a lane has at once, and how many if some have stalled.
+    pub(super) fn places(&self, kind: JobKind, lane: &str) -> RangeInclusive<usize> {
         match kind {
             JobKind::Policy => {
                 // About two seconds of quota, which is all that an urgent read can wait behind.
                 let by_quota = self.config.clouds.all().iter().filter_map(|table| table.reads_at_once()).min();
                 let usual = self.config.concurrent_reads.map_or(by_quota.unwrap_or(0).clamp(8, 48), Into::into);
-                Places { usual, most: usual }
+                usual..=usual
             }
             // A read on disk is slow only for want of a core, and more of them would only take memory.
-            JobKind::State | JobKind::Listing if !lane.contains(listing::ON_DISK) => Places { usual: 8, most: 128 },
-            _ => Places { usual: 8, most: 8 },
+            JobKind::State | JobKind::Listing if !lane.contains(listing::ON_DISK) => 8..=128,
+            _ => 8..=8,
         }
     }
 

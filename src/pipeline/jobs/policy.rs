@@ -42,9 +42,7 @@ pub async fn fetch(pipeline: &Pipeline, readers: &Readers, job: &Job) -> anyhow:
     let (at, policies) = (reading.at, PolicyRead::new(reading));
     let unexplained = unexplained(&mut *store.read().await?, &reader, &policies).await?;
     let agents = match policies.policy_of(&reader) {
-        Some(policy) => {
-            agents::place(pipeline, readers.of(&reader)?, &reader, policy, unexplained.contains(&reader)).await?
-        }
+        Some(policy) => agents::place(pipeline, &reader, policy, unexplained.contains(&reader)).await?,
         None => Default::default(),
     };
     Ok(Fetched::Policy(Read { policies, at, unexplained, agents }))

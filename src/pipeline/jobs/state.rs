@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 
 use super::account::stored_own_home;
 use super::code::{self, CodeRead, Comparison};
-use super::{Fetched, listing, replaced};
+use super::{Fetched, Outcome, listing, replaced};
 use crate::backend::{self, Found};
 use crate::cloud::{CLOUDS, cloud_of};
 use crate::code::{CodeCache, on_a_deep_stack};
@@ -30,6 +30,8 @@ use crate::terraform::{Fallback, READER_VERSION, StateSnapshot, parse_state};
 pub const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Read(StateRead, Locked);
+/// What lets a backend tell that a state is unchanged.
+type Stamp = Option<String>;
 
 /// For parsing states and evaluating their code.
 pub struct Sources {
@@ -72,13 +74,7 @@ pub async fn ask_for_those_on(pipeline: &Pipeline, db: &mut Db, scopes: &BTreeSe
     queue::ask(db, &reads, Freshness::FromNow).await
 }
 
-pub async fn record(
-    pipeline: &Pipeline,
-    db: &mut Db,
-    job: &Job,
-    read: std::result::Result<Read, Failure>,
-    at: Time,
-) -> Result<()> {
+pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, read: Outcome<Read>, at: Time) -> Result<()> {
     let Some(found) = listing::find(pipeline, db, &StateName::new(&job.name)).await? else { return Ok(()) };
     let Read(read, locked) =
         read.unwrap_or_else(|failure| Read(StateRead::Failed(failure.at(&found.place)), Locked::Unknown));
@@ -92,21 +88,13 @@ fn stamp_prefix(found: &Found, source_digest: &str, fallback: &Fallback) -> Stri
 }
 
 /// The backend's stamp of the last read. None if the state must be read anyway.
-async fn last_stamp(
-    pipeline: &Pipeline,
-    found: &Found,
-    last: &LastRead,
-    fallback: &Fallback,
-) -> anyhow::Result<Option<String>> {
+async fn last_stamp(cache: Arc<CodeCache>, found: &Found, last: &LastRead, own: &Fallback) -> anyhow::Result<Stamp> {
     let source_digest = match (found.source.clone(), last.source_files.clone()) {
         (None, _) => String::new(),
         (Some(_), None) => return Ok(None),
-        (Some(root), Some(seen)) => {
-            let cache = pipeline.memory.sources.cache.clone();
-            spawn_blocking(move || cache.digest(&root.folder, &seen)).await?
-        }
+        (Some(root), Some(seen)) => spawn_blocking(move || cache.digest(&root.folder, &seen)).await?,
     };
-    let prefix = stamp_prefix(found, &source_digest, fallback);
+    let prefix = stamp_prefix(found, &source_digest, own);
     Ok(last.row.stamp.as_ref().and_then(|stamp| stamp.strip_prefix(&prefix)).map(str::to_owned))
 }
 
@@ -116,14 +104,10 @@ pub async fn fetch(pipeline: Arc<Pipeline>, job: &Job, began: Time) -> anyhow::R
         return Ok(Fetched::Unwanted);
     };
     let last = state::last_read(&mut db, &found.name).await?;
-    let own = match &last {
-        Some(last) => last.own_home.clone(),
-        None => stored_own_home(&mut db).await?,
-    };
+    let fallback = Fallback { configured: found.home.clone(), own: stored_own_home(&mut db).await? };
     drop(db);
-    let fallback = Fallback { configured: found.home.clone(), own };
     let stamp = match &last {
-        Some(last) => last_stamp(&pipeline, &found, last, &fallback).await?,
+        Some(last) => last_stamp(pipeline.memory.sources.cache.clone(), &found, last, &fallback).await?,
         None => None,
     };
     let (is_failing, row) = last.map_or((false, None), |last| (last.is_failing, Some(last.row)));
@@ -156,7 +140,7 @@ struct Download {
     row: Option<StateRow>,
     fallback: Fallback,
     bytes: Vec<u8>,
-    stamp: Option<String>,
+    stamp: Stamp,
     lock_note: Option<NotChecked>,
     /// The state itself may be as it was.
     is_read_anew: bool,
@@ -246,13 +230,9 @@ async fn past(pipeline: &Pipeline, found: &Found, code: Option<String>) -> Resul
 
 /// A lock that cannot be read may be an apply's, so that fails the state's read. But an identity that may read only
 /// the state itself is refused for good, and gets a note.
-async fn read_lock(
-    pipeline: &Pipeline,
-    found: &Found,
-    first_seen: Option<Time>,
-) -> std::result::Result<(Locked, Option<NotChecked>), Failure> {
+async fn read_lock(pipeline: &Pipeline, found: &Found, seen: Option<Time>) -> Outcome<(Locked, Option<NotChecked>)> {
     match pipeline.backends.lock(&found.place).await {
-        Ok(lock) => Ok((Locked::of(lock, first_seen, pipeline.now()), None)),
+        Ok(lock) => Ok((Locked::of(lock, seen, pipeline.now()), None)),
         Err(failure) if failure.kind == FailureKind::Refused => {
             let why = "reading them is refused (S3 needs s3:ListBucket, and s3:GetObject on KEY.tflock or dynamodb:GetItem), so only `confirm_after` keeps an apply from being taken for drift";
             Ok((Locked::No, Some(NotChecked::new("states' locks", 1, why))))

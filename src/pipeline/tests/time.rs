@@ -1,5 +1,9 @@
+use std::sync::{Arc, Mutex};
+
 use super::bench::Block::{Binding, Member, Policy};
 use super::bench::{Bench, DAY, HOUR, fight, grant, kinds};
+use crate::pipeline::{Mode, OF_STATES, Pipeline, Ticker};
+use crate::store::state;
 
 /// A clean-up job and an apply undo each other.
 fn cycle(bench: &mut Bench) -> String {
@@ -167,8 +171,9 @@ fn a_widened_fight_that_is_ignored_by_id_stays_ignored() {
 #[test]
 fn a_scope_refused_for_a_day_is_no_longer_an_error() {
     let mut bench = Bench::new();
-    bench.cloud_fails = true;
     bench.apply("app", &[Member(0, 0)]);
+    bench.cloud_fails = true;
+    bench.scan();
     bench.after(23 * HOUR);
     assert_eq!(bench.errors, 1);
     bench.after(2 * HOUR);
@@ -206,4 +211,24 @@ fn a_read_from_before_a_grant_was_declared_does_not_say_that_it_is_lost() {
     assert!(bench.apply("app", &[Member(0, 1)])[0].summary.contains("will lose"));
     bench.cloud_fails = false;
     assert!(bench.apply("base", &[Binding(0, vec![0])])[0].summary.contains("has lost"));
+}
+
+#[tokio::test]
+async fn a_state_that_has_gone_is_retired_at_the_second_pass_of_its_schedule() {
+    let (folder, now) = (tempfile::tempdir().unwrap(), Arc::new(Mutex::new(crate::clock::now())));
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("flapwatch.toml", "[schedule]\nstates = '@hourly'\n[[state]]\nurl = '*.tfstate'");
+    ["a.tfstate", "b.tfstate"].iter().for_each(|name| write(name, r#"{"version": 4, "resources": []}"#));
+    let config = crate::config::Config::load(&folder.path().join("flapwatch.toml")).unwrap();
+    let mut pipeline = Pipeline::new(config, None, &Default::default(), Mode::Daemon, Vec::new()).await.unwrap();
+    let (shared, mut ticker) = (now.clone(), Ticker::default());
+    Arc::get_mut(&mut pipeline).unwrap().clock = Arc::new(move || *shared.lock().unwrap());
+    for (hours, watched) in [(0, 2), (0, 2), (1, 2), (1, 1)] {
+        *now.lock().unwrap() = pipeline.now() + hours * HOUR;
+        while ticker.tick(&pipeline, pipeline.now()).await.unwrap() {
+            pipeline.finish("states", &OF_STATES).await.unwrap();
+        }
+        assert_eq!(state::watched(&mut pipeline.store.read().await.unwrap()).await.unwrap().len(), watched);
+        let _ = std::fs::remove_file(folder.path().join("b.tfstate"));
+    }
 }

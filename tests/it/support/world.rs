@@ -96,6 +96,12 @@ impl World {
         Self { config: "[schedule]\nstates = '@yearly'\npolicies = '@yearly'\n".into(), ..self }
     }
 
+    /// A scan that can read no policy at all fails, whatever it is refused.
+    pub fn refuse_all_but_a_project(&mut self) {
+        self.gcp = "projects = ['readable']".into();
+        self.cloud.intercept(|request| (!request.path.contains("readable")).then(|| Cloud::error(403, "denied")));
+    }
+
     pub fn recording(case: &str) -> PathBuf {
         Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings").join(case)
     }
