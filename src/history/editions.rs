@@ -10,6 +10,7 @@ use crate::model::{
 
 /// To index an edition costs about as much as to go through it this often, and most are asked about less.
 const SCANS: usize = 16;
+type Places = HashMap<Territory, Vec<usize>>;
 
 /// A state's claims on one scope, from one apply until the next edition.
 #[derive(Clone, Debug)]
@@ -18,7 +19,7 @@ pub struct Edition {
     /// In the order of their addresses. Editions share the claims that did not change between them.
     pub claims: Vec<Arc<Claim>>,
     /// How often it has been asked about a grant; and the places of its claims, by what they own and declare.
-    index: Arc<(AtomicUsize, OnceLock<HashMap<Territory, Vec<usize>>>)>,
+    index: Arc<(AtomicUsize, OnceLock<Places>)>,
 }
 
 impl Edition {

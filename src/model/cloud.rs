@@ -111,11 +111,6 @@ pub trait Cloud: Sync {
         None
     }
 
-    /// A role as people may write it in a key, without what every role starts with.
-    fn short_role<'a>(&self, role: &'a Role) -> &'a str {
-        role.as_str()
-    }
-
     /// What people call a role, where its full name holds that.
     fn role_name<'a>(&self, _role: &'a Role) -> Option<&'a str> {
         None

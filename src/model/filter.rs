@@ -173,6 +173,10 @@ impl Filter {
             self.member = member.map(|member| member.as_str().into()).or(self.member);
         }
         let parsed = |glob: &Option<Glob>| clouds.parse_scope(&glob.as_ref()?.pattern());
+        // Findings print a project as `projects/shop`.
+        let project = parsed(&self.project).filter(|scope| clouds.of(scope).is_project(scope));
+        self.project =
+            project.and_then(|scope| clouds.of(&scope).label(&scope).project).map(Glob::from).or(self.project);
         let around = self.under.iter().map(Glob::pattern).flat_map(|text| {
             let name = text.trim_matches('/');
             [name.to_owned(), format!("*/{name}"), format!("{name}/*"), format!("*/{name}/*")].map(Glob::from)
@@ -207,12 +211,9 @@ impl Filter {
     }
 
     pub fn takes_grant(&self, named: &NamedGrant, clouds: Clouds) -> bool {
-        let NamedGrant { scope, grant, role_name, .. } = named;
+        let NamedGrant { grant, role_name, .. } = named;
         any(&self.condition, grant.condition.as_ref().map_or(["", ""], |own| [own.name(), &own.expression]))
-            && any(
-                &self.role,
-                [grant.role.as_str(), clouds.of(scope).short_role(&grant.role)].into_iter().chain(*role_name),
-            )
+            && any(&self.role, [grant.role.as_str(), last_part(grant.role.as_str())].into_iter().chain(*role_name))
             && (self.member.is_none() || any(&self.member, named.member_names(clouds)))
     }
 

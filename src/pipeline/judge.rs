@@ -109,7 +109,7 @@ impl Pipeline {
 
     async fn has_judging_to_do(&self, may_adopt: bool) -> Result<bool> {
         let mut db = self.store.read().await?;
-        Ok(!scope::dirty(&mut db, 1, self.now()).await?.is_empty()
+        Ok(!scope::dirty(&mut db, 1, (self.mode == Mode::Daemon).then(|| self.now())).await?.is_empty()
             || (may_adopt && self.has_new_rules(&mut db).await?)
             || (self.mode == Mode::Daemon
                 && (finding::any_untold(&mut db).await? || !mute::ended(&mut db, self.now()).await?.is_empty())))
@@ -136,7 +136,10 @@ pub async fn adopt_rules(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
 pub async fn judge_batch(db: &mut Db, rules: &Rules, now: Time) -> Result<()> {
     setting::set_time(db, Setting::Judged, now).await?;
     let (mut loader, failing) = (rules.loader(db, now).await?, source::names(db, SourceType::Verdict).await?);
-    for scope in scope::dirty(db, BATCH.max(loader.names_loaded() as i64 / NAMES_A_SCOPE), now).await? {
+    for scope in
+        scope::dirty(db, BATCH.max(loader.names_loaded() as i64 / NAMES_A_SCOPE), (!rules.is_printed).then_some(now))
+            .await?
+    {
         // What cannot be judged costs only its own scope.
         let (id, mut savepoint) = (SourceId::new(SourceType::Verdict, scope.as_str()), db.begin().await?);
         let why =

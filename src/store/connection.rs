@@ -26,7 +26,7 @@ const READERS_CACHE: &str = "PRAGMA cache_size = -500";
 const POSTGRES: &str = "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '60s'";
 /// A server that vanishes in the middle of a query leaves it waiting for ever, and only a restart helps.
 const STUCK: Duration = Duration::from_mins(10);
-/// A worker that has failed starts again well within this time, so after it the database works.
+/// A worker that has failed starts again well within this time, and would fail again.
 const RECOVERED_AFTER: Duration = Duration::from_secs(6);
 const LOCK_AND_TELL_TIME: &str = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)
                                   FROM (SELECT pg_advisory_xact_lock(7380380992154990964)) AS locked";
@@ -45,6 +45,7 @@ pub struct Store {
     is_stuck: Arc<AtomicBool>,
     /// The first and the last time of the latest run of failures, and what the last said.
     failures: Arc<std::sync::Mutex<Option<(Time, Time, String)>>>,
+    committed_at: Arc<std::sync::Mutex<Time>>,
     /// Whether replicas share it.
     pub is_shared: bool,
     /// This process, as the holder of leases.
@@ -56,6 +57,7 @@ pub struct Write {
     transaction: Transaction<'static, Any>,
     /// By the database's clock, which times all leases.
     pub began: Time,
+    committed_at: Arc<std::sync::Mutex<Time>>,
     _place: OwnedMutexGuard<()>,
 }
 
@@ -90,6 +92,7 @@ impl Store {
             writer: Arc::default(),
             is_stuck: Arc::default(),
             failures: Arc::default(),
+            committed_at: Arc::default(),
             is_shared,
             holder: holder.into(),
         })
@@ -101,17 +104,18 @@ impl Store {
 
     /// On a full disk a small write may still succeed, so only the workers' own failures tell.
     pub fn note_failure(&self, error: &sqlx::Error) {
-        let (now, mut failures) = (clock::now(), lock(&self.failures));
-        let since =
-            failures.take().filter(|(_, last, _)| now.since(*last) < RECOVERED_AFTER).map_or(now, |(since, ..)| since);
-        *failures = Some((since, now, error.to_string()));
+        let (now, since) = (clock::now(), self.failures().map(|(since, ..)| since));
+        *lock(&self.failures) = Some((since.unwrap_or(now), now, error.to_string()));
+    }
+
+    fn failures(&self) -> Option<(Time, Time, String)> {
+        let is_over = |last: Time| *lock(&self.committed_at) > last && clock::now().since(last) > RECOVERED_AFTER;
+        lock(&self.failures).clone().filter(|(_, last, _)| !is_over(*last))
     }
 
     /// Why nothing can be stored now, and since when. A failure counts once it has come back after a worker's restart.
     pub fn trouble(&self) -> Option<SourceError> {
-        let (since, _, why) = lock(&self.failures).clone().filter(|(since, last, _)| {
-            last.since(*since).as_secs() > 0 && clock::now().since(*last) < RECOVERED_AFTER
-        })?;
+        let (since, _, why) = self.failures().filter(|(since, last, _)| last.since(*since).as_secs() > 0)?;
         let message = format!("nothing can be stored, so no drift is seen: {why}");
         Some(SourceError { source: "database:flapwatch".into(), message, last_success: Some(since) })
     }
@@ -140,7 +144,7 @@ impl Store {
             clock::now()
         };
         check_lease(&mut transaction, &self.holder).await?;
-        Ok(Write { transaction, began, _place: place })
+        Ok(Write { transaction, began, committed_at: self.committed_at.clone(), _place: place })
     }
 
     /// Books one call of a quota that replicas share, and gives how far ahead the bookings now reach.
@@ -186,7 +190,7 @@ impl Ledger for Store {
 
 impl Write {
     pub async fn commit(self) -> Result<()> {
-        self.transaction.commit().await
+        self.transaction.commit().await.map(|()| *lock(&self.committed_at) = clock::now())
     }
 }
 

@@ -1,6 +1,5 @@
 //! The queue of reads, which is the table `job`. A read has one row however often it is asked for, so none piles up.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sqlx::{AssertSqlSafe, FromRow, query, query_as, query_scalar};
@@ -113,6 +112,7 @@ pub async fn ask(db: &mut Db, jobs: &[Job], freshness: Freshness) -> Result<()> 
         Freshness::Any => insert!("asked_at = EXCLUDED.asked_at WHERE job.rests_until <= EXCLUDED.asked_at"),
         Freshness::FromNow => insert!(
             "rank = CASE WHEN EXCLUDED.rank < job.rank THEN EXCLUDED.rank ELSE job.rank END,
+             asked_at = CASE WHEN EXCLUDED.asked_at < job.asked_at THEN EXCLUDED.asked_at ELSE job.asked_at END,
              asked_again_at = CASE WHEN job.holder IS NOT NULL THEN COALESCE(job.asked_again_at, EXCLUDED.asked_at) END"
         ),
     };
@@ -121,13 +121,6 @@ pub async fn ask(db: &mut Db, jobs: &[Job], freshness: Freshness) -> Result<()> 
         row.bind(job.priority).bind(job.detail.clone()).bind(job.asked_at)
     })
     .await
-}
-
-/// Each reader comes with when its state was written. Until its read is done, the last one is too old to compare with
-/// the states.
-pub async fn ask_after_applies(db: &mut Db, readers: BTreeMap<Scope, Time>) -> Result<()> {
-    let jobs = readers.iter().map(|(reader, at)| Job::of_policy(reader, Priority::Changed(*at), *at));
-    ask(db, &Vec::from_iter(jobs), Freshness::FromNow).await
 }
 
 /// Renews this process's leases, and frees those that have run out. One from far ahead means that the clock was set back.
@@ -169,12 +162,13 @@ pub async fn held_by(db: &mut Db, holder: &str) -> Result<Vec<(JobKind, String)>
     query_as("SELECT kind, name FROM job WHERE holder = $1").bind(holder).fetch_all(db).await
 }
 
-/// A job that was asked for again during its read stays.
+/// A job that was asked for again during its read stays, behind those that have waited longer.
 pub async fn finish(db: &mut Db, jobs: &[Job]) -> Result<()> {
     for sql in [
         "DELETE FROM job WHERE asked_again_at IS NULL AND rests_until IS NULL
          AND (kind, name) IN (SELECT column1, column2 FROM (VALUES {rows}) AS given)",
-        "UPDATE job SET holder = NULL, is_first = 0, asked_at = COALESCE(asked_again_at, asked_at)
+        "UPDATE job SET holder = NULL, is_first = 0, asked_at = COALESCE(asked_again_at, asked_at),
+                        rank = CASE WHEN rank > 0 THEN COALESCE(asked_again_at, rank) ELSE rank END
          WHERE (kind, name) IN (SELECT column1, column2 FROM (VALUES {rows}) AS given)",
     ] {
         write_rows(db, sql, 2, jobs, |row, job| row.bind(job.kind).bind(job.name.clone())).await?;

@@ -211,13 +211,13 @@ pub async fn due(db: &mut Db, now: Time) -> Result<Vec<(Scope, Option<Scope>)>> 
 
 pub async fn wait_for_states(db: &mut Db, scope: &Scope, until: Time) -> Result<()> {
     // A scope that keeps changing must not put its verdict off for ever.
-    let sql = "UPDATE scope SET waits_until = $2 WHERE name = $1 AND waits_until IS NULL";
+    let sql = "UPDATE scope SET waits_until = $2 WHERE name = $1 AND dirty = 1 AND waits_until IS NULL";
     query(sql).bind(scope).bind(until).execute(db).await.map(drop)
 }
 
-/// Those that wait to be judged, and for no state's read. A state that is failing is not waited for.
-pub async fn dirty(db: &mut Db, limit: i64, now: Time) -> Result<Vec<Scope>> {
-    let sql = "SELECT name FROM scope s WHERE dirty = 1 AND (COALESCE(waits_until, 0) NOT BETWEEN $2 AND $2 + 60000000
+/// Those that wait to be judged. With `now`, none that waits for the read of a state that is not failing.
+pub async fn dirty(db: &mut Db, limit: i64, now: Option<Time>) -> Result<Vec<Scope>> {
+    let sql = "SELECT name FROM scope s WHERE dirty = 1 AND (COALESCE(waits_until - $2, 0) NOT BETWEEN 1 AND 60000000
                OR NOT EXISTS (SELECT 1 FROM claim_span JOIN job ON kind = 'state' AND job.name = state
                               WHERE scope = s.name AND until IS NULL AND rank < 0 AND lane NOT LIKE '% failing')) LIMIT $1";
     query_scalar(sql).bind(limit).bind(now).fetch_all(db).await
@@ -325,7 +325,8 @@ pub async fn judged(
 }
 
 pub async fn put_off(db: &mut Db, scope: &Scope, until: Time) -> Result<()> {
-    query("UPDATE scope SET dirty = 0, due_at = $2 WHERE name = $1").bind(scope).bind(until).execute(db).await.map(drop)
+    let sql = "UPDATE scope SET dirty = 0, waits_until = NULL, due_at = $2 WHERE name = $1";
+    query(sql).bind(scope).bind(until).execute(db).await.map(drop)
 }
 
 /// What the last verdicts could not judge.

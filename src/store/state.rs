@@ -144,8 +144,11 @@ pub async fn last_read(db: &mut Db, name: &StateName) -> Result<Option<LastRead>
     }))
 }
 
+/// None while some pattern has never been listed, as they may have moved there.
 pub async fn absent(db: &mut Db, absences: i64) -> Result<Vec<StateName>> {
-    query_scalar("SELECT name FROM state WHERE watched = 1 AND absences >= $1").bind(absences).fetch_all(db).await
+    let sql = "SELECT name FROM state WHERE watched = 1 AND absences >= $1
+               AND NOT EXISTS (SELECT 1 FROM source WHERE type = 'listing' AND last_success IS NULL)";
+    query_scalar(sql).bind(absences).fetch_all(db).await
 }
 
 pub async fn set_source(db: &mut Db, name: &StateName, folder: Option<&str>, files: Option<&Seen>) -> Result<()> {

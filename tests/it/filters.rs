@@ -28,7 +28,12 @@ fn on_google() {
     world.cloud.set(PROJECT, &[grant]);
     world.scan();
     world.cloud.set(PROJECT, &[]);
-    let places = [("scope", "projects/myproject"), ("under", "myproject"), ("project", "MyProject")];
+    let places = [
+        ("scope", "projects/myproject"),
+        ("under", "myproject"),
+        ("project", "MyProject"),
+        ("project", "projects/myproject"),
+    ];
     finds(world, &[&[("role", "owner"), ("member", "example.com"), ("condition", "")], &places[..]].concat());
 }
 

@@ -78,10 +78,6 @@ impl Cloud for AwsCloud {
         Some(texts.filter(|text| !is_keyword(text)).chain(accounts).collect())
     }
 
-    fn short_role<'a>(&self, role: &'a Role) -> &'a str {
-        ["group/", "inline/"].iter().find_map(|kind| role.as_str().strip_prefix(kind)).unwrap_or(role.as_str())
-    }
-
     fn parse_member(&self, text: &str) -> Option<Member> {
         let arn = Arn::parse(text)?;
         Some(arn.resource.split_once('/')?.0.parse::<Principal>().ok()?.named(arn.name()))

@@ -110,10 +110,6 @@ impl Cloud for GoogleCloud {
         }
     }
 
-    fn short_role<'a>(&self, role: &'a Role) -> &'a str {
-        role.as_str().strip_prefix("roles/").unwrap_or(role.as_str())
-    }
-
     fn harm_of_losing(&self, grants: &[&Grant]) -> Option<String> {
         let logs = grants.iter().filter_map(|grant| Some((grant.member.as_str(), audit_config::service_of(grant)?)));
         let (types, services): (Vec<_>, Vec<_>) = logs.unzip();

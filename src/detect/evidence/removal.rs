@@ -161,7 +161,7 @@ impl<'a> Removal<'_, 'a> {
             return if by_terraform.is_some() { self.view.removers(self.grant()) } else { Vec::new() };
         }
         let mut owners: Vec<Claimant> = Vec::new();
-        for state in &self.view.facts.states {
+        for state in &self.view.owning_states {
             for claim in state.around(self.change).filter(|claim| claim.covers(self.grant())) {
                 owners.retain(|known| (&known.state.name, &known.claim.address) != (&state.name, &claim.address));
                 owners.push(Claimant { state, claim });

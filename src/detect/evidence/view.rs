@@ -38,6 +38,8 @@ pub struct View<'a> {
     /// its time, an ignored list, or code that waits for its apply.
     explained: HashSet<&'a Grant>,
     pub holders: Holders<'a>,
+    /// The states that have had an owner here at some time. Many have only members.
+    pub owning_states: Vec<&'a StateHistory>,
     /// The roles that an owner lists by name alone.
     spared: HashSet<(&'a Role, &'a Member)>,
     /// Lists of which nothing tells whether they are written, by what they would own.
@@ -51,6 +53,9 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(facts: &'a Facts, settings: Settings, now: Time) -> Self {
+        let has_had_an_owner = |state: &&StateHistory| {
+            state.editions.iter().flat_map(|edition| &edition.claims).any(|claim| claim.territory.is_some())
+        };
         let mut view = Self {
             facts,
             cloud: facts.clouds.of(&facts.scope),
@@ -69,6 +74,7 @@ impl<'a> View<'a> {
                 policy: facts.live.as_ref().filter(|live| !live.gone).map(|live| &live.policy),
                 of_resources: HashSet::new(),
             },
+            owning_states: facts.states.iter().filter(has_had_an_owner).collect(),
             spared: HashSet::new(),
             undecided: HashMap::new(),
             documents: HashMap::new(),

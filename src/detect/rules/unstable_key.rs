@@ -92,12 +92,8 @@ fn has_partial_keys(instances: &[&Granting], clouds: Clouds) -> bool {
     };
     let by_role = || {
         keyed_by(&|instance, grant| {
-            let short = instance.grant.as_ref().map(|(scope, _)| clouds.of(scope).short_role(&grant.role));
-            [Some(grant.role.as_str()), short, instance.role_name.as_deref()]
-                .into_iter()
-                .flatten()
-                .map(Into::into)
-                .collect()
+            let names = [grant.role.as_str(), crate::model::last_part(grant.role.as_str())];
+            names.into_iter().chain(instance.role_name.as_deref()).map(Into::into).collect()
         })
     };
     (BTreeSet::from_iter(grants.iter().map(|grant| &grant.role)).len() > 1 && by_principal())

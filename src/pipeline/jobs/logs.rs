@@ -36,10 +36,6 @@ struct LogCall {
 }
 
 impl LogCall {
-    fn of(job: &Job) -> Result<Self> {
-        serde_json::from_str(&job.detail).map_err(|why| sqlx::Error::Decode(why.into()))
-    }
-
     /// `order` is its place among the calls of the pass.
     fn job(&self, asked_at: Time, order: usize) -> Job {
         let detail = serde_json::to_string(self).expect("a call is plain data");
@@ -122,7 +118,7 @@ async fn calls(db: &mut Db, logs: BTreeMap<LogId, Vec<Scope>>, earliest: Time, n
 }
 
 pub async fn fetch(pipeline: &Pipeline, readers: &Readers, job: &Job) -> anyhow::Result<Fetched> {
-    let LogCall { logs, since } = LogCall::of(job)?;
+    let LogCall { logs, since } = serde_json::from_str(&job.detail)?;
     let logs = Vec::from_iter(logs.into_iter().map(|(log, _)| log));
     let reader = readers.of_log(&logs[0])?;
     let mut entries = reader.log_entries(&logs, since).await;
@@ -140,7 +136,7 @@ pub async fn fetch(pipeline: &Pipeline, readers: &Readers, job: &Job) -> anyhow:
 pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, answer: Answer, at: Time) -> Result<()> {
     record_role_names(db, &answer.role_names).await?;
     record_entries(pipeline, db, &answer.entries.items, at).await?;
-    let LogCall { logs, since } = LogCall::of(job)?;
+    let Ok(LogCall { logs, since }) = serde_json::from_str(&job.detail) else { return Ok(()) };
     let names = BTreeSet::from_iter(logs.iter().map(|(log, _)| log.name.as_str()));
     let may_split = || logs.len() > 1 && pipeline.memory.log_splits.fetch_add(2, Ordering::Relaxed) < SPLITS;
     match answer.entries.failure {

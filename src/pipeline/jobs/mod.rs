@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use sqlx::Connection;
 
 use super::Pipeline;
@@ -111,18 +112,21 @@ impl Pipeline {
     /// What the database will not take costs only this job.
     async fn record_alone(&self, db: &mut Db, job: &Job, fetched: Fetched, at: Time) -> Result<Option<Failure>> {
         let mut savepoint = db.begin().await?;
-        let recorded = match fetched {
-            Fetched::SameState | Fetched::Unwanted => Ok(()),
-            Fetched::Listing(listed) => listing::record(self, &mut savepoint, job, Ok(listed), at).await,
-            Fetched::State(read) => state::record(self, &mut savepoint, job, Ok(read), at).await,
-            Fetched::Policy(read) => policy::record(self, &mut savepoint, job, read).await,
-            Fetched::Logs(found) => logs::ask_for_calls(self, &mut savepoint, job, found, at).await,
-            Fetched::LogCall(answer) => logs::record(self, &mut savepoint, job, answer, at).await,
-            Fetched::Discovery(found) => discovery::record(&mut savepoint, job, Ok(found), at).await,
-            Fetched::Alias(name) => crate::store::alias::add(&mut savepoint, &job.name, &name).await,
-            Fetched::Account(own) => account::record(self, &mut savepoint, own, at).await,
+        let record = async {
+            match fetched {
+                Fetched::SameState | Fetched::Unwanted => Ok(()),
+                Fetched::Listing(listed) => listing::record(self, &mut savepoint, job, Ok(listed), at).await,
+                Fetched::State(read) => state::record(self, &mut savepoint, job, Ok(read), at).await,
+                Fetched::Policy(read) => policy::record(self, &mut savepoint, job, read).await,
+                Fetched::Logs(found) => logs::ask_for_calls(self, &mut savepoint, job, found, at).await,
+                Fetched::LogCall(answer) => logs::record(self, &mut savepoint, job, answer, at).await,
+                Fetched::Discovery(found) => discovery::record(&mut savepoint, job, Ok(found), at).await,
+                Fetched::Alias(name) => crate::store::alias::add(&mut savepoint, &job.name, &name).await,
+                Fetched::Account(own) => account::record(self, &mut savepoint, own, at).await,
+            }
         };
-        match recorded {
+        let recorded = std::panic::AssertUnwindSafe(record).catch_unwind().await;
+        match recorded.unwrap_or_else(|_| Err(sqlx::Error::Encode("flapwatch has a bug; the log has more".into()))) {
             Ok(()) => savepoint.commit().await.map(|()| None),
             Err(error) if crate::store::is_about_the_data(&error) => {
                 savepoint.rollback().await?;

@@ -75,7 +75,10 @@ pub async fn ask_for_those_on(pipeline: &Pipeline, db: &mut Db, scopes: &BTreeSe
 }
 
 pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, read: Outcome<Read>, at: Time) -> Result<()> {
-    let Some(found) = listing::find(pipeline, db, &StateName::new(&job.name)).await? else { return Ok(()) };
+    let Some(found) = listing::find(pipeline, db, &StateName::new(&job.name)).await? else {
+        let Err(failure) = read else { return Ok(()) };
+        return source::failed(db, &SourceId::state(&StateName::new(&job.name)), &failure, at).await;
+    };
     let Read(read, locked) =
         read.unwrap_or_else(|failure| Read(StateRead::Failed(failure.at(&found.place)), Locked::Unknown));
     record_state(db, &found.name, &found.origin, read, at).await?;
@@ -101,6 +104,8 @@ async fn last_stamp(cache: Arc<CodeCache>, found: &Found, last: &LastRead, own: 
 pub async fn fetch(pipeline: Arc<Pipeline>, job: &Job, began: Time) -> anyhow::Result<Fetched> {
     let mut db = pipeline.store.read().await?;
     let Some(found) = listing::find(&pipeline, &mut db, &StateName::new(&job.name)).await? else {
+        // A scan beside this daemon may be waiting for it, and must not take it for read.
+        anyhow::ensure!(pipeline.mode == Mode::Once, "a daemon whose config lacks it has taken its read");
         return Ok(Fetched::Unwanted);
     };
     let last = state::last_read(&mut db, &found.name).await?;

@@ -2,7 +2,8 @@
 
 use crate::cloud::reader_of;
 use crate::model::{Scope, StateName, Time};
-use crate::store::{Db, Result, claim_span, finding, queue, scope, state};
+use crate::store::queue::{self, Freshness, Job, Priority};
+use crate::store::{Db, Result, claim_span, finding, scope, state};
 
 pub async fn rename_state(db: &mut Db, old: &StateName, new: &StateName) -> Result<()> {
     state::rename(db, old, new).await?;
@@ -33,7 +34,7 @@ pub async fn resolve_alias(db: &mut Db, old: &Scope, new: &Scope, now: Time) -> 
     scope::rename(db, old, new).await?;
     finding::move_to(db, old.as_str(), new.as_str()).await?;
     if let Some(reader) = reader_of(new) {
-        queue::ask_after_applies(db, [(reader, now)].into()).await?;
+        queue::ask(db, &[Job::of_policy(&reader, Priority::Changed(now), now)], Freshness::FromNow).await?;
     }
     queue::cancel_policy(db, old).await
 }

@@ -314,5 +314,7 @@ async fn read_at_once(db: &mut Db, touched: &[Touched]) -> Result<()> {
         }
     }
     scope::watch_all(db, &scopes).await?;
-    queue::ask_after_applies(db, readers).await
+    // Until such a read is done, the last one is too old to compare with the states.
+    let jobs = readers.iter().map(|(reader, at)| queue::Job::of_policy(reader, queue::Priority::Changed(*at), *at));
+    queue::ask(db, &Vec::from_iter(jobs), queue::Freshness::FromNow).await
 }
