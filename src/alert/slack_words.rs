@@ -80,7 +80,7 @@ pub fn sides_of(finding: &Finding) -> Vec<String> {
 }
 
 pub fn next_step(finding: &Finding) -> String {
-    if finding.can_be_adopted() {
+    if finding.can_be_adopted() && finding.grants.iter().all(|shown| shown.tool.is_none()) {
         return format!("Revoke it, or run `flapwatch adopt {}` to import it.", finding.id);
     } else if finding.fix.options.is_empty() {
         return finding.fix.summary.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned();

@@ -112,10 +112,16 @@ fn google_encryption() -> anyhow::Result<HeaderMap> {
 
 fn s3(bucket: &Bucket, session: Arc<Session>) -> anyhow::Result<Arc<dyn ObjectStore>> {
     let builder = AmazonS3Builder::from_env().with_bucket_name(&bucket.name).with_region(&session.region);
+    let given = bucket.endpoint.clone().or_else(|| variable(&["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT"]));
+    let builder = match (given, session.fips_bucket_url(&bucket.name, &session.region)) {
+        (Some(endpoint), _) => builder.with_config(AmazonS3ConfigKey::S3Endpoint, endpoint),
+        (None, Some(own)) => builder.with_endpoint(own).with_virtual_hosted_style_request(true),
+        _ if builder.get_config_value(&AmazonS3ConfigKey::Endpoint).is_some() => builder,
+        // The library knows only the commercial partition's hosts.
+        _ if session.is_commercial() => builder,
+        _ => builder.with_endpoint(session.endpoint("s3").unwrap_or_else(|| session.public_url("s3", &session.region))),
+    };
     let mut builder = builder.with_credentials(Arc::new(AwsIdentity(session)));
-    if let Some(endpoint) = bucket.endpoint.clone().or_else(|| variable(&["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT"])) {
-        builder = builder.with_config(AmazonS3ConfigKey::S3Endpoint, endpoint);
-    }
     if let Some(key) = variable(&["AWS_SSE_CUSTOMER_KEY"]) {
         builder = builder.with_ssec_encryption(key);
     }

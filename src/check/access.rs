@@ -5,8 +5,12 @@ use std::collections::HashMap;
 use super::foresight::on as claim_on;
 use super::outcome::Outcome;
 use super::{Planned, StateStep};
-use crate::detect::{View, statements_only_in};
-use crate::model::{Access, AccessChange, Act, Claim, ClaimKind, Grant, Resource, Scope};
+use crate::detect::View;
+use crate::model::{
+    Access, AccessChange, Act, Action, Claim, ClaimKind, Grant, Member, Resource, Role, Scope, Statement,
+};
+
+type Versions<'a> = HashMap<(&'a Role, &'a Member), &'a Grant>;
 
 pub(super) fn on(view: &View, steps: &[StateStep], outcome: &Outcome) -> Access {
     let scope = &view.facts.scope;
@@ -24,28 +28,40 @@ pub(super) fn on(view: &View, steps: &[StateStep], outcome: &Outcome) -> Access 
     let naming = |grant: &Grant| by_grant.get(grant).into_iter().flatten();
     let removers =
         Vec::from_iter(changing().filter(|step| step.after.iter().any(|(_, claim)| claim.kind == ClaimKind::Remove)));
-    let change = |grant: &Grant, hidden, others: &[Grant]| {
-        let mut versions = others.iter().take_while(|_| grant.document().is_some());
-        let other = versions.find(|other| (&other.role, &other.member) == (&grant.role, &grant.member));
-        AccessChange {
-            scope: scope.clone(),
-            grant: grant.clone(),
-            role_name: view.role_name(grant).map(str::to_owned),
-            who: view.who(grant).clone(),
-            hidden,
-            statements: statements_only_in(view, grant, other),
-        }
-    };
-    let gains = outcome.gained.iter().filter(|grant| !grant.has_symbols()).map(|grant| {
+    let [gained, lost]: [Versions; 2] = [&outcome.gained, &outcome.lost]
+        .map(|all| all.iter().filter_map(|grant| Some((grant.slot()?, grant))).collect());
+    let gains = outcome.gained.iter().filter(|grant| !grant.has_symbols()).flat_map(|grant| {
         let is_shown = naming(grant).any(|step| declares(&step.after, grant) && !declares(&step.before, grant));
-        change(grant, !is_shown, &outcome.lost)
+        told(view, Action::Added, grant, !is_shown, &lost)
     });
-    let loses = outcome.lost.iter().map(|grant| {
+    let loses = outcome.lost.iter().flat_map(|grant| {
         let is_shown = naming(grant).any(|step| declares(&step.before, grant))
             || removers.iter().any(|step| removes(&step.after, grant));
-        change(grant, !is_shown, &outcome.gained)
+        told(view, Action::Removed, grant, !is_shown, &gained)
     });
     Access { gains: gains.collect(), loses: loses.collect(), ..Access::default() }
+}
+
+/// The grant; or for a document, what really comes or goes with it, and for whom. `others` go the other way.
+fn told(view: &View, action: Action, grant: &Grant, hidden: bool, others: &Versions) -> Vec<AccessChange> {
+    let (documents, other) = (view.cloud.documents(), grant.slot().and_then(|slot| others.get(&slot).copied()));
+    let (new, old) = if action == Action::Added { (Some(grant), other) } else { (other, Some(grant)) };
+    let versions = new.and_then(Grant::document).zip(old.and_then(Grant::document));
+    if versions.is_some_and(|(new, old)| documents.rewriting(new, old).is_some_and(|own| !own.are_deleted)) {
+        return Vec::new();
+    }
+    let each = documents.with_admissions(grant, other).into_iter().filter_map(|(grant, other)| {
+        let statements = documents.statements(&grant, other.as_ref());
+        (other.is_none() || !statements.is_empty()).then(|| AccessChange {
+            scope: view.facts.scope.clone(),
+            role_name: view.role_name(&grant).map(str::to_owned),
+            who: view.who(&grant).clone(),
+            hidden,
+            statements: Statement::texts(&statements),
+            grant,
+        })
+    });
+    each.collect()
 }
 
 /// The resources of which a plan does not tell who gains and who loses.

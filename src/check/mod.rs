@@ -95,7 +95,7 @@ impl Check<'_> {
             finding.kind == Kind::Unexpected && finding.resources.iter().any(is_open_ended)
         };
         let view = View::new(&facts, self.settings, self.now);
-        let (not_checked, access) = (detect::undecided_lists(&view), access::on(&view, &steps, &outcome));
+        let (not_checked, access) = (detect::doubts_about_claims(&view), access::on(&view, &steps, &outcome));
         let mut difference = Difference { not_checked, access, ..Difference::default() };
         for Tracked { mut finding, .. } in
             after.into_iter().filter(|record| is_ours(&record.finding) && !is_guess(&record.finding))

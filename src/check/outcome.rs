@@ -76,7 +76,7 @@ pub(super) fn apply(check: &Check, steps: &[StateStep], facts: &mut Facts, is_as
     live.policy.grants.extend(kept.flat_map(|claim| claim.declares.clone()));
     let (cloud, at_first) = (facts.clouds.of(&facts.scope), live.policy.grants.clone());
     let mut dropped: Vec<_> =
-        check.plans.iter().flat_map(|planned| renew(planned, cloud, &facts.scope, &mut live.policy)).collect();
+        check.plans.iter().flat_map(|planned| renew(planned, steps, cloud, &facts.scope, &mut live.policy)).collect();
     let before = live.policy.grants.clone();
     facts.foreseen = foresight::of(steps, facts);
     let apply = Apply { serial: 0, after: Some(check.now), at: check.now + TICK };
@@ -124,8 +124,14 @@ fn write_state(Planned { state: name, plan, after, .. }: &Planned, apply: Apply,
 }
 
 /// Takes out the grants that go with a scope or a principal that the plan makes anew, and gives them.
-fn renew(planned: &Planned, cloud: &dyn Cloud, scope: &Scope, policy: &mut Policy) -> Vec<Foreseen> {
-    let mut dropped = Vec::new();
+fn renew(
+    planned: &Planned,
+    steps: &[StateStep],
+    cloud: &dyn Cloud,
+    scope: &Scope,
+    policy: &mut Policy,
+) -> Vec<Foreseen> {
+    let mut dropped = Vec::<Foreseen>::new();
     for renewal in &planned.plan.renewals {
         let cause = match renewal.object {
             Renewed::Scope(_) | Renewed::Holder(..) => Cause::ParentReplaced,
@@ -135,6 +141,21 @@ fn renew(planned: &Planned, cloud: &dyn Cloud, scope: &Scope, policy: &mut Polic
         for grant in policy.grants.extract_if(.., |grant| renewal.drops(cloud, scope, grant)) {
             policy.records.remove(&grant);
             dropped.push(Foreseen { sign: Sign::Dropped(cause), grant, resource: resource.clone() });
+        }
+        let Renewed::Holder(home, principal) = &renewal.object else { continue };
+        let is_written =
+            |grant| steps.iter().any(|own| on(scope, own.step.writes()).is_some_and(|claim| claim.covers(grant)));
+        let naming = policy.grants.iter().filter_map(|grant| {
+            let rest = cloud.documents().without(grant.document()?, home, principal)?;
+            (!is_written(grant)).then(|| (grant.clone(), rest))
+        });
+        for (grant, rest) in Vec::from_iter(naming) {
+            policy.grants.remove(&grant);
+            policy.grants.insert(Grant { condition: Some(rest.into()), ..grant.clone() });
+            // Two of its principals may be made anew, and only the first version is declared.
+            let declared = dropped.iter().map(|own| &own.grant).find(|own| own.slot() == grant.slot()).cloned();
+            let (sign, grant) = (Sign::Dropped(Cause::PrincipalReplaced), declared.unwrap_or(grant));
+            dropped.push(Foreseen { sign, grant, resource: resource.clone() });
         }
     }
     dropped

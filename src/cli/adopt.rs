@@ -9,7 +9,10 @@ use reqwest::Method;
 
 use super::{daemon, print, scan, search, setup};
 use crate::cloud::{CLOUDS, Readers, cloud_of};
-use crate::model::{Candidate, Filter, Finding, FindingGrant, Scope, SourceId, SourceType, counted};
+use crate::detect::phrase;
+use crate::model::{
+    Candidate, Filter, Finding, FindingGrant, Glob, NamedGrant, Scope, SourceId, SourceType, Tool, counted,
+};
 use crate::query::{self, Mask, Report};
 use crate::report::{self, safe};
 
@@ -69,6 +72,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         bail!("{} cannot be read, and it may declare some of these grants: {}", error.source, error.message);
     }
     let mut chosen = choose(&report.findings, &args.ids, &filter)?;
+    let of_tools = set_aside_for_tools(&mut chosen, &report.findings, &args, &filter);
     let all: usize = chosen.values().map(Vec::len).sum();
     chosen.values_mut().for_each(|grants| grants.retain(|shown| !Mask::has_hidden(shown)));
     chosen.retain(|_, grants| !grants.is_empty());
@@ -83,7 +87,18 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if filter.project.is_some() && report.findings.iter().any(is_left_out) {
         eprintln!("not checked: {}", query::PROJECT_NOT_KNOWN);
     }
-    let (mut is_whole, mut count) = (report.errors.is_empty(), 0);
+    let (mut is_whole, mut count, mut all) = (report.errors.is_empty(), 0, all);
+    if args.format == Format::Ignore {
+        print(&report::presets(&of_tools))?;
+        (count, all) = (of_tools.len(), all + of_tools.len());
+    } else if !of_tools.is_empty() {
+        let tools = phrase::list(of_tools.iter().filter_map(|shown| shown.tool).map(Tool::label), "tools");
+        eprintln!(
+            "not printed: {} kept by {tools}, as Terraform would fight over them. `--format ignore` accepts them, and \
+             `--member NAME` imports one anyway.",
+            counted(of_tools.len(), "grant")
+        );
+    }
     for (scope, grants) in &chosen {
         let text = match args.format {
             Format::Ignore => Ok((report::ignores(grants), grants.len())),
@@ -103,6 +118,27 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     eprint!("{}", report::gaps(&Report { not_checked: Vec::new(), ..report }));
     eprintln!("{}", tally(count, all, args.format));
     Ok(ExitCode::from(u8::from(!is_whole)))
+}
+
+/// Takes out the grants of other tools: those that are not to be imported, or that a preset accepts.
+fn set_aside_for_tools(
+    chosen: &mut BTreeMap<Scope, Vec<FindingGrant>>,
+    findings: &[Finding],
+    args: &Args,
+    filter: &Filter,
+) -> Vec<FindingGrant> {
+    let is_given = |finding: &&Finding| args.ids.iter().any(|id| finding.id.as_str().eq_ignore_ascii_case(id));
+    // The finding about all that was there at the first read names no role.
+    let by_id = findings.iter().filter(is_given).filter(|finding| finding.cause.is_some()).flat_map(|own| &own.grants);
+    let by_id = Vec::from_iter(by_id);
+    let is_named =
+        |shown: &FindingGrant| filter.member.as_ref().and_then(Glob::exact).is_some() || by_id.contains(&shown);
+    let is_set_aside = |shown: &mut FindingGrant| match args.format {
+        Format::Hcl => shown.tool.is_some() && !is_named(shown),
+        // A preset takes more than a filter has chosen.
+        Format::Ignore => shown.preset.is_some() && filter.is_empty(),
+    };
+    chosen.values_mut().flat_map(|grants| Vec::from_iter(grants.extract_if(.., is_set_aside))).collect()
 }
 
 fn tally(printed: usize, all: usize, format: Format) -> String {
@@ -136,8 +172,9 @@ fn choose(findings: &[Finding], ids: &[String], filter: &Filter) -> anyhow::Resu
     for finding in findings.filter(|finding| ids.is_empty() || ids.iter().any(|id| has_id(finding, id))) {
         let mut candidate = Candidate::of(finding, CLOUDS);
         for (shown, named) in finding.grants.iter().zip(std::mem::take(&mut candidate.grants)) {
-            candidate.grants = vec![named];
-            if filter.matches(&candidate) {
+            candidate.grants = vec![NamedGrant { lets_in: &[], ..named }];
+            // An edited document's finding has the earlier version too.
+            if shown.present != Some(false) && filter.matches(&candidate) {
                 chosen.entry(shown.scope.clone()).or_default().push(shown.clone());
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::LogEntry;
-use crate::model::{Adoption, Cloud, Grant, Home, Lookup, Member, Policy, Role, Scope, Time};
+use crate::model::{Adoption, Cloud, Grant, Home, Lookup, Member, Policy, Role, Scope, Site, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Http, Pages};
 
@@ -79,10 +79,10 @@ pub trait Reader: Send + Sync {
     }
 
     /// Comes before the read of a scope for which [`Cloud::is_read_from_home`] holds.
-    fn learn_home(&self, _reader: &Scope, _home: &Home) {}
+    fn learn_site(&self, _reader: &Scope, _site: &Site) {}
 
-    /// As `read`, with a home that only a plan claims, and that is therefore not kept.
-    async fn read_from(&self, reader: &Scope, _home: &Home) -> Result<Reading, Failure> {
+    /// As `read`, with a site that only a plan claims, and that is therefore not kept.
+    async fn read_from(&self, reader: &Scope, _site: &Site) -> Result<Reading, Failure> {
         self.read(reader).await
     }
 

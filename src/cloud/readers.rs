@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{LogId, Reader, Reading, Tables};
-use crate::model::{Claim, Home, Scope};
+use crate::model::{Claim, Scope, Site};
 use crate::net::{Failure, Http};
 
 pub struct Readers(Vec<Box<dyn Reader>>);
@@ -27,11 +27,10 @@ impl Readers {
         self.find(|reader| reader.cloud().terms().cloud == log.cloud)
     }
 
-    /// Tells a scope's reader in which account its claims put it.
-    pub fn learn_home<'a>(&self, scope: &Scope, claims: impl IntoIterator<Item = &'a Claim>) {
-        if let Some((reader, home)) = self.of(scope).ok().zip(claims.into_iter().find_map(|claim| claim.home.as_ref()))
-        {
-            reader.learn_home(scope, home);
+    /// Tells a scope's reader in which account and region its claims put it.
+    pub fn learn_site<'a>(&self, scope: &Scope, claims: impl IntoIterator<Item = &'a Claim>) {
+        if let Ok(reader) = self.of(scope) {
+            reader.learn_site(scope, &Site::of(claims));
         }
     }
 
@@ -39,12 +38,9 @@ impl Readers {
         self.of(reader)?.read(reader).await
     }
 
-    /// With the home that a plan gives it, if any. That is not kept, as a check must change nothing.
-    pub async fn read_from(&self, reader: &Scope, home: Option<&Home>) -> Result<Reading, Failure> {
-        match home {
-            Some(home) => self.of(reader)?.read_from(reader, home).await,
-            None => self.read(reader).await,
-        }
+    /// With the site that a plan gives it, if any. That is not kept, as a check must change nothing.
+    pub async fn read_from(&self, reader: &Scope, site: &Site) -> Result<Reading, Failure> {
+        self.of(reader)?.read_from(reader, site).await
     }
 
     /// A read names those who hold something. This adds those whom the claims name and who have lost it all.

@@ -138,7 +138,11 @@ fn public_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Erro
 }
 
 fn ignores<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Arc<Ignores>, D::Error> {
-    Ok(Arc::new(Ignores::new(Vec::deserialize(from)?, crate::cloud::CLOUDS)))
+    let ignores = Ignores::new(Vec::deserialize(from)?, crate::cloud::CLOUDS);
+    match (1..).zip(&ignores.all).find_map(|(number, ignore)| Some((number, ignore.fault()?))) {
+        Some((number, fault)) => Err(serde::de::Error::custom(format!("number {number}: {fault}"))),
+        None => Ok(Arc::new(ignores)),
+    }
 }
 
 impl Config {

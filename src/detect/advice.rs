@@ -64,6 +64,13 @@ pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {
         );
     }
     let member_resource = member_resource(view, draft);
+    if draft.on(Side::Removes).iter().all(|owner| view.trail(owner).is_some_and(|trail| trail.is_one_name())) {
+        return format!(
+            "Each call of the module makes an owner that lists only its own member. Have the module declare an \
+             {member_resource} instead, and forget each owner, {how}: destroying one revokes its grants, for the other \
+             side too."
+        );
+    }
     if draft.on(Side::Removes).iter().any(|owner| view.trail(owner).is_some()) {
         let own_way = draft.on(Side::Removes).into_iter().find_map(|owner| {
             match view.cloud.provider()?.own_way(&owner.address, view.trail(owner)?.input?.0)? {

@@ -3,6 +3,7 @@
 //! It is `unmanaged`, and about the past: it ends after `resolve_after`, or when someone resolves it.
 
 use super::draft::{Mark, Words};
+use super::evidence::documents::{alarm, live_rival, other_side};
 use super::evidence::removal::removals;
 use super::{Draft, Key, Memory, View, phrase};
 use crate::model::{Cause, Change, Grant, Kind, Severity, roughly};
@@ -14,7 +15,16 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     // A stranger who is back has a finding of its own, and that is no end of this one.
     let is_back = |grant| view.present(grant) == Some(true) && !view.is_declared(grant);
     let visitors = view.changes.keys().filter(|grant| view.present(grant) == Some(false) || is_back(grant));
-    let alarming = visitors.filter(|grant| view.traits(grant).is_alarming() && !view.is_left_out(grant));
+    let is_alarming = |grant: &Grant| match grant.document() {
+        Some(_) => alarm(view, grant, view.last_add(grant).and_then(|add| other_side(view, add))).is_some(),
+        None => view.traits(grant).is_alarming(),
+    };
+    // What an edit gave has not gone while the next version still gives it.
+    let goes_on = |grant: &Grant| {
+        grant.document().is_some()
+            && live_rival(view, grant).is_some_and(|live| alarm(view, grant, Some(live)).is_none())
+    };
+    let alarming = visitors.filter(|grant| is_alarming(grant) && !view.is_left_out(grant) && !goes_on(grant));
     let marks = alarming.filter(|grant| !earlier.is_dismissed(view, grant)).filter_map(|grant| {
         let (_, removal) = last_visit(view, grant, memory)?;
         let expires = removal.at + view.settings.resolve_after;

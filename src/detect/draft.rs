@@ -6,7 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Claimant, Foreseen, View};
-use crate::model::{Cause, Condition, Grant, Kind, Member, Resource, Role, Scope, Severity, Side, Territory, Time};
+use crate::model::{
+    Cause, Condition, FindingId, Grant, Kind, Member, Preset, Resource, Role, Scope, Severity, Side, Territory, Time,
+    Tool,
+};
 
 /// What makes a finding one finding within its scope. Ids are hashes of this, so its JSON must never change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,8 +26,14 @@ pub enum Key {
 }
 
 impl Key {
-    pub(super) fn role(kind: Kind, grant: &Grant) -> Self {
+    pub fn role(kind: Kind, grant: &Grant) -> Self {
         Self::Role(kind, grant.role.clone(), grant.condition.clone())
+    }
+
+    /// `taken` is how many of its ids other findings still carry.
+    pub fn id(&self, scope: &Scope, taken: usize) -> FindingId {
+        let key = serde_json::to_string(self).expect("a key is plain data");
+        FindingId::of_key(&format!("{scope} {key}{}", "+".repeat(taken)))
     }
 }
 
@@ -41,6 +50,11 @@ pub struct Mark {
     pub elsewhere: Option<(Scope, Grant)>,
     /// Another grant that this explains.
     pub stands_for: Option<Grant>,
+    /// For a document: the version that it is set against.
+    pub versus: Option<Grant>,
+    /// These two are as a finding's grants have them.
+    pub tool: Option<Tool>,
+    pub preset: Option<Preset>,
     pub resources: Vec<(Resource, Side)>,
     /// False when the answer rests on something that could not be read.
     pub sure: bool,
@@ -73,6 +87,9 @@ impl Mark {
             grant: None,
             elsewhere: None,
             stands_for: None,
+            versus: None,
+            tool: None,
+            preset: None,
             resources,
             sure: true,
             expires: None,
@@ -131,6 +148,14 @@ impl Draft {
 
     pub fn grants(&self) -> BTreeSet<&Grant> {
         self.marks.iter().filter_map(|mark| mark.grant.as_ref()).collect()
+    }
+
+    /// The roles and members whose documents it tells an edit of.
+    pub fn edited(&self) -> impl Iterator<Item = (&Role, &Member)> {
+        self.marks
+            .iter()
+            .filter(|mark| mark.cause != Some(Cause::Brief))
+            .filter_map(|mark| mark.versus.as_ref()?.slot())
     }
 
     /// The part that is about some of its grants.

@@ -1,10 +1,11 @@
 //! What the rules are given.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::StateHistory;
-use crate::model::{Account, Cause, Change, Clouds, Grant, Names, Policy, Resource, Scope, StateName, Time};
+use crate::model::{Account, Cause, Change, Clouds, Grant, Home, Names, Policy, Resource, Scope, StateName, Time};
 
 /// All that is known about one scope.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +24,8 @@ pub struct Facts {
     pub names: Arc<Names>,
     /// What the states hold under the names of the principals that the policy lists as deleted.
     pub accounts: Vec<(StateName, Account)>,
+    /// Where it has documents: the accounts that are no strangers.
+    pub known_homes: Arc<BTreeSet<Home>>,
     /// When a plan is checked.
     pub foreseen: Vec<Foreseen>,
 }

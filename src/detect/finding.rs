@@ -1,12 +1,13 @@
 //! A draft as people see it: with its ignores applied, and in words.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::evidence::documents::own_statements;
+use super::draft::Mark;
+use super::evidence::documents::{live_rival, own_statements};
 use super::{Draft, Key, View, phrase, rules};
 use crate::model::{
-    Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Ignores, Kind,
-    Status,
+    Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Holder, Ignores,
+    Kind, NamedGrant, Scope, Statement, Status,
 };
 
 impl Draft {
@@ -21,6 +22,11 @@ impl Draft {
         let (kept, ignored): (Vec<_>, _) = self.marks.into_iter().partition(|mark| {
             let grants = mark.grant.iter().map(|grant| (scope, grant));
             let grants = grants.chain(mark.elsewhere.iter().map(|(scope, grant)| (scope, grant)));
+            // Whom a document lets in does not count here: a stranger's role may have the name of one that is ignored.
+            let named = grants.map(|(scope, grant)| NamedGrant {
+                profile: view.live().and_then(|live| live.policy.profiles.get(&grant.member)),
+                ..view.facts.names.of(scope, grant, view.cloud)
+            });
             let candidate = Candidate {
                 clouds: view.facts.clouds,
                 id,
@@ -28,9 +34,10 @@ impl Draft {
                 cause: if kind.is_fight() { cause } else { mark.cause },
                 severity: mark.severity,
                 scope,
-                grants: grants.map(|(scope, grant)| view.facts.names.of(scope, grant, view.cloud)).collect(),
+                grants: named.collect(),
                 resources: mark.resources.iter().map(|(resource, _)| resource).collect(),
                 actors: &actors(view, &mark.grant),
+                preset: mark.preset.as_ref(),
             };
             !ignores.matches(&candidate, view.now)
         });
@@ -58,27 +65,66 @@ impl Draft {
         view.cloud.harm_of_losing(if gone.is_empty() { &others } else { &gone })
     }
 
+    fn grants_and_replaced(&self) -> BTreeSet<&Grant> {
+        let replaced = self.marks.iter().filter(|mark| mark.kind == Kind::Missing).flat_map(|mark| &mark.versus);
+        self.grants().into_iter().chain(replaced).collect()
+    }
+
+    /// Beside an edited document stands the version that it replaced, if anything of that is lost.
+    fn shown_grants(&self, view: &View) -> Vec<FindingGrant> {
+        let scope = &view.facts.scope;
+        let marks: BTreeMap<_, _> = self.marks.iter().filter_map(|mark| Some((mark.grant.as_ref()?, mark))).collect();
+        let mut shown = Vec::new();
+        for (grant, Mark { versus, tool, preset, .. }) in &marks {
+            shown.push(FindingGrant {
+                tool: *tool,
+                preset: preset.clone(),
+                ..self.shown(view, scope, grant, versus.as_ref())
+            });
+            let replaced = versus.iter().filter(|old| view.present(grant) == Some(true) && !marks.contains_key(old));
+            let replaced = replaced.map(|old| self.shown(view, scope, old, Some(grant)));
+            shown.extend(replaced.filter(|old| !old.statements.is_empty()));
+        }
+        let elsewhere = self.marks.iter().flat_map(|mark| &mark.elsewhere);
+        shown.extend(elsewhere.map(|(scope, grant)| self.shown(view, scope, grant, None)));
+        shown
+    }
+
+    fn shown(&self, view: &View, scope: &Scope, grant: &Grant, versus: Option<&Grant>) -> FindingGrant {
+        let (documents, present) = (view.cloud.documents(), view.present(grant));
+        // What was there at the first read can be thousands of documents.
+        let (statements, lets_in) = match grant.document() {
+            None => Default::default(),
+            Some(document) if self.key == Key::Scope(Kind::Unmanaged) => {
+                (Vec::new(), documents.parts(document).into_iter().map(|(member, _)| member).collect())
+            }
+            Some(_) => {
+                let own = own_statements(view, grant, versus);
+                (Statement::texts(&own), BTreeSet::from_iter(own.into_iter().flat_map(|own| own.members)))
+            }
+        };
+        let is_gone = present == Some(false) && grant.document().is_some();
+        FindingGrant {
+            scope: scope.clone(),
+            // The live one is spelled as the cloud spells it.
+            grant: view.live().and_then(|live| live.policy.grants.get(grant)).unwrap_or(grant).clone(),
+            role_name: view.role_name(grant).map(str::to_owned),
+            who: view.who(grant).clone(),
+            present,
+            last_read: None,
+            adds: view.count(grant, Action::Added),
+            removes: view.count(grant, Action::Removed),
+            statements,
+            lets_in: Vec::from_iter(lets_in),
+            no_access_lost: is_gone && !documents.allows_more(grant, live_rival(view, grant)),
+            tool: None,
+            preset: None,
+        }
+    }
+
     pub fn finding(&self, view: &View, id: FindingId) -> Finding {
         let (scope, words) = (&view.facts.scope, rules::words(view, self));
-        let here = self.grants().into_iter().map(|grant| (scope, grant));
-        let grants =
-            here.chain(self.marks.iter().flat_map(|mark| &mark.elsewhere).map(|(scope, grant)| (scope, grant)));
-        // What was there at the first read can be thousands of documents.
-        let is_inventory = self.key == Key::Scope(Kind::Unmanaged);
-        let grants: Vec<_> = grants
-            .map(|(scope, grant)| FindingGrant {
-                scope: scope.clone(),
-                // The live one is spelled as the cloud spells it.
-                grant: view.live().and_then(|live| live.policy.grants.get(grant)).unwrap_or(grant).clone(),
-                role_name: view.role_name(grant).map(str::to_owned),
-                who: view.who(grant).clone(),
-                present: view.present(grant),
-                last_read: None,
-                adds: view.count(grant, Action::Added),
-                removes: view.count(grant, Action::Removed),
-                statements: if is_inventory { Vec::new() } else { own_statements(view, grant) },
-            })
-            .collect();
+        let grants = self.shown_grants(view);
         let resources = self.resources().into_iter().map(|(resource, side)| {
             let code = view.state(&resource.state).and_then(|state| state.code.as_ref());
             let location = code.and_then(|code| code.block(&resource.address)).map(|block| block.location.clone());
@@ -98,10 +144,11 @@ impl Draft {
             summary: words.because.iter().fold(words.summary, |harm, because| format!("{harm}: {because}")),
             because: words.because,
             scope: grants.first().map_or(scope, |first| &first.scope).clone(),
+            holders: holders(view, &grants),
             grants,
             resources: resources.collect(),
             actors: actors(view, self.grants()),
-            last_removal: view.last_occasion(&self.grants(), Action::Removed),
+            last_removal: view.last_occasion(&self.grants_and_replaced(), Action::Removed),
             last_add: view.last_occasion(&self.grants(), Action::Added),
             ending: None,
             fix: Fix { summary: words.fix, options: Vec::new() },
@@ -118,6 +165,12 @@ impl Draft {
             effect: None,
         }
     }
+}
+
+fn holders(view: &View, grants: &[FindingGrant]) -> Vec<Holder> {
+    let Some(profiles) = view.live().map(|live| &live.policy.profiles) else { return Vec::new() };
+    let own = BTreeMap::from_iter(grants.iter().filter_map(|shown| profiles.get_key_value(&shown.grant.member)));
+    own.into_iter().map(|(member, profile)| Holder { member: member.clone(), profile: profile.clone() }).collect()
 }
 
 fn actors<'a>(view: &View, grants: impl IntoIterator<Item = &'a Grant>) -> Vec<Actor> {

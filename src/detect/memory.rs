@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::View;
+use super::evidence::origin::Origin;
 use super::evidence::sides::Sides;
-use crate::model::{Grant, Kind, Resource, StateName, Time};
+use crate::model::{Grant, Kind, Resource, StateName, Time, Tool};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,6 +23,14 @@ pub struct Memory {
     /// The grants of the open findings about strangers that are not confirmed yet. The findings keep that, so it is not stored.
     #[serde(skip)]
     pub unconfirmed: BTreeSet<Grant>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) origins: Vec<Origin>,
+    /// The document that each new role was made with, and the grants that came together with that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) new_roles: Vec<(Grant, Vec<Grant>)>,
+    /// The unmanaged grants that the log has shown to be a tool's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) made_by: Vec<(Grant, Tool)>,
     /// When someone closed a finding about a grant's past.
     dismissed: Vec<(Grant, Time)>,
 }

@@ -8,6 +8,7 @@ pub mod advice;
 mod brief;
 mod documents;
 mod draft;
+mod edits;
 mod evidence;
 mod facts;
 mod fight;
@@ -15,18 +16,18 @@ mod finding;
 mod flaws;
 mod foreseen;
 mod memory;
+mod new_roles;
 pub mod phrase;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use std::collections::{BTreeMap, HashSet};
 
 use draft::Mark;
 pub use draft::{Draft, Key};
-pub use evidence::documents::statements_only_in;
 pub use evidence::holders::Holders;
-pub use evidence::lists::undecided_lists;
 pub use evidence::view::{Claimant, View};
 pub use facts::{Facts, Foreseen, Live, Settings, Sign};
 pub use flaws::find_flaws;
@@ -37,7 +38,7 @@ use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanage
 use crate::model::{Grant, NotChecked, Time};
 
 /// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
-pub const RULES_VERSION: u32 = 8;
+pub const RULES_VERSION: u32 = 9;
 
 pub struct Verdict {
     pub drafts: Vec<Draft>,
@@ -66,7 +67,7 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         flaws::marks(view),
     ];
     let (mut explained, is_by_holder) = (HashSet::new(), view.cloud.is_by_holder(&view.facts.scope));
-    let mut groups: BTreeMap<Key, Vec<Mark>> = BTreeMap::new();
+    let mut all = Vec::new();
     for mut marks in rules {
         // An earlier visit stands beside the finding of a stranger who is back.
         let is_beside =
@@ -77,14 +78,24 @@ pub fn judge(view: &View, earlier: &Memory) -> Verdict {
         for mark in marks {
             let mark = if is_by_holder { mark.by_holder() } else { mark };
             explained.extend(mark.grant.iter().chain(&mark.stands_for).cloned());
-            groups.entry(mark.key.clone()).or_default().push(mark);
+            all.push(mark);
         }
     }
+    let mut all = edits::joined(view, all, earlier, &mut memory);
+    new_roles::join(view, &mut all, earlier, &mut memory);
+    tools::mark(view, &mut all, earlier, &mut memory);
+    let mut groups: BTreeMap<Key, Vec<Mark>> = BTreeMap::new();
+    all.into_iter().for_each(|mark| groups.entry(mark.key.clone()).or_default().push(mark));
     let due_at = groups.values().flatten().filter_map(|mark| mark.expires).min();
     let mut drafts: Vec<_> = groups.into_iter().map(|(key, marks)| Draft { key, marks }).collect();
     duplicate::drop_those_in_a_fight(&mut drafts);
-    let mut not_checked = undecided_lists(view);
+    let mut not_checked = doubts_about_claims(view);
     not_checked
         .extend((!view.facts.names.other_agents.is_empty()).then(|| evidence::stranger::untold_agents(view)).flatten());
     Verdict { drafts, memory, not_checked, due_at }
+}
+
+/// What the claims leave open, whatever is live.
+pub fn doubts_about_claims(view: &View) -> Vec<NotChecked> {
+    [evidence::lists::undecided_lists(view), evidence::documents::respelled(view)].concat()
 }

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::{View, explanation, undecided_lists};
+use super::{View, doubts_about_claims, explanation};
 use crate::model::{Behaviour, Cause, Claim, Kind, Writing};
 use crate::terraform::{Syntax, parse_code};
 use crate::testing::*;
@@ -135,7 +135,7 @@ fn a_list_that_may_only_mirror_the_cloud_is_a_claim_only_where_the_code_writes_i
         let story = Story::new(&[(VIEWER, KIM), (EDITOR, KIM)]).with_state("app", &[member("view", VIEWER, KIM)]);
         let mut story = story.with_state("base", &list_of_kims_roles(&[EDITOR, "roles/stale"], writing));
         assert_eq!(story.judge().iter().map(|finding| finding.kind).collect::<Vec<_>>(), kinds, "{writing:?}");
-        assert_eq!(undecided_lists(&View::new(&story.facts, story.settings, story.now)).len(), notes);
+        assert_eq!(doubts_about_claims(&View::new(&story.facts, story.settings, story.now)).len(), notes);
     }
 }
 

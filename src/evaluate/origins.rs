@@ -10,7 +10,7 @@ use super::value::{Kind, Value};
 use super::variables::Input;
 use super::wanted::Wanted;
 use super::{Evaluator, UNIT_FILE};
-use crate::model::{self, Address, Call, Claim, Grant, Location, Origin, last_part};
+use crate::model::{self, Address, Call, Claim, Grant, Location, Origin, Territory, last_part};
 
 /// The name of an input that holds roles or members has one of these in it.
 #[rustfmt::skip]
@@ -126,7 +126,9 @@ impl Origins {
             let inputs = feeding(module);
             let likeness =
                 |input: &Passed| grants.iter().map(|grant| self.likeness(input, grant, claim)).max().unwrap_or(0);
-            let best = inputs.iter().rev().max_by_key(|input| (likeness(input), may_carry_grants(&input.name)));
+            let is_usable = |input: &&&Passed| !grants.iter().any(|grant| self.only_says_where(input, grant, claim));
+            let usable = inputs.iter().rev().filter(is_usable);
+            let best = usable.max_by_key(|input| (likeness(input), may_carry_grants(&input.name)));
             if let Some(best) = best.filter(|input| likeness(input) > 0) {
                 let others = inputs.iter().filter(|other| other.name != best.name);
                 let is_only_input = claim.territory.is_some()
@@ -137,6 +139,7 @@ impl Origins {
                     input: Some(best.name.clone()),
                     written: self.written(best, claim, &grants),
                     is_only_input,
+                    is_one_name: best.value.depth() == 0 && best.value.is_known(),
                 });
             }
         }
@@ -147,7 +150,7 @@ impl Origins {
             inputs.iter().filter(|own| !own.value.is_known() && (inputs.len() == 1 || may_carry_grants(&own.name)));
         let mut names: BTreeSet<_> = candidates.map(|own| own.name.clone()).collect();
         let input = names.pop_first().filter(|_| names.is_empty() && !self.unfollowed.contains_key(&module));
-        Some(Origin { module, input, written: BTreeSet::new(), is_only_input: false })
+        Some(Origin { module, input, written: BTreeSet::new(), is_only_input: false, is_one_name: false })
     }
 
     fn has(&self, input: &Passed, text: &str) -> bool {
@@ -169,6 +172,16 @@ impl Origins {
         let role = names(grant.role.as_str()) || claim.role_name().is_some_and(|name| self.has(input, name));
         let title = grant.condition.as_ref().is_some_and(|condition| self.has(input, &condition.title));
         [role, names(grant.member.as_str()), title].into_iter().filter(|is_named| *is_named).count()
+    }
+
+    /// Whether it is one text that names what an owner owns, such as its group. No member can be added to that.
+    fn only_says_where(&self, input: &Passed, grant: &Grant, claim: &Claim) -> bool {
+        let owned = match &claim.territory {
+            Some(Territory::Role(..)) => grant.role.as_str(),
+            Some(Territory::Principal(..)) => grant.member.as_str(),
+            _ => return false,
+        };
+        input.value.depth() == 0 && (self.has(input, owned) || self.has(input, last_part(owned)))
     }
 
     /// Only words that the claim has anyway.

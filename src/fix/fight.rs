@@ -91,6 +91,9 @@ fn use_members(view: &View, provider: &dyn Provider, sides: &[Claimant], in_modu
 
 /// The owner takes the grants in its territory. What a crossing owner declares outside of it becomes single grants.
 fn keep_owner(view: &View, provider: &dyn Provider, owner: Claimant, others: &[Claimant]) -> Option<FixOption> {
+    if view.trail(&owner.resource()).is_some_and(|trail| trail.is_one_name()) {
+        return None;
+    }
     let (address, mut edits) = (&owner.claim.address, Edits::new(view));
     let theirs = others.iter().flat_map(|other| other.claim.declares.iter().map(move |grant| (*other, grant)));
     // An owner that a fight has left, or whose code now ignores its members, has no territory to go by.

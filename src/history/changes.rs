@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::documents::{DocumentWrite, Documents};
+use super::documents::{DocumentWrite, Documents, LastRead};
 use super::matching::match_up;
 use super::stale::drop_stale_reads;
-use crate::model::{Action, Actor, Change, Delta, Grant, Policy, Time};
+use crate::model::{Action, Actor, Change, Delta, Grant, Member, Policy, Role, Time};
 
 /// How far a cloud's clock may be from ours.
 pub const SKEW: Duration = Duration::from_mins(5);
@@ -41,11 +41,16 @@ pub enum Logged {
     Delta(Delta),
     Policy(Policy),
     Document(DocumentWrite),
+    /// A principal's old and new name, and the roles that are named after it. The reads show which grants moved.
+    Rename {
+        members: Vec<Member>,
+        roles: Vec<Role>,
+    },
     Unknown,
 }
 
 /// Every change, oldest first. `before` is what the last read before the first entry showed.
-pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) -> Vec<Change> {
+pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>, last: Option<LastRead>) -> Vec<Change> {
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_by_key(|entry| (entry.at, &entry.id));
     entries.dedup_by_key(|entry| &entry.id);
@@ -75,12 +80,12 @@ pub fn changes(reads: &[Read], entries: &[LogEntry], before: Option<&Policy>) ->
             own.fetched.push(entry.fetched);
         }
     };
-    let (mut vague, mut documents) = (Vec::new(), Documents::default());
+    let (mut vague, mut documents) = (Vec::new(), None);
     for (index, entry) in entries.iter().enumerate() {
         match (&entry.effect, entries[..index].last().map(|previous| &previous.effect)) {
             (Logged::Delta(delta), _) => note(delta, entry),
             (Logged::Document(write), _) => {
-                note(&documents.change(write, entry.at, reads), entry);
+                note(&documents.get_or_insert_with(|| Documents::new(reads, last)).change(write, entry.at), entry);
                 vague.extend(write.is_untold.then_some(*entry));
             }
             (Logged::Policy(policy), Some(Logged::Policy(previous))) => note(&policy.since(previous), entry),
@@ -184,6 +189,9 @@ fn likely_actor(change: &Change, vague: &[&LogEntry]) -> Option<Actor> {
     let fits = |entry: &LogEntry| match &entry.effect {
         Logged::Policy(policy) => policy.grants.contains(&change.grant) == (change.action == Action::Added),
         Logged::Document(write) => write.is_about(&change.grant),
+        Logged::Rename { members, roles } => {
+            members.contains(&change.grant.member) || roles.contains(&change.grant.role)
+        }
         _ => true,
     };
     let within =
@@ -200,7 +208,6 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::model::{Member, Role};
 
     fn grant(number: u8) -> Grant {
         Grant { role: Role::new("r"), condition: None, member: Member::from_canonical(&format!("user:{number}")) }
@@ -248,10 +255,10 @@ mod tests {
             let mut arrived = Vec::new();
             for index in arrivals.iter().filter(|_| !entries.is_empty()) {
                 arrived.push(index.get(&entries).clone());
-                prop_assert!(whole || changes(&reads, &arrived, None).len() <= truth.len());
+                prop_assert!(whole || changes(&reads, &arrived, None, None).len() <= truth.len());
             }
             arrived.extend(entries.into_iter().rev());
-            let counted: Vec<_> = changes(&reads, &arrived, Some(&Policy::default())).into_iter().map(|change| (change.grant, change.action)).collect();
+            let counted: Vec<_> = changes(&reads, &arrived, Some(&Policy::default()), None).into_iter().map(|change| (change.grant, change.action)).collect();
             prop_assert_eq!(counted, truth);
         }
     }

@@ -15,7 +15,7 @@ mod undo;
 
 pub use blame::attribute;
 pub use changes::{LogEntry, Logged, Read, SKEW, changes, drop_rewrites};
-pub use documents::DocumentWrite;
+pub use documents::{DocumentWrite, LastRead, counterpart, with_admissions};
 pub use editions::{Edition, StateHistory};
 pub use lists::decide_lists;
 pub use spans::{Span, spans};

@@ -18,11 +18,17 @@ pub fn status(view: &View, finding: &Finding, ignores: &Ignores) -> Status {
         Status::Unwatched
     } else if is_seen_to_be_over {
         Status::Resolved
-    } else if !ignores.all.is_empty() && ignores.matches(&Candidate::of(finding, view.facts.clouds), view.now) {
+    } else if !ignores.all.is_empty() && ignores.matches(&as_ignores_see_it(view, finding), view.now) {
         Status::Ignored
     } else {
         Status::Open
     }
+}
+
+fn as_ignores_see_it<'a>(view: &View, finding: &'a Finding) -> Candidate<'a> {
+    let mut candidate = Candidate::of(finding, view.facts.clouds);
+    candidate.grants.iter_mut().for_each(|named| named.lets_in = &[]);
+    candidate
 }
 
 pub fn ended(view: &View, record: &Tracked, status: Status) -> Tracked {
@@ -30,8 +36,11 @@ pub fn ended(view: &View, record: &Tracked, status: Status) -> Tracked {
     let grants: BTreeSet<_> = record.finding.grants.iter().map(|shown| &shown.grant).collect();
     finding.ending = match status {
         Status::Open => None,
-        Status::Resolved => Some(resolution(view, &finding, &grants)),
+        Status::Resolved => Some(resolution(view, &record.finding, &grants)),
         Status::Merged if finding.fight => Some("a wider fight covers it".into()),
+        Status::Merged if grants.iter().all(|grant| grant.document().is_some()) => {
+            Some("another finding about that document covers it".into())
+        }
         Status::Merged => Some("it became part of a fight".into()),
         Status::Unwatched => Some("its state or its scope is no longer watched".into()),
         Status::Ignored => Some("an [[ignore]] matches it".into()),
@@ -46,6 +55,9 @@ pub fn ended(view: &View, record: &Tracked, status: Status) -> Tracked {
 }
 
 fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> String {
+    if let Some(how) = of_an_edit(view, finding) {
+        return how;
+    }
     let all = |is_so: &dyn Fn(&Grant) -> bool| grants.iter().all(|grant| is_so(grant));
     let [are_held, are_gone] = [true, false].map(|present| all(&|grant| view.present(grant) == Some(present)));
     let (are_declared, are_undeclared) =
@@ -98,4 +110,32 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
         Kind::Unexpected => format!("no resource removes {the_grant} any more"),
         Kind::Unmanaged | Kind::DeletedPrincipal => format!("{the_grant} {is} still held, and no longer of this kind"),
     }
+}
+
+/// None unless the finding was about documents that were live, and each still has some version.
+fn of_an_edit(view: &View, finding: &Finding) -> Option<String> {
+    let edited = finding.grants.iter().filter(|shown| shown.present == Some(true)).map(|shown| &shown.grant);
+    let each = edited.filter(|_| !finding.fight && finding.kind != Kind::Duplicate).map(|grant| {
+        let versions = view.documents.get(&(grant.role.clone(), grant.member.clone()))?;
+        Some((grant, *versions.iter().find(|own| view.present(own) == Some(true))?))
+    });
+    let each = each.collect::<Option<Vec<_>>>().filter(|each| !each.is_empty())?;
+    let is_told = |grant: &Grant| {
+        let mut claimants = view.declarers(grant).iter();
+        claimants
+            .any(|own| own.state.is_planned || (own.state.is_told(&own.claim.address, grant) && !own.claim.lenient))
+    };
+    Some(
+        match (each.iter().all(|(edited, live)| edited == live), each.iter().all(|(_, live)| view.is_declared(live))) {
+            (true, true) if finding.kind == Kind::Unmanaged => return None,
+            (true, true) if each.iter().all(|(_, live)| is_told(live)) => "the code now has the change",
+            (true, true) => "the document is still changed, and a state has followed; nothing shows that the code has",
+            (false, true) => "the document is now as Terraform declares it",
+            (false, false) if each.iter().all(|(edited, live)| edited != live) => {
+                "the change to the document was undone"
+            }
+            _ => return None,
+        }
+        .into(),
+    )
 }

@@ -40,12 +40,5 @@ pub fn assign<'a>(
 
 /// The key's own id, unless a fight that has moved on to another key still carries it.
 fn new_id(view: &View, key: &Key, in_use: &mut BTreeSet<FindingId>) -> FindingId {
-    let mut text = format!("{} {}", view.facts.scope, serde_json::to_string(key).expect("a key is plain data"));
-    loop {
-        let id = FindingId::of_key(&text);
-        if in_use.insert(id.clone()) {
-            return id;
-        }
-        text.push('+');
-    }
+    (0..).map(|taken| key.id(&view.facts.scope, taken)).find(|id| in_use.insert(id.clone())).unwrap_or_default()
 }

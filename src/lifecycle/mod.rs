@@ -55,6 +55,8 @@ impl Tracked {
 pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &Ignores) -> Vec<Tracked> {
     let contested: BTreeSet<Grant> =
         drafts.iter().filter(|draft| draft.kind().is_fight()).flat_map(Draft::grants).cloned().collect();
+    let edited: BTreeSet<_> =
+        drafts.iter().flat_map(Draft::edited).map(|(role, member)| (role.clone(), member.clone())).collect();
     let (matches, merged) = identity::assign(view, &drafts, open);
     let mut records = Vec::new();
     let mut carried: BTreeSet<FindingId> = BTreeSet::new();
@@ -69,8 +71,14 @@ pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &Igno
     }
     for record in open.iter().filter(|record| !carried.contains(&record.finding.id)) {
         let grants = &record.finding.grants;
-        let is_in_a_fight = !grants.is_empty() && grants.iter().all(|shown| contested.contains(&shown.grant));
-        let is_merged = is_in_a_fight || merged.contains(&record.finding.id);
+        let is_covered = |grant: &Grant| {
+            let is_an_edit = !record.finding.fight
+                && record.finding.severity > Severity::Low
+                && record.finding.cause != Some(Cause::Brief);
+            contested.contains(grant) || (is_an_edit && edited.contains(&(grant.role.clone(), grant.member.clone())))
+        };
+        let is_merged = (!grants.is_empty() && grants.iter().all(|shown| is_covered(&shown.grant)))
+            || merged.contains(&record.finding.id);
         records.push(ended(
             view,
             record,

@@ -25,7 +25,7 @@ impl Harm {
     pub fn of(finding: &Finding) -> Self {
         let oscillating = finding.kind == Kind::Oscillation;
         // An oscillation says that its members keep losing access, so their next loss is not their first.
-        let has_lost = |shown: &&FindingGrant| shown.present == Some(false) || (oscillating && shown.removes > 0);
+        let has_lost = |shown: &&FindingGrant| shown.is_lost() || (oscillating && shown.removes > 0);
         let locked_out = finding.grants.iter().filter(|_| finding.fight).filter(has_lost);
         Self {
             severity: finding.severity,

@@ -32,6 +32,9 @@ pub struct Origin {
     pub written: BTreeSet<String>,
     /// Nothing else in the call can add to what the resource grants.
     pub is_only_input: bool,
+    /// The input is one name, so it has no room for a second member.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_one_name: bool,
 }
 
 /// Code often has only this part of a role or a member, and the module adds the rest.
@@ -70,6 +73,10 @@ impl Trail<'_> {
 
     pub fn is_only_input(&self) -> bool {
         self.origin.is_some_and(|origin| origin.is_only_input)
+    }
+
+    pub fn is_one_name(&self) -> bool {
+        self.origin.is_some_and(|origin| origin.is_one_name)
     }
 
     pub fn site(&self) -> CallSite {

@@ -25,6 +25,9 @@ word_type! {
         /// Another cloud's own command line.
         Cli,
         Console,
+        Cloudformation,
+        ControlTower,
+        Organizations,
         Other,
     }
 }

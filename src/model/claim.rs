@@ -5,7 +5,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Behaviour, Condition, Grant, Home, Member, Mirror, OnDestroy, Role, Territory, Time, Unapplied};
+use super::{
+    Address, Behaviour, Condition, Grant, Home, Member, Mirror, OnDestroy, Role, Site, Territory, Time, Unapplied,
+};
 
 text_type! {
     /// The name under which the config watches a state.
@@ -114,6 +116,9 @@ pub struct Claim {
     /// For a scope whose name does not tell in which account to read it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub home: Option<Home>,
+    /// The same for its region.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<Box<str>>,
     /// Nothing told its account, so it was taken to be that of flapwatch's own credentials.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_home_assumed: bool,
@@ -157,8 +162,13 @@ impl Claim {
         Self { address, kind, declares, territory, ..Self::default() }
     }
 
-    pub fn holding(address: Address, home: Option<Home>) -> Self {
-        Self { only_holds: true, home, ..Self::new(address, ClaimKind::Member, Vec::new(), None) }
+    pub fn holding(address: Address, Site { home, region }: Site) -> Self {
+        Self {
+            only_holds: true,
+            home,
+            region: region.map(Into::into),
+            ..Self::new(address, ClaimKind::Member, Vec::new(), None)
+        }
     }
 
     /// For a list that is not known in full: one grant that stands for the rest of it.
@@ -216,6 +226,11 @@ impl Claim {
         self.territories().any(|territory| territory.covers(grant))
             && !self.spares.contains(&grant.role)
             && !self.behaviour().leaves.iter().any(|start| grant.member.as_str().starts_with(start))
+    }
+
+    /// Whether it has a document, and `ignore_changes` keeps every apply from writing that again.
+    pub fn ignores_its_document(&self) -> bool {
+        self.kind == ClaimKind::Document && self.lenient && self.territory.is_none()
     }
 
     pub fn with_behaviour(self, behaviour: Behaviour) -> Self {

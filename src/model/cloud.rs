@@ -1,6 +1,9 @@
 //! All that the rules need to know about a cloud. Each cloud implements [`Cloud`], and no rule names one.
 
-use super::{Actor, Condition, Grant, Homeless, Member, NotChecked, Provider, Role, Scope, Time};
+use super::{
+    Actor, Condition, Documents, Grant, Home, Homeless, Member, NoDocuments, NotChecked, Profile, Provider, Role,
+    Scope, Stock, Time, Tool,
+};
 
 /// How one cloud names things, and how Terraform manages its grants. Every method is pure.
 pub trait Cloud: Sync {
@@ -70,9 +73,14 @@ pub trait Cloud: Sync {
         None
     }
 
-    /// The project that such a text names, where its canonical form has none.
-    fn project_of_member(&self, _text: &str) -> Option<String> {
+    /// The account that a member is in, where names are unique only within one. `scope` is where it has a grant.
+    fn home_of(&self, _scope: Option<&Scope>, _member: &Member) -> Option<Home> {
         None
+    }
+
+    /// What else a search finds a member by.
+    fn other_names(&self, _member: &Member) -> Vec<String> {
+        Vec::new()
     }
 
     /// Whether a word that someone typed has the form of an alias.
@@ -116,14 +124,18 @@ pub trait Cloud: Sync {
         None
     }
 
-    /// For a grant with a document: what to call that in a sentence, such as "the trust policy of role/api".
-    fn document_name(&self, _scope: &Scope, grant: &Grant) -> String {
-        format!("{} of {}", grant.role, grant.member)
+    fn documents(&self) -> &'static dyn Documents {
+        &NoDocuments
     }
 
-    /// What a document says, a sentence each.
-    fn statements(&self, _document: &Condition) -> Vec<String> {
-        Vec::new()
+    /// For a principal that looks like one of a tool's own. `trust` is the document that made it.
+    fn stock(&self, _member: &Member, _profile: &Profile, _trust: &Condition) -> Option<Stock> {
+        None
+    }
+
+    /// The tool that acted, unless it was Terraform or a person.
+    fn tool_of(&self, _actor: &Actor) -> Option<Tool> {
+        None
     }
 
     /// In a sentence, a resource that declares this one grant and removes none.

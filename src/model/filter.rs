@@ -1,11 +1,13 @@
 //! The one filter behind ignores, routes, searches and the API. It takes every name that flapwatch prints.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Deserializer, Serialize};
 use strum::VariantNames;
 
 use super::{
-    Actor, Cause, Clouds, Finding, FindingGrant, FindingId, Glob, Grant, Kind, MemberName, Resource, Scope, Severity,
-    SourceId, SourceType, StateName, last_part,
+    Actor, Cause, Clouds, Finding, FindingGrant, FindingId, Glob, Grant, Home, Kind, Member, MemberName, Preset,
+    Profile, Resource, Scope, Severity, SourceId, SourceType, StateName, last_part,
 };
 
 /// Matches when every key that is set does. The keys that are no flags are only about findings.
@@ -30,6 +32,12 @@ pub struct Filter {
     /// A condition's title or expression; the empty text stands for none
     #[arg(long)]
     pub condition: Option<Glob>,
+    /// The path of a member that is a role, a user or a group, such as /service-role/
+    #[arg(long)]
+    pub path: Option<Glob>,
+    /// One of such a member's tags, as KEY=VALUE or just KEY
+    #[arg(long)]
+    pub tag: Option<Glob>,
     /// The name of a state that declares the grant, or whose apply changed it
     #[arg(long = "in-state", id = "in_state", value_name = "NAME")]
     pub state: Option<Glob>,
@@ -55,6 +63,10 @@ pub struct Filter {
     #[arg(skip)]
     #[serde(skip)]
     place: Place,
+    /// The account of a `member` that was given with one. A role of another account may have the same name.
+    #[arg(skip)]
+    #[serde(skip)]
+    member_home: Option<Home>,
 }
 
 /// What `scope` and `under` stand for. It is worked out once, as a search compares them with every scope.
@@ -87,6 +99,7 @@ pub struct Candidate<'a> {
     pub grants: Vec<NamedGrant<'a>>,
     pub resources: Vec<&'a Resource>,
     pub actors: &'a [Actor],
+    pub preset: Option<&'a Preset>,
 }
 
 /// A grant, with the names of its role and its member where those are ids.
@@ -95,6 +108,9 @@ pub struct NamedGrant<'a> {
     pub grant: &'a Grant,
     pub role_name: Option<&'a str>,
     pub who: &'a MemberName,
+    /// For a document: the members that it counts for too.
+    pub lets_in: &'a [Member],
+    pub profile: Option<&'a Profile>,
 }
 
 impl<'a> Candidate<'a> {
@@ -106,9 +122,10 @@ impl<'a> Candidate<'a> {
             cause: finding.cause,
             severity: finding.severity,
             scope: &finding.scope,
-            grants: finding.grants.iter().map(NamedGrant::from).collect(),
+            grants: finding.named_grants(),
             resources: finding.resources.iter().map(|r| &r.resource).collect(),
             actors: &finding.actors,
+            preset: None,
         }
     }
 }
@@ -117,25 +134,47 @@ fn any<T: AsRef<str>>(glob: &Option<Glob>, texts: impl IntoIterator<Item = T>) -
     glob.as_ref().is_none_or(|glob| texts.into_iter().any(|text| glob.matches(text.as_ref())))
 }
 
-impl<'a> From<&'a FindingGrant> for NamedGrant<'a> {
-    fn from(shown: &'a FindingGrant) -> Self {
-        Self { scope: &shown.scope, grant: &shown.grant, role_name: shown.role_name.as_deref(), who: &shown.who }
+impl Finding {
+    /// In the order of its grants.
+    pub fn named_grants(&self) -> Vec<NamedGrant<'_>> {
+        let profiles: HashMap<_, _> = self.holders.iter().map(|holder| (&holder.member, &holder.profile)).collect();
+        let named = self.grants.iter().map(|FindingGrant { scope, grant, role_name, who, lets_in, .. }| {
+            let profile = profiles.get(&grant.member).copied();
+            NamedGrant { scope, grant, role_name: role_name.as_deref(), who, lets_in, profile }
+        });
+        named.collect()
     }
 }
 
 impl NamedGrant<'_> {
-    /// With and without its type, by its name, and by the address that it had before it was deleted.
+    fn members(&self) -> impl Iterator<Item = &Member> {
+        [&self.grant.member].into_iter().chain(self.lets_in)
+    }
+
     pub fn member_names(&self, clouds: Clouds) -> Vec<String> {
-        let (cloud, member) = (clouds.of(self.scope), &self.grant.member);
-        let former = cloud.traits(self.grant).deleted.map(|deleted| deleted.member);
-        let spelled = [member].into_iter().chain(&former).flat_map(|member| member.as_searched());
+        self.members().flat_map(|member| self.names_of(member, clouds)).collect()
+    }
+
+    /// With and without its type, by its name, and by the address that it had before it was deleted.
+    fn names_of(&self, member: &Member, clouds: Clouds) -> Vec<String> {
+        let cloud = clouds.of(self.scope);
+        let former = self.grant.document().is_none().then(|| cloud.traits(self.grant).deleted).flatten();
+        let spelled = [member].into_iter().chain(former.iter().map(|own| &own.member)).flat_map(Member::as_searched);
         let label = self.who.member_type.is_some().then(|| self.who.label(cloud.short_member(member)));
-        spelled.chain(self.who.member_name.as_deref()).map(str::to_owned).chain(label).collect()
+        let names = spelled.chain(self.who.member_name.as_deref()).map(str::to_owned);
+        names.chain(label).chain(cloud.other_names(member)).collect()
+    }
+
+    /// Each whole, and its key alone.
+    fn tags(&self) -> impl Iterator<Item = &str> {
+        let tags = self.profile.into_iter().flat_map(|profile| &profile.tags);
+        tags.flat_map(|tag| [tag.as_str(), tag.split('=').next().unwrap_or_default()])
     }
 }
 
 impl Filter {
-    pub const OF_GRANTS: [&str; 8] = ["project", "scope", "under", "role", "member", "condition", "state", "actor"];
+    pub const OF_GRANTS: [&str; 10] =
+        ["project", "scope", "under", "role", "member", "condition", "path", "tag", "state", "actor"];
     const OF_FINDINGS: [&str; 7] = ["id", "kind", "cause", "address", "severity", "min_severity", "fight"];
 
     pub fn keys() -> Vec<&'static str> {
@@ -165,12 +204,12 @@ impl Filter {
 
     /// With the names that only a cloud understands taken apart. Every filter passes this before it is used.
     pub fn understood(mut self, clouds: Clouds) -> Self {
-        if let Some(text) = self.member.as_ref().map(Glob::pattern) {
-            // A role of another account may have the same name.
-            let account = clouds.0.iter().find_map(|cloud| cloud.project_of_member(&text));
-            let member = clouds.0.iter().find_map(|cloud| cloud.parse_member(&text));
-            self.project = self.project.or(account.map(Glob::from));
-            self.member = member.map(|member| member.as_str().into()).or(self.member);
+        for cloud in clouds.0 {
+            let Some(text) = self.member.as_ref().map(Glob::pattern) else { break };
+            if let Some(member) = cloud.parse_member(&text) {
+                self.member_home = cloud.home_of(None, &Member::from_canonical(&text)).or(self.member_home);
+                self.member = Some(member.as_str().into());
+            }
         }
         let parsed = |glob: &Option<Glob>| clouds.parse_scope(&glob.as_ref()?.pattern());
         // Findings print a project as `projects/shop`.
@@ -214,7 +253,20 @@ impl Filter {
         let NamedGrant { grant, role_name, .. } = named;
         any(&self.condition, grant.condition.as_ref().map_or(["", ""], |own| [own.name(), &own.expression]))
             && any(&self.role, [grant.role.as_str(), last_part(grant.role.as_str())].into_iter().chain(*role_name))
-            && (self.member.is_none() || any(&self.member, named.member_names(clouds)))
+            && (self.path.is_none() || any(&self.path, named.profile.map(|own| &own.path)))
+            && (self.tag.is_none() || any(&self.tag, named.tags()))
+            && (self.member.is_none() || self.takes_a_member(named, clouds))
+    }
+
+    fn takes_a_member(&self, named: &NamedGrant, clouds: Clouds) -> bool {
+        let cloud = clouds.of(named.scope);
+        let is_at_home =
+            |member| self.member_home.is_none() || cloud.home_of(Some(named.scope), member) == self.member_home;
+        named.members().any(|member| is_at_home(member) && any(&self.member, named.names_of(member, clouds)))
+    }
+
+    pub fn needs_profiles(&self) -> bool {
+        self.path.is_some() || self.tag.is_some()
     }
 
     /// A name with a path, as in `user/admin`, goes by its last part too.
@@ -282,7 +334,7 @@ impl Filter {
     }
 
     fn matches_a_grant(&self, candidate: &Candidate) -> bool {
-        (self.role.is_none() && self.member.is_none() && self.condition.is_none())
+        (self.role.is_none() && self.member.is_none() && self.condition.is_none() && !self.needs_profiles())
             || candidate.grants.iter().any(|named| self.takes_grant(named, candidate.clouds))
     }
 

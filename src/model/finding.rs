@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Address, Block, CallSite, Cause, Code, Effect, Fix, Grant, Kind, MemberName, Occasion, Resource, Scope,
-    Severity, Side, Status, Time, digest,
+    Actor, Address, Block, CallSite, Cause, Code, Effect, Fix, Grant, Holder, Kind, Member, MemberName, Occasion,
+    Preset, Resource, Scope, Severity, Side, Status, Time, Tool, digest,
 };
 
 text_type! {
@@ -41,6 +41,9 @@ pub struct Finding {
     pub because: Option<String>,
     pub scope: Scope,
     pub grants: Vec<FindingGrant>,
+    /// The members of its grants, where the cloud tells their paths and tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holders: Vec<Holder>,
     pub resources: Vec<FindingResource>,
     pub actors: Vec<Actor>,
     /// The newest removal of its grants; while some are gone, of those.
@@ -85,8 +88,15 @@ impl Finding {
 
     /// The grants that someone should hold now, and does not.
     pub fn locked_out(&self) -> impl Iterator<Item = &FindingGrant> {
-        let matters = self.status == Status::Open && self.is_about_a_loss();
-        self.grants.iter().filter(move |shown| matters && shown.present == Some(false))
+        let matters = self.status == Status::Open && (self.is_about_a_loss() || self.is_about_an_edit());
+        self.grants.iter().filter(move |shown| matters && shown.is_lost())
+    }
+
+    /// One edit can give some access and take other away.
+    fn is_about_an_edit(&self) -> bool {
+        matches!(self.kind, Kind::Unexpected | Kind::DeletedPrincipal)
+            && self.severity > Severity::Low
+            && self.grants.iter().all(|shown| shown.grant.document().is_some())
     }
 
     /// `last_read` is None unless its scope cannot be read.
@@ -129,6 +139,24 @@ pub struct FindingGrant {
     /// For a document: what it says that the other documents of its role and member do not, a sentence each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
+    /// Whom those statements let in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lets_in: Vec<Member>,
+    /// For a document that is not live: all that it allows is still allowed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_access_lost: bool,
+    /// For an unmanaged grant: the tool whose it seems to be, by the audit log or by its role's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Tool>,
+    /// Where that is shown by more than a name: the `[[ignore]]` that takes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preset: Option<Preset>,
+}
+
+impl FindingGrant {
+    pub fn is_lost(&self) -> bool {
+        self.present == Some(false) && !self.no_access_lost
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]

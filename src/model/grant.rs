@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Member, digest, symbol};
+use super::{Member, Slot, digest, symbol};
 
 text_type! {
     /// A role's canonical name.
@@ -21,7 +21,7 @@ impl Role {
         Self::new(&name.replace('/', " ").to_lowercase())
     }
 
-    /// What stands before its first colon or slash, or nothing. Where a principal has several kinds of role, its cloud's
+    /// What stands before its first colon or slash, or nothing. Where a principal has several kinds of role, its
     /// cloud writes each kind with a prefix of its own, as in `inline/NAME`.
     pub fn class(&self) -> &str {
         self.0.split_once([':', '/']).map_or("", |(class, _)| class)
@@ -46,6 +46,9 @@ pub struct Condition {
     /// one such grant at a time.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_document: bool,
+    /// For an admission: its document is only the part of this one that lets its member in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<Box<Slot>>,
 }
 
 /// An unset text is absent, null or empty, depending on who wrote it.
@@ -56,6 +59,7 @@ struct ConditionSpelling {
     expression: Option<String>,
     #[serde(default)]
     is_document: bool,
+    part_of: Option<Box<Slot>>,
 }
 
 impl From<ConditionSpelling> for Condition {
@@ -65,6 +69,7 @@ impl From<ConditionSpelling> for Condition {
             description: spelling.description.unwrap_or_default(),
             expression: spelling.expression.unwrap_or_default(),
             is_document: spelling.is_document,
+            part_of: spelling.part_of,
         }
     }
 }
@@ -73,7 +78,7 @@ impl Condition {
     /// The title tells one document from another in a list.
     pub fn document(canonical: String) -> Self {
         let title = format!("document {}", &digest(&canonical)[..6]);
-        Self { title, description: String::new(), expression: canonical, is_document: true }
+        Self { title, expression: canonical, is_document: true, ..Self::default() }
     }
 
     /// What to call it in a sentence.
@@ -131,7 +136,8 @@ impl Grant {
     /// "roles/viewer (if nights)". `name` is what people call a role that is an id.
     pub fn role_label(&self, name: Option<&str>) -> String {
         let only = if self.document().is_some() { "" } else { "if " };
-        let condition = self.condition.as_ref().map(|condition| format!(" ({only}{})", condition.name()));
+        let condition = self.condition.as_ref().filter(|condition| condition.part_of.is_none());
+        let condition = condition.map(|condition| format!(" ({only}{})", condition.name()));
         format!("{}{}", name.unwrap_or(self.role.as_str()), condition.unwrap_or_default())
     }
 }

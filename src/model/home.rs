@@ -22,6 +22,23 @@ impl Home {
     }
 }
 
+/// Where to read a scope whose name does not tell.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site {
+    pub home: Option<Home>,
+    pub region: Option<String>,
+}
+
+impl Site {
+    /// Each part is from the first claim that tells it.
+    pub fn of<'a>(claims: impl IntoIterator<Item = &'a super::Claim>) -> Self {
+        claims.into_iter().fold(Self::default(), |site, claim| Self {
+            home: site.home.or_else(|| claim.home.clone()),
+            region: site.region.or_else(|| claim.region.as_deref().map(str::to_owned)),
+        })
+    }
+}
+
 /// Why a resource's home is not known. That decides what may stand in for it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]

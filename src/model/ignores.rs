@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 
-use super::{Candidate, Clouds, Filter, Time, digest};
+use super::{Candidate, Clouds, Filter, Home, Time, Tool, digest};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ignore {
-    #[serde(rename = "match", deserialize_with = "not_everything")]
+    #[serde(rename = "match", default, deserialize_with = "not_everything")]
     pub filter: Filter,
+    /// Only the grants that are shown to be this tool's.
+    pub preset: Option<Tool>,
+    /// The accounts that the preset's roles may let in, beside the watched ones.
+    #[serde(default)]
+    trusts: Vec<Home>,
     /// For the people who read the file.
     #[serde(default, rename = "reason")]
     _reason: String,
@@ -55,11 +60,28 @@ impl Ignores {
         let members: BTreeSet<_> = keys(grants.iter().flat_map(|named| named.member_names(*clouds)).collect());
         let pairs = scopes.iter().flat_map(|scope| members.iter().map(|member| (scope.clone(), member.clone())));
         let mut near = pairs.filter_map(|pair| self.by_names.get(&pair)).flatten().map(|place| &self.all[*place]);
-        near.any(|ignore| ignore.holds_at(now) && ignore.filter.matches(candidate))
+        near.any(|ignore| ignore.holds_at(now) && ignore.has_the_preset(candidate) && ignore.filter.matches(candidate))
     }
 }
 
 impl Ignore {
+    /// For what its keys do not show one by one.
+    pub fn fault(&self) -> Option<&'static str> {
+        match self.preset {
+            None if self.filter.is_empty() => Some("an [[ignore]] needs `match` or `preset`"),
+            None if !self.trusts.is_empty() => Some("`trusts` goes only with `preset`"),
+            _ => None,
+        }
+    }
+
+    fn has_the_preset(&self, candidate: &Candidate) -> bool {
+        let is_it = |tool| {
+            let own = candidate.preset.filter(|own| own.tool == tool);
+            own.is_some_and(|own| own.trusts.iter().all(|account| self.trusts.contains(account)))
+        };
+        self.preset.is_none_or(is_it)
+    }
+
     fn holds_at(&self, now: Time) -> bool {
         self.until.is_none_or(|until| now < until)
     }

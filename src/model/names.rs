@@ -67,7 +67,8 @@ impl MemberName {
 
 impl Names {
     pub fn of<'a>(&'a self, scope: &'a Scope, grant: &'a Grant, cloud: &dyn Cloud) -> super::NamedGrant<'a> {
-        super::NamedGrant { scope, grant, role_name: self.role(grant, cloud), who: self.member(&grant.member, cloud) }
+        let (role_name, who) = (self.role(grant, cloud), self.member(&grant.member, cloud));
+        super::NamedGrant { scope, grant, role_name, who, lets_in: &[], profile: None }
     }
 
     pub fn role<'a>(&'a self, grant: &'a Grant, cloud: &dyn Cloud) -> Option<&'a str> {

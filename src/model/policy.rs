@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Condition, Grant, Member, Role, Time};
+use super::{Action, Condition, Grant, Member, Profile, Role, Time};
 
 /// The members of one role under one condition, as a stored policy has them.
 #[derive(Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub struct Policy {
     pub records: BTreeMap<Grant, GrantObject>,
     /// The members that are the cloud's own, where their names alone do not prove it.
     pub platform: BTreeMap<Member, Platform>,
+    /// Where the cloud lists its principals together with their grants.
+    pub profiles: BTreeMap<Member, Profile>,
     /// The cloud decides access there in another way, so no grant or lack of one matters.
     pub is_ignored: bool,
 }
@@ -55,6 +57,8 @@ struct Bindings {
     records: Vec<(Grant, GrantObject)>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     platform: BTreeMap<Member, Platform>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    profiles: BTreeMap<Member, Profile>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_ignored: bool,
 }
@@ -146,6 +150,7 @@ impl From<Bindings> for Policy {
             grants,
             records: policy.records.into_iter().collect(),
             platform: policy.platform,
+            profiles: policy.profiles,
             is_ignored: policy.is_ignored,
         }
     }
@@ -163,6 +168,7 @@ impl From<Policy> for Bindings {
             bindings: Some(bindings.collect()),
             records: Vec::from_iter(policy.records),
             platform: policy.platform,
+            profiles: policy.profiles,
             is_ignored: policy.is_ignored,
         }
     }

@@ -1,14 +1,16 @@
 //! Gathers a scope's facts from the database.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cloud::{CLOUDS, Reading, cloud_of, reader_of};
 use crate::detect::{Facts, Live};
-use crate::history::{self, LogEntry, Logged, StateHistory};
-use crate::model::{Change, Code, Grant, Lookup, Names, Principal, Scope, Time};
-use crate::store::{Db, Result, account, apply, content, log_entry, member_name, snapshot, state, state_history};
+use crate::history::{self, LastRead, LogEntry, Logged, StateHistory};
+use crate::model::{Change, Code, Grant, Home, Lookup, Member, Names, Principal, Scope, Time};
+use crate::store::{
+    Db, Result, account, apply, content, log_entry, member_name, scope, snapshot, state, state_history,
+};
 
 /// A change just after `start` is matched with reads and applies from just before it.
 const MARGIN: Duration = Duration::from_hours(24);
@@ -18,6 +20,8 @@ pub struct Loader {
     start: Time,
     blind: bool,
     names: Arc<Names>,
+    /// Loaded when a scope first needs them.
+    known_homes: Option<Arc<BTreeSet<Home>>>,
     /// Each with whether its source serves several states.
     codes: HashMap<String, (Arc<Code>, bool)>,
 }
@@ -25,7 +29,13 @@ pub struct Loader {
 impl Loader {
     /// For changes from `start` on.
     pub async fn new(db: &mut Db, start: Time, blind: bool) -> Result<Self> {
-        Ok(Self { start: start - MARGIN, blind, names: Arc::new(member_name::names(db).await?), codes: HashMap::new() })
+        Ok(Self {
+            start: start - MARGIN,
+            blind,
+            names: Arc::new(member_name::names(db).await?),
+            known_homes: None,
+            codes: HashMap::new(),
+        })
     }
 
     pub fn names_loaded(&self) -> usize {
@@ -47,8 +57,8 @@ impl Loader {
     }
 
     /// What the stored reads and log entries show.
-    pub async fn changes(&self, db: &mut Db, scope: &Scope) -> Result<Vec<Change>> {
-        Self::changes_since(db, scope, self.start).await
+    pub async fn changes(&self, db: &mut Db, scope: &Scope, last_read: Option<&Live>) -> Result<Vec<Change>> {
+        Self::changes_since(db, scope, last_read, self.start).await
     }
 
     /// A state can go on differing from its code for longer than the window.
@@ -61,7 +71,7 @@ impl Loader {
         changes: &[Change],
     ) -> Result<()> {
         let changes = match history::earliest_straying(states).filter(|earliest| *earliest < self.start) {
-            Some(earliest) => &Self::changes_since(db, scope, earliest - MARGIN).await?,
+            Some(earliest) => &Self::changes_since(db, scope, live, earliest - MARGIN).await?,
             None => changes,
         };
         let is_held = |grant: &Grant| live.filter(|live| !live.gone).map(|live| live.policy.grants.contains(grant));
@@ -69,7 +79,7 @@ impl Loader {
         Ok(())
     }
 
-    async fn changes_since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<Change>> {
+    async fn changes_since(db: &mut Db, scope: &Scope, live: Option<&Live>, start: Time) -> Result<Vec<Change>> {
         let reads = snapshot::reads_since(db, scope, start).await?;
         let entries = log_entry::since(db, scope, start).await?;
         let before = match entries.iter().min_by_key(|entry| entry.at) {
@@ -78,7 +88,19 @@ impl Loader {
             }
             _ => None,
         };
-        Ok(history::changes(&reads, &entries, before.as_ref()))
+        let last = live.map(|live| LastRead { policy: &live.policy, baseline: live.baseline });
+        Ok(history::changes(&reads, &entries, before.as_ref(), last))
+    }
+
+    /// The accounts that are watched, or in which a watched state works.
+    async fn known_homes(&mut self, db: &mut Db) -> Result<Arc<BTreeSet<Home>>> {
+        if self.known_homes.is_none() {
+            let mut homes = state::homes(db).await?.shown;
+            let accounts = scope::readers(db).await?.into_iter().filter(|own| cloud_of(own).is_project(own));
+            homes.extend(accounts.filter_map(|own| cloud_of(&own).label(&own).project).map(|id| Home::new(&id)));
+            self.known_homes = Some(Arc::new(homes));
+        }
+        Ok(self.known_homes.clone().unwrap_or_default())
     }
 
     pub async fn load(
@@ -116,11 +138,12 @@ impl Loader {
         let has_reader =
             reader_of(scope).is_some_and(|reader| live.is_some() || cloud_of(scope).optional_read(&reader).is_none());
         let mut accounts = Vec::new();
-        for grant in live.iter().flat_map(|live| &live.policy.grants) {
-            if let Some(deleted) = cloud_of(scope).traits(grant).deleted {
-                accounts.extend(account::named(db, &deleted.member).await?);
-            }
+        for member in perhaps_deleted(scope, live.as_ref(), &states, &changes) {
+            accounts.extend(account::named(db, &member).await?);
         }
+        let mut grants = live.iter().flat_map(|live| &live.policy.grants).chain(changes.iter().map(|own| &own.grant));
+        let has_documents = grants.any(|grant| grant.document().is_some());
+        let known_homes = if has_documents { self.known_homes(db).await? } else { Arc::default() };
         Ok(Facts {
             scope: scope.clone(),
             clouds: CLOUDS,
@@ -131,7 +154,31 @@ impl Loader {
             blind: self.blind,
             names: self.names.clone(),
             accounts,
+            known_homes,
             foreseen: Vec::new(),
         })
     }
+}
+
+/// The members that a policy lists as deleted, and those whose place in a document a unique id may have taken.
+fn perhaps_deleted(
+    scope: &Scope,
+    live: Option<&Live>,
+    states: &[StateHistory],
+    changes: &[Change],
+) -> BTreeSet<Member> {
+    let (cloud, mut members, mut slots) = (cloud_of(scope), BTreeSet::new(), BTreeSet::new());
+    for grant in live.iter().flat_map(|live| &live.policy.grants) {
+        match grant.document() {
+            Some(document) => {
+                slots.extend(grant.slot().filter(|_| !cloud.documents().deleted_ids(document).is_empty()))
+            }
+            None => members.extend(cloud.traits(grant).deleted.map(|deleted| deleted.member)),
+        }
+    }
+    let declared = states.iter().flat_map(StateHistory::claims).flat_map(|claim| claim.wants());
+    let versions = declared.chain(changes.iter().map(|change| &change.grant));
+    let versions = BTreeSet::from_iter(versions.filter(|grant| grant.slot().is_some_and(|slot| slots.contains(&slot))));
+    members.extend(versions.into_iter().flat_map(|grant| cloud.documents().admissions(grant)).map(|own| own.member));
+    members
 }

@@ -177,7 +177,7 @@ pub async fn judge_now(db: &mut Db, config: &Config, scope: &Scope, now: Time) -
 async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Rules, now: Time) -> Result<()> {
     let Some(mut row) = scope::get(db, scope).await? else { return Ok(()) };
     let start = now - rules.settings.horizon();
-    let changes = if row.has_history { loader.changes(db, scope).await? } else { Vec::new() };
+    let changes = if row.has_history { loader.changes(db, scope, row.live.as_ref()).await? } else { Vec::new() };
     let facts = loader.load(db, scope, row.live, changes).await?;
     let open = if row.has_findings { finding::standing_about(db, scope.as_str()).await? } else { Vec::new() };
     if !rules.is_printed {

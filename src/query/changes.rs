@@ -1,6 +1,6 @@
 //! Grants added and removed, a page at a time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,11 @@ use super::past::Past;
 use super::unknown::{self, Searched};
 use super::{Page, Question, Search, SearchError, narrow};
 use crate::cloud::{CLOUDS, cloud_of};
-use crate::model::{Action, Actor, Change, Grant, MemberName, Names, NotChecked, Occasion, Scope, StateName, Time};
+use crate::history::with_admissions;
+use crate::model::{
+    Action, Actor, Change, Grant, MemberName, NamedGrant, Names, NotChecked, Occasion, Profile, Scope, StateName,
+    Statement, Time,
+};
 use crate::store::change::{self, ChangeRow};
 use crate::store::{Db, Result, coverage, member_name, snapshot};
 
@@ -43,10 +47,13 @@ pub struct ShownChange {
     /// For a document: the statements gained or lost with it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
+    /// They only take access away, so their removal is no loss.
+    #[serde(skip)]
+    pub(super) only_denies: bool,
 }
 
 impl ShownChange {
-    pub(super) fn new(scope: Scope, change: Change, names: &Names) -> Self {
+    pub(super) fn new(scope: Scope, change: Change, statements: &[Statement], names: &Names) -> Self {
         let cloud = cloud_of(&scope);
         let Occasion { at, between, actor, state, serial } = change.occasion(names, cloud);
         Self {
@@ -59,7 +66,8 @@ impl ShownChange {
             actor,
             state,
             serial,
-            statements: change.grant.document().map(|document| cloud.statements(document)).unwrap_or_default(),
+            statements: Statement::texts(statements),
+            only_denies: change.grant.document().is_some() && statements.iter().all(|own| own.is_deny),
             action: change.action,
             grant: change.grant,
         }
@@ -72,22 +80,6 @@ impl ShownChange {
             actor: self.actor.clone(),
             state: self.state.clone(),
             serial: self.serial,
-        }
-    }
-
-    /// A changed document is a removal and an add at one time. What both of them say has not changed.
-    pub(super) fn drop_unchanged_statements(changes: &mut [Self]) {
-        let mut pairs: BTreeMap<_, Vec<&mut Self>> = BTreeMap::new();
-        for change in changes.iter_mut().filter(|change| !change.statements.is_empty()) {
-            let Grant { role, member, .. } = change.grant.clone();
-            pairs.entry((change.at, change.scope.clone(), role, member)).or_default().push(change);
-        }
-        for pair in pairs.values_mut() {
-            if let [one, other] = &mut pair[..] {
-                let of_one = one.statements.clone();
-                one.statements.retain(|statement| !other.statements.contains(statement));
-                other.statements.retain(|statement| !of_one.contains(statement));
-            }
         }
     }
 }
@@ -108,8 +100,10 @@ pub struct ChangeSearch {
     scopes: Option<BTreeSet<Scope>>,
     /// The time and the id of the last change that was given.
     before: (Time, String),
-    /// Those that fit, of the changes that the table does not have within the period.
+    /// Those that fit, of the changes that the table does not have within the period, or not as they are told.
     unlisted: Vec<ChangeRow>,
+    /// What came or went with each of those, by its id.
+    statements: HashMap<String, Vec<Statement>>,
     not_checked: Vec<NotChecked>,
 }
 
@@ -128,7 +122,8 @@ impl Search for ChangeSearch {
                 ((Time::MAX, String::new()), unknown::notes(db, &question, searched, |_| false).await?)
             }
         };
-        let mut search = Self { question, names, scopes, before, unlisted: Vec::new(), not_checked };
+        let mut search =
+            Self { question, names, scopes, before, unlisted: Vec::new(), statements: HashMap::new(), not_checked };
         search.unlisted = search.unlisted(db).await?;
         Ok(search)
     }
@@ -138,13 +133,14 @@ impl Search for ChangeSearch {
         let has_more = rows.len() > limit;
         rows.truncate(limit);
         rows.last().inspect(|last| self.before = (last.change.at, last.id.clone()));
-        let mut changes: Vec<_> =
-            rows.into_iter().map(|row| ShownChange::new(row.scope, row.change, &self.names)).collect();
+        let shown = |ChangeRow { id, scope, change }| {
+            ShownChange::new(scope, change, self.statements.get(&id).map_or(&[], Vec::as_slice), &self.names)
+        };
+        let mut changes: Vec<_> = rows.into_iter().map(shown).collect();
         for change in &mut changes {
             change.uncertain =
                 change.between.is_some_and(|(after, at)| after < self.question.period.start() || at >= self.end());
         }
-        ShownChange::drop_unchanged_statements(&mut changes);
         let next = has_more.then(|| format!("{}-{}", self.before.0.micros(), self.before.1));
         Ok(Changes { changes, not_checked: std::mem::take(&mut self.not_checked), next })
     }
@@ -168,9 +164,10 @@ impl ChangeSearch {
         let mut before = self.before.clone().min((self.end(), String::new()));
         let named: Vec<_> = self.scopes.iter().filter(|scopes| scopes.len() <= MOST_SCOPES_NAMED).flatten().collect();
         while rows.len() < count && !self.scopes.as_ref().is_some_and(BTreeSet::is_empty) {
-            let page = change::page(db, &named, (before.0, &before.1), start, FETCHED_AT_ONCE as i64).await?;
+            let mut page = change::page(db, &named, (before.0, &before.1), start, FETCHED_AT_ONCE as i64).await?;
             let is_last = page.len() < FETCHED_AT_ONCE;
             page.last().inspect(|last| before = (last.change.at, last.id.clone()));
+            page.retain(|row| row.change.grant.document().is_none());
             rows.extend(self.those_that_fit(db, page).await?);
             if is_last {
                 break;
@@ -182,8 +179,8 @@ impl ChangeSearch {
         Ok(rows)
     }
 
-    /// What changed while its scope was not watched, and what only a read after the period showed.
-    async fn unlisted(&self, db: &mut Db) -> Result<Vec<ChangeRow>> {
+    /// What changed while its scope was not watched, what only a read after the period showed, and documents.
+    async fn unlisted(&mut self, db: &mut Db) -> Result<Vec<ChangeRow>> {
         let (start, end, mut rows) = (self.question.period.start(), self.end(), Vec::new());
         let is_searched = |scope: &Scope| self.scopes.as_ref().is_none_or(|scopes| scopes.contains(scope));
         for scope in coverage::paused_since(db, start).await?.into_iter().filter(is_searched) {
@@ -195,19 +192,46 @@ impl ChangeSearch {
             rows.extend(changes.into_iter().map(|change| ChangeRow::new(scope.clone(), change)));
         }
         rows.retain(|row| row.change.at >= start && row.change.earliest() < self.question.period.until);
+        rows.extend(change::of_documents(db, start, end).await?.into_iter().filter(|row| is_searched(&row.scope)));
+        let mut by_scope = BTreeMap::<_, Vec<_>>::new();
+        for row in rows.extract_if(.., |row| row.change.grant.document().is_some()) {
+            by_scope.entry(row.scope).or_default().push(row.change);
+        }
+        by_scope.into_iter().for_each(|(scope, changes)| rows.extend(self.as_told(&scope, changes)));
         self.those_that_fit(db, rows).await
     }
 
+    /// An edit of a document is stored as a removal and an add. People are told what differs, and for whom.
+    fn as_told(&mut self, scope: &Scope, mut changes: Vec<Change>) -> Vec<ChangeRow> {
+        changes.sort_by_key(|change| (change.at, change.action.order_within_an_instant()));
+        let documents = cloud_of(scope).documents();
+        let rows = with_admissions(&changes, documents).into_iter().filter_map(|(change, other)| {
+            let statements = documents.told(change.action, &change.grant, other.as_ref())?;
+            let row = ChangeRow::new(scope.clone(), change);
+            self.statements.insert(row.id.clone(), statements);
+            Some(row)
+        });
+        rows.collect()
+    }
+
     async fn those_that_fit(&self, db: &mut Db, mut rows: Vec<ChangeRow>) -> Result<Vec<ChangeRow>> {
-        rows.retain(|row| self.fits(row));
+        let mut profiles = HashMap::new();
+        for scope in
+            BTreeSet::from_iter(rows.iter().map(|row| &row.scope).filter(|_| self.question.filter.needs_profiles()))
+        {
+            profiles.insert(scope.clone(), snapshot::last(db, scope).await?.unwrap_or_default().1.profiles);
+        }
+        rows.retain(|row| self.fits(row, profiles.get(&row.scope).and_then(|all| all.get(&row.change.grant.member))));
         if self.question.is_unmanaged { unmanaged(db, rows, &self.names).await } else { Ok(rows) }
     }
 
-    fn fits(&self, ChangeRow { scope, change, .. }: &ChangeRow) -> bool {
+    fn fits(&self, ChangeRow { scope, change, .. }: &ChangeRow, profile: Option<&Profile>) -> bool {
         let (question, cloud) = (&self.question, cloud_of(scope));
         self.scopes.as_ref().is_none_or(|scopes| scopes.contains(scope))
             && question.action.is_none_or(|action| action == change.action)
-            && question.filter.takes_grant(&self.names.of(scope, &change.grant, cloud), CLOUDS)
+            && question
+                .filter
+                .takes_grant(&NamedGrant { profile, ..self.names.of(scope, &change.grant, cloud) }, CLOUDS)
             && question.filter.takes_any_state(change.writer.iter().map(|writer| &writer.state))
             && (question.filter.actor.is_none()
                 || question.filter.takes_any_actor(&change.occasion(&self.names, cloud).actor))

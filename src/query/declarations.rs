@@ -1,6 +1,6 @@
 //! Which resources declared the grants of one scope, and when.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use crate::cloud::cloud_of;
 use crate::detect::Holders;
@@ -33,8 +33,7 @@ impl<'a> Declarations<'a> {
         first_read: Option<Time>,
         start: Time,
     ) -> Result<Self> {
-        let holders =
-            Holders { scope, cloud: cloud_of(scope), names, policy: Some(policy), of_resources: HashSet::new() };
+        let holders = Holders::new(scope, cloud_of(scope), names, Some(policy));
         let mut all = Self { holders, first_read, by_grant: HashMap::new() };
         let outset = setting::time(db, Setting::FirstPassEnded)
             .await?
@@ -48,6 +47,7 @@ impl<'a> Declarations<'a> {
     /// What a state showed at the outset is taken to have stood before too. One that came later may be new, as one for
     /// adopted grants is, and must not hide that they were unmanaged.
     fn add(&mut self, state: &StateHistory, is_from_the_outset: bool) {
+        let (documents, mut admissions) = (self.holders.cloud.documents(), HashMap::new());
         let ends = state.editions.iter().skip(1).map(|next| next.apply.at).chain([Time::MAX]);
         for (edition, until) in state.editions.iter().zip(ends) {
             let (after, seen_at) = match edition.apply.after {
@@ -61,8 +61,14 @@ impl<'a> Declarations<'a> {
                     claim.mirror.iter().flat_map(|mirror| &mirror.grants).chain(claim.leaving()).chain(claim.awaited());
                 self.holders.of_resources.extend(claim.agents.iter().cloned());
                 let declared = claim.declares.iter().map(|grant| (grant, Some(resource.clone())));
-                for (grant, resource) in declared.chain(explained.map(|grant| (grant, None))) {
-                    let known = self.by_grant.entry(grant.clone()).or_default();
+                let all = declared.chain(explained.map(|grant| (grant, None))).flat_map(|(grant, resource)| {
+                    let own = grant
+                        .document()
+                        .map(|_| admissions.entry(grant).or_insert_with(|| documents.admissions(grant)).clone());
+                    own.into_iter().flatten().chain([grant.clone()]).map(move |grant| (grant, resource.clone()))
+                });
+                for (grant, resource) in all {
+                    let known = self.by_grant.entry(grant).or_default();
                     match known.iter_mut().rfind(|earlier| earlier.resource == resource && earlier.until == seen_at) {
                         Some(unbroken) => unbroken.until = until,
                         None => known.push(Declaration { resource, after, seen_at, until }),

@@ -1,10 +1,12 @@
 //! One finding with its history.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
 use super::changes::ShownChange;
+use crate::cloud::cloud_of;
+use crate::history::with_admissions;
 use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
 use crate::store::{Db, Result, change, finding, member_name};
 
@@ -33,6 +35,12 @@ pub async fn detail(db: &mut Db, id: &FindingId) -> Result<Option<Detail>> {
     let Some(finding) = finding::get(db, id).await? else { return Ok(None) };
     let grants: BTreeSet<_> = finding.grants.iter().map(|shown| &shown.grant).collect();
     let mut changes = change::since(db, &finding.scope, Time::default()).await?;
+    let documents = cloud_of(&finding.scope).documents();
+    let slots: BTreeSet<_> = grants.iter().filter_map(|grant| grant.slot()).collect();
+    changes.retain(|change| change.grant.slot().is_none_or(|slot| slots.contains(&slot)));
+    let others =
+        with_admissions(&changes, documents).into_iter().map(|(change, other)| ((change.at, change.grant), other));
+    let others: HashMap<_, _> = others.collect();
     // What happened after a finding ended is no part of it. A log may date the change that ended it a little late.
     let end = if finding.status.has_ended() { finding.last_seen } else { Time::MAX };
     changes.retain(|change| grants.contains(&change.grant) && change.at.min(change.bounds().1) <= end);
@@ -51,8 +59,11 @@ pub async fn detail(db: &mut Db, id: &FindingId) -> Result<Option<Detail>> {
         }
     }
     let names = member_name::names(db).await?;
-    let mut changes: Vec<_> =
-        changes.into_iter().map(|change| ShownChange::new(finding.scope.clone(), change, &names)).collect();
-    ShownChange::drop_unchanged_statements(&mut changes);
+    let shown = changes.into_iter().map(|change| {
+        let other = others.get(&(change.at, change.grant.clone())).and_then(Option::as_ref);
+        let statements = documents.statements(&change.grant, other);
+        ShownChange::new(finding.scope.clone(), change, &statements, &names)
+    });
+    let changes = shown.collect();
     Ok(Some(Detail { finding, changes, applies }))
 }

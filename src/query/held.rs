@@ -8,7 +8,7 @@ use super::past::Past;
 use super::unknown::NEVER_READ;
 use crate::cloud::cloud_of;
 use crate::history::Span;
-use crate::model::{Action, Grant, MemberName, Names, Occasion, Resource, Scope, Time};
+use crate::model::{Action, Grant, MemberName, NamedGrant, Names, Occasion, Resource, Scope, Statement, Time};
 use crate::store::{Db, Result, scope};
 
 /// One unbroken time in which a grant was held.
@@ -20,6 +20,9 @@ pub struct HeldGrant {
     pub role_name: Option<String>,
     #[serde(flatten)]
     pub who: MemberName,
+    /// For a document or an admission: what it says, a sentence each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<String>,
     /// The resources that declared it then.
     pub resources: Vec<Resource>,
     /// For some of that time no resource declared it, and it is not the cloud's own.
@@ -64,7 +67,10 @@ pub async fn held_on(
     };
     let (cloud, period) = (cloud_of(scope), question.period);
     let mut spans = past.spans();
-    spans.retain(|span| question.filter.takes_grant(&names.of(scope, span.grant, cloud), crate::cloud::CLOUDS));
+    spans.retain(|span| {
+        let profile = past.policy.profiles.get(&span.grant.member);
+        question.filter.takes_grant(&NamedGrant { profile, ..names.of(scope, span.grant, cloud) }, crate::cloud::CLOUDS)
+    });
     let doubts = past.doubts(period, !spans.is_empty() || question.filter.place().is_some());
     spans.retain(|span| span.may_touch(period.start(), period.until) && has_the_action(span, question));
     if spans.is_empty() {
@@ -87,6 +93,7 @@ pub async fn held_on(
             grant: span.grant.clone(),
             role_name: names.role(span.grant, cloud).map(str::to_owned),
             who: names.member(&span.grant.member, cloud).clone(),
+            statements: Statement::texts(&cloud.documents().statements(span.grant, None)),
             resources: declarations.resources(span.grant, from, to),
             unmanaged,
             from: span.from,

@@ -51,6 +51,7 @@ pub async fn candidates(
     let spellings = [
         of_the_member,
         spellings(&question.filter.actor, members()),
+        // An admission's role is made of its document's role and member, which are words already.
         spellings(&question.filter.role, roles),
         spellings(&question.filter.state, [].into_iter()),
         question.is_unmanaged.then(|| vec![vec![UNDECLARED.to_owned()]]),

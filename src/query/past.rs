@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::Period;
-use crate::history::{Span, spans};
-use crate::model::{Action, Change, Grant, Policy, Scope, Time};
+use crate::cloud::cloud_of;
+use crate::history::{Span, spans, with_admissions};
+use crate::model::{Action, Change, Documents, Grant, Policy, Scope, Time};
 use crate::store::scope::ScopeRow;
 use crate::store::setting::{self, Setting};
 use crate::store::{Db, Result, change, log_entry, scope, snapshot};
 
 pub struct Past {
     row: ScopeRow,
+    documents: &'static dyn Documents,
+    /// This and the changes have the documents' admissions too.
     pub policy: Policy,
     changes: Vec<Change>,
     pub first_read: Time,
@@ -45,12 +48,33 @@ impl Past {
             known_from = vague.map_or(logged, |vague| vague.max(logged));
         }
         known_from = known_from.max(setting::time(db, Setting::KeptSince).await?.unwrap_or_default().min(last_read));
-        let mut past =
-            Self { row, policy, changes, first_read, last_read, known_from, pauses: Vec::new(), unwatched: Vec::new() };
+        let mut past = Self {
+            row,
+            documents: cloud_of(scope).documents(),
+            policy,
+            changes,
+            first_read,
+            last_read,
+            known_from,
+            pauses: Vec::new(),
+            unwatched: Vec::new(),
+        };
         for start in &starts[1..] {
             past.add_pause(db, scope, *start).await?;
         }
+        past.add_admissions();
         Ok(Some(past))
+    }
+
+    fn add_admissions(&mut self) {
+        let held = Vec::from_iter(self.policy.grants.iter().flat_map(|grant| self.documents.admissions(grant)));
+        let changes = with_admissions(&self.changes, self.documents).into_iter().map(|(change, _)| change);
+        let changes = Vec::from_iter(changes.filter(|change| change.grant.part_of().is_some()));
+        self.policy.grants.extend(held);
+        if !changes.is_empty() {
+            self.changes.extend(changes);
+            self.changes.sort_by_key(|change| change.at);
+        }
     }
 
     /// A read after a time unwatched is a new baseline. What differs from the read before it changed in between.
@@ -91,10 +115,18 @@ impl Past {
 
     /// The add that followed a removal. It does not count if nothing came after it, and the last read still lacks the grant.
     pub fn comeback(&self, grant: &Grant, removed_at: Time) -> Option<&Change> {
-        let later = self.changes.iter().filter(|change| change.at >= removed_at && change.grant == *grant);
+        // What a document allowed may come back in another version.
+        let gives_it = |other: &Grant| {
+            other == grant
+                || (other.slot().is_some()
+                    && other.slot() == grant.slot()
+                    && !self.documents.allows_more(grant, Some(other)))
+        };
+        let later = self.changes.iter().filter(|change| change.at >= removed_at && gives_it(&change.grant));
         let mut from_the_add = later.skip_while(|change| change.action == Action::Removed);
         let add = from_the_add.next()?;
-        (from_the_add.next().is_some() || add.at > self.last_read || self.policy.grants.contains(grant)).then_some(add)
+        (from_the_add.next().is_some() || add.at > self.last_read || self.policy.grants.contains(&add.grant))
+            .then_some(add)
     }
 
     /// That a scope was deleted or not watched matters only if it was asked for, or has ever had such a grant.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::past::Past;
 use super::{ChangeSearch, GrantSearch, HeldGrant, Question, Search, SearchError, ShownChange};
 use crate::cloud::{CLOUDS, cloud_of};
-use crate::model::{Action, Finding, Glob, NotChecked, Occasion};
+use crate::model::{Action, Finding, Glob, NamedGrant, NotChecked, Occasion};
 use crate::store::{Db, Result, finding, member_name};
 
 const MOST_HELD: usize = 200;
@@ -62,7 +62,7 @@ async fn why_exactly(db: &mut Db, question: Question) -> std::result::Result<Why
     let removals = Question { action: Some(Action::Removed), ..question.clone() };
     let removals = ChangeSearch::start(db, removals, None).await?.next_page(db, MOST_LOSSES).await?;
     let (mut lost, mut pasts) = (Vec::new(), HashMap::new());
-    for removal in removals.changes {
+    for removal in removals.changes.into_iter().filter(|removal| !removal.only_denies) {
         let scope = &removal.scope;
         if !pasts.contains_key(scope) {
             pasts.insert(scope.clone(), Past::load(db, scope).await?);
@@ -81,13 +81,14 @@ async fn why_exactly(db: &mut Db, question: Question) -> std::result::Result<Why
 pub async fn findings_of(db: &mut Db, question: &Question) -> Result<(Vec<Finding>, bool)> {
     let Some(member) = &question.filter.member else { return Ok(Default::default()) };
     let filter = super::resolved(db, question.filter.clone()).await?;
-    let mut findings =
-        finding::mentioning(db, member.pattern().split(" (").next().unwrap_or_default(), FINDINGS_TRIED).await?;
+    // A document has a principal's name after its path.
+    let name = member.pattern().split(" (").next().unwrap_or_default().replace('/', "*/");
+    let mut findings = finding::mentioning(db, &name, FINDINGS_TRIED).await?;
     let may_be_more = findings.len() == FINDINGS_TRIED as usize;
     findings.retain_mut(|finding| {
-        finding
-            .grants
-            .retain(|shown| filter.takes_grant(&shown.into(), CLOUDS) && filter.takes_scope(&shown.scope, CLOUDS));
+        let fits = |named: &NamedGrant| filter.takes_grant(named, CLOUDS) && filter.takes_scope(named.scope, CLOUDS);
+        let mut fit = Vec::from_iter(finding.named_grants().iter().map(fits)).into_iter();
+        finding.grants.retain(|_| fit.next() == Some(true));
         !finding.grants.is_empty()
     });
     Ok((findings, may_be_more))

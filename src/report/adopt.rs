@@ -1,6 +1,6 @@
 //! What `flapwatch adopt` prints: HCL or TOML, with a comment on each grant.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{lines, safe};
 use crate::cloud::{cloud_of, short};
@@ -47,6 +47,21 @@ pub fn ignores(grants: &[FindingGrant]) -> String {
         });
         let title = comment(&format!("{} has {} on {}.", lines::member(shown), lines::role(shown), short(scope)));
         format!("{title}[[ignore]]\n{}reason = \"Accepted as it stood\"\n\n", keys.concat())
+    });
+    entries.collect()
+}
+
+/// An `[[ignore]]` for each tool that keeps some of these grants.
+pub fn presets(grants: &[FindingGrant]) -> String {
+    let mut trusts = BTreeMap::<_, BTreeSet<_>>::new();
+    for preset in grants.iter().filter_map(|shown| shown.preset.as_ref()) {
+        trusts.entry(preset.tool).or_default().extend(&preset.trusts);
+    }
+    let entries = trusts.into_iter().map(|(tool, accounts)| {
+        let list = serde_json::json!(accounts);
+        let trusts = format!("trusts = {list}  # its roles let these accounts in: make sure that they are yours\n");
+        let trusts = if accounts.is_empty() { "" } else { &trusts };
+        format!("[[ignore]]\npreset = \"{tool}\"\n{trusts}reason = \"Kept by {}\"\n\n", tool.label())
     });
     entries.collect()
 }

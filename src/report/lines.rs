@@ -40,7 +40,6 @@ pub fn member(shown: &FindingGrant) -> String {
     }
 }
 
-/// "not held now; added 2, removed 3"
 /// A row of `lint --grants`.
 pub fn declared(row: &DeclaredGrant) -> String {
     const UNKNOWN: &str = "(not known)";
@@ -56,10 +55,12 @@ pub fn declared(row: &DeclaredGrant) -> String {
     format!("{member} has {role}{condition} on {scope}, by {} in {}", row.address, row.state)
 }
 
+/// "not held now; added 2, removed 3"
 pub fn standing(shown: &FindingGrant) -> String {
     let as_of = shown.last_read.map_or("now".into(), |at| format!("when last read, at {at}"));
     let now = match shown.present {
         Some(true) => format!("held {as_of}"),
+        Some(false) if shown.no_access_lost => format!("not this version {as_of}, and no access is lost"),
         Some(false) => format!("not held {as_of}"),
         None => "not read".into(),
     };
@@ -150,7 +151,10 @@ pub fn tally(report: &Report, least: Severity) -> String {
 fn undeclared_owners(report: &Report) -> usize {
     let is_undeclared =
         |finding: &&Finding| matches!(finding.kind, Kind::Unmanaged | Kind::Unexpected) && finding.effect.is_none();
-    let grants = report.findings.iter().filter(is_undeclared).flat_map(|finding| &finding.grants);
+    let is_an_edit = |finding: &&Finding| finding.kind == Kind::Unexpected && finding.severity < Severity::High;
+    let has_documents = |finding: &&Finding| finding.grants.iter().any(|shown| shown.grant.document().is_some());
+    let findings = report.findings.iter().filter(is_undeclared).filter(|own| !(is_an_edit(own) && has_documents(own)));
+    let grants = findings.flat_map(|finding| &finding.grants);
     let owners =
         grants.filter(|shown| shown.present == Some(true) && cloud_of(&shown.scope).traits(&shown.grant).is_admin);
     BTreeSet::from_iter(owners.map(|shown| (&shown.scope, &shown.grant.member))).len()

@@ -17,7 +17,7 @@ mod sides;
 mod text;
 mod why;
 
-pub use adopt::{ignores, imports};
+pub use adopt::{ignores, imports, presets};
 pub use csv::findings_csv;
 pub use explain::explain;
 pub use fix::{fix, left_to_do, steps};

@@ -2,9 +2,11 @@
 
 use super::csv::joined;
 use super::lines;
-use crate::cloud::{short, short_member};
+use crate::cloud::{cloud_of, short, short_member};
 use crate::model::{Action, Grant, MemberName, Occasion, Scope};
 use crate::query::{Basis, HeldGrant, ShownChange};
+
+const MOST_STATEMENTS: usize = 3;
 
 pub trait Row {
     const NOUN: &str;
@@ -113,7 +115,9 @@ impl Row for HeldGrant {
         let (member, role) =
             (self.who.label(self.grant.member.as_str()), self.grant.role_label(self.role_name.as_deref()));
         let facts = [vec![self.times(), self.declared_by()], self.notes()].concat();
-        format!("{member} {verb} {role} on {}: {}", short(&self.scope), facts.join("; "))
+        let says = lines::at_most(MOST_STATEMENTS, self.statements.clone()).join("; ");
+        let says = if says.is_empty() { says } else { format!(" ({says})") };
+        format!("{member} {verb} {role} on {}{says}: {}", short(&self.scope), facts.join("; "))
     }
 }
 
@@ -121,6 +125,10 @@ impl ShownChange {
     /// "kim@example.com lost roles/viewer on projects/shop"
     pub fn sentence(&self) -> String {
         let verb = if self.action == Action::Added { "gained" } else { "lost" };
+        if self.grant.document().is_some() && self.grant.part_of().is_none() {
+            let verb = if self.statements.is_empty() { "was changed" } else { verb };
+            return format!("{} {verb}", cloud_of(&self.scope).documents().name(&self.scope, &self.grant));
+        }
         let member = short_member(&self.scope, &self.grant.member, &self.who);
         format!("{member} {verb} {} on {}", self.grant.role_label(self.role_name.as_deref()), short(&self.scope))
     }

@@ -135,7 +135,7 @@ fn write_finding(out: &mut String, finding: &Finding, is_live: bool) -> Result {
         let write = if can_write { ", and --write makes them" } else { "" };
         note(out, "help", &format!("`flapwatch fix {}{plan}` prints the edits{write}", finding.id))?;
     }
-    if finding.can_be_adopted() {
+    if finding.can_be_adopted() && finding.grants.iter().any(|shown| shown.tool.is_none()) {
         note(out, "help", &format!("`flapwatch adopt {}` prints the Terraform for this", finding.id))?;
     }
     let cause = finding.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use sqlx::{query, query_as};
 
 use super::column::without_nul;
+use super::rows::write_rows;
 use super::{Db, Result};
 use crate::model::{Account, Member, StateName};
 
@@ -18,10 +19,11 @@ pub async fn replace(db: &mut Db, state: &StateName, accounts: &[Account]) -> Re
         return Ok(false);
     }
     query("DELETE FROM account WHERE state = $1").bind(state).execute(&mut *db).await?;
-    for (member, unique_id) in rows {
-        let sql = "INSERT INTO account (state, member, unique_id) VALUES ($1, $2, $3)";
-        query(sql).bind(state).bind(member).bind(unique_id).execute(&mut *db).await?;
-    }
+    let sql = "INSERT INTO account (state, member, unique_id) VALUES {rows}";
+    write_rows(db, sql, 3, &Vec::from_iter(rows), |row, (member, id)| {
+        row.bind(state).bind(member.clone()).bind(id.clone())
+    })
+    .await?;
     Ok(true)
 }
 

@@ -66,6 +66,13 @@ pub async fn page(
     Ok(rows.into_iter().map(|(id, scope, body)| ChangeRow { id, scope, change: body.0 }).collect())
 }
 
+/// On any scope, from `start` to just before `end`.
+pub async fn of_documents(db: &mut Db, start: Time, end: Time) -> Result<Vec<ChangeRow>> {
+    let sql = r#"SELECT id, scope, body FROM change WHERE at >= $1 AND at < $2 AND body LIKE '%"is_document":true%'"#;
+    let rows: Vec<(_, _, Json<_>)> = query_as(sql).bind(start).bind(end).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|(id, scope, body)| ChangeRow { id, scope, change: body.0 }).collect())
+}
+
 /// Oldest first.
 pub async fn since(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<Change>> {
     let sql = "SELECT body FROM change WHERE scope = $1 AND at >= $2 ORDER BY at, id";

@@ -1,6 +1,5 @@
 //! What each state has claimed on each scope, and from when to when.
 
-use std::collections::HashSet;
 use std::future::ready;
 
 use futures_util::TryStreamExt;
@@ -11,7 +10,7 @@ use super::content::{self, Content};
 use super::rows::write_rows;
 use super::{Db, Result};
 use crate::history::Undo;
-use crate::model::{Apply, Claim, Member, Scope, StateName, Time};
+use crate::model::{Apply, Claim, Grant, Scope, StateName, Time};
 
 /// The span that now stands for one spelling of a scope.
 #[derive(FromRow)]
@@ -75,12 +74,12 @@ pub async fn claimed_scopes(db: &mut Db) -> Result<Vec<Scope>> {
         .await
 }
 
-/// Every scope on which a claim declares a grant to one of these members now.
-pub async fn scopes_naming(db: &mut Db, members: &HashSet<&Member>) -> Result<Vec<Scope>> {
+/// Every scope on which a claim declares such a grant now.
+pub async fn scopes_declaring(db: &mut Db, is_it: impl Fn(&Grant) -> bool) -> Result<Vec<Scope>> {
     let sql =
         "SELECT scope, body FROM claim_span JOIN content ON hash = content WHERE until IS NULL AND scope NOT LIKE $1";
     let rows = query_as::<_, (Scope, Json<Vec<Claim>>)>(sql).bind(Scope::code_of(&StateName::new("%"))).fetch(db);
-    let names_one = |claim: &Claim| claim.declares.iter().any(|grant| members.contains(&grant.member));
+    let names_one = |claim: &Claim| claim.declares.iter().any(&is_it);
     rows.try_filter_map(|(scope, claims)| ready(Ok(claims.0.iter().any(names_one).then_some(scope))))
         .try_collect()
         .await

@@ -38,7 +38,7 @@ pub async fn since(db: &mut Db, scope: &Scope, mut start: Time) -> Result<Vec<Lo
 /// Of the entries before `end`, the time up to which they do not tell what changed. Where each has a whole policy, that is
 /// the time of the first.
 pub async fn vague_until(db: &mut Db, scope: &Scope, end: Time) -> Result<Option<Time>> {
-    let sql = r#"SELECT MAX(CASE WHEN body LIKE '%"effect":"unknown"%' THEN at END),
+    let sql = r#"SELECT MAX(CASE WHEN body LIKE '%"effect":"unknown"%' OR body LIKE '%"effect":{"rename"%' THEN at END),
                         MIN(CASE WHEN body LIKE '%"effect":{"policy"%' THEN at END)
                  FROM log_entry WHERE scope = $1 AND at < $2"#;
     let (unknown, first_whole): (Option<Time>, _) = query_as(sql).bind(scope).bind(end).fetch_one(db).await?;

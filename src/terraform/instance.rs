@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use super::address::{Key, address};
 use super::unfollowed;
 use crate::model::{
-    Address, Attributes, Claim, Clouds, Clue, Defaults, GrantingType, Identifier, NotChecked, Provider, Scope,
+    Address, Attributes, Claim, Clouds, Clue, Defaults, GrantingType, Identifier, NotChecked, Provider, Scope, Site,
     Whereabouts,
 };
 
@@ -108,7 +108,10 @@ impl<'a> CloudInstance<'a> {
         let json = Some(self.instance.json()).filter(|_| !self.instance.deposed)?;
         let scope = self.provider.watched_object(&self.with(json, &NO_DEFAULTS))?;
         let whereabouts = self.clue(json, false).map(|own| own.shows).unwrap_or_default().or(self.whereabouts);
-        Some((scope, Claim::holding(self.instance.address(), whereabouts.home)))
+        Some((
+            scope,
+            Claim::holding(self.instance.address(), Site { home: whereabouts.home, region: whereabouts.region }),
+        ))
     }
 
     /// What is not seen of it.

@@ -49,7 +49,7 @@ pub use state::{parse_state, recorded_in};
 use crate::model::{Account, Address, Claim, Code, Home, Member, MemberName, NotChecked, Scope, StateName, Writing};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
-pub const READER_VERSION: u32 = 7;
+pub const READER_VERSION: u32 = 8;
 
 /// All that is kept of a state.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,12 +1,13 @@
 //! The values that a plan or a state marks sensitive.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::configuration::Arguments;
+use super::fields::Fields;
 use super::instance::Instance;
 use crate::model::{Claim, Clouds, Policy, Scope, Territory, last_part};
 
@@ -74,6 +75,16 @@ pub fn of_instance(instance: &Instance) -> Vec<String> {
         );
     }
     found
+}
+
+/// Those among a principal's tags, which findings show as the cloud has them.
+pub fn tags_of(instance: &Instance) -> Vec<String> {
+    let mut marked = of_instance(instance);
+    marked.retain(|value| {
+        let tags = Fields::new(instance.json()).get::<BTreeMap<String, String>>("tags");
+        tags.is_some_and(|tags| !value.is_empty() && tags.values().any(|own| own == value))
+    });
+    marked
 }
 
 fn follow<'a>(attributes: &'a Value, path: &[PathStep]) -> &'a Value {

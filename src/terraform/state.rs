@@ -183,9 +183,10 @@ fn snapshot<'a, I: Iterator<Item = Instance<'a>>>(
             snapshot.sensitive.extend(sensitive::shown_in(&marked(), [(scope, claim)].into_iter(), clouds));
         }
         snapshot.holdings.extend(holding);
+        let account = resource.provider.account(&resource.with(instance.json(), &NO_DEFAULTS));
+        snapshot.sensitive.extend(account.iter().flat_map(|_| sensitive::tags_of(&instance)));
+        snapshot.accounts.extend(account.filter(|_| !instance.deposed));
         if resource.granting_type().is_none() {
-            let account = resource.provider.account(&resource.with(instance.json(), &NO_DEFAULTS));
-            snapshot.accounts.extend(account.filter(|_| !instance.deposed));
             snapshot.aliases.extend(resource.provider.alias(&resource.with(instance.json(), &NO_DEFAULTS)));
             snapshot.not_checked.extend(resource.blind_spots());
             continue;

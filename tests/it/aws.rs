@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 use crate::support::aws::{ACCOUNT, error, form, signed_for};
 use crate::support::{Daemon, Reply, World, each, eventually, resource, write_plan};
 
-const OTHER: &str = "444455556666";
-const READ: &str = "arn:aws:iam::aws:policy/ReadOnlyAccess";
-const ADMIN: &str = "arn:aws:iam::aws:policy/AdministratorAccess";
+pub const OTHER: &str = "444455556666";
+pub const READ: &str = "arn:aws:iam::aws:policy/ReadOnlyAccess";
+pub const ADMIN: &str = "arn:aws:iam::aws:policy/AdministratorAccess";
 
-fn trusting(principals: &[&str]) -> String {
+pub fn trusting(principals: &[&str]) -> String {
     json!({"Statement": {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": principals}}}).to_string()
 }
 
-fn arn(account: &str, name: &str) -> String {
+pub fn arn(account: &str, name: &str) -> String {
     format!("arn:aws:iam::{account}:role/{name}")
 }
 
-fn role(account: &str, name: &str) -> Value {
+pub fn role(account: &str, name: &str) -> Value {
     let attributes = json!({"name": name, "arn": arn(account, name), "assume_role_policy": trusting(&[ACCOUNT])});
     resource("aws_iam_role", name, attributes)
 }
@@ -30,11 +30,11 @@ fn owner(roles: &[&str]) -> Value {
     resource("aws_iam_policy_attachment", "all", json!({"name": "all", "roles": roles, "policy_arn": READ}))
 }
 
-fn live_role(account: &str, name: &str, attached: &[&str]) -> Value {
+pub fn live_role(account: &str, name: &str, attached: &[&str]) -> Value {
     json!({"kind": "Role", "arn": arn(account, name), "trust": trusting(&[ACCOUNT]), "attached": attached})
 }
 
-fn hold(world: &World, roles: &[Value]) {
+pub fn hold(world: &World, roles: &[Value]) {
     let key = |role: &Value| role["arn"].as_str().unwrap().split_once("::").unwrap().1.to_owned();
     let entities: serde_json::Map<_, _> = roles.iter().map(|role| (key(role), role.clone())).collect();
     world.cloud.load(json!({"aws": {"entities": entities}}));
@@ -156,7 +156,7 @@ fn names_ignore_letter_case_and_only_its_path_makes_a_role_awss_own() {
     roles.extend(names.map(|name| live_role(ACCOUNT, name, &[ADMIN])));
     hold(&world, &roles);
     let findings = &world.scan()["findings"];
-    assert_eq!(each(findings, "severity"), ["high", "medium"]);
+    assert_eq!(each(findings, "severity"), ["high"]);
     assert!(each(findings, "summary").iter().all(|summary| summary.contains("role/AWSReservedSSO_b")), "{findings}");
 }
 

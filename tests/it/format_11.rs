@@ -8,7 +8,11 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use sqlx::{Connection, Executor};
 
+use crate::aws::{OTHER, arn, hold, trusting};
+use crate::documents::{graded, trusted_by};
 use crate::release::lasting;
+use crate::support::aws::ACCOUNT;
+use crate::support::resource;
 use crate::support::{Daemon, RUNTIME, Reply, Server, World, each, eventually};
 
 /// Recordings with AWS documents and their changes, a vault, and a group whose members have names.
@@ -37,6 +41,71 @@ fn message_ids(hook: &Server, r#type: &str) -> BTreeSet<String> {
     requests.map(|request| request.header("webhook-id").to_owned()).collect()
 }
 
+/// The API takes no mute of over a year, and a fixture must outlast that.
+fn mute_for_good(world: &World, finding: &Value) {
+    RUNTIME.block_on(async {
+        let url = format!("sqlite://{}", world.path("flapwatch.db").display());
+        let mut db = sqlx::SqliteConnection::connect(&url).await.unwrap();
+        let sql = "INSERT INTO mute (finding, reason, until) VALUES ($1, 'known', 4102444800000000)";
+        db.execute(sqlx::query(sql).bind(finding["id"].as_str().unwrap())).await.unwrap();
+    });
+}
+
+/// Four trust policies as they are declared, or else each edited in its own way.
+fn show_trusts(world: &World, are_edited: bool) {
+    let (one, two) = (arn(ACCOUNT, "one"), arn(ACCOUNT, "two"));
+    let versions = [
+        ("wider", trusting(&[ACCOUNT]), trusting(&[ACCOUNT, OTHER])),
+        ("narrower", trusting(&[ACCOUNT, &one]), trusting(&[&one])),
+        ("stale", trusting(&[&two]), trusting(&["AROAB45D84D884CCC2A1F"])),
+        ("unmuted", trusting(&[&one, &two]), trusting(&[&one, &two, OTHER])),
+    ];
+    let declared = |(name, trust, _): &(&str, String, String)| {
+        resource("aws_iam_role", name, json!({"name": name, "arn": arn(ACCOUNT, name), "assume_role_policy": trust}))
+    };
+    world.state("app", &Vec::from_iter(versions.iter().map(declared)));
+    hold(world, &versions.map(|(name, trust, edited)| trusted_by(name, if are_edited { &edited } else { &trust })));
+}
+
+/// Each of three edits is muted on the one of its two findings that does not go on.
+#[test]
+#[ignore = "it writes a fixture, with the build of a release"]
+fn pin_format_11_edits() {
+    let mut world = timeless_world(&Server::receiver());
+    world.program = std::env::var("FLAPWATCH_RELEASE").unwrap().into();
+    show_trusts(&world, false);
+    world.scan();
+    show_trusts(&world, true);
+    for finding in world.scan()["findings"].as_array().unwrap() {
+        let half = (finding["grants"][0]["member"].as_str().unwrap(), finding["kind"].as_str().unwrap());
+        if matches!(half, ("role/wider" | "role/stale", "missing") | ("role/narrower", "unexpected")) {
+            mute_for_good(&world, finding);
+        }
+    }
+    assert_eq!(world.run(&["backup", &format!("{}/edits.db", std::env::var("PIN_INTO").unwrap())]).code, 0);
+}
+
+#[test]
+fn the_two_findings_of_an_edit_become_one_that_has_the_mute_of_either() {
+    let world = timeless_world(&Server::receiver());
+    world.write("flapwatch.db", std::fs::read(World::fixture("format-11/edits.db")).unwrap());
+    show_trusts(&world, true);
+    let report = world.scan();
+    let findings = report["findings"].as_array().unwrap().iter().zip(graded(&report));
+    let told = findings.map(|(own, grade)| format!("{} {grade} {}", own["grants"][0]["member"], own["mute"]["reason"]));
+    assert_eq!(
+        Vec::from_iter(told.collect::<BTreeSet<_>>()),
+        [
+            r#""role/narrower" medium missing "known""#,
+            r#""role/stale" medium deleted_principal "known""#,
+            r#""role/unmuted" high unexpected null"#,
+            r#""role/wider" high unexpected "known""#,
+        ]
+    );
+    let changes = world.run(&["changes", "--member", OTHER, "--format", "json"]).json();
+    assert_eq!(each(&changes["changes"], "action"), ["added"; 2]);
+}
+
 /// `FLAPWATCH_RELEASE=PROGRAM PIN_INTO=FOLDER cargo test --test it pin_format_11 -- --ignored`
 #[test]
 #[ignore = "it writes fixtures, with the build of a release"]
@@ -52,14 +121,7 @@ fn pin_format_11() {
             world.run(&["scan"]);
         }
         if case == MUTED {
-            let id = world.fight()["id"].as_str().unwrap().to_owned();
-            // The API takes no mute of over a year, and the fixture must outlast that.
-            RUNTIME.block_on(async {
-                let url = format!("sqlite://{}", world.path("flapwatch.db").display());
-                let mut db = sqlx::SqliteConnection::connect(&url).await.unwrap();
-                let sql = "INSERT INTO mute (finding, reason, until) VALUES ($1, 'known', 4102444800000000)";
-                db.execute(sqlx::query(sql).bind(id)).await.unwrap();
-            });
+            mute_for_good(&world, &world.fight());
         }
         let daemon = Daemon::start(&world);
         (0..3).for_each(|_| daemon.catch_up());
@@ -89,7 +151,10 @@ fn a_database_of_format_11_keeps_its_findings_changes_names_mutes_and_unsent_mes
         let drift = daemon.get("/drift");
         assert_eq!(lasting(&drift), lasting(&answers["drift"]), "{case}");
         assert_eq!(each(&drift["findings"], "summary"), each(&answers["drift"]["findings"], "summary"), "{case}");
-        assert_eq!(daemon.get("/changes")["changes"], answers["changes"]["changes"], "{case}");
+        // Admissions are worked out from the stored changes, and come on top of them.
+        let mut changes = daemon.get("/changes")["changes"].take();
+        changes.as_array_mut().unwrap().retain(|change| change["condition"]["part_of"].is_null());
+        assert_eq!(changes, answers["changes"]["changes"], "{case}");
         assert_eq!(json!(message_ids(&hook, "finding.opened")), answers["unsent"], "{case}");
         assert!(message_ids(&hook, "finding.resolved").is_empty(), "{case}");
     }

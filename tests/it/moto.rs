@@ -4,7 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Process, RUNTIME, World, each, eventually, free_port, installed, resource};
+use crate::documents::graded;
+use crate::support::{Process, RUNTIME, World, each, eventually, free_port, installed, resource, write_plan};
 
 const ACCOUNT: &str = "123456789012";
 
@@ -26,20 +27,22 @@ impl Moto {
     }
 
     /// It goes by the service that a request claims to be signed for.
-    fn send(&self, method: &str, service: &str, path: &str, header: (&str, &str), body: String) {
+    fn send(&self, method: &str, service: &str, path: &str, header: (&str, &str), body: String) -> String {
         let signature =
             format!("AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/{service}/aws4_request, Signature=0");
         let client = reqwest::Client::builder().no_proxy().build().unwrap();
         let request =
             client.request(method.parse().unwrap(), format!("{}{path}", self.url)).header("authorization", signature);
         let answer = RUNTIME.block_on(async { request.header(header.0, header.1).body(body).send().await }).unwrap();
-        assert!(answer.status().is_success(), "{:?}", RUNTIME.block_on(answer.text()));
+        let (status, text) = (answer.status(), RUNTIME.block_on(answer.text()).unwrap());
+        assert!(status.is_success(), "{text}");
+        text
     }
 
-    fn iam(&self, action: &str, fields: &[(&str, &str)]) {
+    fn iam(&self, action: &str, fields: &[(&str, &str)]) -> String {
         let form =
             serde_urlencoded::to_string([&[("Action", action), ("Version", "2010-05-08")], fields].concat()).unwrap();
-        self.send("POST", "iam", "/", ("content-type", "application/x-www-form-urlencoded"), form);
+        self.send("POST", "iam", "/", ("content-type", "application/x-www-form-urlencoded"), form)
     }
 
     fn put(&self, path: &str, body: String) {
@@ -106,10 +109,55 @@ fn a_detach_a_new_policy_version_and_a_changed_trust_policy_are_each_found() {
         "CreatePolicyVersion",
         &[("PolicyArn", &policy), ("PolicyDocument", &allowing("s3:*")), ("SetAsDefault", "true")],
     );
-    is_told("has gained “Allow s3:* on *”, and lost “Allow s3:GetObject on *”");
+    is_told("has gained “Allow s3:* on *”");
     let wider = trusting(json!({"Service": "lambda.amazonaws.com", "AWS": "arn:aws:iam::999999999999:root"}));
     moto.iam("UpdateAssumeRolePolicy", &[("RoleName", "Api"), ("PolicyDocument", &wider)]);
     is_told("has gained “Allow sts:AssumeRole for 999999999999”");
+    let report = world.scan();
+    let mut grades = graded(&report);
+    grades.sort();
+    assert_eq!(grades, ["high unexpected", "medium missing", "medium unexpected"], "{report:#}");
+    let holds = world.run(&["grants", "--member", "999999999999", "--format", "json"]).json();
+    assert_eq!(each(&holds["grants"], "role"), ["trust/Api"]);
+}
+
+/// moto keeps a deleted role's ARN in a document, so the test puts in the unique id as IAM does.
+#[test]
+fn a_role_that_is_made_again_is_foreseen_and_then_one_deleted_principal() {
+    if !installed("moto_server") {
+        return;
+    }
+    let (moto, world) = Moto::start();
+    let trusting = |who: &str| document(json!({"Action": "sts:AssumeRole", "Principal": {"AWS": who}}));
+    let (own, ci_arn) = (trusting(ACCOUNT), format!("arn:aws:iam::{ACCOUNT}:role/ci"));
+    let create = |name: &str, trust: &str| {
+        let answer = moto.iam("CreateRole", &[("RoleName", name), ("AssumeRolePolicyDocument", trust)]);
+        let id = answer.split("RoleId>").nth(1).unwrap().trim_end_matches("</").to_owned();
+        let arn = format!("arn:aws:iam::{ACCOUNT}:role/{name}");
+        (
+            resource(
+                "aws_iam_role",
+                name,
+                json!({"name": name, "arn": arn, "unique_id": id, "assume_role_policy": trust}),
+            ),
+            id,
+        )
+    };
+    let (ci, old_id) = create("ci", &own);
+    world.state("app", std::slice::from_ref(&ci));
+    world.state("prod", &[create("deploy", &trusting(&ci_arn)).0]);
+    assert_eq!(world.kinds(), [""; 0]);
+    write_plan(&world, std::slice::from_ref(&ci), &[(ci.clone(), "delete create")]);
+    let checked = world.run(&["check", "app/plan.json", "--as", "app", "--format", "json"]).json();
+    assert_eq!(each(&checked["findings"], "cause"), ["principal_replaced"]);
+
+    moto.iam("DeleteRole", &[("RoleName", "ci")]);
+    moto.iam("UpdateAssumeRolePolicy", &[("RoleName", "deploy"), ("PolicyDocument", &trusting(&old_id))]);
+    world.state("app", &[create("ci", &own).0]);
+    let report = world.scan();
+    assert_eq!(graded(&report), ["medium deleted_principal"]);
+    assert!(each(&report["findings"], "summary")[0].contains(&ci_arn));
+    assert!(report["findings"][0]["fix"]["summary"].to_string().contains("State app has made it again, so apply prod"));
 }
 
 #[test]

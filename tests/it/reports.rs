@@ -52,6 +52,21 @@ fn each_fault_is_found_with_advice_that_fits() {
         ("account-recreated-advice", 3, "missing", Some("principal_replaced"), "Apply platform right after"),
         ("account-recreated-advice", 4, "deleted_principal", None, "State app has made a new account"),
         ("alias-member", 3, "missing", None, "oncall@example.com may be an alias of sre@example.com"),
+        ("aws-bucket-stale-id", 2, "deleted_principal", None, "State app has made it again, so apply storage"),
+        (
+            "aws-bucket-statement-flaps",
+            5,
+            "oscillation",
+            Some("outside_adds"),
+            "add “Allow s3:PutObject for logging.s3",
+        ),
+        ("aws-ignored-bucket-policy", 2, "unexpected", Some("ignored_change"), "an apply does nothing"),
+        ("aws-lake-settings-twice", 1, "conflict", Some("binding_vs_binding"), "Only one resource can set these"),
+        ("aws-lambda-replaced", 2, "missing", Some("parent_replaced"), "replace_triggered_by"),
+        ("aws-module-group-input", 1, "conflict", Some("binding_vs_binding"), "`aws_iam_user_group_membership`"),
+        ("aws-permission-set-inline-twice", 1, "conflict", Some("document_vs_document"), "room for one document"),
+        ("aws-trusted-role-replaced", 2, "missing", Some("principal_replaced"), "apply prod to write the document"),
+        ("aws-unnamed-inline-policy", 2, "missing", None, "Apply app"),
         ("binding-destroy-advice", 2, "revoked", Some("swept"), "forget google_project_iam_binding.ed instead"),
         ("google-perpetual-replace", 2, "conflict", Some("perpetual_replace"), "`project` forces the replacement"),
         ("google-perpetual-replace", 4, "oscillation", Some("perpetual_replace"), "`project` given by id"),
@@ -66,6 +81,23 @@ fn each_fault_is_found_with_advice_that_fits() {
         };
         assert!(report["findings"].as_array().unwrap().iter().any(fits), "{case}, step {step}: {report:#}");
     }
+}
+
+#[test]
+fn users_are_never_put_into_the_input_that_names_their_group() {
+    let fix = replay("aws-module-group-input")[0]["findings"][0]["fix"].to_string();
+    assert!(!fix.contains("`group` of") && !fix.contains("to `name` of") && !fix.contains("keep_owner"), "{fix}");
+}
+
+#[test]
+fn a_canonical_user_is_a_diff_on_every_plan_and_no_change_in_access() {
+    let reports = replay("aws-canonical-user");
+    assert!(reports.iter().all(|report| report["not_checked"].to_string().contains("every plan shows a change")));
+    assert!(reports.iter().all(|report| each(&report["findings"], "severity").iter().all(|own| own == "low")));
+    assert_eq!(
+        (each(&reports[1]["access"]["gains"], "role").len(), each(&reports[1]["access"]["loses"], "role").len()),
+        (0, 0)
+    );
 }
 
 #[test]

@@ -134,7 +134,7 @@ impl Doctor<'_> {
         }
         fallback.house_state(&mut snapshot, CLOUDS);
         if let Some(readers) = self.readers {
-            snapshot.claims.iter().for_each(|(scope, claims)| readers.learn_home(scope, claims));
+            snapshot.claims.iter().for_each(|(scope, claims)| readers.learn_site(scope, claims));
         }
         let claims = counted(snapshot.claims.values().map(Vec::len).sum(), "claim");
         scopes.extend(snapshot.claims.into_keys());
@@ -201,7 +201,10 @@ impl Doctor<'_> {
     }
 
     fn ignores(&mut self) {
-        for (number, _) in (1..).zip(&self.config.ignores.all).filter(|(_, ignore)| ignore.filter.hides_strangers()) {
+        for (number, _) in (1..)
+            .zip(&self.config.ignores.all)
+            .filter(|(_, ignore)| ignore.preset.is_none() && ignore.filter.hides_strangers())
+        {
             (self.tell)(Check {
                 what: format!("ignore {number}"),
                 outcome: Outcome::Warning(

@@ -97,8 +97,7 @@ fn of_policy(policy: &ManagedPolicy) -> Option<(Grant, Resource)> {
 
 /// `others` names the arguments that are no part of a grant. They stay as they are in the cloud.
 fn whole_object(r#type: &str, id: &str, arn: Arn, (argument, text): (&'static str, &str), others: &str) -> Resource {
-    let path = arn.resource.trim_start_matches(char::is_alphabetic).strip_suffix(arn.name()).unwrap_or("/");
-    let arguments = vec![("name", quoted(arn.name())), ("path", quoted(path)), (argument, document(text)?)];
+    let arguments = vec![("name", quoted(arn.name())), ("path", quoted(arn.path())), (argument, document(text)?)];
     Ok(NewResource {
         inner: inner_block("lifecycle", &[("ignore_changes", format!("[{others}]"))]),
         caution: Some(WHOLE_OBJECT),

@@ -18,6 +18,8 @@ use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvid
 use aws_types::service_config::ServiceConfigKey;
 use tokio::sync::Mutex;
 
+use super::hosts::host;
+use super::names::{COMMERCIAL, is_plain, partition_of_region};
 use crate::clock;
 use crate::model::{FailureKind, Time};
 use crate::net::{Failure, variable};
@@ -94,9 +96,24 @@ impl Session {
         self.endpoint.clone().or(own).or(self.settings.endpoint_url().map(str::to_owned))
     }
 
-    pub async fn assume(&self, role_arn: String) -> Identity {
-        let provider =
-            AssumeRoleProvider::builder(&role_arn).session_name("flapwatch").configure(&self.settings).build().await;
+    pub fn is_commercial(&self) -> bool {
+        partition_of_region(&self.region) == COMMERCIAL
+    }
+
+    /// `AWS_USE_FIPS_ENDPOINT` or the profile's `use_fips_endpoint` chooses the FIPS one.
+    pub fn public_url(&self, service: &str, region: &str) -> String {
+        format!("https://{}", host(service, region, self.settings.use_fips() == Some(true)))
+    }
+
+    /// S3's FIPS endpoints take a bucket's name only in the host. None where they are not used.
+    pub fn fips_bucket_url(&self, bucket: &str, region: &str) -> Option<String> {
+        let is_used = self.settings.use_fips() == Some(true) && self.endpoint("s3").is_none();
+        (is_used && bucket.split('.').all(is_plain)).then(|| format!("https://{bucket}.{}", host("s3", region, true)))
+    }
+
+    pub async fn assume(&self, role_arn: String, external_id: Option<&str>) -> Identity {
+        let builder = AssumeRoleProvider::builder(&role_arn).session_name("flapwatch").configure(&self.settings);
+        let provider = external_id.into_iter().fold(builder, |builder, id| builder.external_id(id)).build().await;
         Identity { provider: SharedCredentialsProvider::new(provider), role: Some(role_arn), last: Mutex::default() }
     }
 }
@@ -142,9 +159,9 @@ impl Identity {
             if let Some(role) = &self.role {
                 let is_refused = whole.contains("AccessDenied");
                 let (kind, why) = if is_refused {
-                    (FailureKind::Refused, "access is denied")
+                    (FailureKind::Refused, refusal_in(&whole).unwrap_or("access is denied".into()))
                 } else {
-                    (FailureKind::Invalid, why.as_str())
+                    (FailureKind::Invalid, why)
                 };
                 return Failure::new(kind, format!("cannot assume {role}: {why}"));
             }
@@ -155,4 +172,11 @@ impl Identity {
             Failure::lasting(format!("no AWS credentials ({why}); {advice}"))
         })
     }
+}
+
+/// Only the name of the action is taken from STS's message, as the rest can quote the request.
+fn refusal_in(message: &str) -> Option<String> {
+    let rest = message.split_once("not authorized to perform: sts:")?.1;
+    let action: String = rest.chars().take_while(char::is_ascii_alphabetic).take(40).collect();
+    Some(format!("STS does not allow sts:{action}"))
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::auth::{Identity, Session};
-use super::names::{is_plain, partition_of_region};
+use super::names::is_plain;
 use crate::clock;
 use crate::model::FailureKind;
 use crate::net::pace::Pace;
@@ -51,24 +51,6 @@ pub enum Answer {
     Moved(String),
 }
 
-/// The region that answers for a partition's global services, and logs their events.
-pub fn global_region(partition: &str) -> &'static str {
-    match partition {
-        "aws-cn" => "cn-north-1",
-        "aws-us-gov" => "us-gov-west-1",
-        _ => "us-east-1",
-    }
-}
-
-fn host(service: &str, region: &str) -> String {
-    match (service, partition_of_region(region)) {
-        (_, "aws-cn") => format!("{service}.{region}.amazonaws.com.cn"),
-        ("iam", "aws-us-gov") => "iam.us-gov.amazonaws.com".into(),
-        ("iam", _) => "iam.amazonaws.com".into(),
-        _ => format!("{service}.{region}.amazonaws.com"),
-    }
-}
-
 impl Call<'_> {
     /// For IAM and STS, which take a form and answer in XML.
     pub async fn form<T: DeserializeOwned>(&self, fields: &[(&str, &str)]) -> Result<T, Failure> {
@@ -85,8 +67,11 @@ impl Call<'_> {
         net::parse(&self.post(&[("content-type", version), ("x-amz-target", target)], &body).await?)
     }
 
-    pub async fn get(&self, segment: &str, query: &str) -> Result<Answer, Failure> {
-        let mut url = net::url(&self.endpoint(), [segment])?;
+    pub async fn get(&self, bucket: &str, query: &str) -> Result<Answer, Failure> {
+        let mut url = match self.session.fips_bucket_url(bucket, self.region).filter(|_| self.service == "s3") {
+            Some(own) => net::url(&own, [""])?,
+            None => net::url(&self.endpoint(), [bucket])?,
+        };
         url.set_query(Some(query));
         self.send(Method::GET, &url, &[], &[]).await
     }
@@ -99,7 +84,7 @@ impl Call<'_> {
     }
 
     fn endpoint(&self) -> String {
-        self.session.endpoint(self.service).unwrap_or_else(|| format!("https://{}", host(self.service, self.region)))
+        self.session.endpoint(self.service).unwrap_or_else(|| self.session.public_url(self.service, self.region))
     }
 
     async fn send(&self, method: Method, url: &Url, headers: &[(&str, &str)], body: &[u8]) -> Result<Answer, Failure> {
@@ -132,7 +117,7 @@ impl Call<'_> {
         body: &[u8],
     ) -> Result<RequestBuilder, Failure> {
         let (identity, mut settings) = (credentials.into(), SigningSettings::default());
-        if self.service == "s3" {
+        if self.service.starts_with("s3") {
             settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
         }
         let params = SigningParams::builder().identity(&identity).region(self.region).name(self.service);
@@ -173,23 +158,4 @@ fn explain(body: &[u8]) -> Option<ServiceError> {
     // Any other message can quote the request, and the session token with it.
     let message = message.filter(|_| kind == Some(FailureKind::Refused)).map(|message| format!(": {message}"));
     Some(ServiceError { words: format!("{code}{}", message.unwrap_or_default()), code: Some(code), kind })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{global_region, host};
-
-    #[test]
-    fn each_partition_has_its_own_hosts() {
-        let hosts = ["aws", "aws-us-gov", "aws-cn"]
-            .map(|partition| ["iam", "cloudtrail"].map(|own| host(own, global_region(partition))));
-        assert_eq!(
-            hosts,
-            [
-                ["iam.amazonaws.com", "cloudtrail.us-east-1.amazonaws.com"],
-                ["iam.us-gov.amazonaws.com", "cloudtrail.us-gov-west-1.amazonaws.com"],
-                ["iam.cn-north-1.amazonaws.com.cn", "cloudtrail.cn-north-1.amazonaws.com.cn"],
-            ]
-        );
-    }
 }

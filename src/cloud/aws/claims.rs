@@ -7,8 +7,8 @@ use super::names::{
     Arn, INLINE, MANAGED, POLICY, Principal, TRUST, attachment, group_role, inline_role, membership, policy_member,
     policy_role, with_document,
 };
-use super::resource_policy;
 use super::types::AwsType;
+use super::{lake, lambda, permission_set, resource_policy};
 use crate::model::{
     Address, Attributes, Behaviour, Claim, ClaimKind, Grant, Member, OnDestroy, Role, Scope, Spelling, Territory,
 };
@@ -34,11 +34,22 @@ pub fn claims(r#type: AwsType, address: &Address, attributes: &Attributes) -> Re
             let scope = resource_policy::scope(service, &resource.fields, attributes.whereabouts)?;
             let arn = Arn::of(&scope).ok_or("does not say what it grants access to")?;
             let mut claim = resource.document(Role::new(POLICY), &Member::from_canonical(arn.name()), "policy")?;
-            claim.home = attributes.whereabouts.home.clone().filter(|_| arn.is_bucket());
+            if arn.is_bucket() {
+                claim.home.clone_from(&attributes.whereabouts.home);
+                claim.region = attributes.whereabouts.region.as_deref().map(Into::into);
+            }
             if r#type == AwsType::Parent(service) {
                 claim = claim.with_behaviour(Behaviour::of_list("policy"));
             }
             (scope, vec![claim])
+        }
+        AwsType::LambdaPermission => {
+            return Ok(vec![lambda::permission(address, &resource.fields, attributes.whereabouts)?]);
+        }
+        AwsType::LakeSettings => lake::claims(address, &resource.fields, attributes.whereabouts)?,
+        AwsType::SetInline | AwsType::SetAttachment(_) | AwsType::SetExclusive(_) => {
+            let (scope, set) = permission_set::scope_and_member(&resource.fields, attributes.whereabouts)?;
+            (scope, vec![resource.on_a_permission_set(r#type, set)?])
         }
         _ => (Arn::scope_in(attributes.whereabouts, "iam", "", "root"), resource.on_the_account(r#type)?),
     };
@@ -53,7 +64,7 @@ pub fn claims(r#type: AwsType, address: &Address, attributes: &Attributes) -> Re
 }
 
 /// The arguments that say what an owner is about.
-const NAMING: [&str; 15] = [
+const NAMING: [&str; 17] = [
     "name",
     "role",
     "user",
@@ -68,6 +79,8 @@ const NAMING: [&str; 15] = [
     "key_id",
     "repository",
     "secret_arn",
+    "instance_arn",
+    "permission_set_arn",
     "region",
 ];
 
@@ -92,7 +105,7 @@ impl Resource<'_> {
                 let grants =
                     self.list("users")?.iter().map(|user| membership(group, &Principal::User.named(user))).collect();
                 let claim = self.claim(ClaimKind::Binding, grants, Some(Territory::Role(group_role(group), None)));
-                claim.with_behaviour(Behaviour::of_owner(&["users"]))
+                claim.with_behaviour(Behaviour { removes_later: true, ..Behaviour::of_owner(&["users"]) })
             }
             AwsType::ExclusiveAttachments(principal) => {
                 let claim = self.managed_policies(self.principal(principal, "_name")?, "policy_arns")?;
@@ -111,12 +124,26 @@ impl Resource<'_> {
                 })
             }
             AwsType::Inline(principal) => {
-                self.document(inline_role(self.name()?), &self.principal(principal, "")?, "policy")?
+                self.document(inline_role(self.inline_name()?), &self.principal(principal, "")?, "policy")?
             }
             AwsType::Policy => self.document(Role::new(POLICY), &policy_member(self.name()?), "policy")?,
             AwsType::Role => return self.role(),
-            AwsType::ResourcePolicy(_) | AwsType::Parent(_) => return Err("is on no account"),
+            _ => return Err("is on no account"),
         }])
+    }
+
+    fn on_a_permission_set(&self, r#type: AwsType, set: Member) -> Result<Claim, Fault> {
+        Ok(match r#type {
+            AwsType::SetAttachment(policies) => {
+                self.claim(ClaimKind::Member, policies.grants(&self.fields, &set)?, None)
+            }
+            AwsType::SetExclusive(policies) => {
+                let grants = policies.grants(&self.fields, &set)?;
+                let behaviour = Behaviour { on_destroy: OnDestroy::Nothing, ..Behaviour::of_owner(&[policies.list()]) };
+                self.claim(ClaimKind::Exclusive, grants, Some(policies.territory(set))).with_behaviour(behaviour)
+            }
+            _ => self.document(Role::new(INLINE), &set, "inline_policy")?,
+        })
     }
 
     fn role(&self) -> Result<Vec<Claim>, Fault> {
@@ -173,6 +200,11 @@ impl Resource<'_> {
 
     fn name(&self) -> Result<&str, Fault> {
         self.fields.text("name").ok_or("has no name")
+    }
+
+    /// Version 4 of the provider keeps a name that it made up only in the id, which is `HOLDER:NAME`.
+    fn inline_name(&self) -> Result<&str, Fault> {
+        self.name().or_else(|fault| Ok(self.fields.text("id").and_then(|id| id.split_once(':')).ok_or(fault)?.1))
     }
 
     fn policy_arn(&self) -> Result<&str, Fault> {

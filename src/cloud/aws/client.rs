@@ -12,7 +12,7 @@ use super::auth::{Identity, Session, Sources};
 use super::call::Call;
 use super::names::{Arn, account_scope};
 use crate::cloud::reader::BRIEF;
-use crate::model::{Home, Scope};
+use crate::model::{Scope, Site};
 use crate::net::pace::Paces;
 use crate::net::{Failure, Http};
 
@@ -26,7 +26,8 @@ pub struct Aws {
     /// By account.
     assumed: Cache<Scope, Arc<Identity>>,
     pub(super) paces: Paces,
-    pub(super) bucket_homes: Cache<Scope, Home>,
+    pub(super) bucket_sites: Cache<Scope, Site>,
+    /// Where S3 itself has pointed.
     pub(super) bucket_regions: Cache<Scope, String>,
 }
 
@@ -52,7 +53,7 @@ impl Aws {
             caller: Default::default(),
             assumed: Cache::new(crate::cloud::MOST_CACHED),
             paces: Paces::default(),
-            bucket_homes: Cache::new(crate::cloud::MOST_CACHED),
+            bucket_sites: Cache::new(crate::cloud::MOST_CACHED),
             bucket_regions: Cache::new(crate::cloud::MOST_CACHED),
         }
     }
@@ -107,7 +108,7 @@ impl Aws {
         let role = self.config.assume_role.as_ref().zip(Arn::of(account));
         let (role, arn) = role.ok_or_else(|| Failure::lasting(format!("the credentials are for {own}; {advice}")))?;
         let role_arn = Arn { resource: &format!("role/{}", role.trim_start_matches('/')), ..arn }.to_string();
-        let identity = Arc::new(self.session().await.assume(role_arn).await);
+        let identity = Arc::new(self.session().await.assume(role_arn, self.config.external_id.as_deref()).await);
         self.assumed.insert(account.clone(), identity.clone());
         Ok(Some(identity))
     }

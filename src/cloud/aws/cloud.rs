@@ -1,13 +1,12 @@
 //! AWS's names and habits, as the rules ask about them.
 
-use super::document::Document;
-use super::names::{
-    Arn, COMMERCIAL, INLINE, MANAGED, POLICY, Principal, TRUST, account_scope, bucket_scope, is_account_id,
-};
+use super::document::{AwsDocuments, reach_of};
+use super::names::{Arn, COMMERCIAL, INLINE, MANAGED, Principal, account_scope, bucket_scope, is_account_id};
 use super::provider::AwsProvider;
+use super::{permission_set, tools};
 use crate::model::{
-    Actor, ActorType, Client, Cloud, Condition, Grant, GrantTraits, Homeless, Label, Member, OptionalRead, Provider,
-    Role, Scope, Terms,
+    Actor, ActorType, Client, Cloud, Condition, Documents, Grant, GrantTraits, Home, Homeless, Label, Member,
+    OptionalRead, Profile, Provider, Reach, Role, Scope, Stock, Terms, Tool,
 };
 
 const ADMIN_POLICIES: [&str; 2] = [":iam::aws:policy/AdministratorAccess", ":iam::aws:policy/IAMFullAccess"];
@@ -35,6 +34,13 @@ impl Cloud for AwsCloud {
         Label { short, project: arn.map(|arn| arn.account.to_owned()).filter(|id| is_account_id(id)) }
     }
 
+    /// A function's aliases and versions go with it.
+    fn contains(&self, outer: &Scope, inner: &Scope) -> bool {
+        let is_a_function = Arn::of(outer).is_some_and(|arn| arn.service == "lambda");
+        let rest = inner.as_str().strip_prefix(outer.as_str());
+        inner.is_at_or_below(outer) || (is_a_function && rest.is_some_and(|rest| rest.starts_with(':')))
+    }
+
     fn homeless(&self, scope: &Scope) -> Option<Homeless> {
         Arn::of(scope)?.account.parse().ok()
     }
@@ -56,9 +62,10 @@ impl Cloud for AwsCloud {
     }
 
     fn optional_read(&self, reader: &Scope) -> Option<OptionalRead> {
-        let (what, permission) = match Arn::of(reader)?.is_bucket() {
-            true => ("S3 buckets' policies", "s3:GetBucketPolicy"),
-            false => ("AWS accounts", "iam:GetAccountAuthorizationDetails"),
+        let (what, permission) = match Arn::of(reader)? {
+            arn if arn.is_directory_bucket() => ("S3 directory buckets' policies", "s3express:GetBucketPolicy"),
+            arn if arn.is_bucket() => ("S3 buckets' policies", "s3:GetBucketPolicy"),
+            _ => ("AWS accounts", "iam:GetAccountAuthorizationDetails"),
         };
         Some(OptionalRead { what: what.into(), needs: format!("AWS credentials with {permission}") })
     }
@@ -78,13 +85,30 @@ impl Cloud for AwsCloud {
         Some(texts.filter(|text| !is_keyword(text)).chain(accounts).collect())
     }
 
+    /// An account goes by its id, which finds its roles and users too.
     fn parse_member(&self, text: &str) -> Option<Member> {
-        let arn = Arn::parse(text)?;
-        Some(arn.resource.split_once('/')?.0.parse::<Principal>().ok()?.named(arn.name()))
+        match Arn::parse(text)? {
+            root if root.is_account() => Some(Member::from_canonical(root.account)),
+            arn => Some(arn.resource.split_once('/')?.0.parse::<Principal>().ok()?.named(arn.name())),
+        }
     }
 
-    fn project_of_member(&self, text: &str) -> Option<String> {
-        Some(Arn::parse(text)?.account.to_owned()).filter(|id| is_account_id(id))
+    /// An identity provider is listed in an account, and the people whom it signs in are not.
+    fn home_of(&self, scope: Option<&Scope>, member: &Member) -> Option<Home> {
+        let id = match Arn::parse(member.as_str()) {
+            Some(arn) if arn.resource.contains("-provider/") => return None,
+            Some(arn) => arn.account,
+            None if Principal::of(member).is_some() => Arn::of(scope?)?.account,
+            None => member.as_str().strip_prefix("account/")?,
+        };
+        is_account_id(id).then(|| Home::new(id))
+    }
+
+    fn other_names(&self, member: &Member) -> Vec<String> {
+        let Some(arn) = Arn::parse(member.as_str()) else { return Vec::new() };
+        let (home, short) = (self.home_of(None, member), self.parse_member(member.as_str()));
+        let names = [Some(arn.name()), home.as_ref().map(Home::as_str), short.as_ref().map(Member::as_str)];
+        names.into_iter().flatten().map(str::to_owned).collect()
     }
 
     fn is_project(&self, scope: &Scope) -> bool {
@@ -99,24 +123,22 @@ impl Cloud for AwsCloud {
         Arn::parse(role.as_str()).map(|arn| arn.name())
     }
 
-    fn document_name(&self, scope: &Scope, grant: &Grant) -> String {
-        let (member, place) = (&grant.member, self.label(scope).short);
-        match grant.role.as_str().split_once('/') {
-            Some((_, name)) => format!("the inline policy {name} of {member} in {place}"),
-            None if grant.role.as_str() == TRUST => format!("the trust policy of {member} in {place}"),
-            None if Arn::of(scope).is_some_and(|arn| arn.is_account()) => {
-                format!("the document of {member} in {place}")
-            }
-            None => format!("the {POLICY} of {place}"),
-        }
+    fn documents(&self) -> &'static dyn Documents {
+        &AwsDocuments
     }
 
-    fn statements(&self, document: &Condition) -> Vec<String> {
-        Document::of(document).map(|document| document.sentences()).unwrap_or_default()
+    fn stock(&self, member: &Member, profile: &Profile, trust: &Condition) -> Option<Stock> {
+        tools::stock(member, profile, trust)
+    }
+
+    fn tool_of(&self, actor: &Actor) -> Option<Tool> {
+        tools::tool_of(actor)
     }
 
     fn member_resource(&self, _: &Scope, grant: Option<&Grant>) -> &'static str {
         match grant.map(|grant| (grant.role.class(), grant.member.as_str().split('/').next())) {
+            Some((MANAGED, Some(permission_set::KIND))) => "`aws_ssoadmin_managed_policy_attachment`",
+            Some((_, Some(permission_set::KIND))) => "`aws_ssoadmin_customer_managed_policy_attachment`",
             Some((MANAGED, Some("role"))) => "`aws_iam_role_policy_attachment`",
             Some((MANAGED, Some("user"))) => "`aws_iam_user_policy_attachment`",
             Some((MANAGED, _)) => "`aws_iam_group_policy_attachment`",
@@ -127,12 +149,12 @@ impl Cloud for AwsCloud {
     }
 
     fn traits(&self, grant: &Grant) -> GrantTraits {
-        // Most documents name no account at all, and need not be parsed.
-        let may_be_public = grant.document().filter(|document| document.expression.contains(r#""AWS":["*""#));
+        let reach = grant.document().map(reach_of);
         GrantTraits {
-            is_admin: ADMIN_POLICIES.iter().any(|policy| grant.role.as_str().ends_with(policy)),
+            is_admin: reach == Some(Reach::Admin)
+                || ADMIN_POLICIES.iter().any(|policy| grant.role.as_str().ends_with(policy)),
             is_default_account: grant.member.as_str() == "role/OrganizationAccountAccessRole",
-            is_public: may_be_public.and_then(Document::of).is_some_and(|document| document.is_public()),
+            is_public: reach == Some(Reach::Public),
             ..GrantTraits::default()
         }
     }
@@ -142,6 +164,7 @@ impl Cloud for AwsCloud {
         let is_signed_in = actor.principal.contains("/aws-reserved/") || actor.principal.ends_with(":root");
         let has_address = actor.names().any(|name| name.contains('@'));
         match actor.client {
+            _ if tools::tool_of(actor).is_some() => ActorType::Machine,
             _ if is_signed_in || has_address => ActorType::Person,
             Some(Client::Console) => ActorType::Person,
             Some(Client::Cli) if actor.principal.contains(":user/") => ActorType::Person,

@@ -16,6 +16,8 @@ const ORGANIZATION: &str = "AWS organization";
 pub struct Config {
     /// A role's name, with its path if it has one.
     pub assume_role: Option<String>,
+    /// For a role whose trust policy asks for one.
+    pub external_id: Option<String>,
     #[serde(default)]
     accounts: Vec<Account>,
     #[serde(default)]
@@ -33,6 +35,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             assume_role: None,
+            external_id: None,
             accounts: Vec::new(),
             organization: false,
             audit: true,

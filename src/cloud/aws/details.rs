@@ -5,7 +5,8 @@ use std::num::NonZeroU32;
 use serde::Deserialize;
 
 use super::Aws;
-use super::call::{Call, global_region};
+use super::call::Call;
+use super::hosts::global_region;
 use super::names::{Arn, Principal};
 use crate::cloud::reader::SEARCH;
 use crate::model::Scope;
@@ -68,6 +69,23 @@ pub struct Entity {
     pub attached_managed_policies: List<Attached>,
     #[serde(default)]
     pub group_list: List<String>,
+    #[serde(default)]
+    pub tags: List<Tag>,
+    pub permissions_boundary: Option<Boundary>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Tag {
+    pub key: String,
+    #[serde(default)]
+    pub value: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Boundary {
+    pub permissions_boundary_arn: Option<String>,
 }
 
 #[derive(Deserialize)]

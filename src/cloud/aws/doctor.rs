@@ -10,10 +10,16 @@ pub fn remedy(access: Access, failure: &Failure) -> Option<String> {
     match failure.kind {
         FailureKind::Unauthenticated => Some("the credentials were refused; renew them".into()),
         // Without a status, it is STS that refused.
-        FailureKind::Refused if failure.status.is_none() => {
-            Some("apply deploy/terraform/aws in that account, and allow $FLAPWATCH sts:AssumeRole on its role".into())
-        }
+        FailureKind::Refused if failure.status.is_none() && failure.message.contains("sts:TagSession") => Some(
+            "allow sts:TagSession for $FLAPWATCH and in that role's trust policy, as deploy/terraform/aws does".into(),
+        ),
+        FailureKind::Refused if failure.status.is_none() => Some(
+            "apply deploy/terraform/aws in that account, allow $FLAPWATCH sts:AssumeRole on its role, and set \
+             `external_id` in [aws] if that role asks for one"
+                .into(),
+        ),
         FailureKind::Refused => Some(match access {
+            Access::Policy(scope) if Arn::of(scope)?.is_directory_bucket() => allow("s3express:GetBucketPolicy"),
             Access::Policy(scope) if Arn::of(scope)?.is_bucket() => allow("s3:GetBucketPolicy"),
             Access::Policy(_) => allow("iam:GetAccountAuthorizationDetails"),
             Access::Log(_) => allow("cloudtrail:LookupEvents"),

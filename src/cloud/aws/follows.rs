@@ -1,7 +1,7 @@
 //! The names of AWS's objects, where they follow from their arguments.
 
 #[rustfmt::skip]
-const NAMES: [(&str, &str, &str); 35] = [
+const NAMES: [(&str, &str, &str); 38] = [
     ("aws_iam_role", "id", "{name}"),
     ("aws_iam_role", "path", "/"),
     ("aws_iam_role", "arn", "arn:{@realm}:iam::{@home}:role{path}{name}"),
@@ -26,6 +26,9 @@ const NAMES: [(&str, &str, &str); 35] = [
     ("aws_kms_key", "region", "{@region}"),
     ("aws_kms_key", "id", "{key_id}"),
     ("aws_kms_key", "arn", "arn:{@realm}:kms:{region}:{@home}:key/{key_id}"),
+    ("aws_lambda_function", "region", "{@region}"),
+    ("aws_lambda_function", "id", "{function_name}"),
+    ("aws_lambda_function", "arn", "arn:{@realm}:lambda:{region}:{@home}:function:{function_name}"),
     ("aws_ecr_repository", "id", "{name}"),
     ("aws_secretsmanager_secret", "id", "{arn}"),
     ("data.aws_iam_role", "id", "{name}"),

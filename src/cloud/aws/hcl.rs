@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::document::{Document, is_whole};
 use super::names::{INLINE, MANAGED, Principal};
+use super::permission_set::Policies;
 use super::types::AwsType;
 use crate::model::{Address, Claim, Condition, Grant};
 use crate::terraform::{quoted, quoted_list, resource_block};
@@ -44,6 +45,7 @@ pub fn write(address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Opti
             vec![("name", quoted(name)), holder()?, ("policy", encoded(first.document()?)?)]
         }
         AwsType::ResourcePolicy(_) => as_spelled(vec![("policy", encoded(first.document()?)?)]),
+        AwsType::SetInline => as_spelled(vec![("inline_policy", encoded(first.document()?)?)]),
         AwsType::GroupMembership => as_spelled(vec![("users", quoted_list(names(Principal::User)))]),
         AwsType::PolicyAttachment => {
             let lists = ["roles", "users", "groups"].into_iter().zip(Principal::ALL.map(names));
@@ -59,7 +61,13 @@ pub fn write(address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Opti
             let names = roles.into_iter().filter_map(|role| Some(role.as_str().split_once('/')?.1));
             as_spelled(vec![("policy_names", quoted_list(names))])
         }
+        AwsType::SetExclusive(Policies::Managed) => {
+            as_spelled(vec![("managed_policy_arns", quoted_list(grants.iter().map(|grant| grant.role.as_str())))])
+        }
         AwsType::Role | AwsType::Policy | AwsType::Parent(_) => return None,
+        AwsType::LambdaPermission | AwsType::LakeSettings | AwsType::SetAttachment(_) | AwsType::SetExclusive(_) => {
+            return None;
+        }
     };
     Some(resource_block(address, like, arguments, ""))
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Aws;
-use super::call::{Call, global_region};
+use super::call::Call;
+use super::hosts::global_region;
 use super::log_entry::{self, WRITES};
 use super::names::Arn;
 use crate::clock;

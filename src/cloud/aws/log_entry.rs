@@ -3,12 +3,12 @@
 use serde::Deserialize;
 
 use super::document::from_aws;
-use super::names::{POLICY, Principal, TRUST, attachment, inline_role, membership, policy_member};
+use super::names::{POLICY, Principal, TRUST, attachment, group_role, inline_role, membership, policy_member};
 use crate::history::{DocumentWrite, LogEntry, Logged};
 use crate::model::{Actor, Client, Delta, Grant, Member, Role, Time};
 
 /// The events that change a grant. Those that remove one come first, as they do when Terraform replaces a resource.
-pub const WRITES: [&str; 21] = [
+pub const WRITES: [&str; 23] = [
     "DetachRolePolicy",
     "DetachUserPolicy",
     "DetachGroupPolicy",
@@ -18,6 +18,8 @@ pub const WRITES: [&str; 21] = [
     "DeleteGroupPolicy",
     "DeleteRole",
     "DeletePolicy",
+    "UpdateUser",
+    "UpdateGroup",
     "CreateRole",
     "CreatePolicy",
     "CreatePolicyVersion",
@@ -72,6 +74,8 @@ struct Parameters {
     role_name: Option<String>,
     user_name: Option<String>,
     group_name: Option<String>,
+    #[serde(rename = "newUserName", alias = "newGroupName")]
+    new_name: Option<String>,
     policy_arn: Option<String>,
     policy_name: Option<String>,
     #[serde(alias = "assumeRolePolicyDocument")]
@@ -117,6 +121,8 @@ impl Parameters {
                 delta(attachment(self.policy_arn.as_ref()?, &holder()?))
             }
             "AddUserToGroup" | "RemoveUserFromGroup" => delta(membership(self.group_name.as_ref()?, &holder()?)),
+            "UpdateUser" => self.rename(Principal::User, self.user_name.as_ref()?)?,
+            "UpdateGroup" => self.rename(Principal::Group, self.group_name.as_ref()?)?,
             "CreateRole" | "DeleteRole" | "UpdateAssumeRolePolicy" => self.write(name, Role::new(TRUST), holder()?),
             "CreatePolicyVersion" if !is_set(self.set_as_default.as_ref()) => return None,
             "CreatePolicy" | "DeletePolicy" | "CreatePolicyVersion" | "SetDefaultPolicyVersion" => {
@@ -124,6 +130,13 @@ impl Parameters {
             }
             _ => self.write(name, inline_role(self.policy_name.as_ref()?), holder()?),
         })
+    }
+
+    /// None if only its path changes.
+    fn rename(&self, principal: Principal, old: &str) -> Option<Logged> {
+        let names = [old, self.new_name.as_ref()?];
+        let roles = names.iter().filter(|_| principal == Principal::Group).map(|name| group_role(name)).collect();
+        Some(Logged::Rename { members: names.map(|name| principal.named(name)).into(), roles })
     }
 
     fn write(&self, name: &str, role: Role, member: Member) -> Logged {
@@ -152,8 +165,17 @@ impl Event {
     }
 
     fn client(&self) -> Option<Client> {
+        // A service that acts for someone carries their session along, and with it the mark of the console.
+        let service = self.user_identity.as_ref().and_then(|own| own.invoked_by.as_deref());
+        match service.and_then(|host| host.strip_suffix(".amazonaws.com")) {
+            Some(name) if name.ends_with("cloudformation") => return Some(Client::Cloudformation),
+            Some("controltower") => return Some(Client::ControlTower),
+            Some("organizations") => return Some(Client::Organizations),
+            _ => {}
+        }
         let agent = self.user_agent.as_ref()?;
         Some(match agent {
+            _ if agent == "cloudformation.amazonaws.com" && service.is_none() => Client::Cloudformation,
             _ if agent.contains("terraform-provider-aws") || agent.contains("Terraform/") => Client::Terraform,
             _ if agent.starts_with("aws-cli/") => Client::Cli,
             _ if agent.starts_with("Mozilla/") || agent.starts_with("console.") => Client::Console,

@@ -14,14 +14,19 @@ mod doctor;
 mod document;
 mod follows;
 mod hcl;
+mod hosts;
+mod lake;
+mod lambda;
 mod log;
 mod log_entry;
 mod names;
 mod organization;
+mod permission_set;
 mod policy_document;
 mod provider;
 mod read;
 mod resource_policy;
+mod tools;
 mod types;
 
 use std::sync::Arc;
@@ -35,7 +40,7 @@ use names::Arn;
 
 use super::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Adoption, Cloud, FailureKind, Grant, Home, Scope, Time};
+use crate::model::{Adoption, Cloud, FailureKind, Grant, Home, Scope, Site, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
 
@@ -57,8 +62,8 @@ impl Reader for Aws {
         self.read_scope(reader, None).await
     }
 
-    async fn read_from(&self, reader: &Scope, home: &Home) -> Result<Reading, Failure> {
-        self.read_scope(reader, Some(home)).await
+    async fn read_from(&self, reader: &Scope, site: &Site) -> Result<Reading, Failure> {
+        self.read_scope(reader, Some(site)).await
     }
 
     /// A call searches one account's events, so each is a batch of its own.
@@ -83,8 +88,8 @@ impl Reader for Aws {
         Arn::of(&self.own_account().await.ok()?).map(|arn| Home::in_realm(arn.partition, arn.account))
     }
 
-    fn learn_home(&self, bucket: &Scope, home: &Home) {
-        self.bucket_homes.insert(bucket.clone(), home.clone());
+    fn learn_site(&self, bucket: &Scope, site: &Site) {
+        self.bucket_sites.insert(bucket.clone(), site.clone());
     }
 
     async fn adoptions(&self, scope: &Scope, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {
@@ -105,10 +110,10 @@ impl Reader for Aws {
 
 impl Aws {
     /// No 404 but a bucket's own says that a scope is gone.
-    async fn read_scope(&self, reader: &Scope, home: Option<&Home>) -> Result<Reading, Failure> {
+    async fn read_scope(&self, reader: &Scope, site: Option<&Site>) -> Result<Reading, Failure> {
         let arn = Arn::of(reader).ok_or(Failure::lasting("no live reader"))?;
         let read = if arn.is_bucket() {
-            self.read_bucket(reader, arn, home).await
+            self.read_bucket(reader, arn, site).await
         } else {
             self.read_account(reader, arn).await
         };

@@ -11,6 +11,8 @@ pub const POLICY: &str = "policy";
 /// The classes of roles that an exclusive owner can own.
 pub const MANAGED: &str = "arn";
 pub const INLINE: &str = "inline";
+/// The class of the statements of a function's policy, which are written one by one.
+pub const STATEMENT: &str = "statement";
 pub const COMMERCIAL: &str = "aws";
 
 #[derive(Clone, Copy)]
@@ -64,10 +66,21 @@ impl<'a> Arn<'a> {
         self.service == "s3" && self.account.is_empty()
     }
 
+    /// Another service answers for these.
+    pub fn is_directory_bucket(&self) -> bool {
+        self.is_bucket() && self.resource.ends_with("--x-s3")
+    }
+
+    /// Of a principal or a policy, with a slash at each end.
+    pub fn path(&self) -> &'a str {
+        self.resource.trim_start_matches(char::is_alphabetic).strip_suffix(self.name()).unwrap_or("/")
+    }
+
     /// Without its type and its path.
     pub fn name(&self) -> &'a str {
         match self.service {
             "ecr" => self.resource.trim_start_matches("repository/"),
+            "lambda" => self.resource.trim_start_matches("function:"),
             "secretsmanager" => self.resource.trim_start_matches("secret:"),
             _ => last_part(self.resource),
         }
@@ -111,6 +124,7 @@ pub fn partition_of_region(region: &str) -> &'static str {
     match region {
         _ if region.starts_with("cn-") => "aws-cn",
         _ if region.starts_with("us-gov-") => "aws-us-gov",
+        _ if region.starts_with("eusc-") => "aws-eusc",
         _ => COMMERCIAL,
     }
 }
@@ -121,6 +135,11 @@ pub fn partition_in(whereabouts: &Whereabouts) -> &str {
 
 pub fn account_scope(partition: &str, account: &str) -> Scope {
     Arn { partition, service: "iam", region: "", account, resource: "root" }.scope()
+}
+
+/// An account as a whole, where a document lets it in.
+pub fn account_member(id: &str) -> Member {
+    Member::from_canonical(&format!("account/{id}"))
 }
 
 pub fn bucket_scope(partition: &str, name: &str) -> Scope {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Aws;
-use super::call::global_region;
+use super::hosts::global_region;
 use super::names::{Arn, COMMERCIAL, account_scope, is_account_id};
 use crate::cloud::DiscoveredScope;
 use crate::net::{self, Failure};

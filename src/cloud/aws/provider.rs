@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use super::names::{Arn, COMMERCIAL, INLINE, Principal, account_scope, partition_in};
 use super::types::{AwsType, Service};
-use super::{claims, clue, document, follows, hcl, policy_document, resource_policy};
+use super::{claims, clue, document, follows, hcl, lake, lambda, permission_set, policy_document, resource_policy};
 use crate::cloud::unfollowed::Table;
 use crate::detect::advice::UNKNOWN_DATA_SOURCES;
 use crate::model::{
-    Address, Attributes, Block, Claim, Clue, Compute, Condition, Grant, GrantingType, Object, Provider, Role, Scope,
-    Unfollowed, Whereabouts,
+    Account, Address, Attributes, Block, Claim, Clue, Compute, Condition, Grant, GrantingType, Member, Object,
+    Provider, Role, Scope, Unfollowed, Whereabouts,
 };
 use crate::terraform::Fields;
 
@@ -30,7 +30,7 @@ impl Provider for AwsProvider {
     }
 
     fn unread_family<'a>(&self, r#type: &'a str) -> Option<&'a str> {
-        matches!(AwsType::of(r#type)?, AwsType::ResourcePolicy(service) if service != Service::S3).then_some(r#type)
+        (!AwsType::of(r#type)?.is_read()).then_some(r#type)
     }
 
     fn unfollowed(&self, r#type: &str) -> Option<Unfollowed> {
@@ -55,6 +55,7 @@ impl Provider for AwsProvider {
             Some(AwsType::Role | AwsType::Policy | AwsType::Inline(_)) => &["name"],
             Some(AwsType::Parent(Service::S3)) => &["bucket"],
             Some(AwsType::Parent(_)) => &["arn"],
+            Some(AwsType::LambdaPermission) => &["statement_id"],
             _ => &[],
         }
     }
@@ -71,6 +72,7 @@ impl Provider for AwsProvider {
     fn inner_blocks(&self) -> &'static [&'static str] {
         &[
             "inline_policy",
+            permission_set::REFERENCES,
             "statement",
             "principals",
             "not_principals",
@@ -91,9 +93,19 @@ impl Provider for AwsProvider {
     /// A principal's name is its place, as a plan does not know the ARN of a new one.
     fn object(&self, resource: &Attributes) -> Object {
         let fields = Fields::new(resource.json);
-        if let Some(AwsType::Parent(service)) = AwsType::of(resource.r#type) {
-            let scope = resource_policy::scope(service, &fields, resource.whereabouts).ok();
-            let place = scope.as_ref().map(Scope::to_string);
+        let with_a_policy = match (resource.r#type, AwsType::of(resource.r#type)) {
+            (_, Some(AwsType::Parent(service))) => Some(resource_policy::scope(service, &fields, resource.whereabouts)),
+            ("aws_s3_directory_bucket", _) => Some(resource_policy::scope(Service::S3, &fields, resource.whereabouts)),
+            ("aws_lambda_function" | "aws_lambda_alias", _) => {
+                Some(lambda::scope(&fields, "name", resource.whereabouts))
+            }
+            _ => None,
+        };
+        if let Some(scope) = with_a_policy.map(Result::ok) {
+            // A plan does not know a new function's ARN.
+            let function =
+                fields.text("function_name").map(|name| format!("function {name} {:?}", fields.text("name")));
+            let place = function.or(scope.as_ref().map(Scope::to_string));
             return Object { deleted_scopes: Vec::from_iter(scope.clone()), scope, place, ..Object::default() };
         }
         let principal = resource.r#type.strip_prefix("aws_iam_").and_then(|kind| kind.parse::<Principal>().ok());
@@ -101,6 +113,19 @@ impl Provider for AwsProvider {
         let account = fields.text("arn").and_then(Arn::parse).map(|arn| account_scope(arn.partition, arn.account));
         let place = member.as_ref().map(|member| member.as_str().to_lowercase());
         Object { place, holder: account.zip(member), ..Object::default() }
+    }
+
+    /// By its ARN, as documents name it.
+    fn account(&self, resource: &Attributes) -> Option<Account> {
+        let fields = ["aws_iam_role", "aws_iam_user"].contains(&resource.r#type).then(|| Fields::new(resource.json))?;
+        Some(Account {
+            member: Member::from_canonical(fields.text("arn")?),
+            unique_id: fields.text("unique_id")?.into(),
+        })
+    }
+
+    fn go_together(&self, one: &Grant, other: &Grant) -> bool {
+        lake::is_its_role(&one.role) && lake::is_its_role(&other.role)
     }
 
     fn watched_object(&self, resource: &Attributes) -> Option<Scope> {

@@ -9,7 +9,7 @@ use super::document::from_aws;
 use super::names::{Arn, POLICY, Principal, TRUST, inline_role, membership, policy_member, with_document};
 use crate::clock;
 use crate::cloud::Reading;
-use crate::model::{Condition, Grant, Platform, Policy, Role, Scope, digest};
+use crate::model::{Condition, Grant, Platform, Policy, Profile, Role, Scope, digest};
 use crate::net::Failure;
 use crate::sync::lock;
 
@@ -63,6 +63,11 @@ impl Grants {
             self.policy.grants.insert(grant);
         }
         self.policy.grants.extend(entity.group_list.member.iter().map(|group| membership(group, &member)));
+        let boundary = entity.permissions_boundary.as_ref().and_then(|own| own.permissions_boundary_arn.as_ref());
+        let mut tags = Vec::from_iter(entity.tags.member.iter().map(|tag| format!("{}={}", tag.key, tag.value)));
+        tags.sort();
+        let profile = Profile { path: arn.path().to_owned(), tags, boundary: boundary.map(|arn| self.role(arn)) };
+        self.policy.profiles.insert(member.clone(), profile);
         // Only AWS can make a role under these paths. Anyone can copy such a role's name.
         if arn.resource.starts_with("role/aws-service-role/") {
             self.policy.platform.insert(member, Platform::Agent);

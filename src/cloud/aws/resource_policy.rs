@@ -8,7 +8,8 @@ use crate::terraform::Fields;
 pub fn scope(service: Service, fields: &Fields, whereabouts: &Whereabouts) -> Result<Scope, &'static str> {
     const UNNAMED: &str = "does not say what it grants access to";
     let by_arn = ["arn", "secret_arn", "key_id", "bucket"].into_iter().find_map(|name| Arn::parse(fields.text(name)?));
-    if let Some(arn) = by_arn {
+    // A directory bucket has an ARN of another service, and its policy names it as any bucket's does.
+    if let Some(arn) = by_arn.filter(|arn| arn.service != "s3express") {
         let partition = if symbol::is_in(arn.partition) { partition_in(whereabouts) } else { arn.partition };
         return Ok(Arn { partition, ..arn }.scope());
     }

@@ -1,6 +1,7 @@
 //! The resource types of the `aws` provider that grant something.
 
 use super::names::Principal;
+use super::permission_set::{Policies, REFERENCES};
 use crate::model::GrantingType;
 
 const LIST: &str = "[]";
@@ -23,6 +24,12 @@ pub enum AwsType {
     ResourcePolicy(Service),
     /// Such as `aws_s3_bucket`, whose `policy` may only mirror the cloud.
     Parent(Service),
+    LambdaPermission,
+    LakeSettings,
+    /// These three are about an Identity Center permission set.
+    SetInline,
+    SetAttachment(Policies),
+    SetExclusive(Policies),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +44,34 @@ pub enum Service {
 
 impl AwsType {
     pub fn of(r#type: &str) -> Option<Self> {
+        Some(match r#type {
+            "aws_lambda_permission" => Self::LambdaPermission,
+            "aws_lakeformation_data_lake_settings" => Self::LakeSettings,
+            "aws_ssoadmin_permission_set_inline_policy" => Self::SetInline,
+            "aws_ssoadmin_managed_policy_attachment" => Self::SetAttachment(Policies::Managed),
+            "aws_ssoadmin_customer_managed_policy_attachment" => Self::SetAttachment(Policies::CustomerManaged),
+            "aws_ssoadmin_managed_policy_attachments_exclusive" => Self::SetExclusive(Policies::Managed),
+            "aws_ssoadmin_customer_managed_policy_attachments_exclusive" => {
+                Self::SetExclusive(Policies::CustomerManaged)
+            }
+            _ => return Self::of_iam_or_a_policy(r#type),
+        })
+    }
+
+    /// Whether flapwatch reads what it grants from the cloud too.
+    pub fn is_read(self) -> bool {
+        match self {
+            Self::ResourcePolicy(service) => service == Service::S3,
+            Self::LambdaPermission
+            | Self::LakeSettings
+            | Self::SetInline
+            | Self::SetAttachment(_)
+            | Self::SetExclusive(_) => false,
+            _ => true,
+        }
+    }
+
+    fn of_iam_or_a_policy(r#type: &str) -> Option<Self> {
         let Some(iam) = r#type.strip_prefix("aws_iam_") else {
             let parent = r#type.strip_suffix("_policy");
             let service = match parent.unwrap_or(r#type) {
@@ -103,6 +138,43 @@ impl AwsType {
             | Self::ExclusiveInline(_) => &OWNER,
             Self::Inline(_) | Self::ResourcePolicy(_) => &DOCUMENT,
             Self::Policy | Self::Parent(_) => &GrantingType { is_object: true, ..DOCUMENT },
+            Self::LambdaPermission => &GrantingType {
+                identity: &[
+                    "function_name",
+                    "qualifier",
+                    "statement_id",
+                    "action",
+                    "principal",
+                    "source_arn",
+                    "source_account",
+                    "principal_org_id",
+                    "function_url_auth_type",
+                    "region",
+                ],
+                is_generic: true,
+                // Its key is often a made-up name for the caller, and rightly so.
+                holds_several: true,
+                ..SINGLE
+            },
+            Self::LakeSettings => &GrantingType {
+                identity: &["catalog_id", "region"],
+                lists: &[("admins", LIST), ("read_only_admins", LIST)],
+                quoted_in_advice: &["admins", "read_only_admins"],
+                ..OWNER
+            },
+            Self::SetInline => {
+                &GrantingType { identity: &["permission_set_arn"], lists: &[("inline_policy", TEXT)], ..DOCUMENT }
+            }
+            Self::SetAttachment(_) => {
+                &GrantingType { identity: &["permission_set_arn", "managed_policy_arn", REFERENCES], ..SINGLE }
+            }
+            Self::SetExclusive(_) => &GrantingType {
+                identity: &["permission_set_arn"],
+                lists: &[("managed_policy_arns", LIST), (REFERENCES, LIST)],
+                quoted_in_advice: &["managed_policy_arns"],
+                blocks: &[REFERENCES],
+                ..OWNER
+            },
             Self::Role => &GrantingType {
                 lists: &[("assume_role_policy", TEXT), ("managed_policy_arns", LIST), ("inline_policy", LIST)],
                 blocks: &["inline_policy"],

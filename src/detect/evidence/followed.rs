@@ -67,13 +67,17 @@ fn is_taken_in(
         let mut claims = other.claims_at(before.apply.at).iter().chain(other.claims_at(until));
         claims.any(|own| (&other.name, &own.address) != (&state.name, &claim.address) && own.declares(grant))
     };
+    let had_another_version = |earlier: &Claim| {
+        earlier.ignores_its_document() && earlier.declares.iter().any(|own| own.slot() == grant.slot())
+    };
     claim.behaviour().on_refresh == OnRefresh::CopiesLive
         && view.present(grant) == Some(true)
         && view.traits(grant).deleted.is_none()
-        && before.claims_of(&claim.address).any(|earlier| earlier.removes(grant))
+        && before.claims_of(&claim.address).any(|earlier| earlier.removes(grant) || had_another_version(earlier))
         && view.declarers(grant).iter().any(|own| own.state.name == state.name && own.claim.address == claim.address)
         && !view.facts.states.iter().any(was_declared)
-        && !state.code.as_ref().is_some_and(|code| code.tells_listing(&claim.address, grant))
+        && (claim.ignores_its_document()
+            || !state.code.as_ref().is_some_and(|code| code.tells_listing(&claim.address, grant)))
 }
 
 fn is_let_go(view: &View, state: &StateHistory, claim: &Claim, grant: &Grant) -> bool {

@@ -1,6 +1,7 @@
 //! What kind of holder a grant has, and whether the grant is anybody's to declare. Findings and searches both ask this.
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::model::{
@@ -18,18 +19,35 @@ pub struct Holders<'a> {
     pub policy: Option<&'a Policy>,
     /// What the cloud grants by itself to the identities of watched resources.
     pub of_resources: HashSet<Grant>,
+    /// Of the documents that define roles, those that give as much as an owner has.
+    admin_definitions: OnceLock<HashSet<Member>>,
 }
 
-impl Holders<'_> {
+impl<'a> Holders<'a> {
+    pub fn new(scope: &'a Scope, cloud: &'static dyn Cloud, names: &'a Names, policy: Option<&'a Policy>) -> Self {
+        Self { scope, cloud, names, policy, of_resources: HashSet::new(), admin_definitions: OnceLock::new() }
+    }
+
+    fn is_defined_as_admin(&self, grant: &Grant) -> bool {
+        let admins = || {
+            let documents = self.policy.iter().flat_map(|own| &own.grants).filter(|own| own.document().is_some());
+            documents.filter(|own| self.cloud.traits(own).is_admin).map(|own| own.member.clone()).collect()
+        };
+        let definition = self.cloud.documents().definition_of(self.scope, &grant.role);
+        definition.is_some_and(|member| self.admin_definitions.get_or_init(admins).contains(&member))
+    }
+
     pub fn traits(&self, grant: &Grant) -> GrantTraits {
-        let (traits, platform) =
-            (self.cloud.traits(grant), self.policy.and_then(|own| own.platform.get(&grant.member)));
+        // Whom a role of the cloud's own lets in is the cloud's own business too.
+        let holder = grant.part_of().map_or(&grant.member, |document| &document.member);
+        let (traits, platform) = (self.cloud.traits(grant), self.policy.and_then(|own| own.platform.get(holder)));
         let principal = self.names.principal(&grant.member, self.cloud);
         let is_deleted = principal.is_some_and(|own| own.is_deleted);
         GrantTraits {
             is_agent: (traits.is_agent && self.agent_home(&traits) != Some(AgentHome::Unwatched))
                 || platform == Some(&Platform::Agent)
                 || self.is_of_a_resource(grant),
+            is_admin: traits.is_admin || self.is_defined_as_admin(grant),
             is_default: traits.is_default || platform == Some(&Platform::Provisioned),
             is_person: traits.is_person || principal.is_some_and(|own| own.name.member_type.as_deref() == Some("user")),
             deleted: traits

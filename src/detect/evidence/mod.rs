@@ -5,6 +5,7 @@ pub mod documents;
 pub mod followed;
 pub mod holders;
 pub mod lists;
+pub mod origin;
 pub mod removal;
 pub mod sides;
 pub mod stranger;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::documents::other_side;
 use super::view::{Claimant, View};
 use crate::history::Edition;
 use crate::model::{Action, Change, Claim, Grant, OnRefresh};
@@ -39,8 +40,15 @@ impl<'a> Removal<'_, 'a> {
 
     /// Deleting a principal rewrites its grants; nobody removed them.
     pub fn is_tombstoning(&self) -> bool {
+        let ids = |grant: &Grant| grant.document().map(|own| self.view.cloud.documents().deleted_ids(own).len());
         self.view.traits(self.grant()).deleted.is_some()
+            || self.successor().is_some_and(|next| ids(next) != ids(self.grant()))
             || self.view.tombstoned.contains(&(self.grant().clone(), self.change.bounds()))
+    }
+
+    /// For a document: the version that took its place.
+    pub fn successor(&self) -> Option<&'a Grant> {
+        other_side(self.view, self.change)
     }
 
     /// From before the states were first read.

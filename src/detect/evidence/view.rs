@@ -6,8 +6,8 @@ use super::holders::Holders;
 use crate::detect::{Facts, Live, Settings};
 use crate::history::StateHistory;
 use crate::model::{
-    Action, Change, Claim, Cloud, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion, Resource, Role,
-    StateName, Territory, Time, Trail,
+    Action, Change, Claim, ClaimKind, Cloud, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion, Resource,
+    Role, StateName, Territory, Time, Trail,
 };
 
 /// A claim, with the state that makes it.
@@ -45,10 +45,13 @@ pub struct View<'a> {
     /// Lists of which nothing tells whether they are written, by what they would own.
     pub undecided: HashMap<&'a Territory, Vec<Claimant<'a>>>,
     /// The documents that each role and member has, live or declared.
-    pub(super) documents: HashMap<(&'a Role, &'a Member), BTreeSet<&'a Grant>>,
+    pub documents: HashMap<(Role, Member), BTreeSet<&'a Grant>>,
+    /// The changes of all its versions, oldest first.
+    pub(super) document_changes: HashMap<(Role, Member), Vec<&'a Change>>,
     /// Each grant that turned into a deleted principal's, with the bounds of that change.
     pub(super) tombstoned: HashSet<(Grant, (Time, Time))>,
     states: HashMap<&'a StateName, &'a StateHistory>,
+    are_all_states_readable: bool,
 }
 
 impl<'a> View<'a> {
@@ -67,30 +70,34 @@ impl<'a> View<'a> {
             awaited_owners: BTreeMap::new(),
             changes: BTreeMap::new(),
             explained: HashSet::new(),
-            holders: Holders {
-                scope: &facts.scope,
-                cloud: facts.clouds.of(&facts.scope),
-                names: &facts.names,
-                policy: facts.live.as_ref().filter(|live| !live.gone).map(|live| &live.policy),
-                of_resources: HashSet::new(),
-            },
+            holders: Holders::new(
+                &facts.scope,
+                facts.clouds.of(&facts.scope),
+                &facts.names,
+                facts.live.as_ref().filter(|live| !live.gone).map(|live| &live.policy),
+            ),
             owning_states: facts.states.iter().filter(has_had_an_owner).collect(),
             spared: HashSet::new(),
             undecided: HashMap::new(),
             documents: HashMap::new(),
+            document_changes: HashMap::new(),
             tombstoned: HashSet::new(),
             states: facts.states.iter().map(|state| (&state.name, state)).collect(),
+            are_all_states_readable: !facts.states.iter().any(|state| state.failing && !state.claims().is_empty()),
         };
         for state in &facts.states {
             state.claims().iter().for_each(|claim| view.add(Claimant { state, claim }));
         }
         for grant in view.live_grants().chain(view.declarers.keys().copied()).filter(|grant| grant.document().is_some())
         {
-            view.documents.entry((&grant.role, &grant.member)).or_default().insert(grant);
+            view.documents.entry((grant.role.clone(), grant.member.clone())).or_default().insert(grant);
         }
         for change in &facts.changes {
             view.changes.entry(&change.grant).or_default().push(change);
-            if let Some(former) = view.before_deletion(&change.grant).filter(|_| change.action == Action::Added) {
+            if let Some((role, member)) = change.grant.slot() {
+                view.document_changes.entry((role.clone(), member.clone())).or_default().push(change);
+            } else if let Some(former) = view.before_deletion(&change.grant).filter(|_| change.action == Action::Added)
+            {
                 view.tombstoned.insert((former, change.bounds()));
             }
         }
@@ -117,7 +124,9 @@ impl<'a> View<'a> {
             (None, mirror) => self.explained.extend(mirror.iter().flat_map(|mirror| &mirror.grants)),
         }
         for grant in &claim.declares {
-            self.declarers.entry(grant).or_default().push(claimant);
+            if !self.is_only_a_boundary(claimant, grant) {
+                self.declarers.entry(grant).or_default().push(claimant);
+            }
         }
         for territory in claim.territories() {
             self.owners.entry(territory).or_default().push(claimant);
@@ -125,6 +134,16 @@ impl<'a> View<'a> {
         if let Some(Territory::Principal(member, _)) = &claim.territory {
             self.spared.extend(claim.spares.iter().map(|role| (role, member)));
         }
+    }
+
+    /// An owner of a policy lists in its state those who have it as their boundary too, though nothing attached it to them.
+    fn is_only_a_boundary(&self, Claimant { state, claim }: Claimant, grant: &Grant) -> bool {
+        let profile = self.live().and_then(|live| live.policy.profiles.get(&grant.member));
+        profile.is_some_and(|profile| profile.boundary.as_ref() == Some(&grant.role))
+            && claim.kind == ClaimKind::Binding
+            && self.present(grant) == Some(false)
+            && !state.is_told(&claim.address, grant)
+            && self.facts.changes.iter().all(|change| change.grant != *grant)
     }
 
     pub fn state(&self, name: &StateName) -> Option<&'a StateHistory> {
@@ -272,7 +291,7 @@ impl<'a> View<'a> {
 
     /// Whether "no claim declares it" can be trusted.
     pub fn all_states_readable(&self) -> bool {
-        !self.facts.states.iter().any(|state| state.failing && !state.claims().is_empty())
+        self.are_all_states_readable
     }
 
     /// Up to when "nothing changed" is known. Time spent blind ends no finding.

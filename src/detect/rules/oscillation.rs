@@ -69,13 +69,22 @@ fn cause_of_cycle<'a>(
     if removal.is_tombstoning() || removal.awaits(&declarers) || (removal.is_unwitnessed(&declarers) && !suspect) {
         return None;
     }
+    let says_more = |one, other| !view.cloud.documents().statements(one, Some(other)).is_empty();
     if !declarers.is_empty() && !removal.was_copied_into(&declarers) {
         let deliberate = (removal.is_dropped_by(&declarers) || removal.went_with_one_of(&declarers))
             && removal.change.by_terraform() != Some(false);
-        let cause = if removal.is_replacement_by(&declarers) { Cause::PerpetualReplace } else { Cause::OutsideRemoves };
+        let cause = match removal.successor() {
+            Some(next) if says_more(next, &removal.change.grant) => Cause::OutsideAdds,
+            _ if removal.is_replacement_by(&declarers) => Cause::PerpetualReplace,
+            _ => Cause::OutsideRemoves,
+        };
         let is_rare = || view.count(&removal.change.grant, Action::Removed) <= MOST_EDITS;
         let is_edit = cause == Cause::PerpetualReplace && is_rare() && removal.is_edit_by(&declarers);
         return (!deliberate && !is_edit).then_some((cause, declarers));
+    }
+    // To put back what an edit took out of a document is no removal.
+    if removal.successor().is_some_and(|next| !says_more(&removal.change.grant, next)) {
+        return None;
     }
     let takers = removal.takers();
     if !takers.is_empty() {

@@ -43,7 +43,6 @@ resource "google_project_iam_member" "kim" {
 };
 
 pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
-    let readable = view.all_states_readable();
     // Those objects are Terraform's own, and `missing` tells of the edit.
     let edited: HashSet<_> = view.declarers.keys().filter_map(|declared| view.edited_into(declared)).collect();
     let undeclared = view.live_grants().filter(|grant| !view.is_declared(grant) && !edited.contains(grant));
@@ -51,26 +50,32 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     // A refresh copies a stranger into an undecided list too, and that makes it no less of one.
     let is_a_guess = |grant: &Grant| may_be_declared(view, grant) && !earlier.appeared.contains(grant);
     for grant in undeclared.filter(|grant| !view.is_left_out(grant) && !is_a_guess(grant)) {
-        let traits = view.traits(grant);
-        let (key, cause, severity) = if has_appeared(view, grant, earlier, memory) {
-            let severity = if traits.is_alarming() { Severity::High } else { Severity::Medium };
-            (Key::Appeared(grant.clone()), Some(Cause::Appeared), severity)
-        } else if traits.is_public {
-            (Key::role(Kind::Unmanaged, grant), None, Severity::Medium)
-        } else {
-            (Key::Scope(Kind::Unmanaged), None, Severity::Low)
-        };
-        // A new owner or a public grant is worth telling even if an unreadable state may explain it.
-        let sure = view.is_current() && (readable || severity == Severity::High);
+        if !has_appeared(view, grant, earlier, memory) {
+            marks.push(as_at_first(view, grant));
+            continue;
+        }
+        let severity = if view.traits(grant).is_alarming() { Severity::High } else { Severity::Medium };
         marks.push(Mark {
-            key,
-            cause,
-            sure,
-            expires: view.undecided_until(grant),
-            ..Mark::new(Kind::Unmanaged, severity, grant)
+            key: Key::Appeared(grant.clone()),
+            cause: Some(Cause::Appeared),
+            ..mark(view, grant, severity)
         });
     }
     marks
+}
+
+/// For a grant that was there at the first read.
+pub fn as_at_first(view: &View, grant: &Grant) -> Mark {
+    match view.traits(grant).is_public {
+        true => mark(view, grant, Severity::Medium),
+        false => Mark { key: Key::Scope(Kind::Unmanaged), ..mark(view, grant, Severity::Low) },
+    }
+}
+
+fn mark(view: &View, grant: &Grant, severity: Severity) -> Mark {
+    // A new owner or a public grant is worth telling even if an unreadable state may explain it.
+    let sure = view.is_current() && (severity == Severity::High || view.all_states_readable());
+    Mark { sure, expires: view.undecided_until(grant), ..Mark::new(Kind::Unmanaged, severity, grant) }
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {
@@ -90,9 +95,6 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         }
         _ => format!("{} {access}, and no watched state declares it", members.does("holds", "hold")),
     };
-    // A policy document does not show in its name whom it lets in.
-    let is_open_to_all = draft.grants().iter().any(|grant| grant.document().is_some() && view.traits(grant).is_public);
-    let summary = if is_open_to_all { format!("Public access: {summary}") } else { summary };
     let fix = advice(view, draft);
     let undecided = draft.grants().into_iter().filter_map(|grant| view.undecided_until(grant)).max().map(|until| {
         format!(
@@ -108,10 +110,28 @@ fn holders(view: &View, draft: &Draft, is_it: fn(&GrantTraits) -> bool) -> BTree
 }
 
 fn advice(view: &View, draft: &Draft) -> String {
+    let tools = BTreeSet::from_iter(draft.marks.iter().filter_map(|mark| mark.preset.as_ref()).map(|own| own.tool));
+    let presets = phrase::list(tools.iter().map(|tool| format!("`preset = \"{tool}\"`")), "presets");
+    let tools = phrase::list(tools.iter().map(|tool| tool.label()), "tools");
+    let of_tools = draft.marks.iter().filter(|mark| mark.preset.is_some()).count();
+    let accept =
+        format!("An `[[ignore]]` with {presets} accepts them, and `flapwatch adopt --format ignore` prints that.");
+    if of_tools == draft.marks.len() {
+        return format!("These are kept by {tools}, so do not import them. {accept}");
+    } else if let Some(tool) = draft.marks.iter().map(|mark| mark.tool).reduce(Option::and).flatten() {
+        return format!(
+            "This role seems to be kept by {}, but nothing shows that this is as that tool made it. Find out who did. \
+             If it is wanted, `flapwatch adopt --format ignore` prints an exact `[[ignore]]`.",
+            tool.label()
+        );
+    }
     let mut sentences = vec![
         "Revoke what is not wanted, and have `flapwatch adopt` print the Terraform that imports the rest.".to_owned(),
         "With `--format ignore` it prints exact `[[ignore]]` entries instead.".to_owned(),
     ];
+    if of_tools > 0 {
+        sentences.push(format!("{of_tools} of them are kept by {tools}. {accept}"));
+    }
     let accounts = holders(view, draft, |traits| traits.is_default_account);
     if !accounts.is_empty() {
         let accounts = Subject::of(accounts, "accounts").does("is a default account", "are default accounts");

@@ -90,6 +90,11 @@ fn as_of(finding: &Finding) -> String {
 
 /// Each once, however many grants it lacks.
 fn locked_out(finding: &Finding) -> Vec<String> {
-    let members = finding.locked_out().map(|shown| (&shown.grant.member, shown)).collect::<BTreeMap<_, _>>();
-    members.into_values().map(|shown| short_member(&shown.scope, &shown.grant.member, &shown.who)).collect()
+    let each = finding.locked_out().flat_map(|shown| {
+        // It is not a role that its own trust policy locks out.
+        let members = if shown.lets_in.is_empty() { std::slice::from_ref(&shown.grant.member) } else { &shown.lets_in };
+        members.iter().map(move |member| (member, shown))
+    });
+    let members = each.collect::<BTreeMap<_, _>>();
+    members.into_iter().map(|(member, shown)| short_member(&shown.scope, member, &shown.who)).collect()
 }

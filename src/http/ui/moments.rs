@@ -74,8 +74,11 @@ impl Moment<'_> {
         let of = |action: Action| {
             let changes = self.changes.iter().filter(|change| change.action == action);
             let members = phrase::list(
-                changes.map(|change| short_member(&change.scope, &change.grant.member, &change.who)),
-                "members",
+                changes.flat_map(|change| match change.grant.document() {
+                    Some(_) => Vec::from_iter(change.statements.iter().map(|statement| format!("“{statement}”"))),
+                    None => vec![short_member(&change.scope, &change.grant.member, &change.who)],
+                }),
+                if self.changes[0].grant.document().is_some() { "statements" } else { "members" },
             );
             (!members.is_empty()).then(|| format!("{action} {members}"))
         };

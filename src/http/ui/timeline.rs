@@ -76,10 +76,11 @@ impl<'a> Timeline<'a> {
                 course.clone(),
                 shown.statements.clone(),
             );
+            let is_a_loss = shown.grant.document().is_none() || !shown.statements.is_empty();
             let lane =
                 lanes.entry(key).or_insert_with(|| Lane { grants: Vec::new(), course, losses: Default::default() });
             lane.grants.push(shown);
-            if finding.is_about_a_loss() {
+            if finding.is_about_a_loss() && is_a_loss {
                 lane.losses = lane.losses.max(losses(changes, end));
             }
         }

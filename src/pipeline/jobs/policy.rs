@@ -32,7 +32,7 @@ pub async fn ask(db: &mut Db, readers: &[Scope], priority: Priority, freshness: 
 pub async fn fetch(pipeline: &Pipeline, readers: &Readers, job: &Job) -> anyhow::Result<Fetched> {
     let (store, reader) = (&pipeline.store, Scope::from_canonical(&job.name));
     if cloud_of(&reader).is_read_from_home(&reader) {
-        readers.learn_home(&reader, &claim_span::claims_on(&mut *store.read().await?, &reader).await?);
+        readers.learn_site(&reader, &claim_span::claims_on(&mut *store.read().await?, &reader).await?);
     }
     let mut reading = readers.read(&reader).await?;
     if reading.members.is_some() {

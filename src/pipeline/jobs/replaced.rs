@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Address, Claim, NotChecked, Scope, StateName, digest};
+use crate::model::{Address, Claim, NotChecked, Scope, Site, StateName, digest};
 use crate::store::state::StateRow;
 use crate::terraform::StateSnapshot;
 
@@ -26,7 +26,7 @@ pub fn is(snapshot: &StateSnapshot, last: &StateRow, earlier: &[(Scope, Claim)])
 pub fn keep_watching(name: &StateName, snapshot: &mut StateSnapshot, earlier: &[(Scope, Claim)]) {
     let watched = earlier.iter().filter(|(_, claim)| !claim.is_passive());
     let holdings: BTreeMap<_, _> =
-        watched.map(|(scope, claim)| (scope.clone(), Claim::holding(Address::new(MARK), claim.home.clone()))).collect();
+        watched.map(|(scope, claim)| (scope.clone(), Claim::holding(Address::new(MARK), Site::of([claim])))).collect();
     if !holdings.is_empty() {
         let why = "it was replaced by an empty state of another lineage, so Terraform manages none of its grants any \
                    more. Restore the old one, or import them";

@@ -18,7 +18,8 @@ use crate::clock;
 use crate::cloud::{CLOUDS, Reading, cloud_of, reader_of};
 use crate::detect::Live;
 use crate::model::{
-    Act, Code, Home, NotChecked, Plan, Renewed, Scope, SourceType, StateName, StatePlan, Step, Time, at_most,
+    Act, Code, Grant, Home, NotChecked, Plan, Renewed, Scope, Site, SourceType, StateName, StatePlan, Step, Time,
+    at_most,
 };
 use crate::net::Failure;
 use crate::query::Report;
@@ -131,7 +132,7 @@ impl Pipeline {
         }
         let mut db = self.store.read().await?;
         let (claimed, mut scopes) = (claim_span::claimed_scopes(&mut db).await?, BTreeSet::new());
-        let mut principals = HashSet::new();
+        let (mut principals, mut holders) = (HashSet::new(), Vec::new());
         for renewal in &plan.renewals {
             match &renewal.object {
                 Renewed::Scope(parent) => {
@@ -141,12 +142,21 @@ impl Pipeline {
                         scopes.extend(is_granted_on.then(|| scope.clone()));
                     }
                 }
-                Renewed::Holder(scope, _) => drop(scopes.insert(scope.clone())),
+                Renewed::Holder(scope, member) => {
+                    scopes.insert(scope.clone());
+                    holders.push((scope, member));
+                }
                 Renewed::Principal(member) => drop(principals.insert(member)),
             }
         }
-        if !principals.is_empty() {
-            scopes.extend(claim_span::scopes_naming(&mut db, &principals).await?);
+        let names_one = |grant: &Grant| match grant.document() {
+            Some(document) => holders
+                .iter()
+                .any(|(home, member)| cloud_of(home).documents().without(document, home, member).is_some()),
+            None => principals.contains(&grant.member),
+        };
+        if !principals.is_empty() || !holders.is_empty() {
+            scopes.extend(claim_span::scopes_declaring(&mut db, names_one).await?);
         }
         Ok(scopes)
     }
@@ -158,11 +168,13 @@ impl Pipeline {
             .flat_map(|own| &own.plan.steps)
             .flat_map(|step| step.before.iter().chain(&step.after))
             .collect();
-        let homes: &HashMap<_, _> =
-            &claims.iter().filter_map(|(scope, claim)| Some((scope, claim.home.as_ref()?))).collect();
+        let mut sites = HashMap::<_, Vec<_>>::new();
+        claims.iter().for_each(|(scope, claim)| sites.entry(scope).or_default().push(claim));
+        let sites = &sites;
         let wanted: BTreeSet<_> = scopes.iter().filter_map(reader_of).collect();
         let reads = wanted.into_iter().map(|reader| async move {
-            (reader.clone(), readers.read_from(&reader, homes.get(&reader).copied()).await)
+            let site = Site::of(sites.get(&reader).into_iter().flatten().copied());
+            (reader.clone(), readers.read_from(&reader, &site).await)
         });
         let mut readings: Readings = join_all(reads).await.into_iter().collect();
         for (reader, reading) in &mut readings {
@@ -190,6 +202,7 @@ impl Pipeline {
         for scope in &scopes.all {
             let (last_read, memory) =
                 scope::get(db, scope).await?.map(|row| (row.live, row.memory)).unwrap_or_default();
+            let changes = loader.changes(db, scope, last_read.as_ref()).await?;
             let live = match scopes.live(scope, plans, last_read, now) {
                 Ok(live) => live,
                 Err(failure) => {
@@ -197,7 +210,6 @@ impl Pipeline {
                     None
                 }
             };
-            let changes = loader.changes(db, scope).await?;
             let facts = loader.load(db, scope, live, changes).await?;
             gaps.note_states(&facts);
             let difference = check.on(facts, &memory, &finding::standing_about(db, scope.as_str()).await?);

@@ -51,11 +51,16 @@ fn add<'a>(
     grants: impl Iterator<Item = &'a Grant>,
     changes: &'a [Change],
 ) {
-    let grants = Vec::from_iter(grants.chain(changes.iter().map(|change| &change.grant)));
+    let mut grants = Vec::from_iter(grants.chain(changes.iter().map(|change| &change.grant)));
+    // Thousands of roles can have one document.
+    let documents: HashMap<_, _> = grants.iter().filter_map(|grant| Some((grant.document()?, *grant))).collect();
+    let admissions = Vec::from_iter(documents.into_values().flat_map(|grant| cloud.documents().admissions(grant)));
+    grants.extend(&admissions);
     for grant in HashMap::<_, _>::from_iter(grants.iter().map(|grant| (&grant.member, grant))).into_values() {
         let former = cloud.traits(grant).deleted.map(|deleted| deleted.member);
         let members = [Some(&grant.member), former.as_ref()].into_iter().flatten();
         words.extend(members.flat_map(Member::as_searched).filter_map(mark_of_whole));
+        words.extend(cloud.other_names(&grant.member).iter().filter_map(|name| mark_of_whole(name)));
     }
     let actors = changes.iter().flat_map(|change| &change.actor).flat_map(Actor::names).map(String::as_str);
     let states = changes.iter().flat_map(|change| &change.writer).map(|writer| writer.state.as_str());

@@ -20,8 +20,8 @@ use crate::terraform::{DOCUMENT_MARK, document_mark};
 
 /// These fields hold only flapwatch's own words, and a value that happens to be one of those must not change them.
 #[rustfmt::skip]
-const OWN_FIELDS: [&str; 14] = [
-    "id", "kind", "cause", "severity", "status", "side", "action", "basis", "client", "effect", "type", "layout", "next", "url",
+const OWN_FIELDS: [&str; 16] = [
+    "id", "kind", "cause", "severity", "status", "side", "action", "basis", "client", "effect", "type", "layout", "next", "url", "tool", "preset",
 ];
 const NO_EDITS: &str =
     " Edits that would write out a sensitive value are left out: make them by hand, with a reference to it.";
@@ -122,6 +122,9 @@ impl Mask {
         }
         if let Some(fix) = fields.get_mut("fix").filter(|_| has_a_document) {
             drop_options(fix, |_| true);
+            if let Some(advice) = fix["summary"].as_str().filter(|text| text.contains('“')) {
+                fix["summary"] = without_quotations(advice).into();
+            }
             for sentence in fields.values_mut().filter(|value| value.as_str().is_some_and(|text| text.contains('“')))
             {
                 *sentence = without_quotations(sentence.as_str().unwrap_or_default()).into();
@@ -132,12 +135,17 @@ impl Mask {
 
     /// Any version of a document is hidden, as one that was edited by hand still has most of the declared one.
     fn hide_document(&self, grant: &mut Map<String, Value>) -> bool {
-        let text = |name| grant.get(name).and_then(Value::as_str).unwrap_or_default();
+        let part_of = grant.get("condition").and_then(|condition| condition.get("part_of")?.as_object());
+        let text = |name| part_of.unwrap_or(grant).get(name).and_then(Value::as_str).unwrap_or_default();
         let is_it = grant.get("condition").is_some_and(|condition| condition["is_document"] == true)
             && self.documents.contains(&document_mark(text("role"), text("member")));
         if is_it {
+            if part_of.is_some() {
+                grant["member"] = format!("{IN_ITS_PLACE})").into();
+            }
             grant["condition"]["expression"] = format!("{IN_ITS_PLACE})").into();
             grant.remove("statements");
+            grant.remove("lets_in");
         }
         is_it
     }

@@ -1,6 +1,7 @@
 //! Bringing an older database up to date, and reading or copying one without doing so.
 
 pub mod former_names;
+mod mutes;
 
 use std::path::Path;
 
@@ -27,9 +28,21 @@ async fn connect(database: &Database) -> anyhow::Result<AnyConnection> {
     db?.map_err(|error| anyhow!("cannot open the database {database}: {error}; {}", database.advice()))
 }
 
+async fn format(db: &mut AnyConnection) -> Option<i64> {
+    query_scalar("SELECT MAX(version) FROM _sqlx_migrations").fetch_one(db).await.ok()
+}
+
 async fn is_up_to_date(db: &mut AnyConnection) -> bool {
-    let format = query_scalar::<_, i64>("SELECT MAX(version) FROM _sqlx_migrations").fetch_one(db).await;
-    format.ok() == MIGRATIONS.iter().map(|migration| migration.version).max()
+    format(db).await == MIGRATIONS.iter().map(|migration| migration.version).max()
+}
+
+async fn upgrade(db: &mut AnyConnection) -> Result<(), MigrateError> {
+    let has_two_findings_an_edit = format(db).await.is_some_and(|format| format < mutes::ONE_FINDING_SINCE);
+    MIGRATIONS.run_direct(None, db, false).await?;
+    if has_two_findings_an_edit {
+        mutes::carry_over(db).await?;
+    }
+    Ok(())
 }
 
 pub(super) async fn migrate(database: &Database) -> anyhow::Result<()> {
@@ -37,10 +50,10 @@ pub(super) async fn migrate(database: &Database) -> anyhow::Result<()> {
     let migrated = match database {
         _ if is_up_to_date(&mut db).await => Ok(()),
         // The migrator takes a lock there by itself.
-        Database::Postgres(_) => MIGRATIONS.run_direct(None, &mut db, false).await,
+        Database::Postgres(_) => upgrade(&mut db).await,
         Database::Sqlite(_) => {
             let mut locked = db.begin_with("BEGIN IMMEDIATE").await?;
-            match MIGRATIONS.run_direct(None, &mut *locked, false).await {
+            match upgrade(&mut locked).await {
                 Ok(()) => locked.commit().await.map_err(Into::into),
                 failed => failed,
             }

@@ -61,6 +61,10 @@ fn details(held: &Value, account: &str, start: usize) -> String {
     let inline = entity["inline"].as_object().into_iter().flatten();
     let inline =
         inline.map(|(name, text)| tag("member", &(tag("PolicyName", name) + &tag("PolicyDocument", &encoded(text)))));
+    let tags = entity["tags"].as_object().into_iter().flatten();
+    let tags = tags.map(|(key, value)| tag("member", &(tag("Key", key) + &tag("Value", value.as_str().unwrap()))));
+    let boundary =
+        entity["boundary"].as_str().map(|arn| tag("PermissionsBoundary", &tag("PermissionsBoundaryArn", arn)));
     let kind = entity["kind"].as_str().unwrap();
     let parts = [
         tag("Arn", entity["arn"].as_str().unwrap()),
@@ -70,6 +74,8 @@ fn details(held: &Value, account: &str, start: usize) -> String {
             "AttachedManagedPolicies",
             &items("attached").map(|arn| tag("member", &tag("PolicyArn", arn))).collect::<String>(),
         ),
+        tag("Tags", &tags.collect::<String>()),
+        boundary.unwrap_or_default(),
         tag("GroupList", &items("groups").map(|name| tag("member", name)).collect::<String>()),
     ];
     let list = tag(&format!("{kind}DetailList"), &tag("member", &parts.concat()));

@@ -1,10 +1,21 @@
 //! Policy documents in canonical form, so that two that mean the same are equal.
 
+mod difference;
+mod meaning;
+mod principals;
+mod reach;
+#[cfg(test)]
+mod tests;
+mod words;
+
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use meaning::AwsDocuments;
 use percent_encoding::percent_decode_str;
+pub use reach::reach_of;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::names::Arn;
@@ -16,17 +27,29 @@ const FIRST_VERSION: &str = "2008-10-17";
 const SECRET_KEYS: [&str; 3] = ["sts:externalid", "aws:referer", "aws:useragent"];
 const HIDDEN: &str = "(hidden ";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Document {
-    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
     #[serde(rename = "Statement", deserialize_with = "one_or_many")]
-    pub statements: BTreeSet<Statement>,
+    statements: BTreeSet<Statement>,
+}
+
+/// Any other key would be a misspelled `Statement`, and such a document does not say nothing.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+struct Blank {
+    version: Option<String>,
+    #[serde(rename = "Id")]
+    _id: Option<IgnoredAny>,
+    #[serde(rename = "Statement")]
+    _statements: Option<()>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Statement {
+struct Statement {
     #[serde(skip_serializing_if = "Option::is_none")]
     sid: Option<String>,
     effect: String,
@@ -124,19 +147,11 @@ impl Values {
     fn map(&mut self, change: impl Fn(&str) -> String) {
         self.0 = self.0.iter().map(|value| change(value)).collect();
     }
-
-    fn after(&self, words: &str) -> String {
-        if self.is_empty() { String::new() } else { format!("{words}{}", Vec::from_iter(self.0.clone()).join(", ")) }
-    }
 }
 
 impl Principals {
     fn is_empty(&self) -> bool {
         self.0.is_empty()
-    }
-
-    fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.values().flat_map(|values| &values.0).map(|name| if name == "*" { "anyone" } else { name })
     }
 }
 
@@ -153,19 +168,8 @@ impl Statement {
         self
     }
 
-    /// One for each principal, so that one more principal is one more sentence.
-    fn sentences(&self) -> Vec<String> {
-        let what = format!("{}{}{}", self.effect, self.action.after(" "), self.not_action.after(" all but "));
-        let mut rest = self.resource.after(" on ") + &self.not_resource.after(" on all but ");
-        rest += &Values(self.not_principal.names().map(str::to_owned).collect()).after(" for all but ");
-        let tests = self.condition.iter().flat_map(|(operator, tests)| {
-            tests.iter().map(move |(key, values)| values.after(&format!("{key} {operator} ")))
-        });
-        rest += &Values(tests.collect()).after(" if ");
-        match self.principal.is_empty() {
-            true => vec![what + &rest],
-            false => self.principal.names().map(|name| format!("{what} for {name}{rest}")).collect(),
-        }
+    fn allows(&self) -> bool {
+        self.effect.eq_ignore_ascii_case("Allow")
     }
 }
 
@@ -178,25 +182,22 @@ impl Document {
         self.version.get_or_insert_with(|| FIRST_VERSION.into());
         Some(Condition::document(serde_json::to_string(&self).ok()?))
     }
-
-    pub fn sentences(&self) -> Vec<String> {
-        self.statements.iter().flat_map(Statement::sentences).collect()
-    }
-
-    pub fn is_public(&self) -> bool {
-        let is_open = |statement: &&Statement| statement.effect == "Allow" && statement.condition.is_empty();
-        self.statements.iter().filter(is_open).any(|statement| statement.principal.names().any(|name| name == "anyone"))
-    }
 }
 
-/// None if it is no policy document.
+/// None if it is no policy document. The provider takes one inside a list of one, and so does this.
 pub fn canonical(json: &str) -> Option<Arc<Condition>> {
-    serde_json::from_str::<Document>(json).ok()?.into_condition().map(Arc::new)
+    let json = match serde_json::from_str::<[&serde_json::value::RawValue; 1]>(json) {
+        Ok([only]) => only.get(),
+        Err(_) => json,
+    };
+    let blank = || serde_json::from_str(json).map(|Blank { version, .. }| Document { version, ..Document::default() });
+    let document = json.trim_start().starts_with('{').then(|| serde_json::from_str(json).or_else(|_| blank()))?;
+    document.ok()?.into_condition().map(Arc::new)
 }
 
 /// IAM answers with a document percent-encoded.
 pub fn decoded(text: &str) -> Cow<'_, str> {
-    if text.trim_start().starts_with('{') { text.into() } else { percent_decode_str(text).decode_utf8_lossy() }
+    if text.trim_start().starts_with(['{', '[']) { text.into() } else { percent_decode_str(text).decode_utf8_lossy() }
 }
 
 /// For one that AWS holds. One that is not understood is still told from others.
@@ -211,7 +212,7 @@ pub fn is_whole(document: &Condition) -> bool {
 }
 
 pub fn merge(documents: &[&Condition]) -> Option<Condition> {
-    let (mut merged, mut sids) = (Document { version: None, statements: BTreeSet::new() }, BTreeSet::new());
+    let (mut merged, mut sids) = (Document::default(), BTreeSet::new());
     for document in documents {
         let Document { version, statements } = Document::of(document).filter(|_| is_whole(document))?;
         merged.version = merged.version.max(version);
@@ -222,45 +223,4 @@ pub fn merge(documents: &[&Condition]) -> Option<Condition> {
         }
     }
     merged.into_condition()
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn spellings_that_mean_the_same_are_one_document() {
-        let one = json!({"Version": "2012-10-17", "Statement": [
-            {"Sid": "", "Effect": "Allow", "Action": ["b", "a"], "Principal": {"AWS": "arn:aws-cn:iam::111122223333:root"}},
-            {"Effect": "Deny", "Action": "c", "Principal": "*", "Condition": {"Bool": {"aws:SecureTransport": false}}}]});
-        let other = json!({"Statement": [
-            {"Effect": "Deny", "Action": ["c"], "Principal": {"AWS": ["*"]}, "Condition": {"Bool": {"aws:SecureTransport": ["false"]}}},
-            {"Effect": "Allow", "Action": ["a", "b"], "Principal": {"AWS": ["111122223333"]}, "Condition": {}}], "Version": "2012-10-17"});
-        let document = canonical(&one.to_string()).unwrap();
-        assert_eq!(canonical(&other.to_string()).unwrap(), document);
-        assert_eq!(canonical(&document.expression).unwrap(), document);
-        assert_ne!(canonical(&one.to_string().replace("\"b\"", "\"B\"")).unwrap(), document);
-        assert_eq!(
-            Document::of(&document).unwrap().sentences(),
-            ["Allow a, b for 111122223333", "Deny c for anyone if aws:SecureTransport Bool false"]
-        );
-    }
-
-    #[test]
-    fn a_secret_value_is_told_from_another_and_not_kept() {
-        let with = |id: &str| {
-            let test = json!({"StringEquals": {"sts:ExternalId": id}});
-            canonical(&json!({"Statement": {"Effect": "Allow", "Condition": test}}).to_string()).unwrap()
-        };
-        assert_ne!(with("hunter2"), with("hunter3"));
-        assert!(!with("hunter2").expression.contains("hunter") && merge(&[&with("hunter2")]).is_none());
-    }
-
-    #[test]
-    fn a_plus_is_no_space() {
-        let document = from_aws("%7B%22Statement%22%3A%7B%22Effect%22%3A%22Allow%22%2C%22Action%22%3A%22a+b%22%7D%7D");
-        assert_eq!(Document::of(&document).unwrap().sentences(), ["Allow a+b"]);
-    }
 }
