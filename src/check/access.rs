@@ -50,8 +50,8 @@ fn told(view: &View, action: Action, grant: &Grant, hidden: bool, others: &Versi
     if versions.is_some_and(|(new, old)| documents.rewriting(new, old).is_some_and(|own| !own.are_deleted)) {
         return Vec::new();
     }
-    let each = documents.with_admissions(grant, other).into_iter().filter_map(|(grant, other)| {
-        let statements = documents.statements(&grant, other.as_ref());
+    let each = documents.with_admissions(grant, other).into_iter().filter_map(|grant| {
+        let statements = documents.statements(&grant, other);
         (other.is_none() || !statements.is_empty()).then(|| AccessChange {
             scope: view.facts.scope.clone(),
             role_name: view.role_name(&grant).map(str::to_owned),

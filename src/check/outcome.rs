@@ -135,14 +135,16 @@ fn renew(
     for renewal in &planned.plan.renewals {
         let cause = match renewal.object {
             Renewed::Scope(_) | Renewed::Holder(..) => Cause::ParentReplaced,
-            Renewed::Principal(_) => Cause::PrincipalReplaced,
+            Renewed::Principal(_) | Renewed::DeletedHolder(..) => Cause::PrincipalReplaced,
         };
         let resource = Resource { state: planned.state.clone(), address: renewal.address.clone() };
         for grant in policy.grants.extract_if(.., |grant| renewal.drops(cloud, scope, grant)) {
             policy.records.remove(&grant);
             dropped.push(Foreseen { sign: Sign::Dropped(cause), grant, resource: resource.clone() });
         }
-        let Renewed::Holder(home, principal) = &renewal.object else { continue };
+        let (Renewed::Holder(home, principal) | Renewed::DeletedHolder(home, principal)) = &renewal.object else {
+            continue;
+        };
         let is_written =
             |grant| steps.iter().any(|own| on(scope, own.step.writes()).is_some_and(|claim| claim.covers(grant)));
         let naming = policy.grants.iter().filter_map(|grant| {

@@ -94,7 +94,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if !of_tools.is_empty() {
         let tools = phrase::list(of_tools.iter().filter_map(|shown| shown.tool).map(Tool::label), "tools");
         eprintln!(
-            "not printed: {} kept by {tools}, as Terraform would fight over them. `--format ignore` accepts them, and \
+            "not printed: {} that seem to be kept by {tools}, as Terraform would fight over them. `--format ignore` accepts them, and \
              `--member NAME` imports one anyway.",
             counted(of_tools.len(), "grant")
         );

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::draft::Words;
-use super::evidence::documents::{Alarm, alarm, own_statements};
+use super::evidence::documents::{Alarm, alarm, own_statements, rewriting};
 use super::evidence::followed::CAVEAT;
 use super::phrase::{self, Subject};
 use super::{Draft, View, advice};
@@ -29,6 +29,7 @@ pub fn reworded(view: &View, draft: &Draft, words: Words) -> Words {
         None => return words,
         Some(Alarm::Public) => return Words { summary: format!("Public access: {}", words.summary), ..words },
         Some(Alarm::Admin) => "That is as much as an administrator has.".to_owned(),
+        Some(Alarm::OtherOwner) => "That subject belongs to another owner than those that were trusted.".to_owned(),
         Some(Alarm::Wildcard) => "That lets in every subject that fits.".to_owned(),
         Some(Alarm::Strangers(homes)) => {
             let homes = Subject::of(homes.iter().map(|home| format!("“{home}”")), "accounts");
@@ -65,7 +66,10 @@ impl About<'_, '_> {
             (_, Some(Cause::OutsideAdds | Cause::OutsideRemoves), Some(_)) => self.of_a_fight(words),
             (_, Some(Cause::PrincipalReplaced), _) => self.of_a_replacement(),
             (Kind::DeletedPrincipal, ..) => self.of_a_deletion(),
-            (Kind::Unexpected, ..) if let Some(Rewriting { written, live, .. }) = self.rewritings().next() => {
+            (Kind::Unexpected, ..)
+                if draft.severity() == Severity::Low
+                    && let Some(Rewriting { written, live, .. }) = self.rewritings().next() =>
+            {
                 Words::new(
                     format!(
                         "every plan shows a change to {name}, as the cloud turns {} into {}",
@@ -80,7 +84,7 @@ impl About<'_, '_> {
                 format!(
                     "`ignore_changes` in {declarers} covers the document, so an apply does nothing. If the change is not \
                      wanted, undo it by hand, or take that `ignore_changes` out and apply. If it is, apply with \
-                     `-refresh-only` and resolve this finding."
+                     `-refresh-only`: this then ends after `resolve_after`, or when you resolve it on the page."
                 ),
             ),
             (Kind::Unexpected, _, Some(difference)) => edit(
@@ -95,6 +99,23 @@ impl About<'_, '_> {
                 ),
                 format!("Apply to undo the change. If it is wanted, make the same change in {place}."),
             ),
+            (Kind::Missing, None, None)
+                if !view.is_plan() && draft.grants().iter().all(|own| view.cloud.documents().makes_its_holder(own)) =>
+            {
+                let (members, declares) = (phrase::members(view, draft), declarers.does("declares", "declare"));
+                let states = phrase::list(draft.on(Side::Declares).iter().map(|own| &own.state), "states");
+                Words {
+                    summary: format!(
+                        "{} deleted from {}, though {declares} it",
+                        members.does("was", "were"),
+                        view.short_scope()
+                    ),
+                    fix: format!(
+                        "Apply {states} to make it again. If it was deleted on purpose, take {place} out of the code."
+                    ),
+                    ..words
+                }
+            }
             (Kind::Missing, None, None) if !view.is_plan() => Words {
                 summary: format!(
                     "{} gone, though {} it: {}",
@@ -116,6 +137,17 @@ impl About<'_, '_> {
                 ..words
             },
             (Kind::Unmanaged, None, _) if draft.severity() == Severity::Low => words,
+            (Kind::Revoked, _, Some(_)) => Words {
+                summary: format!(
+                    "{owners} {} {name}, without {}",
+                    if view.is_plan() { "would overwrite" } else { "overwrote" },
+                    self.own()
+                ),
+                fix: format!(
+                    "If that is still needed, add those statements to the document in {owners_place}, and apply."
+                ),
+                ..words
+            },
             (Kind::Unmanaged | Kind::Unexpected | Kind::Revoked, ..) => {
                 Words { summary: format!("{}: {}", words.summary, self.own()), ..words }
             }
@@ -159,8 +191,7 @@ impl About<'_, '_> {
     }
 
     fn rewritings(&self) -> impl Iterator<Item = Rewriting> {
-        self.pairs()
-            .filter_map(|(live, written)| self.view.cloud.documents().rewriting(written.document()?, live.document()?))
+        self.pairs().filter_map(|(live, written)| rewriting(self.view, written, live))
     }
 
     fn of_rivals(&self, words: Words) -> Words {
@@ -219,11 +250,13 @@ impl About<'_, '_> {
         let replaced = phrase::resources(draft, Side::Removes);
         Words::new(
             format!(
-                "{name} would no longer hold for {who}: {replaced} is made anew, and a document is bound to the old one's unique id"
+                "{name} would no longer hold for {who}: this plan deletes {replaced}, and a document is bound to its unique id"
             ),
             format!(
-                "Right after this apply, {}. If nothing was meant to be deleted, undo what forces that, or {} for a rename.",
+                "If it is made anew, then right after this apply, {}. If it goes for good, take it out of {} first. If nothing \
+                 was meant to be deleted, undo what forces that, or {} for a rename.",
                 self.how_to_write_again(),
+                phrase::places(view, draft, Side::Declares),
                 advice::how_to_move(view, draft)
             ),
         )

@@ -26,7 +26,7 @@ pub enum Key {
 }
 
 impl Key {
-    pub fn role(kind: Kind, grant: &Grant) -> Self {
+    pub(super) fn role(kind: Kind, grant: &Grant) -> Self {
         Self::Role(kind, grant.role.clone(), grant.condition.clone())
     }
 

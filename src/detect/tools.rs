@@ -45,12 +45,11 @@ impl Roles<'_, '_> {
 
     fn preset(&self, mark: &Mark, grant: &Grant, stock: Option<Stock>, by_the_log: Option<Tool>) -> Option<Preset> {
         let (view, documents) = (self.view, self.view.cloud.documents());
+        let stock = stock.filter(|stock| stock.may_be_admin || !view.traits(grant).is_admin);
         let tool = match (stock, by_the_log) {
             (Some(stock), Some(_)) => stock.tool,
             (None, Some(tool)) => tool,
-            (Some(stock), None) if mark.cause.is_none() && (stock.may_be_admin || !view.traits(grant).is_admin) => {
-                stock.tool
-            }
+            (Some(stock), None) if mark.cause.is_none() => stock.tool,
             _ => return None,
         };
         let is_a_trust = documents.makes_its_holder(grant);
@@ -58,7 +57,9 @@ impl Roles<'_, '_> {
         if (is_a_trust && mark.versus.is_some()) || trust.is_some_and(|trust| view.traits(trust).is_public) {
             return None;
         }
-        let statements = trust.map(|trust| documents.statements(trust, None)).unwrap_or_default();
+        // Whom a declared role lets in has been reviewed.
+        let undeclared = trust.filter(|trust| !view.is_declared(trust));
+        let statements = undeclared.map(|trust| documents.statements(trust, None)).unwrap_or_default();
         Some(Preset { tool, trusts: Vec::from_iter(strangers_in(view, &statements)) })
     }
 }

@@ -4,7 +4,7 @@ use super::edits::Edits;
 use super::fight::sides;
 use super::{hcl, owner};
 use crate::detect::{Claimant, Sign, View};
-use crate::model::{Cause, Finding, FixOption, Kind, Resource, Side};
+use crate::model::{Cause, ClaimKind, Finding, FixOption, Kind, Resource, Side};
 
 pub fn options(view: &View, finding: &Finding) -> Vec<FixOption> {
     let destroyed = destroyed(view, finding);
@@ -51,7 +51,8 @@ fn forget(view: &View, destroyed: &[Claimant]) -> Option<FixOption> {
 
 fn add_members(view: &View, finding: &Finding) -> Option<FixOption> {
     let [owner] = sides(view, finding).filter(|_| finding.kind == Kind::Revoked)?[..] else { return None };
-    view.claims_of(&owner.resource()).next()?;
+    // The one document of an owner has no list to add to.
+    view.claims_of(&owner.resource()).next().filter(|_| owner.claim.kind != ClaimKind::Document)?;
     let grants: Vec<_> = finding.grants.iter().map(|shown| &shown.grant).collect();
     let (provider, mut edits) = (view.cloud.provider()?, Edits::new(view));
     if grants.iter().any(|grant| !provider.can_declare(owner.claim.address.type_and_name().0, grant)) {

@@ -106,7 +106,8 @@ impl<'a> Documents<'a> {
 /// The other half of an edit. `changes` are those of one role and member, oldest first.
 pub fn counterpart<'a>(changes: &[&'a Change], change: &Change) -> Option<&'a Change> {
     let start = changes.partition_point(|other| other.at < change.at).saturating_sub(1);
-    let near = changes[start..].iter().copied().take(4);
+    let end = changes.len().min(changes.partition_point(|other| other.at <= change.at) + 1);
+    let near = changes[start..end].iter().copied();
     let mut near = near.filter(|other| other.action != change.action && other.grant != change.grant);
     // The log may have only one half of what a read showed.
     let is_of_one_read = |other: &&Change| {
@@ -123,7 +124,7 @@ pub fn with_admissions(changes: &[Change], documents: &'static dyn model::Docume
     let all = own().flat_map(|(slot, change)| {
         let other = counterpart(&by_slot[&slot], change).map(|other| &other.grant);
         let each = documents.with_admissions(&change.grant, other).into_iter();
-        each.map(|(grant, other)| (Change { grant, ..change.clone() }, other))
+        each.map(move |grant| (Change { grant, ..change.clone() }, other.cloned()))
     });
     all.collect()
 }

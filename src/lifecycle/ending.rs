@@ -115,10 +115,9 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
 /// None unless the finding was about documents that were live, and each still has some version.
 fn of_an_edit(view: &View, finding: &Finding) -> Option<String> {
     let edited = finding.grants.iter().filter(|shown| shown.present == Some(true)).map(|shown| &shown.grant);
-    let each = edited.filter(|_| !finding.fight && finding.kind != Kind::Duplicate).map(|grant| {
-        let versions = view.documents.get(&(grant.role.clone(), grant.member.clone()))?;
-        Some((grant, *versions.iter().find(|own| view.present(own) == Some(true))?))
-    });
+    let each = edited
+        .filter(|_| !finding.fight && finding.kind != Kind::Duplicate)
+        .map(|grant| Some((grant, view.live_version(&grant.role, &grant.member)?)));
     let each = each.collect::<Option<Vec<_>>>().filter(|each| !each.is_empty())?;
     let is_told = |grant: &Grant| {
         let mut claimants = view.declarers(grant).iter();

@@ -10,7 +10,7 @@ mod standing;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub use ending::ended;
@@ -55,8 +55,12 @@ impl Tracked {
 pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &Ignores) -> Vec<Tracked> {
     let contested: BTreeSet<Grant> =
         drafts.iter().filter(|draft| draft.kind().is_fight()).flat_map(Draft::grants).cloned().collect();
-    let edited: BTreeSet<_> =
-        drafts.iter().flat_map(Draft::edited).map(|(role, member)| (role.clone(), member.clone())).collect();
+    // With whether the finding about the edit can be opened yet.
+    let edited = drafts.iter().flat_map(|draft| {
+        let is_sure = draft.is_sure();
+        draft.edited().map(move |(role, member)| ((role.clone(), member.clone()), is_sure))
+    });
+    let edited: BTreeMap<_, _> = edited.collect();
     let (matches, merged) = identity::assign(view, &drafts, open);
     let mut records = Vec::new();
     let mut carried: BTreeSet<FindingId> = BTreeSet::new();
@@ -71,12 +75,16 @@ pub fn advance(view: &View, drafts: Vec<Draft>, open: &[Tracked], ignores: &Igno
     }
     for record in open.iter().filter(|record| !carried.contains(&record.finding.id)) {
         let grants = &record.finding.grants;
-        let is_covered = |grant: &Grant| {
-            let is_an_edit = !record.finding.fight
-                && record.finding.severity > Severity::Low
-                && record.finding.cause != Some(Cause::Brief);
-            contested.contains(grant) || (is_an_edit && edited.contains(&(grant.role.clone(), grant.member.clone())))
+        let Finding { fight, severity, cause, .. } = record.finding;
+        let later_edit = |grant: &Grant| {
+            let is_an_edit = !fight && severity > Severity::Low && cause != Some(Cause::Brief);
+            edited.get(&(grant.role.clone(), grant.member.clone())).copied().filter(|_| is_an_edit)
         };
+        if grants.iter().any(|shown| later_edit(&shown.grant) == Some(false)) {
+            records.push(record.clone());
+            continue;
+        }
+        let is_covered = |grant: &Grant| contested.contains(grant) || later_edit(grant).is_some();
         let is_merged = (!grants.is_empty() && grants.iter().all(|shown| is_covered(&shown.grant)))
             || merged.contains(&record.finding.id);
         records.push(ended(

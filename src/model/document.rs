@@ -79,6 +79,8 @@ pub enum Reach {
     Limited,
     /// It lets in every subject of an identity provider that fits a pattern.
     Wildcard,
+    /// It lets in a subject of a public identity provider, whose owner the other document does not trust.
+    OtherOwner,
     /// Its holder can do anything, as an owner can.
     Admin,
     Public,
@@ -134,14 +136,11 @@ impl dyn Documents {
         parts.into_iter().flatten().map(admission).collect()
     }
 
-    /// For a version that came or went: itself and the admissions that did so too, each with the one on its other side.
-    pub fn with_admissions(&self, grant: &Grant, other: Option<&Grant>) -> Vec<(Grant, Option<Grant>)> {
+    /// For a version that came or went: itself and the admissions that did so too. `other` is on the other side of the edit.
+    pub fn with_admissions(&self, grant: &Grant, other: Option<&Grant>) -> Vec<Grant> {
         let others = other.map(|other| self.admissions(other)).unwrap_or_default();
-        let changed = self.admissions(grant).into_iter().filter(|own| !others.contains(own)).map(|own| {
-            let counterpart = others.iter().find(|other| other.member == own.member).cloned();
-            (own, counterpart)
-        });
-        [(grant.clone(), other.cloned())].into_iter().chain(changed).collect()
+        let changed = self.admissions(grant).into_iter().filter(|own| !others.contains(own));
+        [grant.clone()].into_iter().chain(changed).collect()
     }
 
     /// What came or went with one side of an edit. None if nothing did, so that only a real loss is told as one.

@@ -57,6 +57,8 @@ pub enum Renewed {
     Principal(Member),
     /// A principal whose name is unique only within the one scope that holds its grants.
     Holder(Scope, Member),
+    /// The same, and nothing is made in its place. Its own grants go as planned, and documents still name it.
+    DeletedHolder(Scope, Member),
 }
 
 impl Renewal {
@@ -65,6 +67,7 @@ impl Renewal {
             Renewed::Scope(parent) => cloud.contains(parent, scope),
             Renewed::Principal(member) => *member == grant.member,
             Renewed::Holder(own, member) => own == scope && *member == grant.member,
+            Renewed::DeletedHolder(..) => false,
         }
     }
 }

@@ -52,7 +52,6 @@ pub struct Stock {
 /// What a preset takes: a grant that is shown to be a tool's own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Preset {
-    #[serde(rename = "name")]
     pub tool: Tool,
     /// The accounts that its role lets in, and that are not watched.
     pub trusts: Vec<Home>,

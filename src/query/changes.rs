@@ -125,6 +125,7 @@ impl Search for ChangeSearch {
         let mut search =
             Self { question, names, scopes, before, unlisted: Vec::new(), statements: HashMap::new(), not_checked };
         search.unlisted = search.unlisted(db).await?;
+        search.unlisted.sort_by(newest_first);
         Ok(search)
     }
 
@@ -144,6 +145,10 @@ impl Search for ChangeSearch {
         let next = has_more.then(|| format!("{}-{}", self.before.0.micros(), self.before.1));
         Ok(Changes { changes, not_checked: std::mem::take(&mut self.not_checked), next })
     }
+}
+
+fn newest_first(one: &ChangeRow, other: &ChangeRow) -> std::cmp::Ordering {
+    (other.change.at, &other.id).cmp(&(one.change.at, &one.id))
 }
 
 fn parse_cursor(text: &str) -> Option<(Time, String)> {
@@ -173,9 +178,9 @@ impl ChangeSearch {
                 break;
             }
         }
-        let is_next = |row: &&ChangeRow| (row.change.at, &row.id) < (self.before.0, &self.before.1);
-        rows.extend(self.unlisted.iter().filter(is_next).cloned());
-        rows.sort_by(|one, other| (other.change.at, &other.id).cmp(&(one.change.at, &one.id)));
+        let given = self.unlisted.partition_point(|row| (row.change.at, &row.id) >= (self.before.0, &self.before.1));
+        rows.extend(self.unlisted[given..].iter().take(count).cloned());
+        rows.sort_by(newest_first);
         Ok(rows)
     }
 

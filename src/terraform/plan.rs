@@ -285,6 +285,9 @@ fn add_other_objects(document: &Document, clouds: Clouds, plan: &mut Plan) {
                 old.deleted_scopes.into_iter().map(Renewed::Scope).chain(old.principal.map(Renewed::Principal));
             let renewed = renewed.chain(old.holder.map(|(scope, member)| Renewed::Holder(scope, member)));
             plan.renewals.extend(renewed.map(|object| Renewal { address: change.instance().address(), object }));
+        } else if let Some((scope, member)) = old.holder {
+            plan.renewals
+                .push(Renewal { address: change.instance().address(), object: Renewed::DeletedHolder(scope, member) });
         }
     }
     let is_new = |scope: &&Scope| new_scopes.iter().any(|new| clouds.of(scope).contains(new, scope));

@@ -95,7 +95,7 @@ fn the_page_names_whom_an_edit_locks_out_and_nobody_else() {
         daemon.call("GET", &format!("/ui/findings/{}", id[0]), &[], "").body
     };
     assert!(!page().contains("Locked out"));
-    hold(&world, &[trusted_by("api", &trusting(&[ACCOUNT]))]);
+    hold(&world, &[trusted_by("api", &trusting(&[OTHER]))]);
     assert!(page().contains(&format!("Locked out now:</b> {ci}")));
     assert!(daemon.call("GET", "/ui/history?member=ci", &[], "").body.contains("trust/api"));
 }
@@ -116,6 +116,7 @@ fn an_edit_is_weighed_by_what_it_gives() {
         (vec![own.clone(), github("repo:*")], "high unexpected", ":sub StringLike repo:*”"),
         (vec![own.clone(), github("repo:acme/*")], "high unexpected", "StringLike repo:acme/*”"),
         (vec![own.clone(), github("repo:acme/web:ref:main")], "medium unexpected", "web:ref:main”, and lost"),
+        (vec![own.clone(), main.clone(), github("repo:evil/x:ref:main")], "high unexpected", "repo:evil/x"),
         (vec![own.clone()], "medium missing", "it has lost “Allow"),
         (vec![own.clone(), main.clone(), deny], "medium unexpected", "has gained “Deny * for 444455556666”"),
         (
@@ -156,7 +157,7 @@ fn an_undeclared_document_is_set_against_what_it_was_at_the_first_read() {
     };
     assert_eq!(graded(&show(&[ACCOUNT])), ["low unmanaged"]);
     assert_eq!(graded(&show(&[ACCOUNT, OTHER])), ["high unmanaged"]);
-    let later = show(&[ACCOUNT, OTHER, &arn(ACCOUNT, "ci")]);
+    let later = show(&[ACCOUNT, OTHER, &arn("777788889999", "ci")]);
     let summary = each(&later["findings"], "summary").concat();
     assert!(
         graded(&later) == ["high unmanaged"] && summary.contains(OTHER) && summary.contains("role/ci"),
@@ -200,8 +201,11 @@ fn a_refresh_hides_no_edit_and_makes_no_second_finding() {
 #[test]
 fn a_stranger_does_not_hide_in_a_fight_over_another_statement() {
     let world = World::new().on_aws();
-    let (declared, by_the_job) = (trusting(&[ACCOUNT]), trusting(&[ACCOUNT, &arn(ACCOUNT, "logger")]));
-    world.state("app", &[resource("aws_s3_bucket_policy", "logs", json!({"bucket": "logs", "policy": declared}))]);
+    let app = arn(ACCOUNT, "app");
+    let (declared, by_the_job) = (trusting(&[&app]), trusting(&[&app, &arn(ACCOUNT, "logger")]));
+    let mut policy = resource("aws_s3_bucket_policy", "logs", json!({"bucket": "logs", "policy": declared}));
+    policy["instances"][0]["identity"] = json!({"account_id": ACCOUNT});
+    world.state("app", &[policy]);
     let show = |policy: &str| {
         bucket(&world, policy);
         world.scan()
@@ -211,7 +215,8 @@ fn a_stranger_does_not_hide_in_a_fight_over_another_statement() {
         (graded(&reports[5]), &reports[5]["findings"][0]["cause"]),
         (vec!["high oscillation".into()], &json!("outside_adds"))
     );
-    assert_eq!(graded(&show(&trusting(&[ACCOUNT, OTHER]))), ["high oscillation", "high unexpected"]);
+    assert_eq!(graded(&show(&trusting(&[&app, OTHER]))), ["high oscillation", "high unexpected"]);
+    assert_eq!(graded(&show(&trusting(&[&arn(ACCOUNT, "logger")]))), ["high oscillation", "medium unexpected"]);
 }
 
 #[test]
@@ -219,7 +224,11 @@ fn an_edit_that_is_undone_between_two_reads_is_in_the_history_and_a_strangers_vi
     let declared = trusting(&[ACCOUNT]);
     let world = settled(&declared);
     for trust in [trusting(&[OTHER]), declared] {
-        world.cloud.log(event("UpdateAssumeRolePolicy", json!({"roleName": "api", "policyDocument": trust})));
+        let mut write = event("UpdateAssumeRolePolicy", json!({"roleName": "api", "policyDocument": trust}));
+        // CloudTrail gives whole seconds, and these must come after the first read.
+        let at = json!(chrono::Utc::now() + chrono::Duration::seconds(1));
+        (write["timestamp"], write["eventTime"]) = (at.clone(), at);
+        world.cloud.log(write);
     }
     let report = world.scan();
     assert_eq!((graded(&report), &report["findings"][0]["cause"]), (vec!["high unmanaged".into()], &json!("brief")));
@@ -297,8 +306,14 @@ fn a_plan_that_writes_the_document_again_breaks_nothing() {
     let (ci, api) = (role(ACCOUNT, "ci"), declaring(&named));
     world.state("app", &[ci.clone(), api.clone()]);
     hold(&world, &[live_role(ACCOUNT, "ci", &[]), trusted_by("api", &named)]);
-    for (action, causes) in [("no-op", &["principal_replaced"][..]), ("update", &[])] {
-        write_plan(&world, &[ci.clone(), api.clone()], &[(ci.clone(), "delete create"), (api.clone(), action)]);
+    let breaks = &["principal_replaced"][..];
+    for (of_ci, action, causes) in [
+        ("delete create", "no-op", breaks),
+        ("delete", "no-op", breaks),
+        ("delete create", "update", &[]),
+        ("delete", "delete", &[]),
+    ] {
+        write_plan(&world, &[ci.clone(), api.clone()], &[(ci.clone(), of_ci), (api.clone(), action)]);
         assert_eq!(each(&ask(&world, &["check", "app/plan.json", "--as", "app"])["findings"], "cause"), causes);
     }
 }
@@ -409,4 +424,41 @@ fn a_rename_has_its_actor() {
     assert!(
         each(by_kim, "member").contains(&"user/samantha".into()) && each(by_kim, "action").contains(&"removed".into())
     );
+}
+
+#[test]
+fn an_account_covers_its_roles() {
+    let (one, whole) = (trusting(&[&arn(OTHER, "one")]), trusting(&[OTHER]));
+    for (before, after, grade) in [(&one, &whole, "high unexpected"), (&whole, &one, "medium missing")] {
+        let world = settled(before);
+        hold(&world, &[trusted_by("api", after)]);
+        assert_eq!(graded(&world.scan()), [grade]);
+        assert_eq!(ask(&world, &["why", &arn(OTHER, "one")])["lost"], json!([]));
+    }
+}
+
+#[test]
+fn the_same_edit_of_two_roles_is_two_findings() {
+    let world = World::new().on_aws();
+    world.state("app", &[role(ACCOUNT, "a"), role(ACCOUNT, "b")]);
+    hold(&world, &["a", "b"].map(|name| trusted_by(name, &trusting(&[ACCOUNT, OTHER]))));
+    assert_eq!(world.kinds(), ["unexpected"; 2]);
+}
+
+#[test]
+fn a_new_bucket_policy_is_told_to_take_in_what_it_would_overwrite() {
+    let world = World::new().on_aws();
+    bucket(&world, &trusting(&[OTHER]));
+    for (who, kinds) in [(&[ACCOUNT][..], &["revoked"][..]), (&[ACCOUNT, OTHER], &[])] {
+        let policy = resource("aws_s3_bucket_policy", "logs", json!({"bucket": "logs", "policy": trusting(who)}));
+        write_plan(&world, &[], &[(policy, "create")]);
+        let findings = &ask(&world, &["check", "app/plan.json", "--as", "app"])["findings"];
+        assert_eq!(each(findings, "kind"), kinds);
+        for fix in findings.as_array().unwrap().iter().map(|finding| &finding["fix"]) {
+            assert!(
+                fix["options"] == json!([]) && fix["summary"].to_string().contains("add those statements"),
+                "{fix}"
+            );
+        }
+    }
 }

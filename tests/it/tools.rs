@@ -80,7 +80,7 @@ fn a_new_role_is_one_finding_with_its_tool_and_is_imported_only_by_name() {
         assert_eq!(each(&findings[0]["actors"], "client"), ["cloudformation"]);
     }
     let all = world.run(&["adopt"]);
-    assert!(all.out.is_empty() && all.err.contains("4 grants kept by the CDK"), "{all:?}");
+    assert!(all.out.is_empty() && all.err.contains("4 grants that seem to be kept by the CDK"), "{all:?}");
     assert_eq!(world.run(&["adopt", "--member", "role/one"]).out.matches("import {").count(), 2);
 }
 
@@ -140,4 +140,16 @@ fn the_filter_takes_a_roles_path_and_tags() {
     assert_eq!(world.kinds(), [""; 0]);
     world.aws += "[[ignore]]\nreason = 'all'\n";
     assert!(world.run(&["scan"]).err.contains("needs `match` or `preset`"));
+}
+
+#[test]
+fn a_copied_user_agent_is_not_enough() {
+    let world = accepted();
+    let trust = for_service("lambda");
+    let mut made = event("CreateRole", json!({"roleName": "fn", "assumeRolePolicyDocument": trust}));
+    made["userAgent"] = "cloudformation.amazonaws.com".into();
+    world.cloud.log(made);
+    hold(&world, &[stock(), vec![trusted_by("fn", &trust)]].concat());
+    let finding = &world.scan()["findings"][0];
+    assert_eq!((&finding["actors"][0]["client"], &finding["grants"][0]["preset"]), (&json!("other"), &Value::Null));
 }

@@ -45,6 +45,8 @@ struct Event {
     error_code: Option<String>,
     user_identity: Option<UserIdentity>,
     user_agent: Option<String>,
+    #[serde(rename = "sourceIPAddress")]
+    source: Option<String>,
     session_credential_from_console: Option<Flag>,
     request_parameters: Parameters,
 }
@@ -166,7 +168,8 @@ impl Event {
 
     fn client(&self) -> Option<Client> {
         // A service that acts for someone carries their session along, and with it the mark of the console.
-        let service = self.user_identity.as_ref().and_then(|own| own.invoked_by.as_deref());
+        // A caller can choose its user agent, and neither of these.
+        let service = self.user_identity.as_ref().and_then(|own| own.invoked_by.as_deref()).or(self.source.as_deref());
         match service.and_then(|host| host.strip_suffix(".amazonaws.com")) {
             Some(name) if name.ends_with("cloudformation") => return Some(Client::Cloudformation),
             Some("controltower") => return Some(Client::ControlTower),
@@ -175,7 +178,7 @@ impl Event {
         }
         let agent = self.user_agent.as_ref()?;
         Some(match agent {
-            _ if agent == "cloudformation.amazonaws.com" && service.is_none() => Client::Cloudformation,
+            _ if agent == "cloudformation.amazonaws.com" => Client::Other,
             _ if agent.contains("terraform-provider-aws") || agent.contains("Terraform/") => Client::Terraform,
             _ if agent.starts_with("aws-cli/") => Client::Cli,
             _ if agent.starts_with("Mozilla/") || agent.starts_with("console.") => Client::Console,

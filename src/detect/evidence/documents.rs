@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::view::View;
 use crate::history::counterpart;
-use crate::model::{Change, Grant, Home, NotChecked, Reach, Statement};
+use crate::model::{Change, Grant, Home, NotChecked, Reach, Rewriting, Statement};
 
 /// The other versions that are live or declared.
 pub fn rivals<'a>(view: &View<'a>, grant: &Grant) -> Vec<&'a Grant> {
@@ -14,7 +14,7 @@ pub fn rivals<'a>(view: &View<'a>, grant: &Grant) -> Vec<&'a Grant> {
 
 /// None if it is live itself.
 pub fn live_rival<'a>(view: &View<'a>, grant: &Grant) -> Option<&'a Grant> {
-    rivals(view, grant).into_iter().find(|rival| view.present(rival) == Some(true))
+    view.live_version(&grant.role, &grant.member).filter(|live| *live != grant)
 }
 
 /// Those of every version, oldest first.
@@ -42,6 +42,7 @@ pub fn own_statements(view: &View, grant: &Grant, versus: Option<&Grant>) -> Vec
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Alarm {
     Wildcard,
+    OtherOwner,
     /// Accounts that are not watched.
     Strangers(BTreeSet<Home>),
     Admin,
@@ -62,6 +63,7 @@ pub fn alarm(view: &View, grant: &Grant, versus: Option<&Grant>) -> Option<Alarm
         _ if has_lost_a_deny && traits.is_public => Some(Alarm::Public),
         _ if has_lost_a_deny && traits.is_admin => Some(Alarm::Admin),
         _ if !strangers.is_empty() => Some(Alarm::Strangers(strangers)),
+        Some(Reach::OtherOwner) => Some(Alarm::OtherOwner),
         // A new role for all of a repository's branches is the usual thing, and widening an old one is not.
         Some(Reach::Wildcard) if versus.is_some() => Some(Alarm::Wildcard),
         _ => None,
@@ -82,4 +84,12 @@ pub fn respelled(view: &View) -> Vec<NotChecked> {
         Some(NotChecked::new(&format!("the document of {}", claimants.first()?.resource()), 1, why))
     });
     notes.collect()
+}
+
+pub fn has_deleted_ids(view: &View, grant: &Grant) -> bool {
+    grant.document().is_some_and(|document| !view.cloud.documents().deleted_ids(document).is_empty())
+}
+
+pub fn rewriting(view: &View, written: &Grant, live: &Grant) -> Option<Rewriting> {
+    view.cloud.documents().rewriting(written.document()?, live.document()?)
 }

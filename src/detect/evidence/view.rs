@@ -45,7 +45,9 @@ pub struct View<'a> {
     /// Lists of which nothing tells whether they are written, by what they would own.
     pub undecided: HashMap<&'a Territory, Vec<Claimant<'a>>>,
     /// The documents that each role and member has, live or declared.
-    pub documents: HashMap<(Role, Member), BTreeSet<&'a Grant>>,
+    pub(super) documents: HashMap<(Role, Member), BTreeSet<&'a Grant>>,
+    /// The one that each has in code that waits for its apply.
+    awaited_documents: HashMap<(Role, Member), &'a Grant>,
     /// The changes of all its versions, oldest first.
     pub(super) document_changes: HashMap<(Role, Member), Vec<&'a Change>>,
     /// Each grant that turned into a deleted principal's, with the bounds of that change.
@@ -80,11 +82,13 @@ impl<'a> View<'a> {
             spared: HashSet::new(),
             undecided: HashMap::new(),
             documents: HashMap::new(),
+            awaited_documents: HashMap::new(),
             document_changes: HashMap::new(),
             tombstoned: HashSet::new(),
             states: facts.states.iter().map(|state| (&state.name, state)).collect(),
             are_all_states_readable: !facts.states.iter().any(|state| state.failing && !state.claims().is_empty()),
         };
+        facts.changes.iter().for_each(|change| view.changes.entry(&change.grant).or_default().push(change));
         for state in &facts.states {
             state.claims().iter().for_each(|claim| view.add(Claimant { state, claim }));
         }
@@ -93,7 +97,6 @@ impl<'a> View<'a> {
             view.documents.entry((grant.role.clone(), grant.member.clone())).or_default().insert(grant);
         }
         for change in &facts.changes {
-            view.changes.entry(&change.grant).or_default().push(change);
             if let Some((role, member)) = change.grant.slot() {
                 view.document_changes.entry((role.clone(), member.clone())).or_default().push(change);
             } else if let Some(former) = view.before_deletion(&change.grant).filter(|_| change.action == Action::Added)
@@ -113,6 +116,8 @@ impl<'a> View<'a> {
         self.explained.extend(claim.leaving().iter().chain(claim.awaited()));
         for grant in claim.awaited() {
             self.awaiting.entry(grant).or_default().push(claimant);
+            self.awaited_documents
+                .extend(grant.document().map(|_| ((grant.role.clone(), grant.member.clone()), grant)));
         }
         if claim.is_awaited() {
             return claim
@@ -143,7 +148,17 @@ impl<'a> View<'a> {
             && claim.kind == ClaimKind::Binding
             && self.present(grant) == Some(false)
             && !state.is_told(&claim.address, grant)
-            && self.facts.changes.iter().all(|change| change.grant != *grant)
+            && self.changes(grant).is_empty()
+    }
+
+    /// The document that a role and a member have now.
+    pub fn live_version(&self, role: &Role, member: &Member) -> Option<&'a Grant> {
+        let versions = self.documents.get(&(role.clone(), member.clone()))?;
+        versions.iter().copied().find(|version| self.present(version) == Some(true))
+    }
+
+    pub fn awaited_version(&self, grant: &Grant) -> Option<&'a Grant> {
+        self.awaited_documents.get(&(grant.role.clone(), grant.member.clone())).copied()
     }
 
     pub fn state(&self, name: &StateName) -> Option<&'a StateHistory> {

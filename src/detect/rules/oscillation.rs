@@ -75,6 +75,7 @@ fn cause_of_cycle<'a>(
             && removal.change.by_terraform() != Some(false);
         let cause = match removal.successor() {
             Some(next) if says_more(next, &removal.change.grant) => Cause::OutsideAdds,
+            Some(next) if !says_more(&removal.change.grant, next) => return None,
             _ if removal.is_replacement_by(&declarers) => Cause::PerpetualReplace,
             _ => Cause::OutsideRemoves,
         };

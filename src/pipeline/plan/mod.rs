@@ -146,6 +146,7 @@ impl Pipeline {
                     scopes.insert(scope.clone());
                     holders.push((scope, member));
                 }
+                Renewed::DeletedHolder(scope, member) => holders.push((scope, member)),
                 Renewed::Principal(member) => drop(principals.insert(member)),
             }
         }

@@ -20,8 +20,8 @@ use crate::terraform::{DOCUMENT_MARK, document_mark};
 
 /// These fields hold only flapwatch's own words, and a value that happens to be one of those must not change them.
 #[rustfmt::skip]
-const OWN_FIELDS: [&str; 16] = [
-    "id", "kind", "cause", "severity", "status", "side", "action", "basis", "client", "effect", "type", "layout", "next", "url", "tool", "preset",
+const OWN_FIELDS: [&str; 15] = [
+    "id", "kind", "cause", "severity", "status", "side", "action", "basis", "client", "effect", "type", "layout", "next", "url", "tool",
 ];
 const NO_EDITS: &str =
     " Edits that would write out a sensitive value are left out: make them by hand, with a reference to it.";
@@ -146,6 +146,7 @@ impl Mask {
             grant["condition"]["expression"] = format!("{IN_ITS_PLACE})").into();
             grant.remove("statements");
             grant.remove("lets_in");
+            grant.remove("preset");
         }
         is_it
     }

@@ -37,9 +37,9 @@ async fn is_up_to_date(db: &mut AnyConnection) -> bool {
 }
 
 async fn upgrade(db: &mut AnyConnection) -> Result<(), MigrateError> {
-    let has_two_findings_an_edit = format(db).await.is_some_and(|format| format < mutes::ONE_FINDING_SINCE);
+    let earlier = format(db).await;
     MIGRATIONS.run_direct(None, db, false).await?;
-    if has_two_findings_an_edit {
+    if earlier.is_some_and(|format| mutes::FORMATS.contains(&format)) {
         mutes::carry_over(db).await?;
     }
     Ok(())

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use wildmatch::WildMatch;
 
 use super::{Document, Principals, Statement, Values};
+use crate::cloud::aws::names::Arn;
 
 /// Past this many pieces of one statement, the rest of the other document is not taken from them.
 const MOST_PIECES: usize = 500;
@@ -82,6 +83,7 @@ impl Statement {
         Some(parting.rest)
     }
 
+    /// An account as a whole covers its roles and users.
     fn split_principals(&self, other: &Self) -> Split<Principals> {
         let is_everyone = other.principal.each().any(|(_, name)| name == "*");
         if is_everyone || (self.principal.is_empty() && other.principal.is_empty()) {
@@ -90,7 +92,9 @@ impl Statement {
         }
         let (mut covered, mut rest) = (BTreeMap::<_, Values>::new(), BTreeMap::<_, Values>::new());
         for (r#type, name) in self.principal.each() {
-            let side = if other.principal.has(r#type, name) { &mut covered } else { &mut rest };
+            let account = Arn::parse(name).map(|arn| arn.account).filter(|_| r#type == "AWS");
+            let is_covered = [Some(name), account].into_iter().flatten().any(|own| other.principal.has(r#type, own));
+            let side = if is_covered { &mut covered } else { &mut rest };
             side.entry(r#type.to_owned()).or_default().0.insert(name.to_owned());
         }
         match (covered.is_empty(), rest.is_empty()) {

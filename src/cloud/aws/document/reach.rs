@@ -1,5 +1,7 @@
 //! How much a statement gives away.
 
+use std::collections::BTreeSet;
+
 use super::difference::{Test, covers, has_wildcard, may_meet};
 use super::{Document, Statement};
 use crate::cloud::aws::names::Arn;
@@ -43,6 +45,23 @@ impl Statement {
         }
     }
 
+    /// `alike` are the statements of the document that it is set against.
+    pub(super) fn reach_beside(&self, alike: &[&Self]) -> Reach {
+        let known: BTreeSet<_> = alike.iter().flat_map(|own| own.subject_owners()).collect();
+        let has_another =
+            !known.is_empty() && self.allows() && self.subject_owners().any(|owner| !known.contains(owner));
+        self.reach().max(if has_another { Reach::OtherOwner } else { Reach::Limited })
+    }
+
+    /// As in `repo:acme` and `organization:acme`.
+    fn subject_owners(&self) -> impl Iterator<Item = &str> {
+        let is_a_subject =
+            |test: &Test| test.key.strip_suffix(":sub").is_some_and(|issuer| OPEN_ISSUERS.contains(&issuer));
+        let subjects = self.tests().filter(is_a_subject).flat_map(|test| &test.values.0);
+        subjects
+            .map(|subject| &subject[..subject.match_indices([':', '/']).nth(1).map_or(subject.len(), |(end, _)| end)])
+    }
+
     pub(super) fn is_for_everyone(&self) -> bool {
         !self.not_principal.is_empty() || self.principal.each().any(|(_, name)| name == "*")
     }
@@ -59,7 +78,10 @@ impl Statement {
     fn reach_through(&self, issuer: &str) -> Reach {
         let claims = Vec::from_iter(self.tests().filter(|test| {
             let claim = test.key.to_lowercase().strip_prefix(&issuer.to_lowercase()).map(str::to_owned);
-            claim.is_some_and(|claim| claim != ":aud") && !test.passes_without_the_key()
+            // Every token has a subject.
+            let is_binding =
+                |claim: &str| if claim == ":sub" { !test.is_negated() } else { !test.passes_without_the_key() };
+            claim.is_some_and(|claim| claim != ":aud" && is_binding(&claim)) && test.operator != "Null"
         }));
         let all_values = |test: &Test, is_so: fn(&str) -> bool| {
             !test.takes_patterns() || test.values.0.iter().all(|value| is_so(value))

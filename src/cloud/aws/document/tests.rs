@@ -199,6 +199,10 @@ fn a_subject_and_an_action_are_weighed_by_what_they_match() {
         subjects.map(|own| reach(github("StringLike", own))),
         [Reach::Public, Reach::Public, Reach::Wildcard, Reach::Limited]
     );
+    assert_eq!(
+        [reach(github("ForAllValues:StringEquals", "repo:a/b")), reach(github("Null", "false"))],
+        [Reach::Limited, Reach::Public]
+    );
     let on_all = |key: &str, action: &str| reach(json!({key: action, "Resource": "*"}));
     assert_eq!([on_all("Action", "*"), on_all("Action", "IAM:*"), on_all("NotAction", "s3:*")], [Reach::Admin; 3]);
     assert_eq!([on_all("Action", "s3:*"), on_all("NotAction", "iam:*")], [Reach::Limited; 2]);

@@ -27,7 +27,7 @@ impl Statement {
                 brief: own.sentence(&alike, true),
                 is_deny: !own.allows(),
                 members: own.members(),
-                reach: own.reach(),
+                reach: own.reach_beside(&alike),
             }
         });
         said.collect()
