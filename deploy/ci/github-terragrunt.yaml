@@ -30,4 +30,15 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           PR: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$PR" --body-file comment.md --edit-last --create-if-none
+          GH_REPO: ${{ github.repository }}
+          # Other workflows comment as the same user, so this one finds its own comment by this line.
+          MARKER: "<!-- flapwatch: ${{ github.workflow }} -->"
+        run: |
+          ours='[.comments[] | select(.viewerDidAuthor and (.body | startswith(env.MARKER)))][-1].url // ""'
+          url=$(gh pr view "$PR" --json comments --jq "$ours")
+          body=$(echo "$MARKER"; cat comment.md)
+          if [ -n "$url" ]; then
+            gh api --silent --method PATCH "repos/$GH_REPO/issues/comments/${url##*-}" --raw-field body="$body"
+          else
+            gh pr comment "$PR" --body "$body"
+          fi

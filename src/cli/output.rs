@@ -30,6 +30,7 @@ enum Format {
     Markdown,
     Sarif,
     Csv,
+    Github,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -52,6 +53,7 @@ impl Args {
             Format::Text => print(&report::text(report, least_shown)),
             Format::Markdown => print(&report::markdown(report, least_shown)),
             Format::Sarif => print_json(&report::sarif(report, &std::env::current_dir()?)),
+            Format::Github => print(&report::github(report, least_shown, &std::env::current_dir()?)),
             Format::Json => print_json(report),
             Format::Csv => print(&report::findings_csv(report)),
         }?;

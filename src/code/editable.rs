@@ -52,11 +52,23 @@ impl Source {
     }
 }
 
+impl Rewritten {
+    fn gains_a_removed_block(&self) -> bool {
+        let count = |text: &str| text.lines().filter(|line| line.trim_start().starts_with("removed")).count();
+        count(&self.after) > count(&self.before)
+    }
+}
+
 /// All of them or none. Each is written beside its file first, so that only the renames are left to fail.
+///
+/// A kill can still come between two renames. So the `removed` blocks go in first: Terraform refuses one whose resource
+/// is still there, and would destroy a resource that is gone without one.
 pub fn write_all(files: &[Rewritten]) -> Result<(), String> {
+    let mut files = Vec::from_iter(files);
+    files.sort_by_key(|file| !file.gains_a_removed_block());
     let named = |file: &Rewritten, why| format!("{}: {why}", file.path.display());
     let staged = files.iter().map(|file| stage(file, &file.before, &file.after).map_err(|why| named(file, why)));
-    for (index, (staged, file)) in staged.collect::<Result<Vec<_>, _>>()?.into_iter().zip(files).enumerate() {
+    for (index, (staged, file)) in staged.collect::<Result<Vec<_>, _>>()?.into_iter().zip(&files).enumerate() {
         if let Err(failure) = staged.persist(&file.path) {
             let undo =
                 |done: &Rewritten| stage(done, &done.after, &done.before)?.persist(&done.path).map_err(|why| why.error);
@@ -79,6 +91,8 @@ fn stage(file: &Rewritten, now: &str, next: &str) -> std::io::Result<NamedTempFi
     }
     let mut staged = NamedTempFile::new_in(file.path.parent().unwrap_or(Path::new(".")))?;
     staged.write_all(next.as_bytes())?;
+    // A full disk may show only now, and a crash after the rename must not leave an empty file.
+    staged.as_file().sync_all()?;
     staged.as_file().set_permissions(metadata.permissions())?;
     #[cfg(unix)]
     {
@@ -87,4 +101,17 @@ fn stage(file: &Rewritten, now: &str, next: &str) -> std::io::Result<NamedTempFi
         let _ = fchown(staged.as_file(), Some(metadata.uid()), Some(metadata.gid()));
     }
     Ok(staged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_file_with_the_removed_block_is_written_first() {
+        let file =
+            |name: &str, after: &str| Rewritten { path: name.into(), before: String::new(), after: after.into() };
+        let failure = write_all(&[file("absent/a.tf", ""), file("absent/b.tf", "removed {\n}\n")]).unwrap_err();
+        assert!(failure.starts_with("absent/b.tf"), "{failure}");
+    }
 }

@@ -6,11 +6,14 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
+use super::places::{Place, places};
 use super::{access, lines};
 use crate::detect::explanation;
-use crate::model::{Access, Effect, Finding, FindingResource, Kind, Severity, visible};
+use crate::model::{Access, Effect, Finding, Kind, Severity, visible};
 use crate::query::Report;
 
+/// Stands for the file of a finding that has no code.
+const NO_FILE: &str = "not-in-this-repository";
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 macro_rules! objects {
@@ -41,8 +44,7 @@ objects! {
         partial_fingerprints: BTreeMap<&'static str, String>,
         #[serde(skip_serializing_if = "Option::is_none")] baseline_state: Option<&'static str>,
     }
-    struct Location { #[serde(skip_serializing_if = "Option::is_none")] physical_location: Option<Physical>,
-        logical_locations: [Logical; 1] }
+    struct Location { physical_location: Physical, logical_locations: Vec<Logical> }
     struct Physical { artifact_location: Artifact, region: Region }
     struct Artifact { uri: String }
     struct Region { start_line: usize, end_line: usize }
@@ -61,36 +63,36 @@ fn message(text: &str) -> Text {
     }
 }
 
-/// The call, and then the block itself.
-fn locations(involved: &FindingResource, here: &Path) -> Vec<Location> {
-    let physical = |root: &str, file: &str, start_line, end_line| {
-        let path: std::path::PathBuf = Path::new(root).join(file).components().collect();
-        let path = crate::evaluate::tidy(path.strip_prefix(here).unwrap_or(&path));
-        let uri = utf8_percent_encode(&path.to_string_lossy(), IN_A_PATH).to_string();
-        Physical { artifact_location: Artifact { uri }, region: Region { start_line, end_line } }
-    };
-    let call = involved.call.as_ref().map(|call| physical(&call.root, &call.file, call.line, call.line));
-    let block = involved.location.as_ref().zip(involved.source.as_ref());
-    let block = block.map(|(at, source)| physical(&source.root, &at.file, at.line, source.end_line));
-    let location = |physical_location| Location {
-        physical_location,
-        logical_locations: [Logical { fully_qualified_name: involved.resource.to_string(), kind: "resource" }],
-    };
-    match (call, block) {
-        (Some(call), Some(block)) => vec![location(Some(call)), location(Some(block))],
-        (call, block) => vec![location(call.or(block))],
+fn location(file: &str, start_line: usize, end_line: usize, names: Vec<String>) -> Location {
+    let uri = utf8_percent_encode(file, IN_A_PATH).to_string();
+    Location {
+        physical_location: Physical { artifact_location: Artifact { uri }, region: Region { start_line, end_line } },
+        logical_locations: names
+            .into_iter()
+            .map(|name| Logical { fully_qualified_name: name, kind: "resource" })
+            .collect(),
     }
 }
 
-fn outcome(finding: &Finding, here: &Path) -> Outcome {
-    let mut resources: Vec<_> = finding.resources.iter().collect();
-    resources.sort_by_key(|involved| involved.call.is_none());
-    let mut locations: Vec<_> = resources.into_iter().flat_map(|involved| locations(involved, here)).collect();
-    locations.sort_by_key(|location| location.physical_location.is_none());
-    if locations.is_empty() {
-        let scope = Logical { fully_qualified_name: finding.scope.to_string(), kind: "resource" };
-        locations.push(Location { physical_location: None, logical_locations: [scope] });
+/// GitHub refuses a whole file for one location with no file. So what has no code is only named, in the first location.
+fn locations(finding: &Finding, here: &Path) -> Vec<Location> {
+    let places = places(finding, here);
+    let placed: BTreeSet<_> = places.iter().map(|place| place.resource).collect();
+    let others = finding.resources.iter().map(|involved| &involved.resource).filter(|own| !placed.contains(own));
+    let mut others = Vec::from_iter(others.map(ToString::to_string));
+    if places.is_empty() {
+        others.push(finding.scope.to_string());
+        return vec![location(NO_FILE, 1, 1, others)];
     }
+    let each = places.iter().map(|Place { resource, file, line, end_line }| {
+        let names = [vec![resource.to_string()], std::mem::take(&mut others)].concat();
+        location(&file.to_string_lossy(), *line, *end_line, names)
+    });
+    each.collect()
+}
+
+fn outcome(finding: &Finding, here: &Path) -> Outcome {
+    let mut locations = locations(finding, here);
     Outcome {
         rule_id: finding.kind,
         level: match finding.severity {

@@ -1,5 +1,6 @@
 //! For a terminal, in the manner of a compiler's diagnostics.
 
+use std::collections::HashMap;
 use std::fmt::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
@@ -37,8 +38,14 @@ fn write_report(out: &mut String, report: &Report, least: Severity) -> Result {
     for row in report.grants.iter().flatten() {
         writeln!(out, "{}", safe(&lines::declared(row)))?;
     }
+    let mut advised = HashMap::new();
     for finding in report.findings.iter().filter(|finding| finding.severity >= least) {
-        write_finding(out, finding, report.roots.is_none())?;
+        // Where `fix` has the edits, findings of one cause differ in their advice only by the names.
+        let own_words = finding.fix.options.is_empty().then_some(&finding.fix.summary);
+        let options = Vec::from_iter(finding.fix.options.iter().map(|option| &option.id));
+        let first = *advised.entry((finding.cause, options, own_words)).or_insert(&finding.id);
+        let advice = if *first == finding.id { finding.fix.summary.clone() } else { format!("as for {first} above") };
+        write_finding(out, finding, &advice, report.roots.is_none())?;
     }
     for error in &report.errors {
         writeln!(out, "{RED}error{RED:#}{BOLD}: cannot read {}{BOLD:#}", safe(&error.source))?;
@@ -64,7 +71,7 @@ fn write_report(out: &mut String, report: &Report, least: Severity) -> Result {
 }
 
 /// `is_live` is false where no cloud is asked at all.
-fn write_finding(out: &mut String, finding: &Finding, is_live: bool) -> Result {
+fn write_finding(out: &mut String, finding: &Finding, advice: &str, is_live: bool) -> Result {
     let colour = match finding.severity {
         Severity::High => RED,
         Severity::Medium => YELLOW,
@@ -128,7 +135,7 @@ fn write_finding(out: &mut String, finding: &Finding, is_live: bool) -> Result {
     if finding.effect == Some(Effect::Existing) {
         note(out, "note", "this was so before the plan, and does not fail the check")?;
     }
-    note(out, "fix", &finding.fix.summary)?;
+    note(out, "fix", advice)?;
     if !finding.fix.options.is_empty() {
         let plan = if finding.effect.is_some() { " --plan STATE=PLAN.json" } else { "" };
         let can_write = finding.fix.options.iter().any(FixOption::can_be_written);

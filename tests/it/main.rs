@@ -2,6 +2,7 @@
 
 mod adopt;
 mod alerts;
+mod annotations;
 mod api;
 mod assignments;
 mod audit;

@@ -104,3 +104,17 @@ fn a_fix_deletes_the_list_and_imports_its_entries() {
         });
     insta::assert_snapshot!(shown.join("\n"));
 }
+
+#[test]
+fn a_holder_is_adopted_once_and_in_words_that_the_provider_takes() {
+    let world = with_one_policy();
+    let entry = |permissions: Value| json!({"tenantId": "t", "objectId": "sam", "permissions": permissions});
+    hold(
+        &world,
+        json!({"accessPolicies": [entry(json!({"secrets": ["All", "purge", "get"]})), entry(json!({"keys": ["get"]}))]}),
+    );
+    let printed = world.run(&["adopt"]).out;
+    assert_eq!(printed.matches("import {").count(), 1, "{printed}");
+    let secrets = r#"["Backup", "Delete", "Get", "List", "Recover", "Restore", "Set", "Purge"]"#;
+    assert!(printed.contains(secrets) && printed.contains("key_permissions"), "{printed}");
+}

@@ -1,5 +1,7 @@
 //! The resources that take over a role assignment, a vault's access policy or a group's member.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Deserialize;
 
 use super::claims::AZURERM;
@@ -44,8 +46,15 @@ impl Azure {
     /// One resource has all of a holder's permissions, however few of them were asked for.
     async fn adopt_entries(&self, vault: &str, grants: &[&Grant]) -> Result<Vec<Adoption>, Failure> {
         let vault = self.get_vault(vault).await?;
-        let entries = vault.properties.access_policies.iter().flatten();
-        let all = entries.map(|entry| Adoption { grants: entry.grants(), resource: Ok(entry.as_resource(&vault.id)) });
+        let mut by_holder = BTreeMap::<_, Vec<_>>::new();
+        for entry in vault.properties.access_policies.iter().flatten() {
+            by_holder.entry(entry.holder()).or_default().push(entry);
+        }
+        let all = by_holder.values().filter_map(|entries| {
+            let (first, others) = entries.split_first()?;
+            let grants = BTreeSet::from_iter(entries.iter().flat_map(|entry| entry.grants()));
+            Some(Adoption { grants: Vec::from_iter(grants), resource: Ok(first.as_resource(others, &vault.id)) })
+        });
         Ok(all.filter(|adoption| adoption.grants.iter().any(|grant| grants.contains(&grant))).collect())
     }
 

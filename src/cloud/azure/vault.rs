@@ -39,6 +39,19 @@ const SPELLINGS: [&str; 15] = [
     "DeleteSAS",
 ];
 
+/// What the permission `all` stands for in each of those kinds. Azure takes that word, and the provider does not.
+const ALL: [&str; 4] = [
+    "backup create delete deleteissuers get getissuers import list listissuers managecontacts manageissuers recover \
+     restore setissuers update",
+    "backup create decrypt delete encrypt get getrotationpolicy import list recover restore rotate setrotationpolicy \
+     sign unwrapkey update verify wrapkey",
+    "backup delete get list recover restore set",
+    "backup delete deletesas get getsas list listsas recover regeneratekey restore set setsas update",
+];
+const SPELLED_OUT: &str = "The provider refuses the permission `all`, so it is spelled out, without Purge and Release. \
+                           The plan updates this in place.";
+const JOINED: &str = "The vault has several entries for this holder, and they are joined here.";
+
 /// In the provider's names. The API has the lists inside `permissions`.
 #[derive(Deserialize)]
 pub struct Entry {
@@ -67,7 +80,7 @@ struct Permissions {
 }
 
 impl Entry {
-    fn holder(&self) -> Option<Member> {
+    pub fn holder(&self) -> Option<Member> {
         let application = self.application_id.as_ref().filter(|id| !id.is_empty()).map(|id| format!("/{id}"));
         let object = self.object_id.as_ref().filter(|id| !id.is_empty())?;
         Some(Member::from_canonical(&format!("{object}{}", application.unwrap_or_default()).to_lowercase()))
@@ -81,22 +94,20 @@ impl Entry {
         roles.filter_map(|role| Some(Grant { role, condition: None, member: self.holder()? })).collect()
     }
 
-    /// The resource that takes the entry over as it is. The provider minds the order of its permissions.
-    pub fn as_resource(&self, vault_id: &str) -> NewResource {
+    /// The one resource that takes over this entry and the holder's `others`. The provider minds the order of its permissions.
+    pub fn as_resource(&self, others: &[&Self], vault_id: &str) -> NewResource {
         let ids =
             [("tenant_id", &self.tenant_id), ("object_id", &self.object_id), ("application_id", &self.application_id)];
         let ids = ids.into_iter().filter_map(|(name, id)| Some((name, id.as_deref().filter(|id| !id.is_empty())?)));
         let mut arguments = vec![("key_vault_id", quoted(vault_id))];
         arguments.extend(ids.clone().map(|(name, id)| (name, quoted(id))));
-        let Permissions { certificates, keys, secrets, storage } = self.permissions.as_ref().unwrap_or(&self.lists);
-        for ((_, list), names) in KINDS.into_iter().zip([certificates, keys, secrets, storage]) {
-            arguments.extend(
-                permission_list(names.iter().flatten().flatten().map(String::as_str)).map(|names| (list, names)),
-            );
-        }
+        let grants = Vec::from_iter([&self].into_iter().chain(others).flat_map(|entry| entry.grants()));
+        arguments.extend(permission_lists(grants.iter()));
+        let has_all = grants.iter().any(|grant| grant.role.as_str().ends_with("/all"));
+        let caution = has_all.then_some(SPELLED_OUT).or((!others.is_empty()).then_some(JOINED));
         let holder =
             Vec::from_iter(ids.filter(|(name, _)| *name != "tenant_id").map(|(_, id)| id)).join("/applicationId/");
-        NewResource::imported(ENTRY, format!("{vault_id}/objectId/{holder}"), arguments)
+        NewResource { caution, ..NewResource::imported(ENTRY, format!("{vault_id}/objectId/{holder}"), arguments) }
     }
 }
 
@@ -134,17 +145,20 @@ pub fn write(address: &Address, like: &Claim, grants: &BTreeSet<&Grant>) -> Opti
     arguments.extend(
         ["object_id", "application_id"].into_iter().zip(grants.first()?.member.as_str().split('/').map(quoted)),
     );
-    for (kind, list) in KINDS {
-        let names = grants.iter().filter_map(|grant| grant.role.as_str().strip_prefix(kind)?.strip_prefix('/'));
-        arguments.extend(permission_list(names).map(|names| (list, names)));
-    }
+    arguments.extend(permission_lists(grants.iter().copied()));
     Some(resource_block(address, like, arguments, ""))
 }
 
-/// None if it would be empty.
-fn permission_list<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let names: Vec<_> = names.map(|name| quoted(&spelled(&name.to_lowercase()))).collect();
-    (!names.is_empty()).then(|| format!("[{}]", names.join(", ")))
+/// Each argument that would not be empty, with its permissions in the order of the grants.
+fn permission_lists<'a>(grants: impl Iterator<Item = &'a Grant> + Clone) -> Vec<(&'static str, String)> {
+    let lists = KINDS.into_iter().zip(ALL).filter_map(|((kind, list), all)| {
+        let names = grants.clone().filter_map(|grant| grant.role.as_str().strip_prefix(kind)?.strip_prefix('/'));
+        let names = names.flat_map(|name| if name == "all" { all } else { name }.split(' '));
+        let mut seen = BTreeSet::new();
+        let names = Vec::from_iter(names.filter(|name| seen.insert(*name)).map(|name| quoted(&spelled(name))));
+        (!names.is_empty()).then(|| (list, format!("[{}]", names.join(", "))))
+    });
+    lists.collect()
 }
 
 fn spelled(permission: &str) -> String {
