@@ -3,7 +3,7 @@
 //! It is `unmanaged`, and about the past: it ends after `resolve_after`, or when someone resolves it.
 
 use super::draft::{Mark, Words};
-use super::evidence::documents::{alarm, live_rival, other_side};
+use super::evidence::documents::{alarm, live_rival, predecessor};
 use super::evidence::removal::removals;
 use super::{Draft, Key, Memory, View, phrase};
 use crate::model::{Cause, Change, Grant, Kind, Severity, roughly};
@@ -16,7 +16,7 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let is_back = |grant| view.present(grant) == Some(true) && !view.is_declared(grant);
     let visitors = view.changes.keys().filter(|grant| view.present(grant) == Some(false) || is_back(grant));
     let is_alarming = |grant: &Grant| match grant.document() {
-        Some(_) => alarm(view, grant, view.last_add(grant).and_then(|add| other_side(view, add))).is_some(),
+        Some(_) => alarm(view, grant, predecessor(view, grant)).is_some(),
         None => view.traits(grant).is_alarming(),
     };
     // What an edit gave has not gone while the next version still gives it.

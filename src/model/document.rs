@@ -119,6 +119,15 @@ impl dyn Documents {
         one.document().map(|own| self.only_in(own, other.and_then(Grant::document))).unwrap_or_default()
     }
 
+    /// Whether the one allows or denies anything that the other does not.
+    pub fn says_more(&self, one: &Grant, other: Option<&Grant>) -> bool {
+        !self.statements(one, other).is_empty()
+    }
+
+    pub fn has_deleted_ids(&self, grant: &Grant) -> bool {
+        grant.document().is_some_and(|document| !self.deleted_ids(document).is_empty())
+    }
+
     /// Whether someone would lose access, if the other took its place.
     pub fn allows_more(&self, one: &Grant, other: Option<&Grant>) -> bool {
         self.statements(one, other).iter().any(|statement| !statement.is_deny)
@@ -147,9 +156,8 @@ impl dyn Documents {
     pub fn told(&self, action: Action, grant: &Grant, other: Option<&Grant>) -> Option<Vec<Statement>> {
         let statements = self.statements(grant, other);
         // An edit that only rewords a document is still in the history, once.
-        let is_reworded = |other| {
-            action == Action::Added && grant.part_of().is_none() && self.statements(other, Some(grant)).is_empty()
-        };
+        let is_reworded =
+            |other| action == Action::Added && grant.part_of().is_none() && !self.says_more(other, Some(grant));
         (!statements.is_empty() || other.is_none_or(is_reworded)).then_some(statements)
     }
 }

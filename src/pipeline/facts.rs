@@ -170,11 +170,12 @@ fn perhaps_deleted(
     let (cloud, mut members, mut slots) = (cloud_of(scope), BTreeSet::new(), BTreeSet::new());
     for grant in live.iter().flat_map(|live| &live.policy.grants) {
         match grant.document() {
-            Some(document) => {
-                slots.extend(grant.slot().filter(|_| !cloud.documents().deleted_ids(document).is_empty()))
-            }
+            Some(_) => slots.extend(grant.slot().filter(|_| cloud.documents().has_deleted_ids(grant))),
             None => members.extend(cloud.traits(grant).deleted.map(|deleted| deleted.member)),
         }
+    }
+    if slots.is_empty() {
+        return members;
     }
     let declared = states.iter().flat_map(StateHistory::claims).flat_map(|claim| claim.wants());
     let versions = declared.chain(changes.iter().map(|change| &change.grant));

@@ -1,7 +1,7 @@
 //! The one mark of a document's live version: against what Terraform wants, or else against what it was at first.
 
 use crate::detect::draft::{Mark, side};
-use crate::detect::evidence::documents::{alarm, has_deleted_ids, other_side, rewriting, rivals};
+use crate::detect::evidence::documents::{alarm, other_side, predecessor, rewriting, rivals};
 use crate::detect::evidence::origin::{Origin, Origins, origin};
 use crate::detect::rules::unmanaged::as_at_first;
 use crate::detect::{Key, Memory, View};
@@ -49,7 +49,7 @@ impl Live<'_, '_> {
                 None => mark,
             }),
             (_, Some(mark)) => Some(self.undeclared(mark, memory)),
-            (_, None) => has_deleted_ids(self.view, self.grant).then(|| self.with_ids_in_a_state()),
+            (_, None) => self.view.cloud.documents().has_deleted_ids(self.grant).then(|| self.with_ids_in_a_state()),
         };
         marks.extend(joined);
     }
@@ -120,7 +120,7 @@ impl Live<'_, '_> {
             }
             _ => mark,
         };
-        match mark.severity == Severity::Low && has_deleted_ids(view, live) {
+        match mark.severity == Severity::Low && view.cloud.documents().has_deleted_ids(live) {
             true => Mark { key: self.key(), kind: Kind::DeletedPrincipal, ..mark },
             false => mark,
         }
@@ -133,7 +133,7 @@ impl Live<'_, '_> {
         Mark {
             key: self.key(),
             resources: side(declarers, Side::Declares),
-            versus: view.last_add(self.grant).and_then(|add| other_side(view, add)).cloned(),
+            versus: predecessor(view, self.grant).cloned(),
             sure: view.is_current(),
             ..Mark::new(Kind::DeletedPrincipal, severity, self.grant)
         }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use live::Live;
 
 use super::draft::Mark;
-use super::evidence::documents::{changes_of, has_deleted_ids, live_rival, other_side, rivals};
+use super::evidence::documents::{changes_of, live_rival, other_side, predecessor, rivals};
 use super::{Memory, View};
 use crate::model::{Action, Cause, Grant, Kind};
 
@@ -22,7 +22,7 @@ pub fn joined(view: &View, marks: Vec<Mark>, earlier: &Memory, memory: &mut Memo
             None => all.push(mark),
         }
     }
-    for live in view.live_grants().filter(|grant| has_deleted_ids(view, grant)) {
+    for live in view.live_grants().filter(|grant| view.cloud.documents().has_deleted_ids(grant)) {
         by_slot.entry((live.role.clone(), live.member.clone())).or_default();
     }
     let origins = earlier.origins.iter().filter_map(|origin| Some((origin.grant.slot()?, origin))).collect();
@@ -38,7 +38,7 @@ pub fn joined(view: &View, marks: Vec<Mark>, earlier: &Memory, memory: &mut Memo
 }
 
 /// A fight with something outside is over what that keeps changing, so its finding shows that version too.
-fn join_to_a_fight<'a>(view: &View<'a>, marks: &mut Vec<Mark>) {
+fn join_to_a_fight(view: &View, marks: &mut Vec<Mark>) {
     let is_it = |mark: &&Mark| matches!(mark.cause, Some(Cause::OutsideAdds | Cause::OutsideRemoves));
     let Some((fight, contested)) =
         marks.iter().filter(is_it).find_map(|mark| Some((mark.clone(), mark.grant.clone()?)))
@@ -53,8 +53,9 @@ fn join_to_a_fight<'a>(view: &View<'a>, marks: &mut Vec<Mark>) {
         return;
     };
     // Any other edit is news, and must not hide in a fight that people know of.
-    let adds_nothing = |one, other| view.cloud.documents().statements(one, Some(other)).is_empty();
-    let says_the_same = |live: &&'a Grant| adds_nothing(*live, undone) && adds_nothing(undone, *live);
+    let documents = view.cloud.documents();
+    let says_the_same =
+        |live: &&Grant| !documents.says_more(live, Some(undone)) && !documents.says_more(undone, Some(live));
     let outside = live_rival(view, declared).filter(says_the_same).unwrap_or(undone);
     marks.retain(|mark| mark.grant.as_ref().is_none_or(|grant| grant != declared && grant != outside));
     marks.iter_mut().filter(|mark| mark.key == fight.key).for_each(|mark| mark.versus = Some(declared.clone()));
@@ -68,8 +69,8 @@ fn set_against_the_past(view: &View, mark: &mut Mark) -> bool {
     let Some(grant) = &mark.grant else { return true };
     match (mark.kind, mark.cause) {
         (Kind::Revoked, _) | (_, Some(Cause::PrincipalReplaced)) => mark.versus = live_rival(view, grant).cloned(),
-        (_, Some(Cause::Brief)) => mark.versus = view.last_add(grant).and_then(|add| other_side(view, add)).cloned(),
+        (_, Some(Cause::Brief)) => mark.versus = predecessor(view, grant).cloned(),
         _ => return true,
     }
-    !view.cloud.documents().statements(grant, mark.versus.as_ref()).is_empty()
+    view.cloud.documents().says_more(grant, mark.versus.as_ref())
 }

@@ -28,6 +28,11 @@ pub fn other_side<'a>(view: &View<'a>, change: &Change) -> Option<&'a Grant> {
     counterpart(changes_of(view, &change.grant), change).map(|other| &other.grant)
 }
 
+/// The version whose place it took when it last came.
+pub fn predecessor<'a>(view: &View<'a>, grant: &Grant) -> Option<&'a Grant> {
+    other_side(view, view.last_add(grant)?)
+}
+
 /// What it says and `versus` does not. Without that, what it says less what all its rivals say too.
 pub fn own_statements(view: &View, grant: &Grant, versus: Option<&Grant>) -> Vec<Statement> {
     let (documents, rivals) = (view.cloud.documents(), rivals(view, grant));
@@ -84,10 +89,6 @@ pub fn respelled(view: &View) -> Vec<NotChecked> {
         Some(NotChecked::new(&format!("the document of {}", claimants.first()?.resource()), 1, why))
     });
     notes.collect()
-}
-
-pub fn has_deleted_ids(view: &View, grant: &Grant) -> bool {
-    grant.document().is_some_and(|document| !view.cloud.documents().deleted_ids(document).is_empty())
 }
 
 pub fn rewriting(view: &View, written: &Grant, live: &Grant) -> Option<Rewriting> {

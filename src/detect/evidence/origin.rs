@@ -24,8 +24,7 @@ pub fn origin(view: &View, live: &Grant, remembered: &Origins) -> Option<Origin>
     let adds = changes_of(view, live).iter().rev().filter(|change| change.action == Action::Added);
     let mut earliest = None;
     for add in adds.take_while(|add| add.bounds().1 > baseline) {
-        let was_declared =
-            view.facts.states.iter().any(|state| state.around(add).any(|claim| claim.declares(&add.grant)));
+        let was_declared = view.was_declared_around(add);
         match other_side(view, add) {
             Some(replaced) if !was_declared || earliest.is_none() => earliest = Some(replaced),
             _ => return earliest.map(|grant| Origin { grant: grant.clone(), is_new: !was_declared }),

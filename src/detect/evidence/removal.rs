@@ -95,10 +95,9 @@ impl<'a> Removal<'_, 'a> {
     /// The grant was in an owner's state only because a refresh copied it there.
     pub fn was_copied_into(&self, declarers: &[Claimant]) -> bool {
         let Some(add) = self.add else { return false };
-        let states = &self.view.facts.states;
         declarers.iter().all(|declarer| declarer.claim.behaviour().on_refresh == OnRefresh::CopiesLive)
-            && states.iter().any(|state| state.first_read <= add.bounds().1)
-            && !states.iter().any(|state| state.around(add).any(|claim| claim.declares(self.grant())))
+            && self.view.facts.states.iter().any(|state| state.first_read <= add.bounds().1)
+            && !self.view.was_declared_around(add)
     }
 
     /// A state that cannot be read may have dropped the grant.

@@ -16,8 +16,7 @@ pub fn untold_agents(view: &View) -> Option<NotChecked> {
 pub fn has_appeared(view: &View, grant: &Grant, earlier: &Memory, memory: &mut Memory) -> bool {
     let has_appeared = view.last_add(grant).map_or(earlier.appeared.contains(grant), |add| {
         // A grant that Terraform made and then forgot is no surprise.
-        let declared = view.facts.states.iter().any(|state| state.around(add).any(|claim| claim.declares(grant)));
-        !declared && view.live().is_some_and(|live| add.bounds().1 > live.baseline)
+        !view.was_declared_around(add) && view.live().is_some_and(|live| add.bounds().1 > live.baseline)
     });
     memory.appeared.extend(has_appeared.then(|| grant.clone()));
     has_appeared

@@ -272,6 +272,11 @@ impl<'a> View<'a> {
         self.changes(grant).iter().copied().rfind(|change| change.action == Action::Added)
     }
 
+    /// Whether any state declared the grant when the change came, or was written with it.
+    pub fn was_declared_around(&self, change: &Change) -> bool {
+        self.facts.states.iter().any(|state| state.around(change).any(|claim| claim.declares(&change.grant)))
+    }
+
     /// The newest such change. A removal that still stands comes before any other. A plan's changes have no occasion.
     pub fn last_occasion(&self, grants: &BTreeSet<&Grant>, action: Action) -> Option<Occasion> {
         let lasts =

@@ -69,13 +69,13 @@ fn cause_of_cycle<'a>(
     if removal.is_tombstoning() || removal.awaits(&declarers) || (removal.is_unwitnessed(&declarers) && !suspect) {
         return None;
     }
-    let says_more = |one, other| !view.cloud.documents().statements(one, Some(other)).is_empty();
+    let documents = view.cloud.documents();
     if !declarers.is_empty() && !removal.was_copied_into(&declarers) {
         let deliberate = (removal.is_dropped_by(&declarers) || removal.went_with_one_of(&declarers))
             && removal.change.by_terraform() != Some(false);
         let cause = match removal.successor() {
-            Some(next) if says_more(next, &removal.change.grant) => Cause::OutsideAdds,
-            Some(next) if !says_more(&removal.change.grant, next) => return None,
+            Some(next) if documents.says_more(next, Some(&removal.change.grant)) => Cause::OutsideAdds,
+            Some(next) if !documents.says_more(&removal.change.grant, Some(next)) => return None,
             _ if removal.is_replacement_by(&declarers) => Cause::PerpetualReplace,
             _ => Cause::OutsideRemoves,
         };
@@ -84,7 +84,7 @@ fn cause_of_cycle<'a>(
         return (!deliberate && !is_edit).then_some((cause, declarers));
     }
     // To put back what an edit took out of a document is no removal.
-    if removal.successor().is_some_and(|next| !says_more(&removal.change.grant, next)) {
+    if removal.successor().is_some_and(|next| !documents.says_more(&removal.change.grant, Some(next))) {
         return None;
     }
     let takers = removal.takers();
