@@ -165,7 +165,7 @@ fn variable_in_any_case(wanted: &str) -> Option<String> {
     variable(&[wanted]).or_else(|| same.iter().find_map(|name| variable(&[name])))
 }
 
-fn default_host() -> String {
+pub fn default_host() -> String {
     variable(&["TF_CLOUD_HOSTNAME", "TFE_HOSTNAME"]).unwrap_or("app.terraform.io".into())
 }
 
@@ -183,18 +183,43 @@ fn token_from_login(host: &str) -> Option<String> {
 }
 
 pub async fn list(client: &Client, organization: &Workspace) -> Result<Vec<Listed>, Failure> {
+    let names = names(client, organization, &[]).await?.into_iter();
+    Ok(names.map(|name| Listed { path: name.clone(), workspace: None, key: name }).collect())
+}
+
+/// Of the organization's workspaces that pass these filters of the API's.
+pub async fn names(
+    client: &Client,
+    organization: &Workspace,
+    filters: &[(&str, String)],
+) -> Result<Vec<String>, Failure> {
     let page = |number: usize| async move {
         let mut url = organization.url(&["organizations", &organization.organization, "workspaces"])?;
         url.query_pairs_mut().append_pair("page[size]", "100").append_pair("page[number]", &number.to_string());
+        url.query_pairs_mut().extend_pairs(filters);
         let page: Document<Vec<WorkspaceData>> = organization.json(client, url).await?;
-        let listed = page.data.into_iter().map(|workspace| Listed {
-            path: workspace.attributes.name.clone(),
-            workspace: None,
-            key: workspace.attributes.name,
-        });
-        Ok((listed.collect(), page.links.and_then(|links| links.next).map(|_| number + 1)))
+        let names = page.data.into_iter().map(|workspace| workspace.attributes.name);
+        Ok((names.collect(), page.links.and_then(|links| links.next).map(|_| number + 1)))
     };
     net::pages(1, page).await.whole()
+}
+
+/// The names of the workspaces that have all these tags, as a `cloud` block selects them.
+pub async fn tagged(
+    client: &Client,
+    organization: &Workspace,
+    tags: &[String],
+    project: Option<&str>,
+) -> Result<Vec<String>, Failure> {
+    let mut filters = vec![("search[tags]", tags.join(","))];
+    if let Some(project) = project {
+        let mut url = organization.url(&["organizations", &organization.organization, "projects"])?;
+        url.query_pairs_mut().append_pair("filter[names]", project);
+        let projects: Vec<Reference> = organization.json(client, url).await?.data;
+        let project = projects.into_iter().next().ok_or(Failure::lasting("the organization has no such project"))?;
+        filters.push(("filter[project][id]", project.id));
+    }
+    names(client, organization, &filters).await
 }
 
 pub async fn fetch(

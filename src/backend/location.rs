@@ -24,6 +24,8 @@ pub enum Place {
     Object(Bucket, String),
     Http(Address),
     Hcp(Workspace),
+    /// Of a root module whose state cannot be told. Only its code is read.
+    Unknown,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -138,7 +140,7 @@ impl Place {
             Self::File(folder) => Self::File(folder.join(key)),
             Self::Object(bucket, _) => Self::Object(bucket.clone(), key.to_owned()),
             Self::Hcp(organization) => Self::Hcp(Workspace { name: key.to_owned(), ..organization.clone() }),
-            Self::Http(_) | Self::Stdin => self.clone(),
+            Self::Http(_) | Self::Stdin | Self::Unknown => self.clone(),
         }
     }
 
@@ -149,14 +151,14 @@ impl Place {
             Self::Http(address) => address.url.to_string(),
             Self::Object(bucket, _) => format!("{self} {:?}", bucket.endpoint),
             Self::Hcp(workspace) => format!("{self} {}", workspace.endpoint),
-            Self::Stdin => self.to_string(),
+            Self::Stdin | Self::Unknown => self.to_string(),
         }
     }
 
     /// The server that answers for it. States with the same one stall together.
     pub fn server(&self) -> String {
         match self {
-            Self::File(_) | Self::Stdin => String::new(),
+            Self::File(_) | Self::Stdin | Self::Unknown => String::new(),
             Self::Http(address) => address.url.origin().ascii_serialization(),
             Self::Object(bucket, _) => Self::Object(bucket.clone(), String::new()).identity(),
             Self::Hcp(workspace) => workspace.endpoint.clone(),
@@ -164,7 +166,11 @@ impl Place {
     }
 
     pub fn is_remote(&self) -> bool {
-        !matches!(self, Self::File(_) | Self::Stdin)
+        !matches!(self, Self::File(_) | Self::Stdin | Self::Unknown)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown)
     }
 }
 
@@ -173,6 +179,7 @@ impl fmt::Display for Place {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::Stdin => f.write_str("stdin"),
+            Self::Unknown => f.write_str("no known place"),
             Self::Object(Bucket { service: Service::Gcs, name, .. }, key) => write!(f, "gs://{name}/{key}"),
             Self::Object(Bucket { service: Service::S3 { .. }, name, .. }, key) => write!(f, "s3://{name}/{key}"),
             Self::Object(Bucket { service: Service::Azure { account }, name, .. }, key) => {

@@ -14,6 +14,7 @@ mod object_client;
 mod object_http;
 mod pattern;
 mod remedy;
+mod repository;
 mod search;
 
 use std::io::Read;
@@ -26,7 +27,8 @@ pub use entry::StateEntry;
 pub use location::{Bucket, Location, Place, Service};
 pub use pattern::Pattern;
 pub use remedy::remedy;
-pub use search::{Found, Search};
+pub use repository::{Repository, RepositoryListing, Survey};
+pub use search::{Found, Listings, Search};
 
 use crate::cloud::Tables;
 use crate::model::Time;
@@ -103,7 +105,7 @@ impl Backends {
             }
             Place::Object(bucket, folder) => object::list(&*self.clients.of(bucket).await?, bucket, folder).await,
             Place::Hcp(workspace) => hcp::list(&self.hcp, workspace).await,
-            Place::Http(_) | Place::Stdin => Err(Failure::lasting("this backend cannot list")),
+            Place::Http(_) | Place::Stdin | Place::Unknown => Err(Failure::lasting("this backend cannot list")),
         }
     }
 
@@ -114,6 +116,8 @@ impl Backends {
                 let path = path.clone();
                 blocking(move || file::fetch(&path, stamp.as_deref(), largest)).await
             }
+            Place::Unknown if stamp.is_some() => Ok(Fetched::Unchanged),
+            Place::Unknown => Ok(Fetched::State { bytes: Vec::new(), stamp: Some("none".into()) }),
             Place::Stdin => {
                 let bytes =
                     self.stdin.get_or_init(|| blocking(move || download::read_state(std::io::stdin(), largest))).await;
@@ -136,7 +140,7 @@ impl Backends {
             }
             Place::Object(bucket, key) => object::lock(&*self.clients.of(bucket).await?, bucket, key).await,
             Place::Hcp(workspace) => hcp::lock(&self.hcp, workspace).await,
-            Place::Http(_) | Place::Stdin => Ok(None),
+            Place::Http(_) | Place::Stdin | Place::Unknown => Ok(None),
         }
     }
 }

@@ -42,10 +42,25 @@ pub async fn list(store: &dyn ObjectStore, bucket: &Bucket, folder: &str) -> Res
     Ok(listed.collect())
 }
 
-async fn keys_under(store: &dyn ObjectStore, folder: &str) -> Result<Vec<String>, Failure> {
+pub async fn keys_under(store: &dyn ObjectStore, folder: &str) -> Result<Vec<String>, Failure> {
     let keys = store.list(Some(&path(folder.trim_end_matches('/'))?)).map_ok(|object| decoded_key(&object.location));
     // A console shows a folder by making an empty object of that name.
     keys.try_filter(|key| std::future::ready(!key.ends_with('/'))).try_collect().await.map_err(failure)
+}
+
+/// Without those in its folders.
+pub async fn keys_in(store: &dyn ObjectStore, folder: &str) -> Result<Vec<String>, Failure> {
+    let listing = store.list_with_delimiter(Some(&path(folder)?)).await.map_err(failure)?;
+    Ok(listing.objects.iter().map(|object| decoded_key(&object.location)).collect())
+}
+
+/// Only if the service says so.
+pub async fn is_absent(store: &dyn ObjectStore, key: &str) -> bool {
+    let Ok(path) = path(key) else { return false };
+    matches!(
+        store.get_opts(&path, GetOptions { head: true, ..GetOptions::default() }).await,
+        Err(Error::NotFound { .. })
+    )
 }
 
 pub async fn fetch(

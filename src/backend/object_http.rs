@@ -55,6 +55,8 @@ impl HttpService for Connector {
         }
         let (head, body) = response.into_parts();
         let listing = with_encoded_keys(&String::from_utf8_lossy(&body.bytes().await?), self.key_tag);
+        // These are the folders of a listing that does not go into them.
+        let listing = with_encoded_keys(&listing, "Prefix");
         Ok(HttpResponse::from_parts(head, listing.into()))
     }
 }

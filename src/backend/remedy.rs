@@ -24,9 +24,11 @@ pub fn remedy(place: &Place, failure: &Failure) -> Option<String> {
         {
             Some("the credentials were refused; renew them".into())
         }
-        Place::Http(_) => {
-            Some("check `username` and `password_env` in this [[state]]; GitLab needs the Developer role".into())
-        }
+        Place::Http(_) => Some(
+            "check `username` and `password_env` in this [[state]], or TF_HTTP_USERNAME and TF_HTTP_PASSWORD for a \
+                  [[repository]]; GitLab needs the Developer role"
+                .into(),
+        ),
         Place::Object(bucket, _) => Some(match (&bucket.service, &bucket.name) {
             (Service::Gcs, name) => {
                 format!(

@@ -1,16 +1,16 @@
-//! Which states the `[[state]]` tables stand for, and what each is called.
+//! Which states the `[[state]]` and `[[repository]]` tables stand for, and what each is called.
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Listed, Place, StateEntry};
+use super::{Listed, Place, Repository, RepositoryListing, StateEntry};
 use crate::code::Root;
-use crate::model::{Home, StateName};
+use crate::model::{Home, NotChecked, StateName};
 use crate::net::Failure;
 
 #[derive(Clone)]
 pub struct Found {
     pub name: StateName,
-    /// The name of the `[[state]]` that found it.
+    /// The name of the table that found it.
     pub origin: String,
     pub place: Place,
     /// Its root module.
@@ -26,14 +26,22 @@ pub struct Search {
     pub excluded: HashSet<StateName>,
     /// By the table's name: why none of its states counts.
     pub refused: HashMap<String, Failure>,
+    /// The states that a repository has and that are not watched.
+    pub not_checked: Vec<NotChecked>,
+}
+
+/// What each pattern and each repository last listed, by its table's name.
+#[derive(Default)]
+pub struct Listings<'a> {
+    pub patterns: HashMap<&'a str, Vec<Listed>>,
+    pub repositories: HashMap<&'a str, RepositoryListing>,
 }
 
 impl Search {
-    /// `listings` has what each pattern last listed, by its table's name.
-    pub fn of(entries: &[StateEntry], listings: &HashMap<&str, Vec<Listed>>) -> Self {
+    pub fn of(entries: &[StateEntry], repositories: &[Repository], listings: &Listings) -> Self {
         let (mut search, mut places, mut unlisted) = (Self::default(), HashSet::new(), Vec::<&StateEntry>::new());
         for entry in entries {
-            let mut own = match (&entry.location.pattern, listings.get(entry.name())) {
+            let mut own = match (&entry.location.pattern, listings.patterns.get(entry.name())) {
                 (None, _) => vec![found(entry, entry.name(), entry.location.place.clone(), "", None)],
                 (Some(_), Some(listing)) => search.not_excluded(entry, listing),
                 (Some(_), None) => {
@@ -47,16 +55,75 @@ impl Search {
             search
                 .excluded
                 .extend(own.extract_if(.., |found| !places.insert(found.place.identity())).map(|found| found.name));
-            let mut names = HashSet::new();
-            match own.iter().find(|found| search.found.contains_key(&found.name) || !names.insert(&found.name)) {
-                Some(Found { name, .. }) => {
-                    let why = format!("two states would be named `{name}`; give each [[state]] a `name`");
-                    search.refused.insert(entry.name().to_owned(), Failure::lasting(why));
-                }
-                None => search.found.extend(own.into_iter().map(|found| (found.name.clone(), found))),
+            search.add(entry.name(), own);
+        }
+        for repository in repositories {
+            if let Some(listing) = listings.repositories.get(repository.name()) {
+                let own = search.not_watched_yet(repository, listing, &unlisted);
+                search.add(repository.name(), own);
             }
         }
         search
+    }
+
+    fn add(&mut self, table: &str, own: Vec<Found>) {
+        let mut names = HashSet::new();
+        match own.iter().find(|found| self.found.contains_key(&found.name) || !names.insert(&found.name)) {
+            Some(Found { name, .. }) => {
+                let why =
+                    format!("two states would be named `{name}`; give each [[state]] and [[repository]] a `name`");
+                self.refused.insert(table.to_owned(), Failure::lasting(why));
+            }
+            None => self.found.extend(own.into_iter().map(|found| (found.name.clone(), found))),
+        }
+    }
+
+    /// An earlier table wins, whether it has a state's URL or gives a root module's folder as its `source`.
+    fn not_watched_yet(
+        &mut self,
+        repository: &Repository,
+        listing: &RepositoryListing,
+        unlisted: &[&StateEntry],
+    ) -> Vec<Found> {
+        let url = |place: &Place| if place.is_remote() { place.to_string() } else { place.identity() };
+        let real = |root: &Root| root.folder.canonicalize().ok();
+        let taken: HashSet<_> = self.found.values().map(|found| url(&found.place)).collect();
+        let sources: HashSet<_> = self.found.values().filter_map(|found| real(found.source.as_ref()?)).collect();
+        let (mut own, mut places) = (Vec::<Found>::new(), HashMap::<_, usize>::new());
+        self.not_checked.extend(listing.not_checked.iter().cloned());
+        for root in &listing.roots {
+            let code = root.code_alone(repository);
+            let is_a_source = code.source.as_ref().and_then(real).is_some_and(|folder| sources.contains(&folder));
+            let (told, gaps): (Vec<_>, Vec<_>) = root
+                .gaps
+                .iter()
+                .partition(|gap| is_a_source || gap.place.as_ref().is_some_and(|place| taken.contains(place)));
+            let what = format!("root module {}", code.name);
+            self.not_checked.extend(gaps.iter().map(|gap| NotChecked::new(&what, 1, &gap.why)));
+            if root.found(repository).next().is_none() && told.is_empty() {
+                own.push(code);
+            }
+            for (found, names) in root.found(repository) {
+                let is_taken =
+                    taken.contains(&url(&found.place)) || unlisted.iter().any(|entry| entry.would_find(&found.place));
+                if is_taken || names.iter().any(|name| repository.excludes(name)) {
+                    self.excluded.insert(found.name);
+                } else if let Some(first) = places.get(&found.place.identity()).and_then(|index| own.get_mut(*index)) {
+                    // The wrong code would make the state seem to have lost all its resources.
+                    first.source = None;
+                    let why = format!(
+                        "{} names the same state, so neither's code is held against it; `exclude` one",
+                        first.name
+                    );
+                    self.not_checked.push(NotChecked::new(&what, 1, &why));
+                    self.excluded.insert(found.name);
+                } else {
+                    places.insert(found.place.identity(), own.len());
+                    own.push(found);
+                }
+            }
+        }
+        own
     }
 
     fn not_excluded(&mut self, entry: &StateEntry, listing: &[Listed]) -> Vec<Found> {

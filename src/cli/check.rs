@@ -13,7 +13,8 @@ pub struct Args {
     /// What `terraform show -json PLAN` prints; - is stdin. For several plans, use --plan
     #[arg(value_name = "PLAN.json", required_unless_present = "plans")]
     plan: Option<PathBuf>,
-    /// The watched state that PLAN.json is for. It can be left out where no state is watched
+    /// The watched state that PLAN.json is for. It can be left out where no state is watched, or where the plan
+    /// lies in its root module's folder
     #[arg(long = "as", value_name = "STATE", requires = "plan")]
     state: Option<String>,
     #[command(flatten)]
@@ -23,6 +24,9 @@ pub struct Args {
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    if let (Some(plan), None) = (&args.plan, &args.state) {
+        args.state = args.given.state_of(plan)?.map(|state| state.to_string());
+    }
     if args.plan.is_some() && args.state.is_none() && !args.given.is_alone() {
         bail!("--as STATE must say which watched state the plan is for");
     }

@@ -9,9 +9,9 @@ use anyhow::{anyhow, bail};
 use super::{output, variables};
 use crate::clock;
 use crate::cloud::CLOUDS;
-use crate::code::{self, CodeCache, Root};
+use crate::code::{self, CodeCache, Root, RootModule, Roots};
 use crate::config::Config;
-use crate::evaluate::{Given, UNIT_FILE};
+use crate::evaluate::Given;
 use crate::lint::{Lint, LintedRoot};
 use crate::model::{NotChecked, SourceError, StateName};
 use crate::query::{Mask, Report};
@@ -33,25 +33,23 @@ pub struct Args {
     output: output::Args,
 }
 
-/// The root modules that have been read, each with its folder.
+/// The root modules that have been read.
 #[derive(Default)]
 struct Estate {
-    roots: Vec<(PathBuf, Result<LintedRoot, SourceError>)>,
-    /// The folders of the modules that others call, and of the files that units include.
-    used: HashSet<PathBuf>,
+    roots: Roots<Result<LintedRoot, SourceError>>,
     /// The names of the variables that they declare.
     variables: HashSet<String>,
-    not_checked: Vec<NotChecked>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     if args.grants && !args.output.is_text_or_json() {
         bail!("--grants needs --format text or json");
     }
-    let Estate { roots, used, variables, mut not_checked } = code::on_a_deep_stack(|| read(args))??;
+    let Estate { roots, variables } = code::on_a_deep_stack(|| read(args))??;
+    let (roots, mut not_checked) = roots.finish();
     args.variables.check_all_are_used(&Vec::from_iter(roots.iter().map(|(folder, _)| folder.as_path())), &variables)?;
     let (mut linted, mut errors) = (Vec::new(), Vec::new());
-    for (_, root) in roots.into_iter().filter(|(folder, _)| !used.contains(folder)) {
+    for (_, root) in roots {
         match root {
             Ok(root) => linted.push(root),
             Err(error) => errors.push(error),
@@ -80,36 +78,35 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn read(args: &Args) -> anyhow::Result<Estate> {
-    let (cache, mut estate, mut seen) = (CodeCache::default(), Estate::default(), HashSet::new());
+    let (cache, mut estate) = (CodeCache::default(), Estate::default());
+    args.variables.check_form()?;
     for start in &args.folders {
-        let candidates = code::candidates(start).map_err(|why| anyhow!(why))?;
-        estate.not_checked.extend(candidates.not_checked);
-        for folder in candidates.folders {
-            let real = folder.canonicalize()?;
-            if !estate.used.contains(&real) && seen.insert(real.clone()) {
-                let root = args.variables.give(Root {
-                    within: Some(start.clone()),
-                    workspace: args.workspace.clone(),
-                    ..Root::at(&folder)
-                })?;
-                let linted = read_root(&cache, &root, &real, &mut estate);
-                estate.roots.push((real, linted));
+        let read = |folder: &Path| {
+            let root = args.variables.give(Root {
+                within: Some(start.clone()),
+                uses_stand_ins: true,
+                workspace: args.workspace.clone(),
+                ..Root::at(folder)
+            });
+            let name = StateName::new(&folder.display().to_string());
+            let label = if name.as_str() == "." { String::new() } else { name.to_string() };
+            match cache.read(&root, Given { label, ..Given::default() }) {
+                Ok(mut read) => {
+                    estate.variables.extend(std::mem::take(&mut read.variables));
+                    let uses = std::mem::take(&mut read.uses);
+                    (Ok(linted(name, &root, read)), uses)
+                }
+                Err(message) => {
+                    (Err(SourceError { source: format!("code:{name}"), message, last_success: None }), Vec::new())
+                }
             }
-        }
+        };
+        estate.roots.add_below(start, read).map_err(|why| anyhow!(why))?;
     }
     Ok(estate)
 }
 
-fn read_root(cache: &CodeCache, root: &Root, real: &Path, estate: &mut Estate) -> Result<LintedRoot, SourceError> {
-    let name = StateName::new(&root.folder.display().to_string());
-    let label = if name.as_str() == "." { String::new() } else { name.to_string() };
-    let unread = |message| SourceError { source: format!("code:{name}"), message, last_success: None };
-    let mut read = cache.read(root, Given { label, ..Given::default() }).map_err(unread)?;
-    let called = read.parsed.folders.difference(&read.parsed.other_roots).filter(|folder| *folder != real);
-    estate.used.extend(called.cloned());
-    estate.variables.extend(std::mem::take(&mut read.variables));
-    let included = read.includes.iter().filter(|file| file.ends_with(UNIT_FILE));
-    estate.used.extend(included.filter_map(|file| Some(file.parent()?.to_owned())));
+fn linted(name: StateName, root: &Root, mut read: RootModule) -> LintedRoot {
     let claims: Vec<_> =
         read.evaluation.resources.iter().flat_map(|wanted| &wanted.claims).map(|own| own.claim.clone()).collect();
     read.trace(claims.iter());
@@ -118,5 +115,5 @@ fn read_root(cache: &CodeCache, root: &Root, real: &Path, estate: &mut Estate) -
     linted.note_assumptions(&read.evaluation, &read.contested);
     let is_among_modules = root.within.iter().any(|start| code::is_among_modules(&root.folder, start));
     linted.is_library = is_among_modules && !read.is_surely_a_root;
-    Ok(linted)
+    linted
 }

@@ -9,6 +9,7 @@ mod demo;
 mod doctor;
 mod fix;
 mod health;
+mod init;
 mod lint;
 mod logging;
 mod output;
@@ -46,6 +47,8 @@ struct Cli {
 enum Command {
     /// Find fights in code alone; needs no config, state, account or network
     Lint(lint::Args),
+    /// List each root module below a folder with its state, and write a config that watches them
+    Init(init::Args),
     /// Run the daemon: read on a schedule, serve the API, send alerts
     Serve(serve::Args),
     /// Read everything once and print the open findings; sends no alerts
@@ -109,6 +112,7 @@ impl Command {
             Self::Doctor(args) => return doctor::run(args).await,
             Self::Check(args) => return check::run(args).await,
             Self::Adopt(args) => return adopt::run(args).await,
+            Self::Init(args) => init::run(&args)?,
             Self::Why(args) => why::run(args).await?,
             Self::Grants(args) => search::run::<GrantSearch>(args, "grants").await?,
             Self::Changes(args) => search::run::<ChangeSearch>(args, "changes").await?,

@@ -7,7 +7,9 @@ use anyhow::{Context, bail};
 use reqwest::Method;
 
 use super::{daemon, setup};
+use crate::backend::{Repository, Survey};
 use crate::code::{CodeCache, on_a_deep_stack, read_plan};
+use crate::config::Config;
 use crate::model::{Code, Excerpt, StateName, StatePlan};
 use crate::net::{Failure, variable};
 use crate::pipeline::{Mode, Pipeline};
@@ -48,6 +50,22 @@ impl Args {
         self.server().is_none() && self.setup.config_path().is_none() && !self.setup.names_states()
     }
 
+    /// The state whose root module is the plan's `--source`, or else the folder that the plan lies in.
+    pub fn state_of(&self, plan: &Path) -> anyhow::Result<Option<StateName>> {
+        let folder = self.sources.last().map_or(plan.with_file_name("."), Clone::clone).canonicalize().ok();
+        let repositories = match self.setup.config_path().map(Config::load).transpose()? {
+            _ if self.setup.names_states() => Vec::new(),
+            Some(config) if !config.watches_nothing() => config.repositories,
+            _ if self.server().is_some() => Vec::new(),
+            _ => vec![Repository::at(Path::new("."))],
+        };
+        Ok(repositories.iter().find_map(|repository| {
+            let roots = repository.survey(&CodeCache::default()).ok()?.roots;
+            let root = roots.iter().find(|root| repository.root(&root.path).folder.canonicalize().ok() == folder)?;
+            Some(repository.state_name(&root.label_of_a_plan()?))
+        }))
+    }
+
     /// What --source gives for each of these states.
     pub fn sources(&self, states: &[&StateName]) -> anyhow::Result<Vec<(StateName, PathBuf)>> {
         let sources = self.sources.iter().filter_map(|given| {
@@ -69,7 +87,19 @@ impl Args {
     /// With the mask for what the plans and the states mark sensitive.
     pub async fn check(&self) -> anyhow::Result<(Report, Mask)> {
         let (mut plans, cache) = (Vec::new(), CodeCache::default());
-        let sources = self.sources(&Vec::from_iter(self.plans.iter().map(|(state, _)| state)))?;
+        let states = Vec::from_iter(self.plans.iter().map(|(state, _)| state));
+        // A plan under another name may be for any state that is found, and would seem to fight that state.
+        let is_a_root = |(repository, survey): &(Repository, Survey)| {
+            let is_in = |state: &StateName| {
+                state.as_str().split(':').next().is_some_and(|path| survey.roots.iter().any(|root| root.path == path))
+            };
+            states.iter().all(|state| is_in(state) && repository.source_of_state(state).is_some())
+        };
+        let found = if self.server().is_some() { None } else { self.setup.find()?.filter(is_a_root) };
+        let of_roots = found.iter().flat_map(|(repository, _)| {
+            states.iter().filter_map(|state| Some(((*state).clone(), repository.source_of_state(state)?.folder)))
+        });
+        let sources = Vec::from_iter(of_roots.chain(self.sources(&states)?));
         for (state, file) in &self.plans {
             // `fix` takes the sources of the other states too.
             let source = sources.iter().rfind(|(own, _)| own == state).map(|(_, folder)| folder.as_path());
@@ -86,7 +116,8 @@ impl Args {
         let (report, mask) = match &self.server() {
             Some(server) => (ask(server, plans).await.context("the daemon did not check the plan")?, Mask::default()),
             None => {
-                let setup = self.setup.load_without_history()?;
+                let mut setup = self.setup.load_without_history()?;
+                found.into_iter().for_each(|(repository, survey)| setup.watch_found(repository, &survey));
                 let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
                 pipeline.read_states().await?;
                 let report = pipeline.check(plans).await?;

@@ -24,7 +24,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// The open findings after one pass and their mask, with the readers of the clouds unless offline.
 pub async fn once(args: &setup::Args) -> anyhow::Result<(Report, Mask, Option<Arc<Readers>>)> {
-    let setup = args.load()?;
+    let setup = args.load_or_find()?;
     let is_offline = setup.readers.is_none();
     let pipeline = Pipeline::new(setup.config, setup.readers, &setup.http, Mode::Once, Vec::new()).await?;
     pipeline.scan().await?;

@@ -5,18 +5,22 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 use tempfile::TempDir;
 
-use crate::backend::StateEntry;
+use crate::backend::{Repository, StateEntry, Survey};
 use crate::cloud::Readers;
+use crate::code::CodeCache;
 use crate::config::Config;
+use crate::model::{at_most, counted};
 use crate::net::{Http, variable};
+use crate::report::safe;
 use crate::store::Database;
 
-const DEFAULT_CONFIG: &str = "flapwatch.toml";
+pub const DEFAULT_CONFIG: &str = "flapwatch.toml";
+const ROOTS_NAMED: usize = 20;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The config file [default: flapwatch.toml]
+    /// The config file [default: flapwatch.toml]. With none, the root modules below the current folder are read
     #[arg(long, env = "FLAPWATCH_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// A state (- is stdin), or a quoted pattern with * or **; repeatable. Uses no config unless --config is given,
@@ -44,6 +48,23 @@ pub struct Setup {
     pub scratch: Option<TempDir>,
 }
 
+impl Setup {
+    /// Says what was found.
+    pub fn watch_found(&mut self, repository: Repository, survey: &Survey) {
+        let roots = survey.roots.iter().flat_map(|root| root.backends.iter().map(|own| (&root.path, &own.backend)));
+        let lines = roots.map(|(path, backend)| match backend {
+            Ok(backend) => safe(&format!("{path}: {backend}")),
+            Err(_) => safe(&format!("{path}: its state is not known")),
+        });
+        let (count, lines) =
+            (counted(survey.roots.len(), "root module"), at_most(ROOTS_NAMED, lines.collect()).join("\n  "));
+        eprintln!(
+            "Found {count} below this folder. `flapwatch init` shows the evidence, and writes a config.\n  {lines}\n"
+        );
+        self.config.repositories.push(repository);
+    }
+}
+
 impl Args {
     pub fn config_path(&self) -> Option<&Path> {
         self.config.as_deref().or(default_config().filter(|_| self.states.is_empty()))
@@ -57,10 +78,30 @@ impl Args {
         let setup = self.assemble(!self.states.is_empty() && self.database.is_none())?;
         if setup.config.watches_nothing() {
             bail!(
-                "nothing to watch: pass --state URL, or add a [[state]] to a config ({DEFAULT_CONFIG} or --config FILE)"
+                "nothing to watch: `flapwatch init` writes a config for the root modules below a folder. Or pass --state \
+                 URL, or add a [[state]] to a config ({DEFAULT_CONFIG} or --config FILE)"
             );
         }
         Ok(setup)
+    }
+
+    /// Where nothing names a state or a scope, it takes the root modules below the current folder, and keeps no history.
+    pub fn load_or_find(&self) -> anyhow::Result<Setup> {
+        let Some((repository, survey)) = self.find()? else { return self.load() };
+        let mut setup = self.assemble(self.database.is_none())?;
+        setup.watch_found(repository, &survey);
+        Ok(setup)
+    }
+
+    /// None if something else is to be watched, or if there is no root module.
+    pub fn find(&self) -> anyhow::Result<Option<(Repository, Survey)>> {
+        let config = self.config_path().map(Config::load).transpose()?.unwrap_or_default();
+        if self.names_states() || !config.watches_nothing() {
+            return Ok(None);
+        }
+        let repository = Repository::at(Path::new("."));
+        let survey = repository.survey(&CodeCache::default()).map_err(anyhow::Error::msg)?;
+        Ok((!survey.roots.is_empty()).then_some((repository, survey)))
     }
 
     /// For the clouds' settings alone.

@@ -17,15 +17,18 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn give(&self, mut root: Root) -> anyhow::Result<Root> {
+    /// It is checked here, as clap would quote a value that it refuses.
+    pub fn check_form(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.values.iter().all(|text| text.contains('=')), "--var takes NAME=VALUE");
+        Ok(())
+    }
+
+    pub fn give(&self, mut root: Root) -> Root {
         let files = self.files.iter().map(|file| if file.exists() { file.clone() } else { root.folder.join(file) });
         root.var_files = [root.var_files, files.collect()].concat();
-        for text in &self.values {
-            // Parsed here, as clap would quote a value that it refuses.
-            let (name, value) = text.split_once('=').ok_or(anyhow::anyhow!("--var takes NAME=VALUE"))?;
-            root.vars.push((name.to_owned(), value.to_owned()));
-        }
-        Ok(root)
+        let values = self.values.iter().filter_map(|text| text.split_once('='));
+        root.vars.extend(values.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        root
     }
 
     /// A slip of the keyboard must not pass for a clean bill. `declared` has the variables of the root modules in `folders`.

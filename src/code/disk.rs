@@ -12,6 +12,7 @@ use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Outline;
 use crate::evaluate::{Files, Unread, tidy, way};
 use crate::terraform::{CodeFile, Syntax, parse_code};
 
@@ -20,6 +21,7 @@ const MOST_NAMES: usize = 100_000;
 /// Of the text of the files that are kept parsed, which takes about ten times that.
 const TEXT_KEPT: u64 = 4 << 20;
 const DIGESTS_KEPT: usize = 20_000;
+const OUTLINES_KEPT: usize = 10_000;
 
 type Hash = [u8; 32];
 
@@ -27,6 +29,7 @@ type Hash = [u8; 32];
 pub struct CodeCache {
     parsed: Cache<(Hash, Syntax), Arc<CodeFile>, ByLength>,
     digests: Cache<(PathBuf, Option<SystemTime>, u64), Hash>,
+    pub(super) outlines: Cache<PathBuf, Arc<Outline>>,
 }
 
 #[derive(Clone)]
@@ -53,7 +56,11 @@ impl Weighter<(Hash, Syntax), Arc<CodeFile>> for ByLength {
 
 impl Default for CodeCache {
     fn default() -> Self {
-        Self { parsed: Cache::with_weighter(1000, TEXT_KEPT, ByLength), digests: Cache::new(DIGESTS_KEPT) }
+        Self {
+            parsed: Cache::with_weighter(1000, TEXT_KEPT, ByLength),
+            digests: Cache::new(DIGESTS_KEPT),
+            outlines: Cache::new(OUTLINES_KEPT),
+        }
     }
 }
 

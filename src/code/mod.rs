@@ -2,7 +2,9 @@
 
 mod disk;
 mod editable;
+mod load;
 mod modules;
+mod outline;
 mod plan;
 mod roots;
 mod unit;
@@ -13,16 +15,17 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use disk::Disk;
-pub use disk::{CodeCache, Seen};
+pub use disk::{CodeCache, Seen, names_in, read as read_file};
 pub use editable::{Rewritten, Source, write_all};
 pub use modules::Parsed;
-use modules::{Walk, code_files, is_downloaded};
+use modules::is_downloaded;
+pub use outline::Outline;
 pub use plan::{given_by, read_plan};
-pub use roots::{candidates, is_among_modules};
+pub use roots::{Roots, is_among_modules};
 
 use crate::cloud::CLOUDS;
-use crate::evaluate::{self, Evaluation, Files, Given, Tree, UNIT_FILE};
-use crate::model::{Claim, Layout};
+use crate::evaluate::{self, Evaluation, Given, UNIT_FILE};
+use crate::model::Claim;
 
 /// A root module or a Terragrunt unit, with what it is run with.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,8 +35,12 @@ pub struct Root {
     pub vars: Vec<(String, String)>,
     /// None where nothing tells.
     pub workspace: Option<String>,
-    /// For `lint`: the folder that it was given. Well-known modules then need no download.
+    /// What Terragrunt's `get_env` gives.
+    pub environment: BTreeMap<String, String>,
+    /// The folder in which it was found, which stands for its repository if it is in none.
     pub within: Option<PathBuf>,
+    /// For code that no state is held against: a well-known module that is not downloaded is taken to be as usual.
+    pub uses_stand_ins: bool,
 }
 
 #[derive(Default)]
@@ -45,8 +52,8 @@ pub struct RootModule {
     pub digest: String,
     /// It has a backend or configures a provider, as a module for others to call does not.
     pub is_surely_a_root: bool,
-    /// The files that it includes, if it is a unit.
-    pub includes: Vec<PathBuf>,
+    /// The folders that are a part of it, and so no root modules.
+    pub uses: Vec<PathBuf>,
     /// The names of its variables.
     pub variables: Vec<String>,
     /// As `Given` has them.
@@ -71,38 +78,10 @@ impl CodeCache {
     /// The error says why the root module cannot be used at all. What is `given` wins over its files.
     pub fn read(&self, root: &Root, mut given: Given) -> Result<RootModule, String> {
         let disk = Disk::new(self, &root.folder, root.within.as_deref())?;
-        let is_unit = disk.exists(UNIT_FILE.as_ref());
-        let mut unit = if is_unit { evaluate::unit(&disk, &given.label, CLOUDS)? } else { evaluate::Unit::default() };
-        let has_own_files = || !code_files(disk.names(Path::new("")).unwrap_or_default(), disk.root()).is_empty();
-        let layout = match is_unit {
-            false => Layout::Terraform,
-            true if unit.source.is_none() && has_own_files() => Layout::Terragrunt,
-            true => Layout::Unit,
-        };
-        let working = (layout == Layout::Unit).then(|| unit::working_folder(&disk)).flatten().unwrap_or_default();
-        let mut walk = Walk::new(&disk, &working, root.within.is_some());
-        (walk.parsed.code.root, walk.parsed.code.layout) = (root.folder.display().to_string(), layout);
-        let tree = if layout == Layout::Unit {
-            let folder = unit::module_folder(disk.root(), unit.source.as_deref(), &working);
-            let tree = folder.and_then(|folder| walk.module(&folder, &[], &unit.generated));
-            let tree = tree.or_else(|why| walk.stand_in(unit.source.as_deref().unwrap_or_default()).ok_or(why));
-            tree.map_err(|why| walk.parsed.leave(String::new(), why)).unwrap_or_else(|()| Tree::default())
-        } else {
-            walk.module(Path::new(""), &[], &unit.generated)?
-        };
-        let mut parsed = walk.parsed;
-        let passed = std::mem::replace(&mut given.variables, std::mem::take(&mut unit.inputs));
-        (given.doubt, given.workspace) = (unit.doubt, root.workspace.clone());
-        given.unit_line = (layout == Layout::Unit).then_some(unit.line);
-        parsed.gaps.extend(variables::load(&disk, root, &unit.var_files, &mut given));
-        given.contested.retain(|name, _| !passed.contains_key(name));
-        // A unit's inputs still tell where a value is written.
-        let is_input = |given: &Given, name: &String| matches!(given.variables.get(name), Some(evaluate::Setting::Input { value, .. }) if value.is_known());
-        let passed: Vec<_> = passed.into_iter().filter(|(name, _)| !is_input(&given, name)).collect();
-        given.variables.extend(passed);
-        let is_surely_a_root = is_unit || tree.module.has_backend || !tree.module.providers.is_empty();
-        let variables = tree.module.variables.keys().cloned().collect();
-        let evaluation = evaluate::evaluate(Rc::new(tree), &disk, &given, CLOUDS);
+        let loaded = load::load(&disk, root, &mut given)?;
+        let (is_surely_a_root, uses) = (loaded.is_surely_a_root(), loaded.uses(&disk));
+        let (variables, mut parsed) = (loaded.tree.module.variables.keys().cloned().collect(), loaded.parsed);
+        let evaluation = evaluate::evaluate(Rc::new(loaded.tree), &disk, &given, CLOUDS);
         parsed.code.calls = evaluation
             .origins
             .calls(|at| !is_downloaded(at.file.as_ref()) && (at.file == UNIT_FILE || parsed.files.contains(&at.file)));
@@ -112,7 +91,7 @@ impl CodeCache {
             seen: disk.seen(),
             digest: disk.digest(),
             is_surely_a_root,
-            includes: unit.includes,
+            uses,
             variables,
             contested: given.contested,
         })

@@ -123,7 +123,7 @@ impl<'a> Walk<'a> {
         };
         self.folders.insert(folder.to_owned(), read.clone());
         self.parsed.folders.insert(real.clone());
-        self.parsed.other_roots.extend((read.module.has_backend && !calls.is_empty()).then(|| real.clone()));
+        self.parsed.other_roots.extend((read.module.backend.is_some() && !calls.is_empty()).then(|| real.clone()));
         self.callers.push(real);
         let tree = self.tree(&read, calls);
         self.callers.pop();

@@ -1,6 +1,6 @@
-//! The folders that may be root modules or Terragrunt units. Which of them others call shows only when they are read.
+//! The root modules and Terragrunt units below a folder. Which folders others call shows only when they are read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::modules::code_files;
@@ -11,18 +11,51 @@ const DEEPEST: usize = 20;
 /// Each example is a world of its own, and they would seem to fight each other.
 const EXAMPLES: [&str; 2] = ["example", "examples"];
 
-#[derive(Default)]
-pub struct Candidates {
-    /// Each by the path that was given for it. Those that are likely to call the others come first.
-    pub folders: Vec<PathBuf>,
-    pub not_checked: Vec<NotChecked>,
+const STACK_FILE: &str = "terragrunt.stack.hcl";
+
+/// The folders that have been read, each with what came of that.
+pub struct Roots<T> {
+    /// Each by the path that was given for it, and with no link in it.
+    read: Vec<(PathBuf, PathBuf, T)>,
+    seen: HashSet<PathBuf>,
+    /// Those that are a part of another.
+    used: HashSet<PathBuf>,
+    not_checked: Vec<NotChecked>,
 }
 
-pub fn candidates(start: &Path) -> Result<Candidates, String> {
+impl<T> Default for Roots<T> {
+    fn default() -> Self {
+        Self { read: Vec::new(), seen: HashSet::new(), used: HashSet::new(), not_checked: Vec::new() }
+    }
+}
+
+impl<T> Roots<T> {
+    /// `read` also gives the folders that are a part of the one that it reads.
+    pub fn add_below(&mut self, start: &Path, mut read: impl FnMut(&Path) -> (T, Vec<PathBuf>)) -> Result<(), String> {
+        for folder in candidates(start, &mut self.not_checked)? {
+            let real = folder.canonicalize().map_err(|why| format!("{}: {why}", folder.display()))?;
+            if !self.used.contains(&real) && self.seen.insert(real.clone()) {
+                let (own, uses) = read(&folder);
+                self.used.extend(uses);
+                self.read.push((folder, real, own));
+            }
+        }
+        Ok(())
+    }
+
+    /// Those that no other has turned out to use.
+    pub fn finish(self) -> (Vec<(PathBuf, T)>, Vec<NotChecked>) {
+        let roots = self.read.into_iter().filter(|(_, real, _)| !self.used.contains(real));
+        (roots.map(|(folder, _, own)| (folder, own)).collect(), self.not_checked)
+    }
+}
+
+/// Those that are likely to call the others come first.
+fn candidates(start: &Path, not_checked: &mut Vec<NotChecked>) -> Result<Vec<PathBuf>, String> {
     if !start.metadata().map_err(|why| format!("{}: {why}", start.display()))?.is_dir() {
         return Err(format!("{} is a file; give its folder", start.display()));
     }
-    let (mut folders, mut not_checked) = (BTreeSet::new(), Vec::new());
+    let mut folders = BTreeSet::new();
     let is_passed_over = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() > 0 && (name.starts_with('.') || name == "node_modules")
@@ -34,7 +67,10 @@ pub fn candidates(start: &Path) -> Result<Candidates, String> {
             Ok(entry) => {
                 let (name, folder) =
                     (entry.file_name().to_string_lossy().into_owned(), entry.path().parent().unwrap_or(start));
-                if entry.depth() > 0 && (name == UNIT_FILE || !code_files([name], folder).is_empty()) {
+                if name == STACK_FILE {
+                    let why = "the units that it generates are not looked for; name their `.terragrunt-stack` folder";
+                    not_checked.push(NotChecked::new(STACK_FILE, 1, why));
+                } else if entry.depth() > 0 && (name == UNIT_FILE || !code_files([name], folder).is_empty()) {
                     folders.insert(folder.to_owned());
                 }
             }
@@ -43,12 +79,12 @@ pub fn candidates(start: &Path) -> Result<Candidates, String> {
     }
     let examples = folders.extract_if(.., |folder| has_part(folder, start, &EXAMPLES)).count();
     not_checked.extend((examples > 0).then(|| {
-        NotChecked::new("examples", examples, "they are no part of the estate; name a folder of them to lint it")
+        NotChecked::new("examples", examples, "they are no part of the estate; name a folder of them to have it judged")
     }));
     let mut folders: Vec<_> = folders.into_iter().collect();
     folders.sort_by_key(|folder| (is_among_modules(folder, start), folder.iter().count()));
     let shown = |folder: PathBuf| Some(tidy(&folder)).filter(|own| !own.as_os_str().is_empty()).unwrap_or(".".into());
-    Ok(Candidates { folders: folders.into_iter().map(shown).collect(), not_checked })
+    Ok(folders.into_iter().map(shown).collect())
 }
 
 /// Only the part of its path below `start` counts, so that it does not matter from where `lint` is run.

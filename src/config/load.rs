@@ -32,6 +32,7 @@ impl Config {
         let folder = path.parent().unwrap_or(Path::new(""));
         config.database.settle(folder);
         config.states.iter_mut().for_each(|state| state.settle(folder));
+        config.repositories.iter_mut().for_each(|repository| repository.settle(folder));
         let destinations = [&mut config.slack, &mut config.webhook, &mut config.alertmanager].into_iter().flatten();
         destinations.for_each(|table| table.settle(folder));
         config.check().with_context(|| path.display().to_string())?;
@@ -41,8 +42,11 @@ impl Config {
     fn check(&self) -> anyhow::Result<()> {
         let states = self.states.iter().map(StateEntry::name).map(|name| ("state".to_owned(), name));
         let destinations = self.destinations().map(|(service, table)| (service.to_string(), table.name.as_str()));
+        let repositories = self.repositories.iter().map(|own| ("repository".to_owned(), own.name()));
         let mut seen = HashSet::new();
-        if let Some((table, name)) = states.chain(destinations).find(|named| !seen.insert(named.clone())) {
+        if let Some((table, name)) =
+            states.chain(repositories).chain(destinations).find(|named| !seen.insert(named.clone()))
+        {
             bail!("two [[{table}]] tables are named `{name}`; give each a `name` of its own");
         }
         if self.destinations().any(|(service, table)| service != Service::Webhook && table.secret.is_some()) {

@@ -1,4 +1,4 @@
-//! The config file. Every key is optional but a state's `url` and a destination's address.
+//! The config file. Every key is optional but a state's `url`, a repository's `path` and a destination's address.
 //!
 //! Each table is defined by the module that uses it, and this one only puts them together. No error quotes the file.
 
@@ -16,7 +16,7 @@ use url::Url;
 pub use schedule::{Schedule, Schedules};
 
 use crate::alert::{self, DestinationTable, Service};
-use crate::backend::{self, StateEntry};
+use crate::backend::{self, Repository, StateEntry};
 use crate::cloud::Tables;
 use crate::detect::Settings;
 use crate::model::Ignores;
@@ -41,6 +41,8 @@ pub struct Config {
     pub detect: Detect,
     #[serde(rename = "state")]
     pub states: Vec<StateEntry>,
+    #[serde(rename = "repository")]
+    pub repositories: Vec<Repository>,
     /// Its tables stand at the top of the file, beside the others.
     #[serde(skip)]
     pub clouds: Tables,
@@ -88,6 +90,7 @@ impl Default for Config {
             schedule: Schedules::default(),
             detect: Detect::default(),
             states: Vec::new(),
+            repositories: Vec::new(),
             clouds: Tables::default(),
             slack: Vec::new(),
             webhook: Vec::new(),
@@ -163,9 +166,13 @@ impl Config {
         backend::Backends::new(self.max_state_mb.get(), &self.clouds, http)
     }
 
+    pub fn watches_no_state(&self) -> bool {
+        self.states.is_empty() && self.repositories.is_empty()
+    }
+
     pub fn watches_nothing(&self) -> bool {
         let discovers = self.clouds.all().iter().any(|table| !table.discovery_roots().is_empty());
-        self.states.is_empty() && self.listed_scopes().is_empty() && !discovers
+        self.watches_no_state() && self.listed_scopes().is_empty() && !discovers
     }
 
     /// The scopes to watch whether or not a state names them.

@@ -3,6 +3,7 @@
 //! A value is known, a symbol, or unknown. A known value is the one that Terraform would give, and where that cannot be
 //! promised it is unknown. Each name is evaluated once, and only when a resource that grants something needs it.
 
+mod backend;
 mod convert;
 mod expression;
 mod functions;
@@ -25,13 +26,14 @@ mod variables;
 mod walk;
 mod wanted;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use backend::{Answer, BackendBlock, backend};
 pub use module::{Declared, Module, Tree};
-pub use terragrunt::{UNIT_FILE, Unit, unit};
+pub use terragrunt::{UNIT_FILE, Unit, unit, unit_backend};
 pub use value::Reason;
 pub use variables::{Setting, WORKSPACE};
 pub use walk::Evaluation;
@@ -74,6 +76,8 @@ pub struct Given {
     /// Why there may be values for the others too.
     pub doubt: Option<Reason>,
     pub workspace: Option<String>,
+    /// What Terragrunt's `get_env` gives.
+    pub environment: BTreeMap<String, String>,
     /// It tells this root module's symbols from another's. It is empty where there is only one.
     pub label: String,
     /// The state or the plan, where one is at hand.
@@ -117,6 +121,8 @@ struct Evaluator<'a> {
     may_have_failed: bool,
     /// Of what made it fail.
     refusal_marks: marks::Marks,
+    /// The variables that `get_env` was asked for, and that have no value.
+    unset_environment: BTreeSet<String>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -137,6 +143,7 @@ impl<'a> Evaluator<'a> {
             is_trying: false,
             may_have_failed: false,
             refusal_marks: marks::Marks::NONE,
+            unset_environment: BTreeSet::new(),
         }
     }
 

@@ -23,8 +23,8 @@ pub struct Module {
     pub providers: BTreeMap<String, Declared>,
     /// The `from` and the `to` of each `moved`.
     pub moves: Vec<(String, String)>,
-    /// It has a backend, as only a root module does.
-    pub has_backend: bool,
+    /// The `terraform` block that has its backend, as only a root module does.
+    pub backend: Option<Declared>,
     /// All of its files could be read.
     pub is_whole: bool,
     /// An override file that could not be read, and so may change any block.
@@ -114,7 +114,11 @@ impl Module {
                 return self.moves.extend(from.zip(to));
             }
             "terraform" => {
-                return self.has_backend |= block.blocks("backend").chain(block.blocks("cloud")).next().is_some();
+                let has = |name| block.blocks(name).next().is_some() || block.argument(name).is_some();
+                if has("backend") || has("cloud") {
+                    self.backend = Some(declared);
+                }
+                return;
             }
             _ => return,
         };

@@ -121,6 +121,11 @@ impl StateHistory {
         self.code.as_ref().map_or(Layout::Terraform, |code| code.layout)
     }
 
+    /// Whether it is a root module whose state cannot be told.
+    pub fn is_code_alone(&self) -> bool {
+        self.code.as_ref().and_then(|code| code.told.as_ref()).is_some_and(|told| told.has_no_state)
+    }
+
     /// Whether the resource is a whole block that an edit in the state's source can name.
     pub fn has_own_block(&self, address: &Address) -> bool {
         address.is_root_block() && self.layout() != Layout::Unit
@@ -128,7 +133,7 @@ impl StateHistory {
 
     /// Whether it says anything here now.
     pub fn takes_part(&self) -> bool {
-        self.claims().iter().any(|claim| !claim.is_passive()) || !self.flaws.is_empty()
+        self.claims().iter().any(|claim| !claim.is_passive() || self.is_code_alone()) || !self.flaws.is_empty()
     }
 
     /// Whether it declares or owns anything here now.

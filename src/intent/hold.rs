@@ -38,7 +38,7 @@ impl<'a> Intent<'a> {
             earlier: HashMap::new(),
             earlier_told: earlier.told.as_ref(),
             apply,
-            told: Told { agreed: self.agreed.clone(), ..Told::default() },
+            told: Told { agreed: self.agreed.clone(), has_no_state: self.has_no_state, ..Told::default() },
             doubts: Vec::new(),
             matched: HashSet::new(),
             places: HashMap::new(),
@@ -171,8 +171,9 @@ impl<'a> Intent<'a> {
                 .enumerate()
                 .filter(|(index, _)| !held.matched.contains(&(&wanted.address, *index)));
             new.filter_map(|(_, WantedClaim { scope, claim, is_listed_by, .. })| {
-                let scope =
-                    if symbol::is_in(scope.as_str()) { held.places.get(scope)?.clone()? } else { scope.clone() };
+                let is_open =
+                    |text: &str| if self.has_no_state { symbol::has_unknown(text) } else { symbol::is_in(text) };
+                let scope = if is_open(scope.as_str()) { held.places.get(scope)?.clone()? } else { scope.clone() };
                 let block = held.code.block(&claim.address)?;
                 let is_written =
                     claim.list().is_none_or(|list| held.code.writing(&claim.address, list) == Writing::Written);
@@ -184,7 +185,7 @@ impl<'a> Intent<'a> {
                     .iter()
                     .cloned()
                     .chain(claim.territory.iter().map(|own| own.as_grant()))
-                    .any(|grant| grant.has_symbols());
+                    .any(|grant| grant.texts().any(is_open));
                 let claim = Claim { spelling: None, home: None, ..claim.clone() };
                 (is_in_force && is_known && is_compared(&claim) && claim.mirror.is_none() && self.holds(is_listed_by))
                     .then(|| (scope, claim.into_awaited()))

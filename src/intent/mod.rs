@@ -25,6 +25,8 @@ pub struct Intent<'a> {
     by_address: HashMap<&'a Address, &'a Wanted>,
     /// The assumed variables that have agreed with the state, now or before.
     agreed: BTreeSet<String>,
+    /// No state will ever give its symbols their values, so they are compared as they are.
+    has_no_state: bool,
     clouds: Clouds,
 }
 
@@ -38,7 +40,7 @@ pub struct Earlier {
 impl<'a> Intent<'a> {
     pub fn new(evaluation: &'a Evaluation, state: &StateSnapshot, earlier: &Earlier, clouds: Clouds) -> Self {
         let by_address = evaluation.resources.iter().map(|wanted| (&wanted.address, wanted)).collect();
-        let mut intent = Self { evaluation, by_address, agreed: BTreeSet::new(), clouds };
+        let mut intent = Self { evaluation, by_address, agreed: BTreeSet::new(), has_no_state: false, clouds };
         intent.agreed = agreement::agreed(&intent, state);
         intent.agreed.extend(earlier.told.iter().flat_map(|told| told.agreed.iter().cloned()));
         intent
@@ -49,6 +51,13 @@ impl<'a> Intent<'a> {
         let lists = evaluation.resources.iter().flat_map(|wanted| wanted.lists.values());
         let agreed = lists.flat_map(|(_, assumed)| assumed.iter().cloned()).collect();
         Self { agreed, ..Self::new(evaluation, &StateSnapshot::default(), &Earlier::default(), clouds) }
+    }
+
+    /// For a root module whose state cannot be told. As in `lint`, its defaults count.
+    pub fn with_no_state(evaluation: &'a Evaluation, clouds: Clouds) -> Self {
+        let switches = evaluation.resources.iter().flat_map(|wanted| &wanted.exists_if);
+        let agreed = evaluation.assumptions().into_iter().chain(switches).cloned().collect();
+        Self { agreed, has_no_state: true, ..Self::trusting(evaluation, clouds) }
     }
 
     fn holds(&self, assumed: &Assumed) -> bool {

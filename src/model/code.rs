@@ -42,6 +42,9 @@ pub struct Told {
     pub unsure_instances: BTreeSet<Address>,
     /// The resources whose lists are not known in full, each with the grants that it is known to list.
     pub unsure_lists: BTreeMap<Address, Vec<Grant>>,
+    /// Its state cannot be told, so nothing shows what has been applied.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_no_state: bool,
 }
 
 /// What a state's source holds.

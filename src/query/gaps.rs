@@ -5,15 +5,25 @@ use std::time::Duration;
 
 use crate::cloud::untried_read;
 use crate::model::{FailureKind, Health, NotChecked, OptionalRead, SourceError, SourceType, Status, Time};
+use crate::store::setting::{self, Setting};
 use crate::store::{Db, Result, finding, scope, source, state};
 
 pub const LIVE_POLICIES: &str = "live policies";
 /// A scope refused for this long is a standing warning, so that it does not fail every scan.
 const REFUSED_FOR: Duration = Duration::from_hours(24);
 
+/// The root modules whose states are not watched.
+pub async fn unwatched(db: &mut Db) -> Result<Vec<NotChecked>> {
+    Ok(setting::get(db, Setting::Unwatched)
+        .await?
+        .and_then(|json| serde_json::from_str(&json).ok())
+        .unwrap_or_default())
+}
+
 pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotChecked>)> {
     let (mut errors, mut notes) = (Vec::new(), state::notes(db).await?);
     notes.extend(scope::notes(db).await?);
+    notes.extend(unwatched(db).await?);
     let is_standing = |health: &Health| {
         health.failure_kind == Some(FailureKind::Refused)
             && health.failing_since.is_some_and(|since| since + REFUSED_FOR <= now)

@@ -20,6 +20,7 @@ mod why;
 pub use changes::{ChangeSearch, Changes, ShownChange};
 pub use detail::{Detail, detail};
 pub use drift::{Report, Selection, drift, open_findings};
+pub use gaps::unwatched;
 pub use grants::{GrantSearch, Grants};
 pub use held::{Basis, HeldGrant};
 pub use mask::{Mask, for_the_log, keep_out_of_the_log};

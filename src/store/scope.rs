@@ -28,6 +28,14 @@ pub async fn watch_all(db: &mut Db, scopes: &BTreeMap<&Scope, Option<Scope>>) ->
     .await
 }
 
+/// Has a scope judged. It gets no reader by this, and keeps any that it is watched with.
+pub async fn watch_without_reading(db: &mut Db, scope: &Scope) -> Result<()> {
+    if !mark_dirty_if_watched(db, scope).await? {
+        watch(db, scope, None).await?;
+    }
+    Ok(())
+}
+
 pub async fn unwatch(db: &mut Db, scope: &Scope) -> Result<()> {
     query("UPDATE scope SET watched = 0 WHERE name = $1").bind(scope).execute(db).await.map(drop)
 }

@@ -26,6 +26,8 @@ pub enum Setting {
     ScanAsked,
     /// Differs whenever a stored listing does.
     Listings,
+    /// What the repositories have that is not watched, as the JSON of its notes.
+    Unwatched,
 }
 
 pub async fn get(db: &mut Db, setting: Setting) -> Result<Option<String>> {

@@ -1,10 +1,11 @@
 //! Tries each source and destination once, and says what is missing. It stores nothing.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::alert::Destination;
-use crate::backend::{self, Backends, Fetched, Found, Search};
+use crate::backend::{self, Backends, Fetched, Found, Listings, Search};
 use crate::clock;
 use crate::cloud::{Access, CLOUDS, Diagnosis, Reader, Readers, cloud_of, reader_of};
 use crate::code::{CodeCache, Parsed, on_a_deep_stack};
@@ -83,25 +84,37 @@ impl Doctor<'_> {
 
     /// Gathers the scopes on which the states grant something, and those whose objects they hold.
     async fn states(&mut self, scopes: &mut BTreeSet<Scope>, held: &mut BTreeSet<Scope>) {
-        let (backends, code_cache) = (self.config.backends(self.http), CodeCache::default());
-        let mut listings = HashMap::new();
+        let (backends, code_cache) = (self.config.backends(self.http), Arc::<CodeCache>::default());
+        let mut listings = Listings::default();
         for entry in self.config.states.iter().filter(|entry| entry.location.pattern.is_some()) {
             let listing = backends.list(&entry.location).await;
             let found = listing.as_ref().map(|listing| counted(listing.len(), "state")).map_err(Clone::clone);
             self.note(format!("listing {}", entry.location), found, |failure| {
                 backend::remedy(&entry.location.place, failure)
             });
-            listings.extend(listing.map(|listing| (entry.name(), listing)));
+            listings.patterns.extend(listing.map(|listing| (entry.name(), listing)));
         }
-        let search = Search::of(&self.config.states, &listings);
+        for repository in &self.config.repositories {
+            let listing = backends.list_repository(repository, &code_cache, None).await;
+            let found =
+                listing.as_ref().map(|listing| counted(listing.roots.len(), "root module")).map_err(Clone::clone);
+            self.note(repository.name().to_owned(), found, |_| None);
+            listings.repositories.extend(listing.map(|listing| (repository.name(), listing)));
+        }
+        let search = Search::of(&self.config.states, &self.config.repositories, &listings);
+        for note in search.not_checked {
+            self.note_extra(note.what, Err(Failure::lasting(note.why)), |_| None);
+        }
         search
             .refused
             .into_iter()
             .for_each(|(name, failure)| self.note(format!("listing {name}"), Err(failure), |_| None));
         for found in BTreeMap::from_iter(search.found).into_values() {
-            let read = self.read_state(&backends, &found, scopes, held).await;
-            let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
-            self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
+            if !found.place.is_unknown() {
+                let read = self.read_state(&backends, &found, scopes, held).await;
+                let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
+                self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
+            }
             if let Some(root) = &found.source {
                 let read = on_a_deep_stack(|| {
                     let Parsed { code, gaps, .. } = code_cache.read(root, Given::default())?.parsed;

@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let setup = args.setup.load()?;
+    let setup = args.setup.load_or_find()?;
     let (mut failed, mut names_identity) = (false, false);
     let mut tell = |check: Check| {
         failed |= matches!(check.outcome, Outcome::Failed(_));

@@ -46,6 +46,7 @@ type Sources = BTreeMap<StateName, Root>;
 type States = BTreeMap<StateName, Vec<u8>>;
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    args.variables.check_form()?;
     let id = FindingId::new(&args.id.to_lowercase());
     let (whole, mask, mut sources, states) = get(&args, &id).await?;
     let makes_edits = args.write || args.diff;
@@ -77,8 +78,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             let known = sources.remove(&state).filter(|root| root.folder == folder);
             sources.insert(state, known.unwrap_or(Root::at(&folder)));
         }
-        let sources = sources.into_iter().map(|(state, root)| Ok((state, args.variables.give(root)?)));
-        let writer = write::Writer { args: &args, sources: &sources.collect::<anyhow::Result<_>>()?, states: &states };
+        let sources = sources.into_iter().map(|(state, root)| (state, args.variables.give(root))).collect();
+        let writer = write::Writer { args: &args, sources: &sources, states: &states };
         return crate::code::on_a_deep_stack(|| writer.run(&finding, &options))?;
     }
     let steps = match options.first() {
@@ -139,7 +140,12 @@ async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask, Sour
         is_here.then(|| (involved.resource.state.clone(), Root::at(root.as_ref())))
     });
     let mut sources: Sources = roots.collect();
-    for entry in args.given.setup.config_path().map(Config::load).transpose()?.unwrap_or_default().states {
+    let config = args.given.setup.config_path().map(Config::load).transpose()?.unwrap_or_default();
+    for repository in &config.repositories {
+        let edited = finding.fix.options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state);
+        sources.extend(edited.filter_map(|state| Some((state.clone(), repository.source_of_state(state)?))));
+    }
+    for entry in config.states {
         // A daemon may know the same state by another name.
         let own =
             (entry.location.pattern.is_none() && args.given.server().is_none()).then(|| StateName::new(entry.name()));
@@ -150,8 +156,11 @@ async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask, Sour
 }
 
 async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask, Sources, States)> {
-    let mut setup =
-        args.given.setup.load().context("`fix` needs the same --config or --state as the scan that gave the id")?;
+    let mut setup = args
+        .given
+        .setup
+        .load_or_find()
+        .context("`fix` needs the same --config or --state as the scan that gave the id")?;
     // Only a folder that names its state, or that is for the only one, can be placed before the finding is known.
     let only = Vec::from_iter((setup.config.states.len() == 1).then(|| StateName::new(setup.config.states[0].name())));
     for (state, folder) in args.given.sources(&Vec::from_iter(&only))? {

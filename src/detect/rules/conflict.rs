@@ -7,7 +7,7 @@ use crate::detect::Claimant;
 use crate::detect::draft::{Words, side};
 use crate::detect::evidence::sides::{Sides, leading_pair};
 use crate::detect::{Draft, View, advice, phrase};
-use crate::model::{Action, Cause, ClaimKind, Grant, Presence, Resource, Side, Territory, symbol};
+use crate::model::{Action, Cause, ClaimKind, Grant, Presence, Resource, Side, StateName, Territory, symbol};
 
 const REMOVERS_KEPT: usize = 8;
 
@@ -178,6 +178,14 @@ fn symbol_caveat(view: &View, draft: &Draft) -> Option<String> {
 }
 
 fn unapplied_caveat(view: &View, draft: &Draft) -> Option<String> {
+    let has_no_state = |name: &&StateName| view.state(name).is_some_and(|state| state.is_code_alone());
+    let alone: BTreeSet<_> = draft.resources().into_keys().map(|own| &own.state).filter(has_no_state).collect();
+    if !alone.is_empty() {
+        let roots = phrase::list(alone.into_iter(), "root modules");
+        return Some(format!(
+            "No state of {roots} was read, so this rests on the code alone, with the defaults of its variables."
+        ));
+    }
     let grants = draft.grants();
     let is_unapplied = |resource: &&Resource| {
         view.claims_of(resource).any(|claim| {

@@ -1,11 +1,14 @@
 //! A Terragrunt unit: its `locals`, `include`, `inputs` and `generate`, and the module that it calls. Nothing is run.
 
+mod backend;
 mod names;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+
+pub use backend::unit_backend;
 
 use super::expression::Env;
 use super::module::{Module, Tree};
@@ -47,8 +50,8 @@ pub struct Unit {
 }
 
 /// The error says why the unit's own file cannot be read.
-pub fn unit(files: &dyn Files, label: &str, clouds: Clouds) -> Result<Unit, String> {
-    let given = Given { label: label.to_owned(), ..Given::default() };
+pub fn unit(files: &dyn Files, given: &Given, clouds: Clouds) -> Result<Unit, String> {
+    let given = Given { label: given.label.clone(), environment: given.environment.clone(), ..Given::default() };
     let mut evaluator = Evaluator::new(files, &given, clouds);
     let own = evaluator.config(Path::new(UNIT_FILE), PathBuf::new(), false).map_err(|stop| match stop {
         Stop::Refused(why) | Stop::Beyond(why) => why,

@@ -111,7 +111,11 @@ impl Evaluator<'_> {
                     }
                 }));
             }
+            "get_env" if let Some(value) = first().ok().and_then(|own| self.given.environment.get(&*own)) => {
+                return Some(Ok(value.as_str().into()));
+            }
             _ if is_from_outside(name) => {
+                self.unset_environment.extend(first().ok().filter(|_| name == "get_env").map(|own| own.to_string()));
                 let operands = [&[Value::text_symbol(&self.own_symbol("var.environment"))], arguments].concat();
                 return Some(Ok(open::as_text(open::derived(name, &operands, false))));
             }

@@ -18,6 +18,8 @@ pub struct Comparison<'a> {
     pub earlier_claims: Vec<(Scope, Claim)>,
     /// This write of the state.
     pub apply: Apply,
+    /// Its state cannot be told, and the snapshot is empty.
+    pub is_code_alone: bool,
 }
 
 /// What is kept of a source.
@@ -57,7 +59,8 @@ pub fn keep_claims_of_odd_resources(snapshot: &mut StateSnapshot, earlier: &[(Sc
 impl Comparison<'_> {
     /// Leaves the snapshot with the claims that the code wants. It needs a deep stack.
     pub fn make(self, cache: &CodeCache, state: &[u8], snapshot: &mut StateSnapshot) -> CodeRead {
-        let given = Given { recorded: recorded_in(state, CLOUDS), ..Given::default() };
+        let label = if self.is_code_alone { self.name.to_string() } else { String::new() };
+        let given = Given { recorded: recorded_in(state, CLOUDS), label, ..Given::default() };
         let (mut read, is_read) = match cache.read(self.root, given) {
             Ok(mut read) => {
                 self.earlier_code.iter().for_each(|earlier| read.parsed.fill_gaps_from(earlier));
@@ -69,7 +72,11 @@ impl Comparison<'_> {
         snapshot.not_checked.extend(read.parsed.gaps.iter().map(|why| NotChecked::new(&what, 1, why)));
         let has_code = is_read || self.earlier_code.is_some();
         let earlier = Earlier { claims: self.earlier_claims, told: self.earlier_code.and_then(|code| code.told) };
-        let (intent, code) = (Intent::new(&read.evaluation, snapshot, &earlier, CLOUDS), &mut read.parsed.code);
+        let intent = match self.is_code_alone {
+            true => Intent::with_no_state(&read.evaluation, CLOUDS),
+            false => Intent::new(&read.evaluation, snapshot, &earlier, CLOUDS),
+        };
+        let code = &mut read.parsed.code;
         code.lists.extend(intent.lists(snapshot, code));
         snapshot.decide_lists(has_code.then_some(code));
         self.fallback.house_state(snapshot, CLOUDS);

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use super::{Fetched, Outcome};
-use crate::backend::{Found, Listed, Place, Search, StateEntry};
+use crate::backend::{Found, Listed, Place, RepositoryListing, Search};
+use crate::config::Config;
 use crate::model::{SourceId, SourceType, StateName, Time};
 use crate::net::Failure;
 use crate::pipeline::Pipeline;
@@ -19,6 +20,11 @@ const ABSENCES: i64 = 2;
 /// In the place of a server's name.
 pub const ON_DISK: &str = "(on disk)";
 
+pub enum Read {
+    Pattern(Vec<Listed>),
+    Repository(RepositoryListing),
+}
+
 /// With the digest of the listings that it was made from.
 pub type LastSearch = Mutex<Option<(Option<String>, Arc<Search>)>>;
 
@@ -28,7 +34,8 @@ pub async fn search(pipeline: &Pipeline, db: &mut Db) -> Result<Arc<Search>> {
     if let Some((_, last)) = lock(&pipeline.memory.search).as_ref().filter(|(made_from, _)| *made_from == listings) {
         return Ok(last.clone());
     }
-    let search = Arc::new(Search::of(&pipeline.config.states, &listing::of(db, &pipeline.config.states).await?));
+    let Config { states, repositories, .. } = &*pipeline.config;
+    let search = Arc::new(Search::of(states, repositories, &listing::of(db, states, repositories).await?));
     *lock(&pipeline.memory.search) = Some((listings, search.clone()));
     Ok(search)
 }
@@ -43,19 +50,24 @@ pub fn job(kind: JobKind, name: &str, place: &Place, now: Time) -> Job {
     Job::new(kind, name, &if place.is_remote() { place.server() } else { ON_DISK.into() }, now)
 }
 
-/// Asks for each pattern's listing, and for the states that need none.
+/// Asks for the listing of each pattern and repository, and for the states that need none.
 pub async fn begin_pass(pipeline: &Pipeline, db: &mut Db, now: Time) -> Result<()> {
     let (entries, search) = (&pipeline.config.states, search(pipeline, db).await?);
     let patterns = Vec::from_iter(entries.iter().filter(|entry| entry.location.pattern.is_some()));
     let listings = patterns.iter().map(|entry| job(JobKind::Listing, entry.name(), &entry.location.place, now));
+    let repositories: HashSet<_> = pipeline.config.repositories.iter().map(|own| own.name()).collect();
+    let listings = listings.chain(repositories.iter().map(|name| Job::new(JobKind::Listing, name, ON_DISK, now)));
     queue::ask(db, &Vec::from_iter(listings), Freshness::FromNow).await?;
-    let patterns: HashSet<_> = patterns.iter().map(|entry| entry.name()).collect();
-    source::retain(db, SourceType::Listing, |name| patterns.contains(name) || search.refused.contains_key(name))
-        .await?;
-    for (name, failure) in search.refused.iter().filter(|(name, _)| !patterns.contains(name.as_str())) {
+    let listed: HashSet<_> = patterns.iter().map(|entry| entry.name()).chain(repositories.iter().copied()).collect();
+    source::retain(db, SourceType::Listing, |name| listed.contains(name) || search.refused.contains_key(name)).await?;
+    for (name, failure) in search.refused.iter().filter(|(name, _)| !listed.contains(name.as_str())) {
         source::failed(db, &SourceId::new(SourceType::Listing, name), failure, now).await?;
     }
-    ask_for_states(db, &search, |origin| !patterns.contains(origin), ABSENCES, now).await?;
+    count_absences(db, &search, |origin| !listed.contains(origin), ABSENCES, now).await?;
+    // A repository's states lie on many servers, so they do not wait for its listing, which any of those can hold up.
+    ask_for_states(db, &search, |found| !listed.contains(&*found.origin) || repositories.contains(&*found.origin), now)
+        .await?;
+    note_the_unwatched(db, &search).await?;
     // One new workspace of a pattern is soon read, and is not worth judging every scope twice more. A new table is.
     if queue::is_any_first(db).await? {
         setting::set(db, Setting::FirstPass, "").await?;
@@ -63,36 +75,70 @@ pub async fn begin_pass(pipeline: &Pipeline, db: &mut Db, now: Time) -> Result<(
     Ok(())
 }
 
-fn entry<'a>(pipeline: &'a Pipeline, job: &Job) -> Option<&'a StateEntry> {
-    pipeline.config.states.iter().find(|entry| entry.name() == job.name)
-}
-
 pub async fn fetch(pipeline: &Pipeline, job: &Job) -> anyhow::Result<Fetched> {
-    let Some(entry) = entry(pipeline, job) else { return Ok(Fetched::Unwanted) };
-    Ok(Fetched::Listing(pipeline.backends.list(&entry.location).await?))
+    let Config { states, repositories, .. } = &*pipeline.config;
+    if let Some(repository) = repositories.iter().find(|own| own.name() == job.name) {
+        let earlier =
+            listing::of(&mut *pipeline.store.read().await?, &[], repositories).await?.repositories.remove(&*job.name);
+        let listed = pipeline.backends.list_repository(repository, &pipeline.memory.sources.cache, earlier.as_ref());
+        return Ok(Fetched::Listing(Read::Repository(listed.await?)));
+    }
+    let Some(entry) = states.iter().find(|entry| entry.name() == job.name) else { return Ok(Fetched::Unwanted) };
+    Ok(Fetched::Listing(Read::Pattern(pipeline.backends.list(&entry.location).await?)))
 }
 
-pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, listed: Outcome<Vec<Listed>>, at: Time) -> Result<()> {
-    let Some(entry) = entry(pipeline, job) else { return Ok(()) };
-    if let Ok(listed) = &listed {
-        listing::set(db, entry, listed).await?;
+pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, read: Outcome<Read>, at: Time) -> Result<()> {
+    let repository = pipeline.config.repositories.iter().find(|own| own.name() == job.name);
+    let (location, shown) = match (repository, pipeline.config.states.iter().find(|entry| entry.name() == job.name)) {
+        (Some(repository), _) => (repository.digest(), repository.path.display().to_string()),
+        (None, Some(entry)) => (entry.location.to_string(), entry.location.to_string()),
+        (None, None) => return Ok(()),
+    };
+    let before = if pipeline.config.repositories.is_empty() { None } else { Some(search(pipeline, db).await?) };
+    match &read {
+        Ok(Read::Pattern(listed)) => listing::set(db, &job.name, &location, listed).await?,
+        Ok(Read::Repository(listed)) => listing::set(db, &job.name, &location, listed).await?,
+        Err(_) => {}
     }
     let (id, search) = (SourceId::new(SourceType::Listing, &job.name), search(pipeline, db).await?);
-    let failure = listed.err().or_else(|| search.refused.get(&job.name).cloned());
+    let failure = read.err().or_else(|| search.refused.get(&job.name).cloned());
     if source::health(db, &id).await?.last_error.is_some() != failure.is_some() {
         scope::mark_all_dirty(db).await?;
     }
-    match failure {
-        Some(failure) => source::failed(db, &id, &failure.at(&entry.location), at).await,
-        None => {
-            source::succeeded(db, &id, at).await?;
-            ask_for_states(db, &search, |origin| origin == job.name, 1, job.asked_at).await
-        }
+    if let Some(failure) = failure {
+        return source::failed(db, &id, &failure.at(shown), at).await;
     }
+    source::succeeded(db, &id, at).await?;
+    count_absences(db, &search, |origin| origin == job.name, 1, job.asked_at).await?;
+    let was_asked_for = |found: &Found| {
+        let earlier = before.as_ref().and_then(|before| before.found.get(&found.name));
+        earlier.is_some_and(|earlier| earlier.place.to_string() == found.place.to_string())
+    };
+    // A pattern's first listing can leave a state to a repository, which is then read in this pass too.
+    let is_of_a_repository = |found: &Found| pipeline.config.repositories.iter().any(|own| own.name() == found.origin);
+    let is_new = |found: &Found| is_of_a_repository(found) && !was_asked_for(found);
+    ask_for_states(
+        db,
+        &search,
+        |found| is_new(found) || (found.origin == job.name && repository.is_none()),
+        job.asked_at,
+    )
+    .await?;
+    note_the_unwatched(db, &search).await
 }
 
-/// For the tables that `is_theirs` takes: asks for their states, and adds `absences` to each that they no longer have.
-async fn ask_for_states(
+async fn note_the_unwatched(db: &mut Db, search: &Search) -> Result<()> {
+    setting::set(db, Setting::Unwatched, &serde_json::json!(search.not_checked).to_string()).await
+}
+
+async fn ask_for_states(db: &mut Db, search: &Search, is_wanted: impl Fn(&Found) -> bool, now: Time) -> Result<()> {
+    let wanted = search.found.values().filter(|found| is_wanted(found));
+    let reads = wanted.map(|found| job(JobKind::State, found.name.as_str(), &found.place, now));
+    queue::ask(db, &Vec::from_iter(reads), Freshness::FromNow).await
+}
+
+/// Adds `absences` to each state that the tables which `is_theirs` takes no longer have.
+async fn count_absences(
     db: &mut Db,
     search: &Search,
     is_theirs: impl Fn(&str) -> bool,
@@ -117,10 +163,7 @@ async fn ask_for_states(
     }
     let known: HashSet<_> =
         search.found.keys().chain(rows.iter().map(|row| &row.name)).map(StateName::as_str).collect();
-    source::retain(db, SourceType::State, |name| known.contains(name)).await?;
-    let theirs = search.found.values().filter(|found| is_theirs(&found.origin));
-    let reads = theirs.map(|found| job(JobKind::State, found.name.as_str(), &found.place, now));
-    queue::ask(db, &Vec::from_iter(reads), Freshness::FromNow).await
+    source::retain(db, SourceType::State, |name| known.contains(name)).await
 }
 
 /// A state that has not been tried yet may declare anything, and may be one of those that seem to have gone. So this

@@ -39,7 +39,7 @@ pub enum Fetched {
     SameState,
     /// The config no longer has it.
     Unwanted,
-    Listing(Vec<crate::backend::Listed>),
+    Listing(listing::Read),
     State(state::Read),
     Policy(policy::Read),
     Logs(logs::Found),

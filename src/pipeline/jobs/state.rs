@@ -35,7 +35,7 @@ type Stamp = Option<String>;
 
 /// For parsing states and evaluating their code.
 pub struct Sources {
-    cache: Arc<CodeCache>,
+    pub cache: Arc<CodeCache>,
     /// More parses at once than there are cores only cost memory.
     cores: Semaphore,
 }
@@ -166,9 +166,11 @@ impl Download {
             && found.place.is_remote()
             && row.as_ref().is_none_or(|row| row.lineage.is_empty())
             && claim_span::current(&mut *pipeline.store.read().await?, &found.name).await?.is_empty();
-        let name = found.name.clone();
-        let parse = move || {
-            (if never_written { Ok(StateSnapshot::never_written(&name)) } else { parse_state(&bytes, CLOUDS) }, bytes)
+        let (name, is_code_alone) = (found.name.clone(), found.place.is_unknown());
+        let parse = move || match (is_code_alone, never_written) {
+            (true, _) => (Ok(StateSnapshot::default()), bytes),
+            (_, true) => (Ok(StateSnapshot::never_written(&name)), bytes),
+            _ => (parse_state(&bytes, CLOUDS), bytes),
         };
         let (mut snapshot, bytes) = match sources.on_a_core(parse).await? {
             (Ok(snapshot), bytes) => (snapshot, bytes),
@@ -189,7 +191,9 @@ impl Download {
         } else {
             Past::default()
         };
-        if row.is_some_and(|last| replaced::is(&snapshot, &last, &past.claims)) {
+        if is_code_alone {
+            past.claims.clear();
+        } else if row.is_some_and(|last| replaced::is(&snapshot, &last, &past.claims)) {
             replaced::keep_watching(&found.name, &mut snapshot, &std::mem::take(&mut past.claims));
         }
         let apply = Apply { serial: snapshot.serial, after: past.read_at.map(|last| last.min(began) - lag), at: began };
@@ -204,6 +208,7 @@ impl Download {
                         earlier_code: past.code,
                         earlier_claims: past.claims,
                         apply,
+                        is_code_alone,
                     };
                     on_a_deep_stack(|| comparison.make(&cache, &bytes, &mut snapshot))?
                 }
@@ -214,7 +219,9 @@ impl Download {
             let stamp = stamp.map(|stamp| stamp_prefix(&found, &read.digest, &fallback) + &stamp);
             let parsed = Parsed::new(snapshot, read.code.as_ref().map(Content::of), stamp, lag);
             let folder = read.code.map(|code| code.root);
-            Ok(parsed.with_flaws(&found.name, &flaws).with_homes(homes).with_source(folder, read.seen, is_read_anew))
+            let parsed =
+                parsed.with_flaws(&found.name, &flaws).with_homes(homes).with_source(folder, read.seen, is_read_anew);
+            Ok(if is_code_alone { parsed.of_code_alone() } else { parsed })
         };
         Ok(StateRead::Read(sources.on_a_core(examine).await??.into()))
     }

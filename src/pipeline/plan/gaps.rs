@@ -9,7 +9,7 @@ use crate::model::{
     Act, Address, Health, NotChecked, OptionalRead, Scope, SourceError, SourceId, SourceType, StateName,
 };
 use crate::net::Failure;
-use crate::query::Report;
+use crate::query::{Report, unwatched};
 use crate::store::{Db, Result, source, state};
 
 pub struct Gaps<'a> {
@@ -64,6 +64,7 @@ impl<'a> Gaps<'a> {
         let states = failing.filter(|(id, _)| matches!(id.r#type, SourceType::State | SourceType::Listing));
         self.unreadable.extend(states.map(|(id, health)| (id, health.last_error.unwrap_or_default())));
         let notes = &mut report.not_checked;
+        notes.extend(unwatched(db).await?);
         for (id, message) in self.unreadable {
             if self.touched.contains(&id) {
                 report.errors.push(SourceError { source: id.to_string(), message, last_success: None });

@@ -78,8 +78,10 @@ impl Pipeline {
 
     async fn prepare(&self, StatePlan { state, mut plan }: StatePlan) -> anyhow::Result<Planned> {
         let (readers, name) = (self.readers.as_deref(), &state);
-        let is_alone = self.mode == Mode::Once && self.config.states.is_empty();
-        if is_alone {
+        let watches_no_state = self.mode == Mode::Once && self.config.watches_no_state();
+        let is_alone =
+            watches_no_state || self.states().await?.found.get(name).is_some_and(|own| own.place.is_unknown());
+        if watches_no_state {
             let why =
                 "none is watched, so a plan is checked only against its own `prior_state`; pass --state or --config";
             plan.not_checked.push(NotChecked::new("other states", 1, why));

@@ -46,6 +46,7 @@ pub struct Parsed {
     source: (Option<String>, Option<Seen>),
     /// Its source, or the way in which it is read, has changed. So its claims can change with no apply.
     is_read_anew: bool,
+    is_code_alone: bool,
     role_names: BTreeMap<Role, String>,
     notes: Vec<NotChecked>,
     /// How long before the last read the apply may have been under way, with its state not yet written.
@@ -72,6 +73,8 @@ struct Claims {
 enum Interest {
     /// They only explain grants, so the scope is read only if something else has it watched.
     Explains,
+    /// They are of code alone. The scope is judged, and read only if something else has it watched.
+    Foretells,
     /// The state only holds the object. Its applies change no grant there, so the sweeps are enough.
     Holds,
     Grants,
@@ -103,6 +106,12 @@ impl Parsed {
         Self { source: (folder, seen), is_read_anew, ..self }
     }
 
+    /// For a root module whose state cannot be told.
+    pub fn of_code_alone(mut self) -> Self {
+        self.claims.values_mut().for_each(|claims| claims.interest = Interest::Foretells);
+        Self { is_code_alone: true, ..self }
+    }
+
     pub fn with_homes(self, homes: StateHomes) -> Self {
         Self { homes, ..self }
     }
@@ -130,6 +139,7 @@ impl Parsed {
             code,
             source: (None, None),
             is_read_anew: false,
+            is_code_alone: false,
             role_names,
             notes: snapshot.not_checked,
             lag,
@@ -196,6 +206,7 @@ pub async fn record_state(db: &mut Db, name: &StateName, origin: &str, read: Sta
             let apply = Apply { serial: row.serial, after: health.read_before(at).map(|last| last - parsed.lag), at };
             // What `terraform show -json` prints has no serial to tell a write by.
             let cause = match (written, parsed.is_read_anew && !row.lineage.is_empty()) {
+                _ if parsed.is_code_alone => Cause::Code,
                 (true, _) => Cause::Write,
                 (false, true) => Cause::Code,
                 (false, false) => Cause::Unknown,
@@ -304,7 +315,9 @@ struct Touched {
 async fn read_at_once(db: &mut Db, touched: &[Touched]) -> Result<()> {
     let (mut scopes, mut readers) = (BTreeMap::new(), BTreeMap::<Scope, Time>::new());
     for Touched { scope, interest, queued_at } in touched {
-        if *interest != Some(Interest::Explains) || scope::mark_dirty_if_watched(db, scope).await? {
+        if *interest == Some(Interest::Foretells) {
+            scope::watch_without_reading(db, scope).await?;
+        } else if *interest != Some(Interest::Explains) || scope::mark_dirty_if_watched(db, scope).await? {
             let reader = reader_of(scope);
             if let Some(reader) = &reader {
                 let latest = readers.entry(reader.clone()).or_default();
