@@ -27,6 +27,8 @@ mod check;
 
 mod lint;
 
+mod proof;
+
 // These reach the outside.
 mod clock;
 

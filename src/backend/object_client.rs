@@ -54,14 +54,15 @@ impl Clients {
                 Service::Azure { account } => self.blobs(bucket, account),
             }
         };
-        self.built.get_or_insert_async(bucket, build).await.map_err(Failure::lasting)
+        // A login is large, and would take room on the stack in each caller.
+        self.built.get_or_insert_async(bucket, Box::pin(build)).await.map_err(Failure::lasting)
     }
 
     pub async fn aws_session(&self, region: &Option<String>) -> Arc<Session> {
         let new = async {
             Ok::<_, std::convert::Infallible>(Arc::new(Session::new(Sources::All, region.clone(), None).await))
         };
-        let Ok(session) = self.aws.get_or_insert_async(region, new).await;
+        let Ok(session) = self.aws.get_or_insert_async(region, Box::pin(new)).await;
         session
     }
 

@@ -23,7 +23,8 @@ pub struct Found {
 pub struct Search {
     pub found: HashMap<StateName, Found>,
     /// Those that `exclude` names, and those that an earlier table has found under another name.
-    pub excluded: HashSet<StateName>,
+    excluded: HashSet<StateName>,
+    repositories: Vec<Repository>,
     /// By the table's name: why none of its states counts.
     pub refused: HashMap<String, Failure>,
     /// The states that a repository has and that are not watched.
@@ -57,6 +58,7 @@ impl Search {
                 .extend(own.extract_if(.., |found| !places.insert(found.place.identity())).map(|found| found.name));
             search.add(entry.name(), own);
         }
+        search.repositories = repositories.to_vec();
         for repository in repositories {
             if let Some(listing) = listings.repositories.get(repository.name()) {
                 let own = search.not_watched_yet(repository, listing, &unlisted);
@@ -64,6 +66,11 @@ impl Search {
             }
         }
         search
+    }
+
+    /// Whether a state that is not found is left out on purpose, and not just absent.
+    pub fn is_excluded(&self, state: &StateName) -> bool {
+        self.excluded.contains(state) || self.repositories.iter().any(|own| own.excludes_state(state))
     }
 
     fn add(&mut self, table: &str, own: Vec<Found>) {
@@ -102,6 +109,8 @@ impl Search {
             self.not_checked.extend(gaps.iter().map(|gap| NotChecked::new(&what, 1, &gap.why)));
             if root.found(repository).next().is_none() && told.is_empty() {
                 own.push(code);
+            } else {
+                self.excluded.insert(code.name);
             }
             for (found, names) in root.found(repository) {
                 let is_taken =

@@ -62,8 +62,12 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         );
     }
     linted.sort_by(|one, other| one.name.cmp(&other.name));
-    let lint =
-        Lint { roots: &linted, clouds: CLOUDS, settings: Config::default().detect.settings(), now: clock::now() };
+    let lint = Lint {
+        roots: &Vec::from_iter(&linted),
+        clouds: CLOUDS,
+        settings: Config::default().detect.settings(),
+        now: clock::now(),
+    };
     let (findings, undecided) = lint.findings();
     not_checked.extend(linted.iter().flat_map(|root| root.not_checked.clone()).chain(undecided));
     let report = Report {

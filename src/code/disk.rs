@@ -12,7 +12,7 @@ use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Outline;
+use super::{Outline, Rewritten};
 use crate::evaluate::{Files, Unread, tidy, way};
 use crate::terraform::{CodeFile, Syntax, parse_code};
 
@@ -30,6 +30,8 @@ pub struct CodeCache {
     parsed: Cache<(Hash, Syntax), Arc<CodeFile>, ByLength>,
     digests: Cache<(PathBuf, Option<SystemTime>, u64), Hash>,
     pub(super) outlines: Cache<PathBuf, Arc<Outline>>,
+    /// The text that each of these files is taken to have. No link is in their paths.
+    edits: BTreeMap<PathBuf, String>,
 }
 
 #[derive(Clone)]
@@ -60,11 +62,29 @@ impl Default for CodeCache {
             parsed: Cache::with_weighter(1000, TEXT_KEPT, ByLength),
             digests: Cache::new(DIGESTS_KEPT),
             outlines: Cache::new(OUTLINES_KEPT),
+            edits: BTreeMap::new(),
         }
     }
 }
 
+impl Seen {
+    /// Whether the root module in this folder was read from that file, which has no link in its path.
+    pub fn has(&self, root: &Path, file: &Path) -> bool {
+        self.0.iter().any(|own| root.join(own).canonicalize().is_ok_and(|own| own == file))
+    }
+}
+
 impl CodeCache {
+    /// For code as it would be.
+    pub fn with_edits(files: &[Rewritten]) -> Self {
+        Self { edits: files.iter().map(|file| (file.path.clone(), file.after.clone())).collect(), ..Self::default() }
+    }
+
+    fn bytes(&self, path: &Path) -> Result<Vec<u8>, Unread> {
+        let real = (!self.edits.is_empty()).then(|| path.canonicalize().ok()).flatten();
+        real.and_then(|real| self.edits.get(&real)).map_or_else(|| read(path), |text| Ok(text.clone().into_bytes()))
+    }
+
     /// The same as `Disk::digest` gave, unless something that was read has changed.
     pub fn digest(&self, root: &Path, seen: &Seen) -> String {
         digest(seen.0.iter().map(|path| (path, self.hash(&root.join(path)))))
@@ -157,7 +177,7 @@ impl<'a> Disk<'a> {
 
     /// Of a file that flapwatch itself looks for, wherever it is.
     pub fn read(&self, path: &Path) -> Result<(Vec<u8>, Hash), Unread> {
-        let read = read(&self.root.join(path)).map(|bytes| {
+        let read = self.cache.bytes(&self.root.join(path)).map(|bytes| {
             let hash = Sha256::digest(&bytes).into();
             (bytes, hash)
         });

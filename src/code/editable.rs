@@ -1,5 +1,6 @@
-//! The files in a root module's own folder, for `fix --write`. These are the only files that flapwatch ever changes.
+//! A root module's own files of code and of variables, for `fix --write`. These are the only files that flapwatch ever changes.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -23,7 +24,8 @@ pub struct Rewritten {
 }
 
 impl Source {
-    pub fn read(root: &Path) -> Result<Self, String> {
+    /// Of the files of variables, it takes those in and below the folder. Others may serve other root modules.
+    pub fn read<'a>(root: &Path, of_variables: impl Iterator<Item = &'a String>) -> Result<Self, String> {
         let folder = root.canonicalize().map_err(|why| format!("{}: {why}", root.display()))?;
         if is_downloaded(&folder) {
             return Err(format!("{} is a downloaded copy", root.display()));
@@ -33,6 +35,13 @@ impl Source {
         if names.is_empty() {
             return Err(format!("{} has no .tf file", root.display()));
         }
+        let is_below = |name: &&String| {
+            folder
+                .join(name)
+                .canonicalize()
+                .is_ok_and(|real| real.strip_prefix(&folder).is_ok_and(|own| own == Path::new(name)))
+        };
+        names.extend(BTreeSet::from_iter(of_variables.filter(|name| *name != UNIT_FILE).filter(is_below).cloned()));
         let files = names.into_iter().map(|name| {
             let text = String::from_utf8(read(&folder.join(&name)).map_err(|why| format!("{name}: {why}"))?);
             Ok(SourceFile { text: text.map_err(|_| format!("{name} is not UTF-8"))?, name })

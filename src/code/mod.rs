@@ -24,7 +24,7 @@ pub use plan::{given_by, read_plan};
 pub use roots::{Roots, is_among_modules};
 
 use crate::cloud::CLOUDS;
-use crate::evaluate::{self, Evaluation, Given, UNIT_FILE};
+use crate::evaluate::{self, Answer, Evaluation, Given, UNIT_FILE};
 use crate::model::Claim;
 
 /// A root module or a Terragrunt unit, with what it is run with.
@@ -58,6 +58,8 @@ pub struct RootModule {
     pub variables: Vec<String>,
     /// As `Given` has them.
     pub contested: BTreeMap<String, PathBuf>,
+    /// For each variable that a file sets, that file.
+    pub set_in: BTreeMap<String, String>,
 }
 
 impl Root {
@@ -93,8 +95,20 @@ impl CodeCache {
             is_surely_a_root,
             uses,
             variables,
+            set_in: given
+                .variables
+                .iter()
+                .filter_map(|(name, own)| Some((name.clone(), own.file()?.to_owned())))
+                .collect(),
             contested: given.contested,
         })
+    }
+
+    /// Gives the value that an expression would have in the root module.
+    pub fn evaluator<'a>(&'a self, root: &Root, mut given: Given) -> Result<impl Fn(&str) -> Answer + use<'a>, String> {
+        let disk = Disk::new(self, &root.folder, root.within.as_deref())?;
+        let tree = Rc::new(load::load(&disk, root, &mut given)?.tree);
+        Ok(move |expression: &str| evaluate::answer(expression, tree.clone(), &disk, &given, CLOUDS))
     }
 }
 

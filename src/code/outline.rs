@@ -21,7 +21,7 @@ pub struct Outline {
     /// As `RootModule` has them.
     pub uses: Vec<PathBuf>,
     root: Root,
-    seen: Seen,
+    pub seen: Seen,
     digest: String,
 }
 

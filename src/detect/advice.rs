@@ -18,14 +18,11 @@ fn is_in_a_unit(view: &View, draft: &Draft) -> bool {
     states.any(|state| state.layout() == Layout::Unit)
 }
 
-/// `removed` can name neither one instance nor a block that stays, and a Terragrunt unit has no place for it.
+/// `removed` can name neither one instance nor a block that stays, and a Terragrunt unit has no file for it.
 pub(super) fn how_to_forget(view: &View, draft: &Draft) -> &'static str {
     match is_in_a_unit(view, draft) {
-        true => "with `terragrunt state rm` before the apply",
-        false => {
-            "with a `removed` block (`destroy = false`) if the whole block goes, and otherwise with `terraform state \
-             rm` before the apply"
-        }
+        true => "with a `moved` and a `removed` block (`destroy = false`) that the unit generates",
+        false => "with a `removed` block (`destroy = false`), after a `moved` one if its block stays",
     }
 }
 
@@ -40,7 +37,7 @@ pub(super) fn how_to_drop(view: &View, draft: &Draft) -> &'static str {
 }
 
 pub(super) fn how_to_move(view: &View, draft: &Draft) -> &'static str {
-    if is_in_a_unit(view, draft) { "run `terragrunt state mv`" } else { "add a `moved` block" }
+    if is_in_a_unit(view, draft) { "have the unit generate a `moved` block" } else { "add a `moved` block" }
 }
 
 pub(super) fn for_conflict(view: &View, draft: &Draft) -> String {

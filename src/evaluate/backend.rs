@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::expression::Env;
 use super::value::Value;
-use super::{Evaluator, Files, Given, Tree};
-use crate::model::{Clouds, Location, symbol};
+use super::{Answer, Evaluator, Files, Given, Tree};
+use crate::model::{Clouds, Location};
 use crate::terraform::tree::Block;
 
 /// A `backend` or `cloud` block, or Terragrunt's `remote_state`. Its settings may be credentials.
@@ -19,22 +19,6 @@ pub struct BackendBlock {
     pub settings: BTreeMap<String, Answer>,
     /// The variables that `get_env` was asked for on the way, and that have no value here.
     pub unset_environment: BTreeSet<String>,
-}
-
-/// A value, for those outside of the evaluator.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Answer {
-    Text(String),
-    Texts(Vec<String>),
-    Unknown,
-}
-
-impl Answer {
-    pub(super) fn of(value: &Value) -> Self {
-        let text = |value: &Value| value.text().ok().filter(|text| !symbol::is_in(text)).map(|text| text.to_string());
-        let texts = || value.items().ok()?.iter().map(text).collect::<Option<Vec<_>>>();
-        text(value).map(Self::Text).or_else(|| texts().map(Self::Texts)).unwrap_or(Self::Unknown)
-    }
 }
 
 /// OpenTofu allows variables and locals in the block.

@@ -3,6 +3,7 @@
 //! A value is known, a symbol, or unknown. A known value is the one that Terraform would give, and where that cannot be
 //! promised it is unknown. Each name is evaluated once, and only when a resource that grants something needs it.
 
+mod answer;
 mod backend;
 mod convert;
 mod expression;
@@ -31,7 +32,8 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub use backend::{Answer, BackendBlock, backend};
+pub use answer::{Answer, answer};
+pub use backend::{BackendBlock, backend};
 pub use module::{Declared, Module, Tree};
 pub use terragrunt::{UNIT_FILE, Unit, unit, unit_backend};
 pub use value::Reason;

@@ -23,6 +23,8 @@ pub struct Module {
     pub providers: BTreeMap<String, Declared>,
     /// The `from` and the `to` of each `moved`.
     pub moves: Vec<(String, String)>,
+    /// The `from` of each `removed` that destroys nothing.
+    pub forgotten: Vec<String>,
     /// The `terraform` block that has its backend, as only a root module does.
     pub backend: Option<Declared>,
     /// All of its files could be read.
@@ -112,6 +114,12 @@ impl Module {
             "moved" => {
                 let [from, to] = ["from", "to"].map(|end| block.argument(end)?.as_address());
                 return self.moves.extend(from.zip(to));
+            }
+            "removed" => {
+                let keeps = block.lifecycle("destroy").is_some_and(|destroy| matches!(destroy.form, Form::Bool(false)));
+                return self
+                    .forgotten
+                    .extend(block.argument("from").and_then(|from| from.as_address()).filter(|_| keeps));
             }
             "terraform" => {
                 let has = |name| block.blocks(name).next().is_some() || block.argument(name).is_some();

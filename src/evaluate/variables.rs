@@ -29,6 +29,17 @@ pub enum Setting {
     Input { line: usize, value: Value },
 }
 
+impl Setting {
+    /// The file that it is written in.
+    pub fn file(&self) -> Option<&str> {
+        match self {
+            Self::Written { file, .. } => Some(file),
+            Self::Typed(_) => None,
+            Self::Input { .. } => Some(super::UNIT_FILE),
+        }
+    }
+}
+
 /// Something that values come through.
 pub enum Input {
     /// A root module's variable whose value a pipeline may replace.

@@ -20,6 +20,8 @@ pub struct Evaluation {
     pub repeats: BTreeMap<Address, Repeat>,
     /// Where each `moved` leads.
     pub moves: HashMap<String, String>,
+    /// The blocks that a `removed` takes out of the state without destroying them.
+    pub forgotten: BTreeSet<Address>,
     /// As a state's snapshot has them.
     pub shared: Vec<Vec<Address>>,
     /// The resources that grant access in a way that is not followed.
@@ -97,6 +99,10 @@ impl Evaluator<'_> {
         let (module, prefix) = (self.frames[frame].tree.module.clone(), self.frames[frame].prefix.clone());
         let moves = module.moves.iter().map(|(from, to)| (format!("{prefix}{from}"), format!("{prefix}{to}")));
         gathered.evaluation.moves.extend(moves);
+        gathered
+            .evaluation
+            .forgotten
+            .extend(module.forgotten.iter().map(|from| Address::new(&format!("{prefix}{from}")).block()));
         let unread = module.unread_override.as_ref().map(|file| format!("{file} cannot be read, and may override it"));
         for (name, declared) in &module.blocks {
             let (keyword, r#type) = (declared.block.keyword.as_str(), declared.block.label(0));

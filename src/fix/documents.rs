@@ -26,7 +26,8 @@ fn rename(view: &View, provider: &dyn Provider, sides: &[(Claimant, &Grant)]) ->
         let renamed = provider.renamed(grant, &name_ending(*other))?;
         let address = free_address(view, *other, other.claim.address.type_and_name().0, &renamed, &mut names);
         edits.forget(*other);
-        edits.add(*other, &provider.write(&address, other.claim, &BTreeSet::from([&renamed]))?);
+        let block = provider.write(&address, other.claim, &BTreeSet::from([&renamed]))?;
+        edits.add_heir(*other, address, &block);
     }
     let address = &keeper.claim.address;
     edits.of(*keeper).steps.push(format!("{address} needs an apply after that, to have its own document again."));

@@ -6,7 +6,7 @@ use super::{expected, hcl, inputs};
 use crate::detect::{Claimant, View};
 use crate::history::StateHistory;
 use crate::model::{
-    Argument, CodeChange, Edit, FixOption, Grant, Layout, Operation, Patch, Place, StateName, at_most, symbol,
+    Address, Argument, CodeChange, Edit, FixOption, Grant, Layout, Operation, Patch, Place, StateName, at_most, symbol,
 };
 
 const LITERALS: &str = " The values come from state, so they are literals, and a refresh may have copied in members \
@@ -18,19 +18,20 @@ pub struct Edits<'a> {
     pub view: &'a View<'a>,
     edits: Vec<Edit>,
     shared_sources: BTreeSet<StateName>,
-    /// It needs a block in a Terragrunt unit, or members that a plan does not know.
+    /// The resources that it takes out of the code, or whose lists it does.
+    forgotten: Vec<Claimant<'a>>,
+    /// It needs members that a plan does not know.
     is_impossible: bool,
 }
 
 /// With nothing to change yet.
 pub fn patch_for(state: &StateHistory) -> Patch {
-    let obstacle = state.shares_source.then(|| "its source serves other states too".to_owned());
-    Patch { obstacle, ..Patch::default() }
+    Patch { shares_source: state.shares_source, ..Patch::default() }
 }
 
 impl<'a> Edits<'a> {
     pub fn new(view: &'a View<'a>) -> Self {
-        Self { view, edits: Vec::new(), shared_sources: BTreeSet::new(), is_impossible: false }
+        Self { view, edits: Vec::new(), shared_sources: BTreeSet::new(), forgotten: Vec::new(), is_impossible: false }
     }
 
     pub fn of(&mut self, side: Claimant) -> &mut Edit {
@@ -44,14 +45,21 @@ impl<'a> Edits<'a> {
         &mut self.edits[index]
     }
 
-    fn patch(&mut self, side: Claimant) -> &mut Patch {
+    pub fn patch(&mut self, side: Claimant) -> &mut Patch {
         self.of(side).patch.get_or_insert_default()
     }
 
     pub fn add(&mut self, side: Claimant, block: &str) {
-        self.is_impossible |= side.state.layout() == Layout::Unit;
         let hcl = &mut self.of(side).hcl;
         *hcl += &format!("{}{block}", if hcl.is_empty() { "" } else { "\n" });
+    }
+
+    /// A resource that takes over a part of what this one declares.
+    pub fn add_heir(&mut self, side: Claimant, heir: Address, blocks: &str) {
+        self.add(side, blocks);
+        if !side.claim.address.is_in_module() && side.state.layout() != Layout::Unit {
+            self.patch(side).heirs.push((side.claim.address.clone(), heir));
+        }
     }
 
     /// A step that `fix --write` cannot make, and why not.
@@ -92,6 +100,7 @@ impl<'a> Edits<'a> {
     pub fn forget(&mut self, side: Claimant<'a>) {
         let address = &side.claim.address;
         self.is_impossible |= side.state.open_ended.contains(address);
+        self.forgotten.push(side);
         if let Some(list) = side.claim.list() {
             return self.leave_out(side, list);
         }
@@ -99,18 +108,22 @@ impl<'a> Edits<'a> {
         if side.state.has_own_block(address) {
             self.of(side).delete.push(address.clone());
             self.expect(side, &[]);
+        } else if side.state.has_own_instance(address) {
+            let step = self.step_to_take_out(side);
+            self.of(side).steps.push(step);
+            self.expect(side, &[]);
+            self.change(side, Place::block(address), Operation::RemoveInstance);
         } else if let Err(why) = self.take_out_of_input(side) {
             self.by_hand(side, self.step_to_take_out(side), why);
         }
     }
 
-    /// `removed` cannot name one instance, and a module's block is not the root's to delete.
     pub fn drop_from_state(&mut self, side: Claimant) {
         let address = &side.claim.address;
         match (side.state.uncreated.contains(address), side.state.has_own_block(address)) {
             (true, _) => {}
             (false, true) => self.add(side, &hcl::removed(address)),
-            (false, false) => self.of(side).commands.push(hcl::state_rm(side.state, address)),
+            (false, false) => self.add(side, &hcl::forgotten(address)),
         }
     }
 
@@ -157,7 +170,8 @@ impl<'a> Edits<'a> {
                 format!("Take {key} out of the input to `for_each` in {}.", address.unkeyed())
             }
             (None, key) => format!(
-                "Take item {key} out of the list behind `count` in {}, with `moved` blocks for those after it.",
+                "Take item {key} out of the list behind `count` in {}. If others follow it, rename the block, and give each \
+                 of its other instances a `moved` block.",
                 address.unkeyed()
             ),
         }
@@ -169,6 +183,12 @@ impl<'a> Edits<'a> {
         if side.state.has_own_block(address) {
             self.of(side).delete_arguments.push(Argument { address: address.clone(), name: list.to_owned() });
             return self.expect(side, &[]);
+        } else if side.state.has_own_instance(address) {
+            self.of(side)
+                .steps
+                .push(format!("Make `{list}` null for {address} alone. An empty list would revoke all."));
+            self.change(side, Place::argument(address, list), Operation::Set("null".into()));
+            return self.expect(side, &[]);
         }
         let from = self.view.trail(&side.resource()).map(|trail| format!(" It comes from {}.", trail.site()));
         let step = format!(
@@ -178,11 +198,29 @@ impl<'a> Edits<'a> {
         self.by_hand(side, step, format!("`{list}` of {address} is set in a block that is not its alone"));
     }
 
-    pub fn option(self, id: &str, summary: &str) -> Option<FixOption> {
+    /// Notes which of the forgotten grants need no resource in the edited code.
+    fn leave_to_others(&mut self) {
+        let edited: BTreeSet<_> =
+            self.edits.iter().filter(|edit| edit.changes_code()).map(|edit| edit.state.clone()).collect();
+        for side in std::mem::take(&mut self.forgotten) {
+            let view = self.view;
+            let is_left = |grant: &&Grant| {
+                view.traits(grant).deleted.is_some()
+                    || view.declarers(grant).iter().any(|other| !edited.contains(&other.state.name))
+            };
+            self.patch(side).left_to_others.extend(side.claim.declares.iter().filter(is_left).cloned());
+        }
+    }
+
+    pub fn option(mut self, id: &str, summary: &str) -> Option<FixOption> {
+        self.leave_to_others();
+        for edit in &mut self.edits {
+            edit.hcl = hcl::for_source(self.view.state(&edit.state)?, std::mem::take(&mut edit.hcl));
+        }
         let states: Vec<_> = self.shared_sources.iter().map(StateName::as_str).collect();
         let warning = format!(
             "WARNING: the source of {} serves other states too. Pasted as it is, this gives one environment's grants \
-             to all: make it depend on the workspace. ",
+             to all. `fix --write` keeps the code's own expressions, and checks each state. ",
             states.join(" and ")
         );
         let warning = if states.is_empty() { "" } else { &warning };

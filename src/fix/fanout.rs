@@ -11,8 +11,7 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> FixOption {
         let summary = format!("One fix covers every shared block of this module. The finding about {block} has it.");
         return FixOption::new("one_copy", &summary, Vec::new());
     }
-    let mut edit = Edit::of(&state.name);
-    edit.commands = flaw.shared.iter().flat_map(|copies| &copies[1..]).map(|copy| hcl::state_rm(state, copy)).collect();
+    let mut blocks = Vec::from_iter(flaw.shared.iter().flat_map(|copies| &copies[1..]).map(hcl::forgotten));
     let module = Address::fanned_out(&flaw.shared[0]);
     let depth = module.steps().len() - 1;
     // The module's key comes off, and a grant takes it.
@@ -36,12 +35,13 @@ pub fn option(state: &StateHistory, flaw: &Flaw) -> FixOption {
              role:\n#   for_each = var.grants\n",
             module.block()
         );
-        hcl::move_all(&mut edit, state, &shape, kept.into_iter().chain(grants));
-        "Run the commands FIRST, or the apply deletes the shared object. Then move `for_each` onto the assignment, and \
-         each resource to its new address. Apply only a plan that destroys nothing."
+        blocks.insert(0, hcl::moves(&shape, kept.into_iter().chain(grants)));
+        "Move `for_each` onto the assignment, and each resource to its new address. Forget the spare copies in the same \
+         change, or the apply deletes the shared object. Apply only a plan that destroys nothing."
     } else {
-        "Run the commands FIRST, or the apply deletes the shared object. Then move the one copy of each out of the \
-         module, in the code and in the state, and pass its id in. Apply only a plan that destroys nothing."
+        "Move one copy of each shared object out of the module, with a `moved` block, and pass its id in. Forget the spare \
+         copies in the same change, or the apply deletes the object. Apply only a plan that destroys nothing."
     };
+    let edit = Edit { hcl: hcl::for_source(state, blocks.join("\n")), ..Edit::of(&state.name) };
     FixOption::new("one_copy", summary, vec![edit])
 }

@@ -1,10 +1,10 @@
 //! The blocks and commands that fixes are made of. Whatever comes from a state stays text in them.
 
 use crate::history::StateHistory;
-use crate::model::{Address, Edit, Layout};
+use crate::model::{Address, Layout, digest};
 use crate::terraform::{quoted, shell};
 
-fn moved(from: &Address, to: &Address) -> String {
+pub fn moved(from: &Address, to: &Address) -> String {
     format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n")
 }
 
@@ -16,27 +16,30 @@ pub fn removed(from: &Address) -> String {
     format!("removed {{\n  from = {from}\n  lifecycle {{\n    destroy = false\n  }}\n}}\n")
 }
 
-pub fn command(state: &StateHistory, verb: &str, words: &[&str]) -> String {
-    let words: Vec<_> = words.iter().map(|word| shell(word)).collect();
-    format!("{} {verb} {}", state.layout().program(), words.join(" "))
+/// `removed` can name neither one instance nor a resource whose block stays, so it first moves to a name of its own.
+pub fn forgotten(address: &Address) -> String {
+    let name = Address::new(&format!("{}.forgotten_{}", address.type_and_name().0, &digest(address.as_str())[..6]));
+    format!("{}\n{}", moved(address, &name), removed(&name))
 }
 
 pub fn state_rm(state: &StateHistory, address: &Address) -> String {
-    command(state, "state rm", &[address.as_str()])
+    format!("{} state rm {}", state.layout().program(), shell(address.as_str()))
 }
 
-/// As blocks, or as commands in a Terragrunt unit. `shape` has comment lines that tell how the code is to change.
-pub fn move_all<'a>(
-    edit: &mut Edit,
-    state: &StateHistory,
-    shape: &str,
-    moves: impl Iterator<Item = (&'a Address, Address)>,
-) {
-    if state.layout() == Layout::Unit {
-        edit.steps.extend(shape.lines().map(|line| line.trim_start_matches(['#', ' ']).to_owned()));
-        edit.commands.extend(moves.map(|(from, to)| command(state, "state mv", &[from.as_str(), to.as_str()])));
-    } else {
-        let comment = (!shape.is_empty()).then(|| format!("{shape}# The moved blocks go in the ROOT module.\n"));
-        edit.hcl = comment.into_iter().chain(moves.map(|(from, to)| moved(from, &to))).collect::<Vec<_>>().join("\n");
+/// `shape` has comment lines that tell how the code is to change.
+pub fn moves<'a>(shape: &str, moves: impl Iterator<Item = (&'a Address, Address)>) -> String {
+    let comment = (!shape.is_empty()).then(|| format!("{shape}# The moved blocks go in the ROOT module.\n"));
+    comment.into_iter().chain(moves.map(|(from, to)| moved(from, &to))).collect::<Vec<_>>().join("\n")
+}
+
+/// As the state's source can take them. A Terragrunt unit has no file for blocks, so it has one generated.
+pub fn for_source(state: &StateHistory, blocks: String) -> String {
+    if state.layout() != Layout::Unit || blocks.is_empty() {
+        return blocks;
     }
+    let (name, contents) = (format!("iam_{}", &digest(&blocks)[..6]), blocks.replace("${", "$${").replace("%{", "%%{"));
+    format!(
+        "generate \"{name}\" {{\n  path      = \"{name}.tf\"\n  if_exists = \"overwrite_terragrunt\"\n  \
+         contents  = <<EOF\n{contents}EOF\n}}\n"
+    )
 }

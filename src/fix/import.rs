@@ -3,7 +3,7 @@
 use super::edits::patch_for;
 use super::hcl;
 use crate::detect::View;
-use crate::model::{Edit, Finding, FixOption, Layout};
+use crate::model::{Edit, Finding, FixOption};
 
 pub fn option(view: &View, finding: &Finding) -> Option<FixOption> {
     let (live, mut edits) = (view.facts.live.as_ref()?, Vec::new());
@@ -12,14 +12,11 @@ pub fn option(view: &View, finding: &Finding) -> Option<FixOption> {
             continue;
         };
         let (address, mut edit) = (&declarer.claim.address, Edit::of(&declarer.state.name));
-        // Terraform skips an import into an address that the state holds.
+        // Terraform skips an import into an address that the state holds, and moves nothing from one that the code has.
         if finding.cause.is_some() {
             edit.commands.push(hcl::state_rm(declarer.state, address));
         }
-        match declarer.state.layout() {
-            Layout::Unit => edit.commands.push(hcl::command(declarer.state, "import", &[address.as_str(), &record.id])),
-            Layout::Terraform | Layout::Terragrunt => edit.hcl = hcl::import(address, &record.id),
-        }
+        edit.hcl = hcl::for_source(declarer.state, hcl::import(address, &record.id));
         edits.push(Edit { patch: Some(patch_for(declarer.state)), ..edit });
     }
     let summary = "Import the assignment that is there. If the block sets `name`, change that to the new one.";

@@ -9,6 +9,8 @@ const ONLY_SCOPE: &str = "default--";
 /// An input of a call in the root module, in which `fix --write` may change something.
 pub struct Located<'a> {
     pub trail: Trail<'a>,
+    /// The instance of the call that the resource is in.
+    pub call: Address,
     pub name: &'a str,
     pub input: &'a Input,
     pub own_way: Option<OwnWay>,
@@ -26,20 +28,22 @@ pub fn locate<'a>(view: &View<'a>, side: Claimant<'a>) -> Result<Located<'a>, St
     let (name, input) = trail.input.ok_or_else(|| {
         format!("none of {site} is seen to make {address}. If the code has changed, as by an earlier --write, apply that first")
     })?;
+    let call =
+        address.modules().into_iter().find(|own| own.block() == *trail.module).unwrap_or_else(|| trail.module.clone());
     if !trail.is_in_root() {
         return Err(format!("{site} is in a module, which others may call too"));
-    } else if address.unkeyed() != address.block() {
-        return Err(format!("{site} serves several instances of the module"));
+    } else if address.unkeyed().as_str()[call.as_str().len()..].contains('[') {
+        return Err(format!("{site} serves several instances of a module inside that one"));
     }
     // The module's own way needs its own inputs, and a module between may have others.
-    let is_direct = address.modules().last() == Some(trail.module);
+    let is_direct = address.modules().last() == Some(&call);
     let own_way = view.cloud.provider().and_then(|provider| provider.own_way(address, name)).filter(|_| is_direct);
-    Ok(Located { trail, name, input, own_way, side })
+    Ok(Located { trail, call, name, input, own_way, side })
 }
 
 impl Located<'_> {
     pub fn place(&self, entry: Option<Entry>) -> Place {
-        Place { entry, ..Place::argument(self.trail.module, self.name) }
+        Place { entry, ..Place::argument(&self.call, self.name) }
     }
 
     /// "the entry "roles/viewer" in `bindings` of module.iam (main.tf:12)"

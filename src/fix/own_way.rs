@@ -1,5 +1,7 @@
 //! Has a well-known module declare an owner's grants one by one, in the way that the module itself offers.
 
+use std::collections::BTreeSet;
+
 use super::edits::Edits;
 use super::{hcl, inputs};
 use crate::detect::Claimant;
@@ -9,7 +11,7 @@ use crate::terraform::quoted;
 /// False if the owner is in no such module. `needed` has the grants that nothing else declares.
 pub fn take<'a>(edits: &mut Edits<'a>, owner: Claimant<'a>, needed: &[&Grant]) -> bool {
     let Ok(located) = inputs::locate(edits.view, owner) else { return false };
-    let (call, at) = (located.trail.module, &located.trail.call.location);
+    let (call, at) = (&located.call, &located.trail.call.location);
     match located.own_way {
         None => return false,
         Some(OwnWay::Switch { input, value }) => {
@@ -21,8 +23,12 @@ pub fn take<'a>(edits: &mut Edits<'a>, owner: Claimant<'a>, needed: &[&Grant]) -
             edits.of(owner).steps.push(step);
             // The switch drops every instance of the block, also those that are in no fight.
             let block = owner.claim.address.unkeyed();
-            if !owner.state.uncreated.contains(&block) {
-                edits.of(owner).commands.push(hcl::state_rm(owner.state, &block));
+            let instances =
+                located.trail.code.origins.keys().chain([&owner.claim.address]).filter(|own| own.unkeyed() == block);
+            for address in
+                BTreeSet::from_iter(instances).into_iter().filter(|own| !owner.state.uncreated.contains(*own))
+            {
+                edits.add(owner, &hcl::forgotten(address));
             }
             edits.expect(owner, &[]);
             edits.change(owner, place, Operation::Set(quoted(value)));

@@ -11,7 +11,7 @@ use crate::terraform::{Part, Shape, outline};
 /// It adds even what the owner's state has, as a refresh may have copied that in.
 pub fn add_grants<'a>(edits: &mut Edits<'a>, provider: &dyn Provider, owner: Claimant<'a>, grants: &[&Grant]) {
     let address = &owner.claim.address;
-    let added = match owner.state.has_own_block(address) {
+    let added = match owner.state.has_own_block(&address.unkeyed()) {
         true => add_to_block(edits, provider, owner, grants)
             .ok_or_else(|| format!("{address} is not a plain list of members")),
         false => add_to_input(edits, owner, grants),
@@ -30,17 +30,17 @@ fn add_to_block(edits: &mut Edits, provider: &dyn Provider, owner: Claimant, gra
     let address = &owner.claim.address;
     let all = grants.iter().copied().chain(&owner.claim.declares).collect();
     let whole = provider
-        .write(address, owner.claim, &all)
+        .write(&address.unkeyed(), owner.claim, &all)
         .filter(|_| owner.claim.kind != ClaimKind::Member && owner.claim.list().is_none())?;
     // The provider knows which list takes each grant, and in which spelling.
-    let new = provider.write(address, owner.claim, &grants.iter().copied().collect()).unwrap_or_default();
+    let new = provider.write(&address.unkeyed(), owner.claim, &grants.iter().copied().collect()).unwrap_or_default();
     for list in outline(&new).ok()?.iter().flat_map(|block| &block.parts).filter(|part| part.shape == Shape::List) {
         let items = Part::texts(list).into_iter().map(str::to_owned).collect();
         edits.change(owner, Place::argument(address, &list.name), Operation::AddItems(items));
     }
     edits.expect(owner, grants);
-    if owner.state.open_ended.contains(address) || grants.is_empty() {
-        // Written anew, it would lose the members that the plan does not know.
+    if owner.state.open_ended.contains(address) || grants.is_empty() || !address.key().is_empty() {
+        // Written anew, it would lose the members that the plan does not know, or its other instances.
         let steps = steps_to_add(edits, owner, grants);
         edits.of(owner).steps.extend(steps);
     } else {

@@ -39,7 +39,7 @@ fn rename(view: &View, finding: &Finding, destroyed: &[Claimant]) -> Option<FixO
         && old.state.uncreated.contains(to)
         && from.type_and_name().0 == to.type_and_name().0;
     let mut edits = is_rename.then(|| Edits::new(view))?;
-    hcl::move_all(edits.of(*old), old.state, "", [(from, to.clone())].into_iter());
+    edits.add(*old, &hcl::moved(from, to));
     edits.option("move", "Tell Terraform that it is one resource under a new name, so that nothing is destroyed.")
 }
 

@@ -42,7 +42,7 @@ pub fn option(state: &StateHistory, flaw: &Flaw, clouds: Clouds) -> Option<FixOp
             first.address.block()
         )
     }));
-    let mut edit = Edit { steps, ..Edit::of(&state.name) };
-    hcl::move_all(&mut edit, state, &shape, moves.into_iter().filter(|(from, to)| *from != to));
+    let hcl = hcl::for_source(state, hcl::moves(&shape, moves.into_iter().filter(|(from, to)| *from != to)));
+    let edit = Edit { steps, hcl, ..Edit::of(&state.name) };
     Some(FixOption::new("full_key", summary, vec![edit]))
 }

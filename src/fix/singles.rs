@@ -34,30 +34,30 @@ impl<'a> Singles<'a> {
             // A second resource for the same holder, service or name would be the next fight.
             let rival = self.staying.iter().find(|other| other.claim.covers(first)).copied();
             if let Some(renamed) = rival.and_then(|_| self.provider.renamed(first, &name_ending(owner))) {
-                edits.add(owner, &self.write(owner, &renamed, &BTreeSet::from([&renamed]))?);
+                self.write(edits, owner, &renamed, &BTreeSet::from([&renamed]))?;
             } else if let Some(other) = rival {
                 let step = format!("Add {} to {}.", described(&together), other.claim.address);
                 edits.by_hand(other, step, format!("{} needs more in its lists", other.claim.address));
-            } else if let Some(block) = self.write(owner, first, &together) {
-                edits.add(owner, &block);
-            } else {
+            } else if self.write(edits, owner, first, &together).is_none() {
                 owner.claim.list()?;
                 let step =
                     format!("No resource can take over {}. It stays in place, declared by none.", described(&together));
                 edits.note(owner, step);
+                edits.patch(owner).left_to_others.extend(together.into_iter().cloned());
             }
         }
         Some(())
     }
 
-    fn write(&mut self, owner: Claimant, first: &Grant, grants: &BTreeSet<&Grant>) -> Option<String> {
+    fn write(&mut self, edits: &mut Edits, owner: Claimant, first: &Grant, grants: &BTreeSet<&Grant>) -> Option<()> {
         let r#type = self.provider.member_type(owner.claim.address.type_and_name().0, first)?;
         let address = free_address(self.view, owner, &r#type, first, &mut self.names);
         let block = self.provider.write(&address, owner.claim, grants)?;
         let exists = grants.iter().any(|grant| self.view.present(grant) != Some(false));
         let import =
             self.provider.import_id(owner.claim, first).filter(|_| exists).map(|id| hcl::import(&address, &id) + "\n");
-        Some(import.unwrap_or_default() + &block)
+        edits.add_heir(owner, address, &(import.unwrap_or_default() + &block));
+        Some(())
     }
 }
 

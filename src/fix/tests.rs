@@ -37,5 +37,6 @@ fn an_instance_is_forgotten_by_a_command_as_removed_cannot_name_it() {
     let mut keyed = member("kim", VIEWER, KIM);
     keyed.address = crate::model::Address::new("google_project_iam_member.team[\"kim\"]");
     let options = options(&[binding("viewers", VIEWER, &[LEE])], &[keyed]);
-    assert_eq!(options[1].commands, ["terraform state rm 'google_project_iam_member.team[\"kim\"]'"]);
+    assert!(options[1].commands.is_empty());
+    assert!(options[1].edits[1].hcl.starts_with("moved {\n  from = google_project_iam_member.team[\"kim\"]\n"));
 }

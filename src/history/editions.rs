@@ -131,6 +131,11 @@ impl StateHistory {
         address.is_root_block() && self.layout() != Layout::Unit
     }
 
+    /// Whether the resource is one instance of such a block.
+    pub fn has_own_instance(&self, address: &Address) -> bool {
+        !address.key().is_empty() && self.has_own_block(&address.unkeyed())
+    }
+
     /// Whether it says anything here now.
     pub fn takes_part(&self) -> bool {
         self.claims().iter().any(|claim| !claim.is_passive() || self.is_code_alone()) || !self.flaws.is_empty()

@@ -14,7 +14,7 @@ use crate::lifecycle;
 use crate::model::{Apply, Claim, Clouds, Finding, NotChecked, Scope, StateName, Status, Time};
 
 pub struct Lint<'a> {
-    pub roots: &'a [LintedRoot],
+    pub roots: &'a [&'a LintedRoot],
     pub clouds: Clouds,
     pub settings: Settings,
     pub now: Time,
@@ -28,7 +28,7 @@ impl Lint<'_> {
     pub fn findings(&self) -> (Vec<Finding>, Vec<NotChecked>) {
         let (mut findings, mut not_checked) = (Vec::new(), Vec::new());
         let mut scopes: BTreeMap<_, Vec<Share>> = BTreeMap::new();
-        for root in self.roots {
+        for root in self.roots.iter().copied() {
             for (scope, claims) in &root.claims {
                 let apart = root.is_library.then_some(&root.name);
                 scopes.entry((scope, apart)).or_default().push((root, claims.clone()));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Condition};
+use super::{Address, Condition, Grant};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Patch {
@@ -15,6 +15,15 @@ pub struct Patch {
     pub obstacle: Option<String>,
     /// Those of the edit's steps that are only for people to know, and so are told after a write too.
     pub notes: Vec<String>,
+    /// Each new resource, after the one whose place it takes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub heirs: Vec<(Address, Address)>,
+    /// The grants that the edited code may stop declaring, as a state with no edit declares them or nothing can.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_to_others: Vec<Grant>,
+    /// The source serves other states too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shares_source: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -26,7 +35,7 @@ pub struct CodeChange {
 /// A block of the root module, or a part of one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Place {
-    /// A resource or a module. It is empty for the `inputs` of a Terragrunt unit.
+    /// A resource or a module, with its key if one instance is meant. It is empty for the `inputs` of a Terragrunt unit.
     pub block: Address,
     pub argument: Option<String>,
     /// Where the argument is a map or a list with one entry for each instance.
@@ -56,6 +65,8 @@ pub enum Operation {
         value: String,
     },
     RemoveEntry,
+    /// The block no longer makes the instance that the place names.
+    RemoveInstance,
     /// The value is HCL.
     Set(String),
 }

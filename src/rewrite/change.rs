@@ -41,6 +41,10 @@ pub fn make(files: &mut Files, change: &CodeChange) -> Result<(), String> {
             let map = last_piece(files, &find::argument(files, place)?.ok_or_else(absent)?, &Shape::Object, place)?;
             if map.named(key).is_some() { Ok(()) } else { files.append(&map, &format!("{} = {value}", quoted(key))) }
         }
+        Operation::RemoveInstance => Ok(()),
+        Operation::Set(_) if !place.block.key().is_empty() => {
+            Err(format!("{place} is not set for that instance alone"))
+        }
         Operation::Set(value) => match find::argument(files, place)? {
             Some(argument) => files.replace_value(&argument, value),
             None => add_argument(files, place, value),
@@ -49,6 +53,15 @@ pub fn make(files: &mut Files, change: &CodeChange) -> Result<(), String> {
 }
 
 pub fn is_made(files: &Files, CodeChange { place, operation }: &CodeChange) -> bool {
+    let argument = find::argument(files, place).ok().flatten();
+    let is_wrapped = |item: &String| {
+        argument.as_ref().is_some_and(|own| {
+            files.value(own).contains(&format!("{}]", quoted(item))) && files.value(own).contains("flatten([")
+        })
+    };
+    if matches!(operation, Operation::AddItems(items) if items.last().is_some_and(is_wrapped)) {
+        return true;
+    }
     let Ok(found) = find::at(files, place) else { return false };
     let has = |item: &String| found.clone().is_some_and(|found| item_in(files, &find::list_in(found), item).is_some());
     match operation {
@@ -56,6 +69,7 @@ pub fn is_made(files: &Files, CodeChange { place, operation }: &CodeChange) -> b
             items.iter().all(|item| has(item) || role_of_member(files, place, item).is_some())
         }
         Operation::RemoveItem(item) => !has(item),
+        Operation::RemoveInstance => false,
         Operation::RemoveEntry => found.is_none() && find::holders(files, place).is_empty(),
         Operation::AddEntry { key, .. } => {
             found.is_some_and(|map| find::pieces(files, &map).iter().any(|piece| piece.named(key).is_some()))
@@ -90,16 +104,7 @@ fn add_item(files: &mut Files, place: &Place, item: &str) -> Result<(), String> 
     } else if item_in(files, &list, item).is_some() {
         return Ok(());
     }
-    match last_piece(files, &list, &Shape::List, place) {
-        Ok(written) => files.append(&written, &quoted(item)),
-        // Of a module's whole input that comes from elsewhere, nothing shows that it is a list.
-        Err(why) if place.entry.is_none() && find::header(&place.block).split('.').next() != Some("resource") => {
-            Err(why)
-        }
-        Err(why) if files.value(&list).contains('\n') => Err(why),
-        // `concat` refuses a set, and `flatten` takes a set or a list.
-        Err(_) => files.replace_value(&list, &format!("flatten([{}, {}])", files.value(&list), quoted(item))),
-    }
+    files.append(&last_piece(files, &list, &Shape::List, place)?, &quoted(item))
 }
 
 fn by_member(place: &Place, member: &str) -> Place {

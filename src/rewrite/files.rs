@@ -1,11 +1,13 @@
 //! The files under edit, and the few ways in which their text is cut and added to.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use similar::{ChangeTag, TextDiff};
 
 use super::align::align;
-use crate::model::Location;
+use crate::evaluate::UNIT_FILE;
+use crate::model::{Address, Location};
 use crate::terraform::{Part, Shape, outline, without_comment};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -19,22 +21,48 @@ pub struct SourceFile {
 }
 
 /// Each has plain line ends and no byte-order mark. `changed` puts those back.
-pub struct Files(Vec<(SourceFile, Vec<Part>)>);
+pub struct Files {
+    all: Vec<(SourceFile, Vec<Part>)>,
+    /// For each variable that one of them sets, that file.
+    set_in: BTreeMap<String, String>,
+}
 
 /// A part of one of the files. Any change to that file outdates it.
 #[derive(Clone)]
 pub struct Found {
     file: usize,
     pub part: Part,
+    /// The resource or call, with its key, for whose sake it was looked up.
+    block: Option<Address>,
 }
 
 impl Found {
     pub fn parts(&self) -> impl Iterator<Item = Self> {
-        self.part.parts.iter().map(|part| Self { file: self.file, part: part.clone() })
+        self.part.parts.iter().map(|part| self.inner(part))
     }
 
     pub fn named(&self, name: &str) -> Option<Self> {
-        Some(Self { file: self.file, part: self.part.part(name)?.clone() })
+        Some(self.inner(self.part.part(name)?))
+    }
+
+    fn inner(&self, part: &Part) -> Self {
+        Self { file: self.file, part: part.clone(), block: self.block.clone() }
+    }
+
+    pub fn block(&self) -> Option<&Address> {
+        self.block.as_ref()
+    }
+
+    pub fn for_block(self, address: &Address) -> Self {
+        Self { block: Some(address.clone()), ..self }
+    }
+
+    pub fn reached_from(self, reference: &Self) -> Self {
+        Self { block: reference.block.clone(), ..self }
+    }
+
+    pub fn holds(&self, other: &Self) -> bool {
+        self.file == other.file && self.part.span.contains(&other.part.span.start)
     }
 }
 
@@ -66,12 +94,12 @@ impl Files {
                 parts.map_err(|at| format!("{name}: line {} does not parse", text[..at].matches('\n').count() + 1))?;
             Ok((SourceFile { name: name.clone(), text }, parts))
         });
-        files.collect::<Result<_, String>>().map(Self)
+        files.collect::<Result<_, String>>().map(|all| Self { all, set_in: BTreeMap::new() })
     }
 
     /// Lines that stay keep their own ends, and new ones get those of the file's first line.
     pub fn changed(self, source: &[SourceFile]) -> Vec<SourceFile> {
-        let pairs = self.0.into_iter().zip(source).filter(|((new, _), old)| new.text != plain(&old.text));
+        let pairs = self.all.into_iter().zip(source).filter(|((new, _), old)| new.text != plain(&old.text));
         let restored = pairs.map(|((new, _), old)| {
             let unmarked = old.text.trim_start_matches(BYTE_ORDER_MARK);
             let (lines, before): (Vec<_>, _) = (unmarked.split_inclusive('\n').collect(), plain(unmarked));
@@ -90,24 +118,53 @@ impl Files {
         restored.collect()
     }
 
-    /// What stands at the top of any file under this name.
+    pub fn with_variables(self, set_in: &BTreeMap<String, String>) -> Self {
+        Self { set_in: set_in.clone(), ..self }
+    }
+
+    pub fn file_that_sets(&self, variable: &str) -> Option<&str> {
+        self.set_in.get(variable).map(String::as_str)
+    }
+
+    pub fn is_of_variables(&self, found: &Found) -> bool {
+        let name = &self.all[found.file].0.name;
+        name != UNIT_FILE && self.set_in.values().any(|file| file == name)
+    }
+
+    pub fn argument_in(&self, file: &str, name: &str) -> Option<Found> {
+        self.at_the_top(name).rfind(|found| self.all[found.file].0.name == file)
+    }
+
+    pub fn into_text(self) -> String {
+        self.all.into_iter().map(|(file, _)| file.text).collect()
+    }
+
+    /// What stands at the top of any file of code under this name.
     pub fn blocks(&self, name: &str) -> Vec<Found> {
-        let all = self.0.iter().enumerate().flat_map(|(file, (_, parts))| parts.iter().map(move |part| (file, part)));
-        all.filter(|(_, part)| part.name == name).map(|(file, part)| Found { file, part: part.clone() }).collect()
+        self.at_the_top(name).filter(|found| !self.is_of_variables(found)).collect()
+    }
+
+    fn at_the_top(&self, name: &str) -> impl DoubleEndedIterator<Item = Found> {
+        let all = self.all.iter().enumerate().flat_map(|(file, (_, parts))| parts.iter().map(move |part| (file, part)));
+        all.filter(move |(_, part)| part.name == name).map(|(file, part)| Found {
+            file,
+            part: part.clone(),
+            block: None,
+        })
     }
 
     /// Whether some block has this between its braces, however that is laid out.
     pub fn has_block_with(&self, body: &str) -> bool {
         let has_it = |text: &str, part: &Part| text[part.value.clone()].split_whitespace().eq(body.split_whitespace());
-        self.0.iter().any(|(file, parts)| parts.iter().any(|part| has_it(&file.text, part)))
+        self.all.iter().any(|(file, parts)| parts.iter().any(|part| has_it(&file.text, part)))
     }
 
     pub fn has_block_of_kind(&self, keyword: &str) -> bool {
-        self.0.iter().flat_map(|(_, parts)| parts).any(|part| part.name.split('.').next() == Some(keyword))
+        self.all.iter().flat_map(|(_, parts)| parts).any(|part| part.name.split('.').next() == Some(keyword))
     }
 
     fn text(&self, found: &Found) -> &str {
-        &self.0[found.file].0.text
+        &self.all[found.file].0.text
     }
 
     pub fn value(&self, found: &Found) -> &str {
@@ -118,7 +175,7 @@ impl Files {
         &'a self,
         parts: impl Iterator<Item = &'a Found> + Clone,
     ) -> impl Iterator<Item = (Location, &'a str)> {
-        self.0.iter().enumerate().flat_map(move |(index, (file, _))| {
+        self.all.iter().enumerate().flat_map(move |(index, (file, _))| {
             let spans: Vec<_> =
                 parts.clone().filter(|found| found.file == index).map(|found| &found.part.span).collect();
             let mut end = 0;
@@ -131,7 +188,7 @@ impl Files {
     }
 
     fn splice(&mut self, file: usize, span: Range<usize>, with: &str) -> Result<(), String> {
-        let (SourceFile { name, text }, parts) = &mut self.0[file];
+        let (SourceFile { name, text }, parts) = &mut self.all[file];
         text.replace_range(span.clone(), with);
         let first = text[..span.start].matches('\n').count();
         *text = align(text, first.saturating_sub(1)..=first + with.matches('\n').count() + 1);
@@ -153,9 +210,11 @@ impl Files {
     }
 
     pub fn add_at_the_end(&mut self, blocks: &str) -> Result<(), String> {
-        let is_for_blocks =
-            |name: &str| (name.ends_with(".tf") || name.ends_with(".tofu")) && !name.contains("override");
-        let files = self.0.iter().enumerate().filter(|(_, (file, _))| is_for_blocks(&file.name));
+        let is_for_blocks = |name: &str| match blocks.starts_with("generate ") {
+            true => name == UNIT_FILE,
+            false => (name.ends_with(".tf") || name.ends_with(".tofu")) && !name.contains("override"),
+        };
+        let files = self.all.iter().enumerate().filter(|(_, (file, _))| is_for_blocks(&file.name));
         let (index, (file, _)) =
             files.min_by_key(|(_, (file, _))| !file.name.starts_with("main.")).ok_or("it has no .tf file")?;
         let end = file.text.trim_end().len();
@@ -182,6 +241,12 @@ impl Files {
             start -= 1;
         }
         self.splice(found.file, start..end, "")
+    }
+
+    /// As the first argument of a block that has lines of its own, set apart from the rest.
+    pub fn prepend(&mut self, block: &Found, argument: &str) -> Result<(), String> {
+        let start = block.part.value.start + 1;
+        self.splice(block.file, start..start, &format!("\n{INDENT}{argument}\n"))
     }
 
     /// As the last part of a list, an object or a block, in the manner of the parts that are there.

@@ -1,16 +1,23 @@
 //! Finds the block, the argument or the entry that an edit names.
 
 use super::files::{Files, Found};
+use super::follow::follow;
 use crate::model::{Address, Entry, Place};
 use crate::terraform::{Shape, words};
 
 /// These give what they are given, put together.
 const JOINING: [&str; 10] =
     ["merge", "concat", "flatten", "setunion", "tomap", "tolist", "toset", "distinct", "compact", "sort"];
-const MOST_LOCALS_IN_A_ROW: usize = 8;
+/// Of references, one after another.
+pub const MOST_HOPS: usize = 8;
+
+/// Otherwise it is a call, or a unit's inputs.
+pub fn is_resource(address: &Address) -> bool {
+    !address.as_str().is_empty() && !address.is_in_module()
+}
 
 pub fn header(address: &Address) -> String {
-    match address.as_str() {
+    match address.unkeyed().as_str() {
         "" => "inputs".to_owned(),
         module if address.is_in_module() => module.to_owned(),
         resource => format!("resource.{resource}"),
@@ -20,7 +27,7 @@ pub fn header(address: &Address) -> String {
 pub fn block(files: &Files, address: &Address) -> Result<Found, String> {
     let (mut blocks, name) = (files.blocks(&header(address)), Place::block(address));
     match blocks.pop() {
-        Some(only) if blocks.is_empty() => Ok(only),
+        Some(only) if blocks.is_empty() => Ok(only.for_block(address)),
         Some(_) => Err(format!("{name} is written in more than one file")),
         None => Err(format!("{name} is in no file of HCL there")),
     }
@@ -32,21 +39,35 @@ pub fn written(files: &Files, address: &Address, name: &str) -> Result<Vec<Found
     Ok(block(files, address)?.parts().filter(is_it).collect())
 }
 
-/// What a value is put together from, in order. A local is followed only if nothing else uses it.
+/// What a value is put together from, in order.
 pub fn pieces(files: &Files, value: &Found) -> Vec<Found> {
-    pieces_within(files, value, MOST_LOCALS_IN_A_ROW)
+    pieces_within(files, value, MOST_HOPS)
 }
 
-fn pieces_within(files: &Files, value: &Found, locals: usize) -> Vec<Found> {
+fn pieces_within(files: &Files, value: &Found, hops: usize) -> Vec<Found> {
     if matches!(&value.part.shape, Shape::Function(name) if JOINING.contains(&name.as_str())) {
-        return value.parts().flat_map(|piece| pieces_within(files, &piece, locals)).collect();
+        return value.parts().flat_map(|piece| pieces_within(files, &piece, hops)).collect();
     }
-    let local = files.value(value).strip_prefix("local.").filter(|_| locals > 0).and_then(|name| {
-        let is_use = |word: &&str| word.strip_prefix("local.").and_then(|rest| rest.split('.').next()) == Some(name);
-        let uses = files.lines_outside([].iter()).flat_map(|(_, line)| words(line)).filter(is_use).count();
-        files.blocks("locals").iter().find_map(|block| block.named(name)).filter(|_| uses == 1)
-    });
-    local.map_or_else(|| vec![value.clone()], |local| pieces_within(files, &local, locals - 1))
+    match hops.checked_sub(1).and_then(|left| Some((follow(files, value, left)?, left))) {
+        Some((written, left)) => pieces_within(files, &written, left),
+        None => vec![value.clone()],
+    }
+}
+
+/// The entry that a map has under this key, or the same item of a list. None unless that is written out.
+pub fn last_named(files: &Files, value: &Found, key: &str, hops: usize) -> Option<Found> {
+    let pieces = pieces_within(files, value, hops);
+    let entry = Entry::Key(key.to_owned());
+    pieces
+        .iter()
+        .rev()
+        .take_while(|piece| is_written_out(piece))
+        .find_map(|piece| piece.parts().filter(|own| is_entry(own, &entry)).last())
+}
+
+/// The entry of a block's `for_each` that makes the instance which the block was looked up for.
+pub fn entry_of_the_instance(files: &Files, block: &Found, hops: usize) -> Option<Found> {
+    last_named(files, &block.named("for_each")?, &block.block()?.key_text()?, hops)
 }
 
 pub fn is_written_out(piece: &Found) -> bool {
@@ -69,7 +90,7 @@ fn last_in(files: &Files, value: &Found, fits: impl Fn(&Found) -> bool, name: &P
 pub fn from_elsewhere(files: &Files, piece: &Found, name: &Place) -> String {
     match words(files.value(piece)).collect::<Vec<_>>()[..] {
         [local] if local.starts_with("local.") => {
-            format!("{name} comes from {local}, which is used for more than that")
+            format!("{name} comes from {local}, which is used for more than that, or is not written out")
         }
         [variable] if variable.starts_with("var.") => format!("{name} comes from {variable}, which is set elsewhere"),
         _ => format!("{name} is worked out by an expression"),

@@ -1,4 +1,5 @@
-use super::{SourceFile, is_made, make};
+use super::{Code, Manner, SourceFile, is_made, make};
+use crate::evaluate::Answer;
 use crate::model::{Address, Argument, CodeChange, Edit, Entry, Operation, Patch, Place, StateName};
 
 fn source(text: &str) -> [SourceFile; 1] {
@@ -10,8 +11,15 @@ fn edit(patch: Patch) -> Edit {
 }
 
 fn written(edit: &Edit, text: &str) -> Result<String, String> {
-    let changed = make(edit, &source(text), &Default::default())?;
-    assert!(!is_made(edit, &source(text)) && is_made(edit, &changed), "{changed:?}");
+    written_in(Manner::InPlace, edit, text)
+}
+
+fn written_in(manner: Manner, edit: &Edit, text: &str) -> Result<String, String> {
+    let (files, evaluation, set_in) = (&source(text), &Default::default(), &Default::default());
+    let code =
+        Code { files, evaluation, set_in, value_of: &|_| Answer::Unknown, is_shared: false, also_forgotten: &[] };
+    let changed = make(edit, &code, manner)?;
+    assert!(!is_made(edit, files, set_in) && is_made(edit, &changed, set_in), "{changed:?}");
     Ok(changed[0].text.clone())
 }
 
@@ -33,7 +41,6 @@ fn an_item_is_added_in_the_manner_of_its_list() {
         (r#"{ r = [] }"#, r#"{ r = ["kim"] }"#),
         (r#"{ "r" = ["lee", ] }"#, r#"{ "r" = ["lee", "kim", ] }"#),
         (r#"{ r : { role = "x", members = [a.b] } }"#, r#"{ r : { role = "x", members = [a.b, "kim"] } }"#),
-        (r#"{ r = var.admins }"#, r#"{ r = flatten([var.admins, "kim"]) }"#),
         (
             r#"merge(var.all, { r = concat(["lee"], var.more) })"#,
             r#"merge(var.all, { r = concat(["lee", "kim"], var.more) })"#,
@@ -47,6 +54,15 @@ fn an_item_is_added_in_the_manner_of_its_list() {
     ] {
         assert_eq!(changed(before, "", add_kim()).as_deref(), Ok(after));
     }
+}
+
+#[test]
+fn a_list_that_is_not_written_out_gets_its_item_at_the_call() {
+    let place = Place { entry: Some(Entry::Key("r".into())), ..Place::argument(&Address::new("module.m"), "bindings") };
+    let edit = edit(Patch { changes: vec![CodeChange { place, operation: add_kim() }], ..Patch::default() });
+    let text = written_in(Manner::Wrapped, &edit, "module \"m\" {\n  bindings = var.a ? var.b : {}\n}\n").unwrap();
+    let wrapped = r#"{ for key, items in (var.a ? var.b : {}) : key => flatten([items, key == "r" ? ["kim"] : []]) }"#;
+    assert!(text.contains(wrapped), "{text}");
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn throttling(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Ser
 }
 
 /// Cloud Storage's XML API and Azure's Blob API, listing one object a page.
-fn bucket(objects: Objects) -> Server {
+pub fn bucket(objects: Objects) -> Server {
     throttling(move |request| {
         let objects = objects.lock().unwrap();
         if let Some(key) = request.path.strip_prefix("/tfstate/").filter(|key| !key.is_empty()) {

@@ -87,7 +87,7 @@ fn grants_move_to_the_additive_input_unless_another_input_has_the_role_too() {
 }
 
 #[test]
-fn a_unit_is_told_of_its_inputs_and_never_of_a_block() {
+fn a_unit_is_told_of_its_inputs_and_generates_its_blocks() {
     let world = World::new().with_modules();
     let unit = |inputs: &str| format!("terraform {{\n  source = \"../modules//iam\"\n}}\n\ninputs = {{\n{inputs}}}\n");
     let added = INPUTS.replace("authoritative", "additive").replace("group:ops", "user:kim");
@@ -97,11 +97,10 @@ fn a_unit_is_told_of_its_inputs_and_never_of_a_block() {
     world.state("app", &[instance(member("project_iam_additive", ROLE, KIM), "", &format!("default--{ROLE}--{KIM}"))]);
     assert_eq!(call_of_the_owner(&world), (json!("terragrunt.hcl"), json!(9), json!("bindings")));
     let fix = &world.fight()["fix"];
-    assert_eq!(each(&fix["options"], "id"), ["keep_owner", "additive"]);
-    assert!(
-        ["removed", "resource \\\"", "terraform state"].iter().all(|word| !fix.to_string().contains(word)),
-        "{fix}"
-    );
+    assert_eq!(each(&fix["options"], "id"), ["keep_owner", "additive", "use_members"]);
+    let edits = fix["options"].as_array().unwrap().iter().flat_map(|option| each(&option["edits"], "hcl"));
+    assert!(edits.into_iter().all(|hcl| hcl.is_empty() || hcl.starts_with("generate ")), "{fix}");
+    assert!(!fix.to_string().contains(" state rm"), "{fix}");
     let run = world.fix(&["--write"]);
     insta::assert_snapshot!(run.out + &world.read("base/terragrunt.hcl") + &world.read("app/terragrunt.hcl"));
 }

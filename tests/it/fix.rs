@@ -31,10 +31,13 @@ fn hostile_text_stays_text_and_the_provider_alias_is_kept() {
     let world = against_a_member(owner);
     let edit = &world.scan()["findings"][0]["fix"]["options"][0]["edits"][0];
     let body = hcl_edit::parser::parse_body(edit["hcl"].as_str().unwrap()).unwrap();
-    let block = &body.blocks().next().unwrap().body;
-    assert_eq!((body.len(), block.get_attribute("member").unwrap().value.as_str()), (1, Some(hostile)));
+    let block = &body.blocks().last().unwrap().body;
+    assert_eq!(Vec::from_iter(body.blocks().map(|block| block.ident.as_str())), ["moved", "removed", "resource"]);
+    assert_eq!(block.get_attribute("member").unwrap().value.as_str(), Some(hostile));
     assert_eq!(block.get_attribute("provider").unwrap().value.to_string().trim(), "google.admin");
-    assert_eq!(shlex::split(edit["commands"][0].as_str().unwrap()).unwrap().len(), 4);
+    let from = body.blocks().next().unwrap().body.get_attribute("from").unwrap().value.as_traversal().unwrap();
+    let key = from.operators.last().unwrap().value();
+    assert!(matches!(key, hcl_edit::expr::TraversalOperator::Index(key) if key.as_str() == Some(hostile)), "{key:?}");
     let markdown = world.run(&["scan", "--format", "markdown"]).out;
     let prose = markdown.split("<details>").next().unwrap();
     assert!(prose.contains("\\<b\\>") && !prose.contains("<b>") && !prose.contains("@all"), "{markdown}");

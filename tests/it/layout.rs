@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 const CLOUDS: [&str; 10] =
     ["google", "googleapis", "gcp", "gserviceaccount", "azure", "azurerm", "azapi", "azuread", "aws", "arn"];
 /// The last of the modules that do no I/O.
-const LAST_PURE: &str = "lint";
+const LAST_PURE: &str = "proof";
 
 fn source() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")

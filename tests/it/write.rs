@@ -49,8 +49,9 @@ fn the_first_option_that_can_be_made_in_full_is_written() {
     world.write("app/outputs.tf", "output \"etag\" {\n  value = google_project_iam_member.kim.etag\n}\n");
     refuses(&world, "outputs.tf:2 refers to google_project_iam_member.kim");
     let run = world.fix(&["--write"]);
-    assert!(run.out.contains("Option additive:") && run.out.contains("terraform state rm module.iam."), "{run:?}");
-    assert_eq!(code(&world), [call("iam", &INPUTS.replace("authoritative", "additive")), APP.into()]);
+    assert!(run.out.contains("Option additive:") && !run.out.contains("state rm"), "{run:?}");
+    let [base, app] = code(&world);
+    assert!(base.starts_with(&(call("iam", &INPUTS.replace("authoritative", "additive")) + "\nmoved {")) && app == APP);
 }
 
 #[test]
@@ -106,12 +107,29 @@ fn code_that_is_ahead_of_its_state_is_refused() {
 }
 
 #[test]
-fn a_source_of_several_states_is_refused() {
+fn an_edit_that_would_change_another_environments_grants_is_refused() {
     let mut world = World::new().with_a_module_fight();
-    world.state("app-2", &[member("kim", ROLE, KIM)]);
-    let app = "[[state]]\nurl = 'app*/terraform.tfstate'\nsource = 'app'\n";
-    world.states = Some(format!("{app}[[state]]\nurl = 'base/terraform.tfstate'\nsource = 'base'"));
-    refuses(&world, "serves other states too");
+    world.write("app/main.tf", APP.replace("\"myproject\"", "var.project") + "variable \"project\" {}\n");
+    let entry = |name: &str, project: &str| {
+        world.write(&format!("{name}.tfvars"), format!("project = \"{project}\"\n"));
+        let attributes = serde_json::json!({"project": project, "role": ROLE, "member": KIM});
+        world.state(name, &[crate::support::resource("google_project_iam_member", "kim", attributes)]);
+        format!(
+            "[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\nsource = 'app'\nvar_files = ['../{name}.tfvars']\n"
+        )
+    };
+    let states = entry("app", "myproject")
+        + &entry("dev", "devproject")
+        + "[[state]]\nurl = 'base/terraform.tfstate'\nsource = 'base'";
+    world.states = Some(states.clone());
+    refuses(&world, "state dev would no longer declare roles/run.admin for user:kim@example.com");
+
+    world.write(
+        "app/main.tf",
+        world.read("app/main.tf").replace("\"user:kim@example.com\"", "var.who") + "variable \"who\" {}\n",
+    );
+    world.write("app.tfvars", format!("project = \"myproject\"\nwho = \"{KIM}\"\n"));
+    refuses(&world, "in state dev, the edit cannot be checked");
 }
 
 #[test]
@@ -149,17 +167,31 @@ fn a_daemons_finding_is_written_in_another_checkout() {
 }
 
 #[test]
-fn a_source_is_shared_however_it_is_spelled_and_when_another_root_calls_it() {
-    for (source, why) in [("./app/", "such as other"), ("other", "calls its source as a module")] {
-        let mut world = World::new().with_a_module_fight();
-        world.state("other", &[member("kim", ROLE, KIM)]);
-        world.write("other/main.tf", "module \"app\" {\n  source = \"../app\"\n}\n");
-        let entry = |name, source| {
-            format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\nsource = '{source}'\n")
-        };
-        world.states = Some([entry("base", "base"), entry("app", "app"), entry("other", source)].concat());
-        refuses(&world, why);
-    }
+fn a_root_that_calls_the_source_as_a_module_is_checked_too() {
+    let mut world = World::new().with_a_module_fight();
+    let mut called = member("kim", "roles/viewer", KIM);
+    called["module"] = "module.app".into();
+    world.state("other", &[called]);
+    world.write("app/main.tf", APP.replace("\"roles/run.admin\"", "var.role") + "variable \"role\" {}\n");
+    world.write("app/terraform.tfvars", format!("role = \"{ROLE}\"\n"));
+    world.write("other/main.tf", "module \"app\" {\n  source = \"../app\"\n  role = \"roles/viewer\"\n}\n");
+    let entry = |name| format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\nsource = './{name}/'\n");
+    world.states = Some(["base", "app", "other"].map(entry).concat());
+    refuses(&world, "state other would no longer declare roles/viewer");
+}
+
+#[test]
+fn a_patch_shows_no_other_variable_of_a_file_of_variables() {
+    let world = World::new().with_a_module_fight();
+    world.write(
+        "base/main.tf",
+        call("iam", "  projects = [\"myproject\"]\n  mode = \"authoritative\"\n  bindings = var.bindings\n")
+            + "variable \"bindings\" {}\n",
+    );
+    world
+        .write("base/terraform.tfvars", format!("password = \"hunter2\"\nbindings = {{ \"{ROLE}\" = [\"{OPS}\"] }}\n"));
+    let run = world.fix(&["--diff"]);
+    assert!(run.code == 1 && run.err.contains("may be a secret") && !format!("{run:?}").contains("hunter2"), "{run:?}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-# Keeps a checkout current at /source/infra, for `source = "/source/infra/{match}"`.
+# Keeps a checkout current at /source/infra, for a [[repository]] with `path = "/source/infra"`.
 # The Secret `flapwatch-git` holds GITSYNC_REPO, and GITSYNC_USERNAME and GITSYNC_PASSWORD for a private one.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component

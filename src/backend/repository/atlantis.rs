@@ -78,7 +78,12 @@ fn project(own: &Yaml, workflows: &Yaml) -> Option<Project> {
     let text = |name| field(own, name).as_str();
     let (name, dir, workspace) = (text("name"), text("dir")?, text("workspace").unwrap_or(DEFAULT));
     let steps = items(field(field(field(workflows, text("workflow").unwrap_or(DEFAULT)), "plan"), "steps"));
-    let known = [("WORKSPACE", Some(workspace)), ("PROJECT_NAME", name), ("REPO_REL_DIR", Some(dir))];
+    let dir = tidy(Path::new(dir));
+    let known = [
+        ("WORKSPACE", Some(workspace)),
+        ("PROJECT_NAME", name),
+        ("REPO_REL_DIR", dir.to_str().filter(|dir| !dir.is_empty()).or(Some("."))),
+    ];
     let filled = |word: String| {
         let known = known.iter().filter_map(|(name, value)| Some((name, (*value)?)));
         known.fold(word, |word, (name, value)| {
@@ -89,7 +94,7 @@ fn project(own: &Yaml, workflows: &Yaml) -> Option<Project> {
     let backend_config = values_of("backend-config", &words).map(|value| Some(value).filter(|own| !own.contains('$')));
     Some(Project {
         name: name.map(str::to_owned),
-        dir: tidy(Path::new(dir)),
+        dir,
         workspace: workspace.to_owned(),
         backend_config: backend_config.collect(),
         var_files: values_of("var-file", &words).filter(|file| !file.contains('$')).collect(),

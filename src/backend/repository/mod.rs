@@ -105,6 +105,22 @@ impl Repository {
         self.exclude.iter().any(|exclude| exclude.is_match_or_above(label))
     }
 
+    pub fn excludes_state(&self, state: &StateName) -> bool {
+        self.path_and_ending(state).is_some_and(|(path, _)| self.excludes(path))
+    }
+
+    /// Undoes `state_name`.
+    fn path_and_ending<'a>(&self, state: &'a StateName) -> Option<(&'a str, Option<&'a str>)> {
+        let label = match &self.name {
+            Some(name) => {
+                state.as_str().strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with(['/', ':']))?
+            }
+            None => state.as_str(),
+        };
+        let (path, ending) = label.split_once(':').map_or((label, None), |(path, ending)| (path, Some(ending)));
+        Some((path.trim_start_matches('/'), ending))
+    }
+
     /// The root module at this path in the repository.
     pub fn root(&self, path: &str) -> Root {
         let folder = Some(tidy(&self.path.join(path))).filter(|own| !own.as_os_str().is_empty()).unwrap_or(".".into());
@@ -113,14 +129,8 @@ impl Repository {
 
     /// The source of a state that a daemon has found in its own copy of the repository, going by the state's name.
     pub fn source_of_state(&self, state: &StateName) -> Option<Root> {
-        let label = match &self.name {
-            Some(name) => {
-                state.as_str().strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with(['/', ':']))?
-            }
-            None => state.as_str(),
-        };
-        let (path, workspace) = label.split_once(':').map_or((label, None), |(path, own)| (path, Some(own.to_owned())));
-        let root = Root { workspace, ..self.root(path.trim_start_matches('/')) };
+        let (path, workspace) = self.path_and_ending(state)?;
+        let root = Root { workspace: workspace.map(str::to_owned), ..self.root(path) };
         (self.holds(&root.folder) && root.folder.is_dir()).then_some(root)
     }
 

@@ -16,11 +16,19 @@ pub fn print(files: &[Rewritten], shows_sensitive: bool) -> anyhow::Result<()> {
         eprintln!("Apply this patch in {}.", safe(&top.display().to_string()));
     }
     let mut patch = String::new();
-    for Rewritten { path, before, after } in files {
+    for file @ Rewritten { path, before, after } in files {
         let path = path.strip_prefix(top).unwrap_or(path).display();
         // The tab ends a name that has a space in it.
         let [old, new] = ["a", "b"].map(|side| format!("{side}/{path}\t"));
-        patch += &TextDiff::from_lines(before, after).unified_diff().header(&old, &new).to_string();
+        let is_of_variables = !file.path.extension().is_some_and(|own| own == "tf" || own == "tofu" || own == "hcl");
+        let diff = TextDiff::from_lines(before, after);
+        let own =
+            diff.unified_diff().context_radius(if is_of_variables { 1 } else { 3 }).header(&old, &new).to_string();
+        anyhow::ensure!(
+            shows_sensitive || !is_of_variables || !own.lines().any(sets_one_text),
+            "the patch would show another variable of {path}, which may be a secret; pass --show-sensitive, or use --write"
+        );
+        patch += &own;
     }
     anyhow::ensure!(
         shows_sensitive || for_the_log(&patch) == patch,
@@ -31,4 +39,10 @@ pub fn print(files: &[Rewritten], shows_sensitive: bool) -> anyhow::Result<()> {
         patch = patch.lines().map(|line| safe(&line.replace('\t', " ")) + "\n").collect();
     }
     Ok(out.write_all(patch.as_bytes())?)
+}
+
+/// For a line of a patch. A fix changes only lists and maps there, so this is some other variable.
+fn sets_one_text(line: &str) -> bool {
+    let line = line.get(1..).filter(|rest| !rest.starts_with(char::is_whitespace)).unwrap_or_default();
+    line.split_once('=').is_some_and(|(_, value)| value.trim_start().starts_with('"'))
 }

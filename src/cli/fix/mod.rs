@@ -1,6 +1,8 @@
 //! `flapwatch fix`: gets the finding, and prints its edits or has them made.
 
+mod attempt;
 mod diff;
+mod states;
 mod write;
 
 use std::collections::BTreeMap;
@@ -9,8 +11,9 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use reqwest::Method;
 
+use states::States;
+
 use super::{daemon, plans, print, variables};
-use crate::backend::Fetched;
 use crate::code::Root;
 use crate::config::Config;
 use crate::model::{Finding, FindingId, FixOption, StateName, Status};
@@ -42,8 +45,6 @@ pub struct Args {
 
 /// Each state's root module.
 type Sources = BTreeMap<StateName, Root>;
-/// The states that the edits are for, as they were read just now. They answer for what their code alone does not tell.
-type States = BTreeMap<StateName, Vec<u8>>;
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     args.variables.check_form()?;
@@ -152,7 +153,7 @@ async fn get(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask, Sour
         let edited = finding.fix.options.iter().flat_map(|option| &option.edits).map(|edit| &edit.state);
         sources.extend(edited.chain(&own).filter_map(|state| Some((state.clone(), entry.source_of_state(state)?))));
     }
-    Ok((finding, mask, sources, States::new()))
+    Ok((finding, mask, sources, States::default()))
 }
 
 async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask, Sources, States)> {
@@ -177,18 +178,9 @@ async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask,
             "no finding has the id `{id}`; `scan` lists them. For one that `check` gave, add --plan STATE=PLAN.json"
         )
     })?;
-    let (mut sources, mut states) = (Sources::new(), States::new());
-    let backends = pipeline.config.backends(&setup.http);
-    for found in pipeline.states().await?.found.values().cloned() {
-        let mut edits = finding.fix.options.iter().flat_map(|option| &option.edits);
-        if (args.write || args.diff)
-            && edits.any(|edit| edit.state == found.name)
-            && let Ok(Fetched::State { bytes, .. }) = backends.fetch(&found.place, None).await
-        {
-            states.insert(found.name.clone(), bytes);
-        }
-        sources.extend(found.source.map(|root| (found.name, root)));
-    }
+    let found = Vec::from_iter(pipeline.states().await?.found.values().cloned());
+    let sources = found.iter().filter_map(|own| Some((own.name.clone(), own.source.clone()?))).collect();
+    let states = States::at(pipeline.config.backends(&setup.http), found);
     let mask = Mask::load(&mut *pipeline.store.read().await?).await?;
     pipeline.store.close().await;
     Ok((finding, mask, sources, states))

@@ -11,7 +11,7 @@ pub const EXPLANATION: Explanation = Explanation {
     what: "Several instances of a module that grants roles hold the same cloud object.",
     why: "Dropping any one instance deletes the real object for all of them.",
     example: "`for_each` over role assignments sits on a module that also makes the resource group.",
-    action: "Run `terraform state rm` on every copy but one, then move `for_each` onto the assignment: `flapwatch \
+    action: "Forget every copy but one, and move `for_each` onto the assignment: `flapwatch \
              fix ID` has the steps.",
     bad: r#"
 # The module makes the resource group as well as one assignment.
@@ -84,7 +84,7 @@ pub fn words(_: &View, draft: &Draft) -> Words {
         because: None,
         fix: "Move `for_each` from the module onto the role assignment, or the shared object out of the module. Do \
               not just drop the spare instances: that deletes the real object. \
-              First `terraform state rm` every copy but one, then move the rest."
+              Forget every copy but one, with `moved` and `removed` blocks, and move the rest."
             .into(),
         caveat: None,
     }

@@ -150,7 +150,7 @@ async fn count_absences(
         let absences = match search.found.get(&row.name) {
             Some(_) => 0,
             None if !is_theirs(&row.origin) => continue,
-            None if search.excluded.contains(&row.name) => ABSENCES,
+            None if search.is_excluded(&row.name) => ABSENCES,
             None => (row.absences + absences).min(ABSENCES),
         };
         if absences != row.absences {

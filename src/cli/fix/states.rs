@@ -1,0 +1,34 @@
+//! The states that an edit reaches, as they are now. They answer for what their code alone does not tell.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use tokio::runtime::Handle;
+
+use crate::backend::{Backends, Fetched, Found, Place};
+use crate::model::StateName;
+
+/// There are none where the finding came from a daemon or from plans.
+#[derive(Default)]
+pub struct States {
+    reader: Option<(Backends, Handle)>,
+    /// Each is fetched when it is first asked for.
+    all: HashMap<StateName, (Place, OnceLock<Option<Vec<u8>>>)>,
+}
+
+impl States {
+    pub fn at(backends: Backends, found: Vec<Found>) -> Self {
+        let all = found.into_iter().map(|own| (own.name, (own.place, OnceLock::new()))).collect();
+        Self { reader: Some((backends, Handle::current())), all }
+    }
+
+    /// It blocks, so it must be called outside of the runtime. None for a state that cannot be read.
+    pub fn bytes(&self, name: &StateName) -> Option<&[u8]> {
+        let ((backends, runtime), (place, bytes)) = self.reader.as_ref().zip(self.all.get(name))?;
+        let fetch = || match runtime.block_on(backends.fetch(place, None)) {
+            Ok(Fetched::State { bytes, .. }) if !place.is_unknown() => Some(bytes),
+            _ => None,
+        };
+        bytes.get_or_init(fetch).as_deref()
+    }
+}
