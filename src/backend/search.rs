@@ -1,6 +1,7 @@
 //! Which states the `[[state]]` and `[[repository]]` tables stand for, and what each is called.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use super::{Listed, Place, Repository, RepositoryListing, StateEntry};
 use crate::code::Root;
@@ -29,6 +30,8 @@ pub struct Search {
     pub refused: HashMap<String, Failure>,
     /// The states that a repository has and that are not watched.
     pub not_checked: Vec<NotChecked>,
+    /// The folders of the root modules that have such states, or may have.
+    pub partly_watched: HashSet<PathBuf>,
 }
 
 /// What each pattern and each repository last listed, by its table's name.
@@ -107,6 +110,8 @@ impl Search {
                 .partition(|gap| is_a_source || gap.place.as_ref().is_some_and(|place| taken.contains(place)));
             let what = format!("root module {}", code.name);
             self.not_checked.extend(gaps.iter().map(|gap| NotChecked::new(&what, 1, &gap.why)));
+            let folder = code.source.as_ref().and_then(real);
+            self.partly_watched.extend(folder.clone().filter(|_| !gaps.is_empty()));
             if root.found(repository).next().is_none() && told.is_empty() {
                 own.push(code);
             } else {
@@ -116,10 +121,12 @@ impl Search {
                 let is_taken =
                     taken.contains(&url(&found.place)) || unlisted.iter().any(|entry| entry.would_find(&found.place));
                 if is_taken || names.iter().any(|name| repository.excludes(name)) {
+                    self.partly_watched.extend(folder.clone().filter(|_| !is_a_source));
                     self.excluded.insert(found.name);
                 } else if let Some(first) = places.get(&found.place.identity()).and_then(|index| own.get_mut(*index)) {
                     // The wrong code would make the state seem to have lost all its resources.
-                    first.source = None;
+                    self.partly_watched
+                        .extend(first.source.take().as_ref().and_then(real).into_iter().chain(folder.clone()));
                     let why = format!(
                         "{} names the same state, so neither's code is held against it; `exclude` one",
                         first.name

@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 const HINTS: &str = r#"# exclude = ["sandbox", "teams/*/old"]
-# allow_endpoints = ["https://gitlab.example.com"]   # servers that the code may name, besides the clouds' own
+# allow_endpoints.http = ["https://git.example.com"]  # servers that the code may name, besides the clouds' own
 # backend_config = { bucket = "acme-tfstate" }       # for what a backend's block leaves to `terraform init`
 # env = { TG_BUCKET_PREFIX = "acme-" }               # for Terragrunt's `get_env`
 "#;
@@ -68,7 +68,7 @@ fn listed(survey: &Survey, repository: &Repository) -> String {
     let (mut text, mut untold) = (String::new(), 0);
     for root in &survey.roots {
         for own in &root.backends {
-            let label = own.label.iter().fold(root.path.clone(), |path, label| format!("{path}:{label}"));
+            let label = own.label_in(root);
             let evidence = if own.evidence.is_empty() { "it has no backend".into() } else { own.evidence.join(", ") };
             let state = match (&own.backend, &own.only) {
                 (Ok(backend), Some((workspace, _))) => format!("state: {}", backend.place(workspace)),

@@ -51,7 +51,8 @@ pub struct Setup {
 impl Setup {
     /// Says what was found.
     pub fn watch_found(&mut self, repository: Repository, survey: &Survey) {
-        let roots = survey.roots.iter().flat_map(|root| root.backends.iter().map(|own| (&root.path, &own.backend)));
+        let roots =
+            survey.roots.iter().flat_map(|root| root.backends.iter().map(|own| (own.label_in(root), &own.backend)));
         let lines = roots.map(|(path, backend)| match backend {
             Ok(backend) => safe(&format!("{path}: {backend}")),
             Err(_) => safe(&format!("{path}: its state is not known")),

@@ -193,7 +193,7 @@ impl<'a> Disk<'a> {
     }
 
     /// Git's own folder can hold a token.
-    fn check_inside(&self, path: &Path) -> Result<(), Unread> {
+    pub fn check_inside(&self, path: &Path) -> Result<(), Unread> {
         let whole = self.root.join(path);
         let real = whole.ancestors().find_map(|own| own.canonicalize().ok()).unwrap_or_default();
         let is_inside =

@@ -22,8 +22,11 @@ fn loaded_by_itself(names: &[String]) -> Vec<&String> {
 pub fn load(disk: &Disk, root: &Root, of_the_unit: &[PathBuf], given: &mut Given) -> Vec<String> {
     let names = disk.names(Path::new("")).unwrap_or_default();
     let mut loaded: Vec<PathBuf> = loaded_by_itself(&names).into_iter().map(Into::into).collect();
-    let mut gaps =
-        Vec::from_iter(loaded.iter().filter_map(|path| add_file(disk, path, disk.parsed(path), given).err()));
+    // In a folder that flapwatch has found by itself, a link could lead to any file of secrets on this machine.
+    let own =
+        |path: &Path| root.within.as_ref().map_or(Ok(()), |_| disk.check_inside(path)).map_err(|why| why.to_string());
+    let read = |path: &Path| own(path).and_then(|()| disk.parsed(path));
+    let mut gaps = Vec::from_iter(loaded.iter().filter_map(|path| add_file(disk, path, read(path), given).err()));
     gaps.extend(of_the_unit.iter().filter_map(|path| add_file(disk, path, disk.code(path), given).err()));
     // A pipeline may pass any other such file, and they often lie in a folder of their own.
     let folders = names.iter().filter(|name| !name.starts_with('.') && disk.root().join(name).is_dir());

@@ -22,7 +22,7 @@ fn is_in_a_unit(view: &View, draft: &Draft) -> bool {
 pub(super) fn how_to_forget(view: &View, draft: &Draft) -> &'static str {
     match is_in_a_unit(view, draft) {
         true => "with a `moved` and a `removed` block (`destroy = false`) that the unit generates",
-        false => "with a `removed` block (`destroy = false`), after a `moved` one if its block stays",
+        false => "with a `removed` block (`destroy = false`; after a `moved` one if its block stays)",
     }
 }
 

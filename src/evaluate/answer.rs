@@ -12,6 +12,8 @@ use crate::terraform::parse_expression;
 pub enum Answer {
     Text(String),
     Texts(Vec<String>),
+    /// Terraform takes no such list for `for_each`.
+    SensitiveTexts,
     Unknown,
 }
 
@@ -23,8 +25,13 @@ impl Answer {
     }
 }
 
-/// As if the expression stood in the root module.
+/// As if the expression stood in the root module. A null is a list of nothing.
 pub fn answer(expression: &str, tree: Rc<Tree>, files: &dyn Files, given: &Given, clouds: Clouds) -> Answer {
     let env = Env::new(0, &"the edit".into());
-    Answer::of(&Evaluator::at_root(tree, files, given, clouds).value(&parse_expression(expression, 1), &env))
+    let value = Evaluator::at_root(tree, files, given, clouds).value(&parse_expression(expression, 1), &env);
+    match Answer::of(&value) {
+        _ if value.is_null() => Answer::Texts(Vec::new()),
+        Answer::Texts(_) if value.all_marks().is_sensitive => Answer::SensitiveTexts,
+        answer => answer,
+    }
 }

@@ -79,6 +79,8 @@ fn add_settings(name: &str, value: Value, settings: &mut BTreeMap<String, Answer
                 add_settings(format!("{name}.{key}").trim_start_matches('.'), inner.clone(), settings);
             }
         }
+        // It would go into a URL.
+        Err(_) if value.all_marks().is_sensitive => drop(settings.insert(name.to_owned(), Answer::Unknown)),
         Err(_) => drop(settings.insert(name.to_owned(), Answer::of(&value))),
     }
 }

@@ -11,6 +11,8 @@ use crate::model::{
 
 const LITERALS: &str = " The values come from state, so they are literals, and a refresh may have copied in members \
                         that the code never had: compare them with it.";
+const SHARED: &str = "serves other states too. Pasted as it is, this gives one environment's grants to all. `fix --write` \
+                      keeps the code's own expressions, and checks each state. ";
 const GRANTS_NAMED: usize = 5;
 
 /// The edits of an option, in the order in which their states were first touched.
@@ -218,11 +220,7 @@ impl<'a> Edits<'a> {
             edit.hcl = hcl::for_source(self.view.state(&edit.state)?, std::mem::take(&mut edit.hcl));
         }
         let states: Vec<_> = self.shared_sources.iter().map(StateName::as_str).collect();
-        let warning = format!(
-            "WARNING: the source of {} serves other states too. Pasted as it is, this gives one environment's grants \
-             to all. `fix --write` keeps the code's own expressions, and checks each state. ",
-            states.join(" and ")
-        );
+        let warning = format!("WARNING: the source of {} {SHARED}", states.join(" and "));
         let warning = if states.is_empty() { "" } else { &warning };
         let literals = if self.edits.iter().any(|edit| edit.hcl.contains("resource \"")) { LITERALS } else { "" };
         // A symbol is no value that could be written out.
@@ -231,4 +229,9 @@ impl<'a> Edits<'a> {
         (!self.is_impossible && !has_symbols)
             .then(|| FixOption::new(id, &format!("{warning}{summary}{literals}"), self.edits))
     }
+}
+
+/// An option's summary, without the warnings for those who paste its edits.
+pub fn as_written(summary: &str) -> &str {
+    summary.rsplit(SHARED).next().unwrap_or(summary).trim_end_matches(LITERALS)
 }

@@ -19,6 +19,7 @@ mod singles;
 mod tests;
 
 pub use adopt::adopting_blocks;
+pub use edits::as_written;
 pub use hcl::{forgotten, moved};
 
 use crate::detect::View;

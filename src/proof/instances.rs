@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{Affected, Proof};
 use crate::evaluate::{Evaluation, Wanted};
-use crate::model::{Address, Grant};
+use crate::model::{Address, Claim, Grant, Scope};
 
 /// An edit is made from one state. For another, it can be judged only if the code shows what that one has.
 pub fn are_known(state: &Affected, proof: &Proof) -> Result<(), String> {
@@ -27,14 +27,37 @@ pub fn are_known(state: &Affected, proof: &Proof) -> Result<(), String> {
     let known: BTreeSet<_> = before.resources.iter().map(|own| &own.address).collect();
     let is_changed = before.moves != after.moves
         || !known.iter().copied().eq(BTreeSet::from_iter(after.resources.iter().map(|own| &own.address)));
-    match state.in_state {
-        None if is_changed => Err("the edit cannot be checked, as that state cannot be read".into()),
-        in_state => match in_state.into_iter().flatten().find(|own| is_edited(own) && !known.contains(own)) {
-            Some(address) => {
-                Err(untold(&format!("it has {address}, and its code with the values that are known does not")))
-            }
-            None => Ok(()),
-        },
+    let Some(in_state) = state.in_state else {
+        return if is_changed {
+            Err("the edit cannot be checked, as that state cannot be read".into())
+        } else {
+            Ok(())
+        };
+    };
+    let wanted = by_address(before);
+    let is_in_the_code = |address: &Address, (scope, claim): &(Scope, Claim)| {
+        let is_homeless = proof.clouds.of(scope).homeless(scope).is_some();
+        let mut all = wanted.get(address).into_iter().flat_map(|own| &own.claims);
+        all.any(|own| (is_homeless || own.scope.may_be(scope)) && may_be_about_the_same(&own.claim, claim))
+    };
+    let mut edited = in_state.iter().filter(|(address, _)| is_edited(address));
+    match edited
+        .find(|(address, claims)| !known.contains(address) || !claims.iter().all(|own| is_in_the_code(address, own)))
+    {
+        Some((address, _)) => {
+            Err(untold(&format!("its {address} is not what its code gives with the values that are known")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A refresh changes what an owner lists, and not what it owns.
+fn may_be_about_the_same(one: &Claim, other: &Claim) -> bool {
+    match (&one.territory, &other.territory) {
+        (Some(one), Some(other)) => one.as_grant().may_be(&other.as_grant()),
+        _ => {
+            one.declares.iter().zip(&other.declares).all(|(own, other)| own.may_be(other) || one.role_name().is_some())
+        }
     }
 }
 
@@ -56,7 +79,7 @@ pub fn unforgotten(state: &Affected) -> Vec<Address> {
         let to = moved(state, address);
         !now.contains_key(&to) && !after.forgotten.contains(&to.block())
     };
-    let exists = |address: &&Address| state.in_state.is_none_or(|all| all.contains(*address));
+    let exists = |address: &&Address| state.in_state.is_none_or(|all| all.contains_key(*address));
     state
         .before
         .evaluation

@@ -5,14 +5,14 @@
 mod grants;
 mod instances;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 pub use instances::unforgotten;
 
 use crate::detect::Settings;
 use crate::evaluate::Evaluation;
 use crate::lint::{Lint, LintedRoot};
-use crate::model::{Address, Clouds, Finding, FixOption, Grant, Severity, Side, StateName, Time};
+use crate::model::{Address, Claim, Clouds, Finding, FixOption, Grant, Scope, Severity, Side, StateName, Time};
 
 /// One state's code, as it is or as it would be.
 pub struct Version {
@@ -22,13 +22,16 @@ pub struct Version {
     pub gaps: Vec<String>,
 }
 
+/// The resources of a state that grant something, each with its claims.
+pub type InState = BTreeMap<Address, Vec<(Scope, Claim)>>;
+
 /// A state that takes part in the finding, or whose code the edit changes.
 pub struct Affected<'a> {
     pub name: &'a StateName,
     pub before: &'a Version,
     pub after: Version,
-    /// The resources in its state that grant something. None where that is not at hand.
-    pub in_state: Option<&'a BTreeSet<Address>>,
+    /// None where its state is not at hand.
+    pub in_state: Option<&'a InState>,
 }
 
 pub struct Proof<'a> {

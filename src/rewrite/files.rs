@@ -61,8 +61,12 @@ impl Found {
         Self { block: reference.block.clone(), ..self }
     }
 
+    pub fn is_in_the_file_of(&self, other: &Self) -> bool {
+        self.file == other.file
+    }
+
     pub fn holds(&self, other: &Self) -> bool {
-        self.file == other.file && self.part.span.contains(&other.part.span.start)
+        self.is_in_the_file_of(other) && self.part.span.contains(&other.part.span.start)
     }
 }
 
@@ -133,6 +137,11 @@ impl Files {
 
     pub fn argument_in(&self, file: &str, name: &str) -> Option<Found> {
         self.at_the_top(name).rfind(|found| self.all[found.file].0.name == file)
+    }
+
+    /// What stands first in the first file.
+    pub fn first(&self) -> Option<Found> {
+        Some(Found { file: 0, part: self.all.first()?.1.first()?.clone(), block: None })
     }
 
     pub fn into_text(self) -> String {

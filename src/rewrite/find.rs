@@ -144,3 +144,8 @@ pub fn holders(files: &Files, place: &Place) -> Vec<Found> {
     let entries = maps.flat_map(|map| Vec::from_iter(map.parts()));
     entries.filter(|entry| item_in(files, entry, role).is_some()).collect()
 }
+
+/// Whether a word of the code is the block's name, or that of something in it.
+pub fn names(word: &str, block: &Address) -> bool {
+    word.strip_prefix(block.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}

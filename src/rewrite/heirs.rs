@@ -1,9 +1,10 @@
 //! Gives the resources that take an owner's place the owner's own expressions, in place of one state's values.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::files::{Files, Found, SourceFile};
 use super::instance::Instance;
+use super::wrap::operand;
 use super::{Code, Manner, find};
 use crate::evaluate::Answer;
 use crate::model::{Address, Operation, Patch, digest, last_part};
@@ -36,8 +37,9 @@ pub fn with_expressions(
     manner: Manner,
     code: &Code,
 ) -> Result<String, String> {
-    let mut new = Files::parse(&[SourceFile { name: "the new blocks".into(), text: blocks.to_owned() }])?;
-    let has_imports = !new.blocks("import").is_empty();
+    let parts = outline(blocks).or(Err("the blocks to add do not parse"))?;
+    let has_imports = parts.iter().any(|part| part.name == "import");
+    let mut new = parts.iter().map(|part| New::of(&blocks[part.span.clone()])).collect::<Result<Vec<_>, _>>()?;
     if has_imports && code.is_shared {
         return Err("its source serves other states too, and an `import` block would give them this one's ids".into());
     }
@@ -49,17 +51,66 @@ pub fn with_expressions(
         let is_removed =
             patch.changes.iter().any(|own| own.place.block == *address && own.operation == Operation::RemoveInstance);
         let mut owner = Owner::of(files, address, instance, is_removed, manner, code)?;
-        let mut heirs =
-            Vec::from_iter(patch.heirs.iter().filter(|(own, _)| own == address).map(|(_, heir)| heir.clone()));
+        let heirs: BTreeSet<_> =
+            patch.heirs.iter().filter(|(own, _)| own == address).map(|(_, heir)| find::header(heir)).collect();
+        new.iter_mut().for_each(|own| own.is_heir = heirs.contains(&own.block().part.name));
         // An `import` block names its resource, which must then have no key.
         if has_imports {
             owner.exists = None;
         } else {
-            owner.gather(&mut new, &mut heirs, code.is_shared)?;
+            owner.written.iter().try_for_each(|list| owner.gather(list, &mut new, code.is_shared))?;
         }
-        heirs.iter().try_for_each(|heir| owner.pass_on(&mut new, heir))?;
+        new.iter_mut().filter(|own| own.is_heir).try_for_each(|heir| owner.pass_on(heir))?;
     }
-    Ok(new.into_text().trim_end().to_owned())
+    Ok(Vec::from_iter(new.into_iter().map(|own| own.file.into_text().trim_end().to_owned())).join("\n\n"))
+}
+
+/// One block that the edit adds. It is a file of its own, so that a change to it parses nothing else again.
+struct New {
+    file: Files,
+    /// Of the owner at hand.
+    is_heir: bool,
+}
+
+impl New {
+    fn of(text: &str) -> Result<Self, String> {
+        let file = Files::parse(&[SourceFile { name: "a new block".into(), text: format!("{text}\n") }])?;
+        Ok(Self { file, is_heir: false })
+    }
+
+    fn block(&self) -> Found {
+        self.file.first().expect("it was made of one block")
+    }
+
+    /// Its literal that is one of these items, and all else in it. None for a block that has been gathered already.
+    fn item_among(&self, items: &BTreeSet<String>) -> Option<(Found, Vec<String>)> {
+        let block = Some(self.block()).filter(|block| self.is_heir && block.named("for_each").is_none())?;
+        let is_listed = |own: &Found| own.part.text().is_some_and(|text| items.contains(&text.to_lowercase()));
+        let (_, literal) = literals_in(&block).into_iter().find(|(_, own)| is_listed(own))?;
+        let rest = self.file.value(&block).replace(self.file.value(&literal), "");
+        Some((literal, block.part.name.split('.').take(2).chain(words(&rest)).map(str::to_owned).collect()))
+    }
+}
+
+impl Written {
+    /// For a list that is worked out, and that would become a `for_each`.
+    fn can_be_passed_on(&self) -> Result<(), &'static str> {
+        let is_made_by_an_apply = |word: &str| word.ends_with(".id") || word.ends_with(".arn") || word.ends_with("_id");
+        let is_of_a_resource =
+            |word: &str| word.split('.').next().is_some_and(|start| start.contains('_') || start == "module");
+        match &self.value {
+            Answer::Texts(items) if items.is_empty() => {
+                Err("is empty here, so no new resource would follow what it is set to")
+            }
+            Answer::SensitiveTexts => Err("is sensitive, and Terraform takes no such value for `for_each`"),
+            Answer::Texts(_)
+                if words(&self.text).any(is_of_a_resource) && words(&self.text).any(is_made_by_an_apply) =>
+            {
+                Err("has ids that only an apply gives, and Terraform takes no such value for `for_each`")
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Owner {
@@ -111,72 +162,72 @@ impl Owner {
                 is_a_written_list,
             }));
         }
+        let mut resources = code.evaluation.resources.iter();
+        let lists = resources.find(|wanted| wanted.address == *address).map(|wanted| &wanted.lists);
+        // An object that stays keeps its other lists.
+        let claims = code
+            .evaluation
+            .resources
+            .iter()
+            .filter(|wanted| wanted.address == *address)
+            .flat_map(|wanted| &wanted.claims);
+        let stays = claims.into_iter().any(|own| own.claim.list().is_some());
+        let is_replaced = |own: &Written| {
+            lists.is_some_and(|lists| lists.contains_key(&own.path))
+                && !(stays && own.value == Answer::Texts(Vec::new()))
+        };
+        for list in written.iter().filter(|own| is_replaced(own) && !own.is_a_written_list) {
+            list.can_be_passed_on().map_err(|why| format!("`{}` of {address} {why}", list.path))?;
+        }
         Ok(Self { name: address.type_and_name().1.to_owned(), written, exists })
     }
 
     /// Makes one block with `for_each` of the heirs that come from one list which is worked out.
-    fn gather(&self, new: &mut Files, heirs: &mut Vec<Address>, is_shared: bool) -> Result<(), String> {
-        for list in &self.written {
-            let Answer::Texts(items) = &list.value else { continue };
-            let item_of = |heir: &Address| {
-                let block = find::block(new, heir).ok().filter(|block| block.named("for_each").is_none())?;
-                let is_listed = |own: &Found| {
-                    own.part.text().is_some_and(|text| items.iter().any(|item| item.eq_ignore_ascii_case(text)))
-                };
-                let (_, literal) = literals_in(&block).into_iter().find(|(_, own)| is_listed(own))?;
-                Some((new.value(&block).replace(new.value(&literal), ""), literal))
-            };
-            let Some((first, (rest, _))) = heirs.iter().find_map(|heir| Some((heir.clone(), item_of(heir)?))) else {
-                continue;
-            };
-            let is_alike = |heir: &Address| heir.type_and_name().0 == first.type_and_name().0;
-            let alike =
-                heirs.iter().filter(|heir| is_alike(heir)).filter_map(|heir| Some((heir.clone(), item_of(heir)?)));
-            let alike = Vec::from_iter(
-                alike.filter(|(_, (own, _))| words(own).eq(words(&rest))).map(|(heir, (_, literal))| (heir, literal)),
-            );
-            // Another resource declares these. In another environment it may not, so there they stay.
-            let is_skipped = |item: &&String| {
-                !alike.iter().any(|(_, own)| own.part.text().is_some_and(|text| item.eq_ignore_ascii_case(text)))
-            };
-            let skipped = Vec::from_iter(items.iter().filter(is_skipped).map(|item| quoted(item)));
-            if list.is_a_written_list && (skipped.is_empty() || !is_shared) {
-                continue;
-            }
-            let text = self
-                .exists
-                .as_ref()
-                .map_or(list.text.clone(), |exists| format!("{exists} ? {} : []", super::wrap::operand(&list.text)));
-            let for_each = match skipped.is_empty() || is_shared {
-                true => format!("toset({text})"),
-                false => format!("setsubtract({text}, [{}])", skipped.join(", ")),
-            };
-            new.replace_value(&alike[0].1, "each.value")?;
-            new.prepend(&find::block(new, &first)?, &format!("for_each = {for_each}"))?;
-            for (heir, _) in &alike[1..] {
-                new.remove(&find::block(new, heir)?)?;
-            }
-            // Its name had the first member's in it.
-            let (block, (r#type, name)) = (find::block(new, &first)?, first.type_and_name());
-            let name = format!("{}_{}", self.name, &digest(name)[..6]);
-            new.replace(&block, &format!("resource \"{type}\" \"{name}\" {}", new.value(&block)))?;
-            heirs.retain(|own| alike.iter().all(|(heir, _)| heir != own));
-            heirs.push(Address::new(&format!("{type}.{name}")));
+    fn gather(&self, list: &Written, new: &mut Vec<New>, is_shared: bool) -> Result<(), String> {
+        let Answer::Texts(items) = &list.value else { return Ok(()) };
+        let listed = items.iter().map(|item| item.to_lowercase()).collect();
+        let each = new.iter().enumerate().filter_map(|(index, own)| Some((index, own.item_among(&listed)?)));
+        let mut alike = BTreeMap::from_iter(each);
+        let Some((first, (literal, rest))) = alike.first_key_value().map(|(index, own)| (*index, own.clone())) else {
+            return Ok(());
+        };
+        alike.retain(|_, (_, own)| *own == rest);
+        // Another resource declares the rest. In another environment it may not, so there they stay.
+        let taken: BTreeSet<_> = alike.values().filter_map(|(own, _)| own.part.text()).map(str::to_lowercase).collect();
+        let skipped =
+            Vec::from_iter(items.iter().filter(|item| !taken.contains(&item.to_lowercase())).map(|item| quoted(item)));
+        if list.is_a_written_list && (skipped.is_empty() || !is_shared) {
+            return Ok(());
         }
+        let text =
+            self.exists.as_ref().map_or(list.text.clone(), |exists| format!("{exists} ? {} : []", operand(&list.text)));
+        let for_each = match skipped.is_empty() || is_shared {
+            true => format!("toset({text})"),
+            false => format!("setsubtract({text}, [{}])", skipped.join(", ")),
+        };
+        let heir = &mut new[first];
+        heir.file.replace_value(&literal, "each.value")?;
+        heir.file.prepend(&heir.block(), &format!("for_each = {for_each}"))?;
+        // Its name had the first member's in it.
+        let (block, r#type) = (heir.block(), &rest[1]);
+        let name = format!("{}_{}", self.name, &digest(&block.part.name)[..6]);
+        heir.file.replace(&block, &format!("resource \"{type}\" \"{name}\" {}", heir.file.value(&block)))?;
+        let mut indexes = 0..;
+        new.retain(|_| indexes.next().is_some_and(|index| index == first || !alike.contains_key(&index)));
         Ok(())
     }
 
-    fn pass_on(&self, new: &mut Files, heir: &Address) -> Result<(), String> {
+    fn pass_on(&self, heir: &mut New) -> Result<(), String> {
         // Each change outdates what was found, so each is looked for anew. The last goes first, so that the numbers hold.
-        for index in (0..literals_in(&find::block(new, heir)?).len()).rev() {
-            let Some((path, literal)) = literals_in(&find::block(new, heir)?).into_iter().nth(index) else { continue };
+        for index in (0..literals_in(&heir.block()).len()).rev() {
+            let Some((path, literal)) = literals_in(&heir.block()).into_iter().nth(index) else { continue };
             if let Some(written) = self.expression_for(&path, &literal.part) {
-                new.replace_value(&literal, &written.text)?;
+                heir.file.replace_value(&literal, &written.text)?;
             }
         }
-        let block = find::block(new, heir)?;
+        let block = heir.block();
         match self.exists.as_ref().filter(|_| block.named("for_each").is_none()) {
-            Some(exists) => new.prepend(&block, &format!("count = {exists} ? 1 : 0")),
+            Some(exists) => heir.file.prepend(&block, &format!("count = {exists} ? 1 : 0")),
             None => Ok(()),
         }
     }
@@ -185,7 +236,7 @@ impl Owner {
     fn expression_for(&self, path: &str, literal: &Part) -> Option<&Written> {
         let is_same = |own: &&Written| match (&own.value, literal.text()) {
             (Answer::Text(value), Some(text)) => last_part(value).eq_ignore_ascii_case(last_part(text)),
-            (Answer::Texts(_), _) => false,
+            (Answer::Texts(_) | Answer::SensitiveTexts, _) => false,
             // An heir's name is its own.
             _ => path != "name",
         };

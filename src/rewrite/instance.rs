@@ -6,7 +6,7 @@ use super::{Code, Manner, find, refuse_if_referred_to};
 use crate::evaluate::Answer;
 use crate::fix::moved;
 use crate::model::{Address, Place, digest};
-use crate::terraform::{Shape, words};
+use crate::terraform::{Shape, quoted, words};
 
 pub struct Instance {
     address: Address,
@@ -104,13 +104,16 @@ impl Instance {
     /// Gives the `moved` blocks that the other instances need.
     pub fn remove(&self, files: &mut Files, manner: Manner, code: &Code) -> Result<Vec<String>, String> {
         let block = find::block(files, &self.address)?;
-        let is_named = |(_, line): &(_, &str)| line.contains(self.address.as_str());
-        let history = [files.blocks("moved"), files.blocks("removed")].concat();
-        if let Some((at, _)) = files.lines_outside(history.iter()).find(is_named) {
-            return Err(format!("{}:{} refers to {}, which would be forgotten", at.file, at.line, self.address));
+        // Another block may have an instance for each of these, and would lose one.
+        let (old, aside) =
+            (self.address.unkeyed(), [files.blocks("moved"), files.blocks("removed"), vec![block.clone()]].concat());
+        let uses_it =
+            |(_, line): &(_, &str)| !line.contains("depends_on") && words(line).any(|word| find::names(word, &old));
+        if let Some((at, _)) = files.lines_outside(aside.iter()).find(uses_it) {
+            return Err(format!("{}:{} refers to {old}, which would lose an instance", at.file, at.line));
         }
         match (block.named("for_each"), manner) {
-            (None, _) => self.remove_from_count(files, &block, code),
+            (None, _) => self.remove_from_count(files, &block, manner, code),
             (Some(_), Manner::InPlace) => {
                 let entry = find::entry_of_the_instance(files, &block, find::MOST_HOPS);
                 files.remove(&entry.ok_or_else(|| format!("the entry for {} is not written out", self.address))?)?;
@@ -128,21 +131,44 @@ impl Instance {
     }
 
     /// Terraform moves nothing away from an address that the code still has. So if items follow, the block gets a new name.
-    fn remove_from_count(&self, files: &mut Files, block: &Found, code: &Code) -> Result<Vec<String>, String> {
+    fn remove_from_count(
+        &self,
+        files: &mut Files,
+        block: &Found,
+        manner: Manner,
+        code: &Code,
+    ) -> Result<Vec<String>, String> {
         let (old, index) = (self.address.unkeyed(), self.key.parse::<usize>().map_err(|why| why.to_string())?);
+        let count = code.evaluation.repeats.get(&old).map_or(0, |repeat| repeat.keys.len());
         let length = block.named("count").filter(|count| count.part.shape == Shape::Function("length".into()));
-        let pieces =
-            length.and_then(|length| length.parts().next()).map(|list| find::pieces(files, &list)).unwrap_or_default();
-        let items = Vec::from_iter(pieces.iter().flat_map(Found::parts));
-        let count = code.evaluation.repeats.get(&old).map(|repeat| repeat.keys.len());
-        if pieces.iter().any(|piece| piece.part.shape != Shape::List)
-            || count != Some(items.len())
-            || index >= items.len()
-        {
-            return Err(format!("the list behind {} is not written out for it alone", Place::argument(&old, "count")));
+        let untold = || format!("the list behind {} is not written out for it alone", Place::argument(&old, "count"));
+        let list = length.and_then(|length| length.parts().next()).ok_or_else(untold)?;
+        match manner {
+            Manner::InPlace => {
+                let pieces = find::pieces(files, &list);
+                let items = Vec::from_iter(pieces.iter().flat_map(Found::parts));
+                let is_plain = pieces.iter().all(|piece| piece.part.shape == Shape::List) && items.len() == count;
+                // Were the write cut short between two files, the renamed block would be applied with the old list.
+                let item =
+                    items.get(index).filter(|item| is_plain && (index + 1 == count || item.is_in_the_file_of(block)));
+                files.remove(item.ok_or_else(untold)?)?;
+            }
+            Manner::Wrapped => {
+                let list = files.value(&list).to_owned();
+                let Answer::Text(item) = (code.value_of)(&format!("{}[{index}]", operand(&list))) else {
+                    return Err(untold());
+                };
+                let rest = format!("[for item in {} : item if item != {}]", operand(&list), quoted(&item));
+                let parts = files.value(block).split(&list);
+                // A longer name that starts in the same way is another value.
+                let is_another = |part: &str| part.starts_with(|c: char| c.is_alphanumeric() || "_-.".contains(c));
+                let body = parts
+                    .map(str::to_owned)
+                    .reduce(|all, part| format!("{all}{}{part}", if is_another(&part) { &list } else { &rest }));
+                files.replace_value(block, &body.unwrap_or_default())?;
+            }
         }
-        files.remove(&items[index])?;
-        if index + 1 == items.len() {
+        if index + 1 == count {
             return Ok(Vec::new());
         }
         refuse_if_referred_to(files, &[&old])?;
@@ -150,7 +176,7 @@ impl Instance {
         let name = format!("{name}_{}", &digest(self.address.as_str())[..4]);
         let block = find::block(files, &old)?;
         files.replace(&block, &format!("resource \"{type}\" \"{name}\" {}", files.value(&block)))?;
-        let others = (0..items.len()).filter(|own| *own != index).enumerate();
+        let others = (0..count).filter(|own| *own != index).enumerate();
         let each = others
             .map(|(to, from)| [format!("{old}[{from}]"), format!("{type}.{name}[{to}]")].map(|own| Address::new(&own)));
         Ok(each.map(|[from, to]| moved(&from, &to).trim_end().to_owned()).collect())

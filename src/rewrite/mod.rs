@@ -158,9 +158,7 @@ fn refuse_if_referred_to(files: &Files, deleted: &[&Address]) -> Result<(), Stri
     let blocks = deleted.iter().map(|address| find::block(files, address)).collect::<Result<Vec<Found>, _>>()?;
     let history = [files.blocks("moved"), files.blocks("removed")].concat();
     for address in deleted {
-        let names_it = |word: &str| {
-            word.strip_prefix(address.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
+        let names_it = |word: &str| find::names(word, address);
         let mut lines = files.lines_outside(blocks.iter().chain(&history));
         if let Some((at, _)) = lines.find(|(_, line)| words(line).any(names_it)) {
             return Err(format!("{}:{} refers to {}, which would be deleted", at.file, at.line, address));

@@ -134,12 +134,12 @@ fn a_refusal_names_the_resource_of_the_plan_that_does_the_harm() {
 
 #[test]
 fn the_advice_against_a_destroy_fits_what_the_plan_does() {
-    let (bob, by_command) = ("user:bob@example.com", "otherwise with `terraform state rm`");
+    let (bob, by_blocks) = ("user:bob@example.com", "after a `moved` one if its block stays");
     let view = |name, who| member(name, "roles/viewer", who);
     let prior = [view("a", KIM), view("b", bob)];
     for (changes, said) in [
-        (vec![(view("a", KIM), "delete")], by_command),
-        (vec![(view("a", KIM), "delete"), (view("new", KIM), "create")], by_command),
+        (vec![(view("a", KIM), "delete")], by_blocks),
+        (vec![(view("a", KIM), "delete"), (view("new", KIM), "create")], by_blocks),
         (vec![(view("a", bob), "delete create"), (view("b", KIM), "delete create")], "add a `moved` block"),
         (vec![(view("a", KIM), "create delete")], "Take `create_before_destroy` off google_project_iam_member.a,"),
     ] {

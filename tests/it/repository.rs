@@ -153,10 +153,10 @@ fn a_bare_scan_finds_the_states_and_their_fight_and_calls_no_stranger() {
             .all(|key| read.contains(&format!("/tfstate/{key}.tfstate"))),
         "{read:?}"
     );
-    for root in ["hostile", "minio"] {
+    for (root, kind) in [("hostile", "http"), ("minio", "s3")] {
         assert!(
             note(&report, &format!("root module {root}"))
-                .contains(&format!("allow_endpoints = [\"{}\"]", stranger.url)),
+                .contains(&format!("allow_endpoints.{kind} = [\"{}\"]", stranger.url)),
             "{report}"
         );
     }
@@ -196,8 +196,11 @@ fn an_allowed_server_is_called_with_flapwatchs_own_credentials() {
         .write("app/main.tf", backend("http", &format!("address = \"{}/app\"; username = \"them\"", gitlab.url)) + APP);
     repo.world.env.extend([("TF_HTTP_USERNAME", "us".into()), ("TF_HTTP_PASSWORD", "ours".into())]);
     repo.world.states =
-        Some(format!("[[repository]]\npath = '.'\nname = 'infra'\nallow_endpoints = ['{}']", gitlab.url));
+        Some(format!("[[repository]]\npath = '.'\nname = 'infra'\nallow_endpoints.http = ['{}']", gitlab.url));
+    let same_server = format!("bucket = \"b\"; storage_custom_endpoint = \"{}\"", gitlab.url);
+    repo.world.write("other/main.tf", backend("gcs", &same_server));
     assert_eq!(repo.states(), ["infra/app"]);
+    assert_eq!(gitlab.requests().len(), 1);
     assert_eq!(gitlab.requests()[0].header("authorization"), "Basic dXM6b3Vycw==");
 
     repo.world.states =
@@ -353,4 +356,53 @@ fn init_shows_the_evidence_and_overwrites_nothing() {
     let mut world = repo.world;
     world.states = Some("[[repository]]\npath = '.'\nenv = { PREFIX = 'tf' }".into());
     assert!(world.run(&["init"]).out.contains("s3://tfstate/dev/terraform.tfstate"));
+}
+
+#[test]
+fn a_repository_reaches_no_file_outside_of_it_and_one_odd_root_costs_only_itself() {
+    let (repo, outside) = (Monorepo::new(World::new()), World::new());
+    let link = |file: &str, name: &str| std::os::unix::fs::symlink(outside.path(file), repo.world.path(name)).unwrap();
+    outside.write("login.json", json!({"token": "hunter2"}).to_string());
+    repo.world
+        .write("leak/main.tf", backend("gcs", "bucket = \"tfstate\"; prefix = var.token") + "variable \"token\" {}\n");
+    link("login.json", "leak/a.auto.tfvars.json");
+    repo.world.write("disk/main.tf", "provider \"google\" {}\n");
+    repo.world.state("disk", &[]);
+    repo.world.write("twice/main.tf", backend("s3", "bucket = \"tfstate\""));
+    for (file, key) in [("backend-prod.hcl", "one"), ("prod.s3.tfbackend", "two")] {
+        repo.world.write(&format!("twice/{file}"), format!("key = \"{key}\"\n"));
+        repo.put(key, &[]);
+    }
+    let bomb = format!("a: &a {}\nb: [{}]\n", "x".repeat(1 << 20), "*a,".repeat(100_000));
+    repo.world.write("atlantis.yaml", bomb);
+    assert_eq!(repo.states().len(), 3);
+    assert!(note(&repo.world.scan(), "atlantis.yaml").contains("over the limit"));
+
+    std::fs::remove_file(repo.world.path("disk/terraform.tfstate")).unwrap();
+    outside.state("other", &[binding("run", ROLE, &[OPS]), member("kim", ROLE, KIM)]);
+    link("other/terraform.tfstate", "disk/terraform.tfstate");
+    let report = repo.world.scan();
+    assert!(report["findings"] == json!([]) && note(&report, "root module disk").contains("leads out"), "{report}");
+    assert!(!format!("{:?}{report}", repo.buckets.requests()).contains("hunter2"));
+}
+
+#[test]
+fn code_with_a_state_that_is_not_watched_is_not_edited() {
+    let mut repo = Monorepo::new(World::new()).with_a_fight();
+    repo.put("env:/dev/odd/base.json", &[]);
+    repo.world.states = Some("[[repository]]\npath = '.'\nexclude = ['dev']".into());
+    let run = repo.world.fix(&["--write"]);
+    assert!(run.code == 1 && run.err.contains("not watched"), "{run:?}");
+}
+
+#[test]
+fn a_slip_in_the_code_does_not_hide_the_state_beside_it_and_a_workspace_has_the_variables_of_its_name() {
+    let repo = Monorepo::new(World::new());
+    repo.world.write("base/main.tf", format!("{OWNER}locals {{"));
+    repo.world.state("base", &[binding("run", ROLE, &[OPS])]);
+    repo.world.write("app/main.tf", APP.replace("\"user:kim@example.com\"", "var.who") + "variable \"who\" {}\n");
+    repo.world.write("app/env/prod.tfvars", format!("who = \"{KIM}\"\n"));
+    repo.world.write("app/terraform.tfstate.d/prod/terraform.tfstate", repo.world.state_text("prod", &[]));
+    let report = repo.run(&["scan", "--offline", "--format", "json"]).json();
+    assert_eq!(each(&report["findings"][0]["resources"], "state"), ["app:prod", "base"], "{report}");
 }

@@ -273,3 +273,61 @@ fn the_new_members_keep_the_switches_of_the_block_that_they_replace() {
         "{written}"
     );
 }
+
+/// Kim's roles are in a file of variables, and the first of them is fought over.
+fn with_instances(repeat: &str, role: &str, keys: [serde_json::Value; 2]) -> World {
+    let world = World::new().with_a_module_fight();
+    let block = APP.replace("  project", &format!("  {repeat}\n  project")).replace("\"roles/run.admin\"", role);
+    world.write("app/main.tf", block + "variable \"roles\" {}\n");
+    world.write("app/terraform.tfvars", format!("roles = [\"{ROLE}\", \"roles/browser\"]\n"));
+    let instances = [ROLE, "roles/browser"].into_iter().zip(keys).map(|(role, key)| {
+        let mut resource = member("kim", role, KIM);
+        resource["instances"][0]["index_key"] = key;
+        resource
+    });
+    world.state("app", &Vec::from_iter(instances));
+    world
+}
+
+#[test]
+fn a_renamed_count_is_changed_in_one_file_so_that_no_kill_can_leave_half_of_it() {
+    let world = with_instances("count = length(var.roles)", "var.roles[count.index]", [0.into(), 1.into()]);
+    assert_eq!(world.fix(&["--write", "--option", "keep_owner"]).code, 0);
+    assert!(world.read("app/terraform.tfvars").contains(ROLE));
+    assert!(
+        world
+            .read("app/main.tf")
+            .contains("[for item in var.roles : item if item != \"roles/run.admin\"][count.index]")
+    );
+}
+
+#[test]
+fn an_instance_that_another_block_goes_through_stays() {
+    let world = with_instances("for_each = toset(var.roles)", "each.key", [ROLE.into(), "roles/browser".into()]);
+    world.write(
+        "app/more.tf",
+        "resource \"terraform_data\" \"each\" {\n  for_each = google_project_iam_member.kim\n}\n",
+    );
+    refuses(&world, "more.tf:2 refers to google_project_iam_member.kim");
+}
+
+#[test]
+fn one_environments_variables_prove_nothing_about_another() {
+    let mut world = with_instances("count = length(var.roles)", "var.roles[count.index]", [0.into(), 1.into()]);
+    world.write("dev/terraform.tfstate", world.read("app/terraform.tfstate").replace("roles/browser", "roles/viewer"));
+    let entry =
+        |(name, source)| format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\nsource = '{source}'\n");
+    world.states = Some([("base", "base"), ("app", "app"), ("dev", "app")].map(entry).concat());
+    refuses(
+        &world,
+        "in state dev, the edit cannot be checked: its google_project_iam_member.kim[1] is not what its code gives",
+    );
+}
+
+#[test]
+fn a_list_that_cannot_be_a_for_each_is_refused() {
+    let variable = "variable \"all\" {\n  sensitive = true\n  default = [\"user:max@example.com\", \"group:ops@example.com\"]\n}\n";
+    let (_, run) =
+        use_members(&(OWNER.replace("[\"user:max@example.com\", \"group:Ops@example.com\"]", "var.all") + variable));
+    assert!(run.code == 1 && run.err.contains("is sensitive"), "{run:?}");
+}

@@ -13,6 +13,8 @@ use crate::evaluate::{Unread, tidy};
 pub const FILE: &str = "atlantis.yaml";
 /// Of all its values, with each alias counted as what it stands for.
 const MOST_VALUES: usize = 1_000_000;
+/// A long text counts as one more value for each of these.
+const BYTES_OF_A_VALUE: usize = 32;
 
 pub struct Project {
     pub name: Option<String>,
@@ -51,6 +53,11 @@ fn refuse_if_too_large(text: &str) -> Result<(), String> {
         match parser.next_token().map_err(does_not_parse)?.0 {
             Event::StreamEnd => return Ok(()),
             Event::Alias(anchor) => count += sizes.get(&anchor).copied().unwrap_or(1),
+            Event::Scalar(text, _, anchor, _) => {
+                let size = text.len() / BYTES_OF_A_VALUE;
+                count += size;
+                sizes.insert(anchor, size);
+            }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => open.push((anchor, count)),
             Event::SequenceEnd | Event::MappingEnd => {
                 sizes.extend(open.pop().map(|(anchor, start)| (anchor, count - start)))
@@ -77,6 +84,9 @@ fn items(list: &Yaml) -> &[Yaml] {
 fn project(own: &Yaml, workflows: &Yaml) -> Option<Project> {
     let text = |name| field(own, name).as_str();
     let (name, dir, workspace) = (text("name"), text("dir")?, text("workspace").unwrap_or(DEFAULT));
+    if workspace.contains('/') || workspace == ".." {
+        return None;
+    }
     let steps = items(field(field(field(workflows, text("workflow").unwrap_or(DEFAULT)), "plan"), "steps"));
     let dir = tidy(Path::new(dir));
     let known = [

@@ -229,7 +229,7 @@ fn url(text: &str) -> Result<Url, Refusal> {
     Ok(url.clone())
 }
 
-/// By the config, or by a variable that names the server for this kind of backend. The credentials are that kind's.
+/// By the config, or by a variable that names the server for this kind of backend.
 fn is_allowed(kind: &str, server: &Url, repository: &Repository) -> bool {
     let named = match kind {
         "s3" => variable(&["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL"]),
@@ -238,5 +238,8 @@ fn is_allowed(kind: &str, server: &Url, repository: &Repository) -> bool {
         _ => Some(format!("https://{}", hcp::default_host())),
     };
     let named = named.and_then(|text| Url::parse(&text).ok()).map(|url| url.origin());
-    named.iter().chain(&repository.allow_endpoints).any(|origin| *origin == server.origin())
+    named
+        .iter()
+        .chain(repository.allow_endpoints.get(kind).into_iter().flatten())
+        .any(|origin| *origin == server.origin())
 }

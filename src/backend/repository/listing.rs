@@ -68,7 +68,7 @@ impl Backends {
         let workspaces = &Workspaces::new(self);
         let each = Vec::from_iter(survey.roots.into_iter().map(|root| {
             let earlier = earlier.remove(&root.path).unwrap_or_default();
-            list_root(workspaces, root, earlier)
+            list_root(workspaces, root, earlier, survey.is_whole)
         }));
         let mut roots: Vec<_> = stream::iter(each).buffered(ROOTS_AT_ONCE).collect().await;
         // A folder that cannot be read may still be there.
@@ -78,11 +78,19 @@ impl Backends {
         };
         let unread = std::collections::BTreeMap::from_iter(earlier).into_iter().filter(|(path, _)| is_unread(path));
         roots.extend(unread.map(|(path, states)| ListedRoot { path, states, gaps: Vec::new() }));
+        // A state that was last time a file of the repository's may be a link now.
+        let is_inside = |own: &ListedState| !matches!(own.backend.place(&own.workspace), Place::File(path) if !repository.holds(&path));
+        roots.iter_mut().for_each(|root| root.states.retain(is_inside));
         Ok(RepositoryListing { roots, not_checked: survey.not_checked })
     }
 }
 
-async fn list_root(workspaces: &Workspaces<'_>, root: SurveyedRoot, earlier: Vec<ListedState>) -> ListedRoot {
+async fn list_root(
+    workspaces: &Workspaces<'_>,
+    root: SurveyedRoot,
+    earlier: Vec<ListedState>,
+    is_whole: bool,
+) -> ListedRoot {
     let (mut states, mut gaps) = (Vec::new(), Vec::new());
     for Whereabouts { label, backend, only, .. } in &root.backends {
         let backend = match backend {
@@ -120,8 +128,8 @@ async fn list_root(workspaces: &Workspaces<'_>, root: SurveyedRoot, earlier: Vec
             }
         }));
     }
-    // A slip in the block of a backend must not pass for the end of its states.
-    if root.backends.iter().any(|own| own.backend.is_err()) {
+    // A slip in a file must not pass for the end of the states that it named.
+    if !is_whole || root.backends.iter().any(|own| own.backend.is_err()) {
         let is_new =
             |old: &ListedState| states.iter().all(|new| new.ending != old.ending && new.backend != old.backend);
         let kept = Vec::from_iter(earlier.into_iter().filter(is_new));

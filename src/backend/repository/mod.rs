@@ -34,9 +34,9 @@ pub struct Repository {
     pub path: PathBuf,
     #[serde(default, deserialize_with = "patterns")]
     exclude: Vec<Pattern>,
-    /// The servers, besides the clouds' own, that its code may name.
+    /// For each kind of backend, the servers that its code may name. Those get the credentials of that kind.
     #[serde(default, deserialize_with = "origins")]
-    allow_endpoints: Vec<Origin>,
+    allow_endpoints: BTreeMap<String, Vec<Origin>>,
     /// For the settings that a backend's block leaves to `init`.
     #[serde(default)]
     backend_config: BTreeMap<String, String>,
@@ -56,9 +56,13 @@ fn patterns<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Pattern>, D::Error
     each.collect::<Result<_, _>>().map_err(serde::de::Error::custom)
 }
 
-fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Origin>, D::Error> {
+fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<String, Vec<Origin>>, D::Error> {
     let origin = |text: &String| Url::parse(&checked_endpoint(text)?).map(|url| url.origin()).or(Err("expected a URL"));
-    Vec::<String>::deserialize(from)?.iter().map(origin).collect::<Result<_, _>>().map_err(serde::de::Error::custom)
+    let each = BTreeMap::<String, Vec<String>>::deserialize(from)?.into_iter().map(|(kind, urls)| {
+        settings::Settings::none(&kind).ok_or("expected a kind of backend, such as `http` or `s3`")?;
+        Ok((kind, urls.iter().map(origin).collect::<Result<_, _>>()?))
+    });
+    each.collect::<Result<_, &str>>().map_err(serde::de::Error::custom)
 }
 
 fn home<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Home>, D::Error> {

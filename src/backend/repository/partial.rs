@@ -1,6 +1,7 @@
 //! The files that complete a backend's block: what `terraform init` left, and those written for `-backend-config`.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -91,7 +92,26 @@ fn add_values(start: &str, body: &Block, values: &mut Values) {
         .for_each(|inner| add_values(&format!("{}.", inner.keyword), inner, values));
 }
 
-/// The files in a folder, or in a folder of it that has no code, whose names say that they are for `-backend-config`.
+/// The files whose names say that they are for `-backend-config`, for one survey. Many root modules look in the same folder above them.
+#[derive(Default)]
+pub struct BackendFiles(RefCell<HashMap<PathBuf, Vec<PathBuf>>>);
+
+impl BackendFiles {
+    pub fn of(&self, folder: &Path) -> Vec<PathBuf> {
+        self.0
+            .borrow_mut()
+            .entry(folder.to_owned())
+            .or_insert_with(|| {
+                files_in(folder)
+                    .into_iter()
+                    .filter(|file| is_for_a_backend(file.strip_prefix(folder).unwrap_or(file)))
+                    .collect()
+            })
+            .clone()
+    }
+}
+
+/// The files in a folder, and in those of its folders that have no code.
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let names = |folder: &Path| names_in(folder).unwrap_or_default().into_iter().filter(|name| !name.starts_with('.'));
     let has_code = |inner: &Path| names(inner).any(|name| name.ends_with(".tf") || name == crate::evaluate::UNIT_FILE);
@@ -100,7 +120,7 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
         inner if has_code(&inner) => Vec::new(),
         inner => names(&inner).map(|file| name.join(file)).collect(),
     });
-    paths.filter(|path| is_for_a_backend(path)).map(|path| folder.join(path)).collect()
+    paths.map(|path| folder.join(path)).collect()
 }
 
 fn is_for_a_backend(path: &Path) -> bool {

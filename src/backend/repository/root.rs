@@ -1,15 +1,17 @@
 //! Where one root module keeps its states: its block, completed in each way in which `terraform init` is run there.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::Repository;
 use super::atlantis::{self, Project};
 use super::declared::{Backend, DEFAULT, Refusal};
-use super::partial::{self, LEFT_BY_INIT};
+use super::partial::{self, BackendFiles, LEFT_BY_INIT};
 use super::settings::Settings;
 use super::survey::{SurveyedRoot, Untold, Whereabouts};
 use crate::code::Outline;
 use crate::evaluate::{Answer, BackendBlock, tidy, way};
+use crate::model::digest;
 
 pub const OWN_TABLE: &str = "add a [[state]] with its `url`, and this folder as its `source`";
 
@@ -18,6 +20,7 @@ pub struct Reading<'a> {
     pub repository: &'a Repository,
     pub folder: &'a Path,
     pub projects: Vec<Project>,
+    pub backend_files: &'a BackendFiles,
 }
 
 /// One way in which `terraform init` may be run.
@@ -34,9 +37,11 @@ struct Init {
 impl Reading<'_> {
     pub fn root(&self, path: String, outline: Result<&Outline, &String>) -> SurveyedRoot {
         let untold = |untold, evidence| vec![Whereabouts { label: None, backend: Err(untold), evidence, only: None }];
+        // A state beside the code shows that the backend is not in what cannot be read.
+        let is_on_disk = self.folder.join("terraform.tfstate").exists();
         let outline = outline
             .map_err(Clone::clone)
-            .and_then(|own| own.fault.clone().filter(|_| own.backend.is_none()).map_or(Ok(own), Err));
+            .and_then(|own| own.fault.clone().filter(|_| own.backend.is_none() && !is_on_disk).map_or(Ok(own), Err));
         let backends = match outline {
             Err(why) => untold(
                 Untold::new(
@@ -62,7 +67,10 @@ impl Reading<'_> {
         SurveyedRoot {
             path,
             backends,
-            var_files: plain.map(|project| (project.workspace.clone(), self.var_files(project))).collect(),
+            var_files: self
+                .named_after_workspaces()
+                .chain(plain.map(|project| (project.workspace.clone(), self.var_files(project))))
+                .collect(),
             selected_workspace: partial::selected_workspace(self.folder, self.repository),
         }
     }
@@ -79,7 +87,7 @@ impl Reading<'_> {
             let backend = match (fault, settings.lacking()) {
                 (Some(why), _) => Err(Untold::new(why, OWN_TABLE)),
                 (None, lacking) if !lacking.is_empty() => Err(lacks(&settings, &lacking, outline.backend.as_ref())),
-                _ => Backend::of(&settings, &working, self.repository).map_err(refused),
+                _ => Backend::of(&settings, &working, self.repository).map_err(|why| refused(settings.kind, why)),
             };
             let is_it = |other: &Whereabouts| {
                 other
@@ -89,6 +97,12 @@ impl Reading<'_> {
                     && (only.is_none() || other.only.as_ref().map(|own| &own.0) == only.as_ref().map(|own| &own.0))
             };
             if !all.iter().any(is_it) {
+                let is_taken = all.iter().any(|other| other.label == label);
+                let label = if is_taken {
+                    label.map(|own| format!("{own}-{}", &digest(&format!("{evidence:?} {only:?}"))[..4]))
+                } else {
+                    label
+                };
                 all.push(Whereabouts { label, backend, evidence, only });
             }
         }
@@ -104,14 +118,15 @@ impl Reading<'_> {
         let mut inits = Vec::from_iter(passing.map(|project| self.by_atlantis(project, block.clone())));
         // A file that adds nothing to the block is about something else.
         let by_files_in = |folder: &Path| {
-            let inits = partial::files_in(folder).into_iter().map(|file| self.by_file(&file, block.clone()));
+            let inits = self.backend_files.of(folder).into_iter().map(|file| self.by_file(&file, block.clone()));
             let adds = |init: &Init| init.settings != block.settings || init.fault.is_some();
             inits.filter(adds).collect::<Vec<_>>()
         };
         let is_partial = !block.settings.lacking().is_empty();
         if inits.is_empty() && block.settings.kind != "local" {
             let own = by_files_in(self.folder).into_iter();
-            inits.extend(own.filter(|init| is_partial || init.fault.is_none()));
+            let is_surely_for_it = |init: &Init| init.evidence.last().is_some_and(|file| file.ends_with(".tfbackend"));
+            inits.extend(own.filter(|init| is_partial || init.fault.is_none() || is_surely_for_it(init)));
         }
         let left = partial::left_by_init(working, block.settings.kind, self.repository);
         if let Some(settings) =
@@ -156,6 +171,18 @@ impl Reading<'_> {
         let workspace = Some(project.workspace.clone()).filter(|own| own != DEFAULT);
         let label = project.name.clone().or(workspace).or(init.label).unwrap_or(DEFAULT.into());
         Init { label: Some(label), only: Some((project.workspace.clone(), self.var_files(project))), ..init }
+    }
+
+    /// Pipelines pass `prod.tfvars` or `env/prod.tfvars` in the workspace `prod`. Of two with one name, neither counts.
+    fn named_after_workspaces(&self) -> impl Iterator<Item = (String, Vec<PathBuf>)> {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for file in partial::files_in(self.folder) {
+            let name = file.file_name().and_then(|name| name.to_str()?.strip_suffix(".tfvars"));
+            if let Some(name) = name.filter(|_| self.repository.holds(&file)) {
+                by_name.entry(name.to_owned()).or_default().push(file.clone());
+            }
+        }
+        by_name.into_iter().filter(|(_, files)| files.len() == 1)
     }
 
     /// Atlantis passes the file that is named after the workspace by itself.
@@ -213,12 +240,12 @@ fn lacks(settings: &Settings, lacking: &[&str], block: Option<&BackendBlock>) ->
     }
 }
 
-fn refused(refusal: Refusal) -> Untold {
+fn refused(kind: &str, refusal: Refusal) -> Untold {
     match refusal {
         Refusal::Other(why) => Untold::new(why, OWN_TABLE),
         Refusal::NotAllowed { origin, place } => Untold {
             why: format!("its state is at {place}, and only the code names that server, so it is not called"),
-            remedy: format!("if it is yours, add `allow_endpoints = [\"{origin}\"]` to its [[repository]]"),
+            remedy: format!("if it is yours, add `allow_endpoints.{kind} = [\"{origin}\"]` to its [[repository]]"),
             place: Some(place),
         },
     }

@@ -61,7 +61,7 @@ impl Settings {
     pub fn text(&self, name: &str) -> Option<&str> {
         match self.values.get(name)? {
             Answer::Text(text) => Some(text),
-            Answer::Texts(_) | Answer::Unknown => None,
+            _ => None,
         }
     }
 

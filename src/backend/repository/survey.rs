@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::declared::{Backend, DEFAULT, Selection};
+use super::partial::BackendFiles;
 use super::root::Reading;
 use super::{Repository, atlantis};
 use crate::code::{CodeCache, Roots, is_among_modules, on_a_deep_stack};
@@ -13,6 +14,8 @@ use crate::model::NotChecked;
 pub struct Survey {
     pub roots: Vec<SurveyedRoot>,
     pub not_checked: Vec<NotChecked>,
+    /// False if a file that tells of many root modules cannot be read.
+    pub is_whole: bool,
 }
 
 pub struct SurveyedRoot {
@@ -56,6 +59,12 @@ impl SurveyedRoot {
     }
 }
 
+impl Whereabouts {
+    pub fn label_in(&self, root: &SurveyedRoot) -> String {
+        self.label.iter().fold(root.path.clone(), |path, label| format!("{path}:{label}"))
+    }
+}
+
 impl Untold {
     pub fn new(why: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { why: why.into(), remedy: remedy.into(), place: None }
@@ -79,9 +88,11 @@ impl Repository {
                 (outline, uses)
             })?;
             let (roots, mut not_checked) = roots.finish();
-            let unread = |why: String| not_checked.push(NotChecked::new(atlantis::FILE, 1, &why));
+            let (by_atlantis, backend_files) = (atlantis::projects(self), &BackendFiles::default());
+            not_checked.extend(by_atlantis.as_ref().err().map(|why| NotChecked::new(atlantis::FILE, 1, why)));
+            let is_whole = by_atlantis.is_ok();
             let mut projects = HashMap::<_, Vec<_>>::new();
-            for project in atlantis::projects(self).map_err(unread).unwrap_or_default() {
+            for project in by_atlantis.unwrap_or_default() {
                 projects.entry(self.path_of(&self.path.join(&project.dir))).or_default().push(project);
             }
             let each = roots.into_iter().filter_map(|(folder, outline)| {
@@ -91,12 +102,14 @@ impl Repository {
                     || !projects.is_empty()
                     || !is_among_modules(&folder, &self.path)
                     || folder.join("terraform.tfstate").exists();
-                is_a_root
-                    .then(|| Reading { repository: self, folder: &folder, projects }.root(path, outline.as_deref()))
+                is_a_root.then(|| {
+                    Reading { repository: self, folder: &folder, projects, backend_files }
+                        .root(path, outline.as_deref())
+                })
             });
             let mut roots = Vec::from_iter(each);
             roots.sort_by(|one, other| one.path.cmp(&other.path));
-            Ok(Survey { roots, not_checked })
+            Ok(Survey { roots, not_checked, is_whole })
         })
         .unwrap_or_else(|error| Err(error.to_string()))
     }

@@ -11,7 +11,7 @@ use crate::cloud::{Access, CLOUDS, Diagnosis, Reader, Readers, cloud_of, reader_
 use crate::code::{CodeCache, Parsed, on_a_deep_stack};
 use crate::config::Config;
 use crate::evaluate::Given;
-use crate::model::{OptionalRead, Scope, counted};
+use crate::model::{NotChecked, OptionalRead, Scope, counted};
 use crate::net::{Failure, Http};
 use crate::terraform::{Fallback, parse_state};
 
@@ -102,7 +102,7 @@ impl Doctor<'_> {
             listings.repositories.extend(listing.map(|listing| (repository.name(), listing)));
         }
         let search = Search::of(&self.config.states, &self.config.repositories, &listings);
-        for note in search.not_checked {
+        for note in NotChecked::sum(search.not_checked) {
             self.note_extra(note.what, Err(Failure::lasting(note.why)), |_| None);
         }
         search

@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::evaluate::Given;
 use crate::lint::LintedRoot;
 use crate::model::{Act, Address, Edit, Finding, FixOption, StateName};
-use crate::proof::{Affected, Proof, Version, unforgotten};
+use crate::proof::{Affected, InState, Proof, Version, unforgotten};
 use crate::rewrite::{self, Code, Manner};
 use crate::terraform::{PlanFile, parse_state, recorded_in};
 
@@ -26,11 +26,27 @@ pub struct Estate<'a> {
     current: BTreeMap<&'a StateName, OnceCell<Result<Current, String>>>,
 }
 
+pub struct Proven {
+    pub files: Vec<Rewritten>,
+    /// The states that the option has no edit for, and whose resources change all the same.
+    pub also_changed: Vec<StateName>,
+}
+
+impl Proven {
+    fn of(files: Vec<Rewritten>, affected: &[Affected], option: &FixOption) -> Self {
+        let addresses =
+            |version: &Version| Vec::from_iter(version.evaluation.resources.iter().map(|own| own.address.clone()));
+        let changed = affected.iter().filter(|state| addresses(state.before) != addresses(&state.after));
+        let others = changed.filter(|state| option.edits.iter().all(|edit| edit.state != *state.name));
+        Self { files, also_changed: others.map(|state| state.name.clone()).collect() }
+    }
+}
+
 /// A state's code as it is on disk.
 struct Current {
     version: Version,
     set_in: BTreeMap<String, String>,
-    in_state: Option<BTreeSet<Address>>,
+    in_state: Option<InState>,
 }
 
 /// An edit that is to be made, with all that it is made in.
@@ -54,8 +70,15 @@ impl<'a> Estate<'a> {
         read.is_ok_and(|(source, current)| rewrite::is_made(edit, &source.files, &current.set_in))
     }
 
+    /// For an edit that it has: a resource that the edit moves, and that the code still declares. Terraform refuses that.
+    pub fn half_made(&self, edit: &Edit) -> Option<&Address> {
+        let evaluation = &self.current(&edit.state).ok()?.version.evaluation;
+        let mut declared = evaluation.resources.iter().map(|wanted| &wanted.address);
+        declared.find(|address| evaluation.moves.contains_key(address.as_str()))
+    }
+
     /// In the first manner that can be proven. The error is that of the last one that got as far as the proof.
-    pub fn attempt(&self, finding: &Finding, option: &FixOption) -> Result<Vec<Rewritten>, String> {
+    pub fn attempt(&self, finding: &Finding, option: &FixOption) -> Result<Proven, String> {
         let mut planned = self.planned(option)?;
         let proof =
             Proof { finding, option, clouds: CLOUDS, settings: Config::default().detect.settings(), now: clock::now() };
@@ -71,8 +94,8 @@ impl<'a> Estate<'a> {
                 affected = self.affected(finding, &files)?;
                 Ok((files, affected))
             });
-            match made.map(|(files, affected)| proof.check(&affected).map(|()| files)) {
-                Ok(Ok(files)) => return Ok(files),
+            match made.map(|(files, affected)| proof.check(&affected).map(|()| Proven::of(files, &affected, option))) {
+                Ok(Ok(proven)) => return Ok(proven),
                 Ok(Err(why)) => unproven = Some(why),
                 Err(why) => unmade = unmade.or(Some(why)),
             }
@@ -89,6 +112,9 @@ impl<'a> Estate<'a> {
         for edit in option.edits.iter().filter(|edit| edit.changes_code()) {
             let in_state = |why: String| format!("in state {}, {why}", edit.state);
             let source = self.source(&edit.state).map_err(in_state)?;
+            if self.states.partly_watched.contains(&source.folder) {
+                return Err(in_state("its source may serve a state that is not watched, so the edit cannot be checked; `scan` and the config's `exclude` tell which".into()));
+            }
             let is_there = |root: &Root| root.folder.canonicalize().is_ok_and(|folder| folder == source.folder);
             let others = Vec::from_iter(
                 self.sources.iter().filter(|(name, root)| **name != edit.state && is_there(root)).map(|(name, _)| name),
@@ -170,14 +196,23 @@ impl<'a> Estate<'a> {
         Ok((version, read.set_in))
     }
 
-    fn in_state(&self, name: &StateName) -> Option<BTreeSet<Address>> {
+    fn in_state(&self, name: &StateName) -> Option<InState> {
+        let mut all = InState::new();
         if let Some(bytes) = self.plan(name) {
-            let steps = read_plan(&bytes, None, &self.cache).ok()?.steps.into_iter();
-            return Some(steps.filter(|step| step.act != Act::Create).map(|step| step.address).collect());
+            let steps =
+                read_plan(&bytes, None, &self.cache).ok()?.steps.into_iter().filter(|step| step.act != Act::Create);
+            steps.for_each(|step| all.entry(step.address).or_default().extend(step.before));
+            return Some(all);
         }
         let bytes = self.states.bytes(name)?;
         let state = if bytes.is_empty() { Default::default() } else { parse_state(bytes, CLOUDS).ok()? };
-        Some(state.claims.into_values().flatten().map(|claim| claim.address).chain(state.odd).collect())
+        all.extend(state.odd.into_iter().map(|address| (address, Vec::new())));
+        for (scope, claims) in state.claims {
+            claims
+                .into_iter()
+                .for_each(|claim| all.entry(claim.address.clone()).or_default().push((scope.clone(), claim)));
+        }
+        Some(all)
     }
 
     fn plan(&self, name: &StateName) -> Option<Vec<u8>> {

@@ -79,7 +79,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             let known = sources.remove(&state).filter(|root| root.folder == folder);
             sources.insert(state, known.unwrap_or(Root::at(&folder)));
         }
-        let sources = sources.into_iter().map(|(state, root)| (state, args.variables.give(root))).collect();
+        // Another environment of the same code has other values.
+        let takes_part = |state: &StateName| finding.resources.iter().any(|own| own.resource.state == *state);
+        let given = |(state, root): (StateName, Root)| {
+            (state.clone(), if takes_part(&state) { args.variables.give(root) } else { root })
+        };
+        let sources = sources.into_iter().map(given).collect();
         let writer = write::Writer { args: &args, sources: &sources, states: &states };
         return crate::code::on_a_deep_stack(|| writer.run(&finding, &options))?;
     }
@@ -178,9 +183,9 @@ async fn get_here(args: &Args, id: &FindingId) -> anyhow::Result<(Finding, Mask,
             "no finding has the id `{id}`; `scan` lists them. For one that `check` gave, add --plan STATE=PLAN.json"
         )
     })?;
-    let found = Vec::from_iter(pipeline.states().await?.found.values().cloned());
-    let sources = found.iter().filter_map(|own| Some((own.name.clone(), own.source.clone()?))).collect();
-    let states = States::at(pipeline.config.backends(&setup.http), found);
+    let search = pipeline.states().await?;
+    let sources = search.found.values().filter_map(|own| Some((own.name.clone(), own.source.clone()?))).collect();
+    let states = States::of(&search, pipeline.config.backends(&setup.http));
     let mask = Mask::load(&mut *pipeline.store.read().await?).await?;
     pipeline.store.close().await;
     Ok((finding, mask, sources, states))

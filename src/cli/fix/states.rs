@@ -1,11 +1,12 @@
 //! The states that an edit reaches, as they are now. They answer for what their code alone does not tell.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use tokio::runtime::Handle;
 
-use crate::backend::{Backends, Fetched, Found, Place};
+use crate::backend::{Backends, Fetched, Place, Search};
 use crate::model::StateName;
 
 /// There are none where the finding came from a daemon or from plans.
@@ -14,12 +15,14 @@ pub struct States {
     reader: Option<(Backends, Handle)>,
     /// Each is fetched when it is first asked for.
     all: HashMap<StateName, (Place, OnceLock<Option<Vec<u8>>>)>,
+    /// As `Search` has them.
+    pub partly_watched: HashSet<PathBuf>,
 }
 
 impl States {
-    pub fn at(backends: Backends, found: Vec<Found>) -> Self {
-        let all = found.into_iter().map(|own| (own.name, (own.place, OnceLock::new()))).collect();
-        Self { reader: Some((backends, Handle::current())), all }
+    pub fn of(search: &Search, backends: Backends) -> Self {
+        let all = search.found.values().map(|own| (own.name.clone(), (own.place.clone(), OnceLock::new()))).collect();
+        Self { reader: Some((backends, Handle::current())), all, partly_watched: search.partly_watched.clone() }
     }
 
     /// It blocks, so it must be called outside of the runtime. None for a state that cannot be read.

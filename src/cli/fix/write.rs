@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::{anyhow, bail};
 
-use super::attempt::Estate;
+use super::attempt::{Estate, Proven};
 use super::{Args, Sources, States, diff};
 use crate::cli::print;
 use crate::code::write_all;
+use crate::fix::as_written;
 use crate::model::{Edit, Finding, FixOption};
 use crate::query::for_the_log;
 use crate::report::{self, safe};
@@ -28,13 +29,19 @@ impl Writer<'_> {
         };
         // One option on top of another could take a grant away.
         if let Some(made) = finding.fix.options.iter().find(is_made) {
+            if let Some(address) = made.edits.iter().find_map(|edit| estate.half_made(edit)) {
+                bail!(
+                    "option {} is half made: the code moves {address}, and still declares it. Undo that change, and try again",
+                    made.id
+                );
+            }
             let start = format!("Option {} is in the code already, so nothing was written.", made.id);
             return tell(args, &format!("{start}\n{}", report::left_to_do(made, folders)));
         }
         let mut refusals = String::new();
         for option in options {
-            let files = match estate.attempt(finding, option) {
-                Ok(files) => files,
+            let Proven { files, also_changed } = match estate.attempt(finding, option) {
+                Ok(proven) => proven,
                 Err(why) => {
                     refusals += &report::wrap(&format!("Option {} cannot be written: {why}.", option.id), "  ");
                     refusals += "\n";
@@ -49,8 +56,13 @@ impl Writer<'_> {
             }
             let verb = if args.write { "Changed" } else { "Would change" };
             let changed: String = files.iter().map(|file| format!("{verb} {}\n", safe(&shown(&file.path)))).collect();
-            let summary = report::wrap(&format!("Option {}: {}", option.id, option.summary), "");
-            return tell(args, &format!("{refusals}{summary}\n\n{changed}{}", report::left_to_do(option, folders)));
+            let summary = report::wrap(&format!("Option {}: {}", option.id, as_written(&option.summary)), "");
+            let others: String = also_changed
+                .iter()
+                .map(|state| safe(&format!("Then apply state {state} too, as it has the same code.")) + "\n")
+                .collect();
+            let left = report::left_to_do(option, folders) + if others.is_empty() { "" } else { "\n" } + &others;
+            return tell(args, &format!("{refusals}{summary}\n\n{changed}{left}"));
         }
         eprint!("{}", for_the_log(&refusals));
         bail!("nothing was written. Without --write and --diff, `flapwatch fix {}` prints the steps", finding.id)

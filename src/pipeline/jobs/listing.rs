@@ -64,9 +64,15 @@ pub async fn begin_pass(pipeline: &Pipeline, db: &mut Db, now: Time) -> Result<(
         source::failed(db, &SourceId::new(SourceType::Listing, name), failure, now).await?;
     }
     count_absences(db, &search, |origin| !listed.contains(origin), ABSENCES, now).await?;
-    // A repository's states lie on many servers, so they do not wait for its listing, which any of those can hold up.
-    ask_for_states(db, &search, |found| !listed.contains(&*found.origin) || repositories.contains(&*found.origin), now)
-        .await?;
+    // A repository's listing calls many servers, any of which can hold it up. So only its states on disk wait for it, as it
+    // checks where their links lead.
+    ask_for_states(
+        db,
+        &search,
+        |found| !listed.contains(&*found.origin) || (repositories.contains(&*found.origin) && found.place.is_remote()),
+        now,
+    )
+    .await?;
     note_the_unwatched(db, &search).await?;
     // One new workspace of a pattern is soon read, and is not worth judging every scope twice more. A new table is.
     if queue::is_any_first(db).await? {
@@ -112,7 +118,7 @@ pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, read: Outcome<R
     count_absences(db, &search, |origin| origin == job.name, 1, job.asked_at).await?;
     let was_asked_for = |found: &Found| {
         let earlier = before.as_ref().and_then(|before| before.found.get(&found.name));
-        earlier.is_some_and(|earlier| earlier.place.to_string() == found.place.to_string())
+        earlier.is_some_and(|earlier| found.place.is_remote() && earlier.place.to_string() == found.place.to_string())
     };
     // A pattern's first listing can leave a state to a repository, which is then read in this pass too.
     let is_of_a_repository = |found: &Found| pipeline.config.repositories.iter().any(|own| own.name() == found.origin);
