@@ -18,6 +18,8 @@ pub struct Cloud {
     pub reads: AtomicUsize,
     /// How many grants each project holds that no state declares.
     pub strays: AtomicUsize,
+    /// With any, there are groups of that many people, and each project grants a role to one of them.
+    pub people: AtomicUsize,
     pub latency_ms: AtomicUsize,
     /// Answers that take the place of the usual ones, each for the paths that end so, with how often it was given.
     pub fixed: Mutex<HashMap<&'static str, (String, usize)>>,
@@ -59,6 +61,10 @@ async fn answer(cloud: Arc<Cloud>, uri: Uri) -> String {
         *count += 1;
         return body.clone();
     }
+    let people = cloud.people.load(Ordering::Relaxed);
+    if let Some(answer) = crate::effective::answer(&uri, people) {
+        return answer;
+    }
     let Some(project) = uri.path().strip_suffix(":getIamPolicy").and_then(|path| path.rsplit('/').next()) else {
         return "{}".into();
     };
@@ -71,6 +77,7 @@ async fn answer(cloud: Arc<Cloud>, uri: Uri) -> String {
         let members: Vec<_> = same.iter().map(|n| member(project, *n)).collect();
         format!(r#"{{"role":"{}","members":["{}"]}}"#, role(same[0]), members.join("\",\""))
     });
+    let bindings = bindings.chain((people > 0).then(|| crate::effective::binding(project)));
     format!(r#"{{"etag":"BwYA","bindings":[{}]}}"#, bindings.collect::<Vec<_>>().join(","))
 }
 

@@ -1,6 +1,7 @@
 //! `cargo bench [-- NAME...]`: the release build, on a generated estate, against a cloud on loopback.
 
 mod account;
+mod effective;
 mod estate;
 mod growth;
 mod lint;
@@ -10,7 +11,7 @@ mod serving;
 mod uneven;
 
 fn main() {
-    let all: [(&str, fn()); 23] = [
+    let all: [(&str, fn()); 24] = [
         ("account", account::large),
         ("account-terraform", account::beside_terraform),
         ("terraform", scans::beside_terraform),
@@ -29,6 +30,7 @@ fn main() {
         ("many-ignores", growth::many_ignores),
         ("same-states", growth::same_states),
         ("grants", serving::grants),
+        ("effective", effective::groups),
         ("outbox", serving::outbox),
         ("idle", serving::idle),
         ("scale", scale),

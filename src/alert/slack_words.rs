@@ -72,6 +72,11 @@ pub fn sides_of(finding: &Finding) -> Vec<String> {
         all.extend(did("Granted", &finding.last_add));
         all.extend(did("Removed", &finding.last_removal).filter(|_| finding.cause == Some(Cause::Brief)));
     }
+    let hits = finding.grants.iter().filter(|shown| shown.hit != Default::default()).map(|shown| {
+        let member = short_member(&shown.scope, &shown.grant.member, &shown.who);
+        format!("{member}: {}", lines::hit(&shown.scope, &shown.hit).join("; "))
+    });
+    all.extend(lines::at_most(MOST_BLOCKS, Vec::from_iter(BTreeSet::from_iter(hits))));
     for same in sides(finding).chunk_by(|one, other| one.first.side == other.first.side) {
         let names = lines::at_most(MOST_BLOCKS, same.iter().map(|side| side.name()).collect());
         all.push(format!("{}: {}", same[0].verb(), names.join("; ")));

@@ -57,6 +57,7 @@ fn told(view: &View, action: Action, grant: &Grant, hidden: bool, others: &Versi
             role_name: view.role_name(&grant).map(str::to_owned),
             who: view.who(&grant).clone(),
             hidden,
+            hit: Default::default(),
             statements: Statement::texts(&statements),
             grant,
         })

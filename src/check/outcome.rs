@@ -136,6 +136,7 @@ fn renew(
         let cause = match renewal.object {
             Renewed::Scope(_) | Renewed::Holder(..) => Cause::ParentReplaced,
             Renewed::Principal(_) | Renewed::DeletedHolder(..) => Cause::PrincipalReplaced,
+            Renewed::Role(_) => Cause::RoleDeleted,
         };
         let resource = Resource { state: planned.state.clone(), address: renewal.address.clone() };
         for grant in policy.grants.extract_if(.., |grant| renewal.drops(cloud, scope, grant)) {

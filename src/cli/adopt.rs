@@ -13,7 +13,7 @@ use crate::detect::phrase;
 use crate::model::{
     Candidate, Filter, Finding, FindingGrant, Glob, NamedGrant, Scope, SourceId, SourceType, Tool, counted,
 };
-use crate::query::{self, Mask, Report};
+use crate::query::{Mask, Report};
 use crate::report::{self, safe};
 
 #[derive(clap::Args)]
@@ -85,7 +85,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let is_left_out =
         |finding: &Finding| finding.can_be_adopted() && cloud_of(&finding.scope).hides_project(&finding.scope);
     if filter.project.is_some() && report.findings.iter().any(is_left_out) {
-        eprintln!("not checked: {}", query::PROJECT_NOT_KNOWN);
+        eprintln!(
+            "not checked: `adopt --project` goes by a scope's name, which leaves buckets out; ask for them by `--scope`"
+        );
     }
     let (mut is_whole, mut count, mut all) = (report.errors.is_empty(), 0, all);
     if args.format == Format::Ignore {

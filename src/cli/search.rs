@@ -28,6 +28,9 @@ pub struct Args {
     /// Only grants that no resource declared
     #[arg(long)]
     unmanaged: bool,
+    /// For grants: also what is held through a group or from a scope above, and what each custom role allows
+    #[arg(long)]
+    effective: bool,
     /// As it was at this time; a date stands for the end of that day [default: now]
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
@@ -81,6 +84,7 @@ impl Args {
         let flags = [
             ("action", &self.action),
             ("unmanaged", &self.unmanaged.then(|| "true".to_owned())),
+            ("effective", &self.effective.then(|| "true".to_owned())),
             ("at", &self.at),
             ("since", &self.since),
             ("until", &self.until),

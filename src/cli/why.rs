@@ -13,6 +13,9 @@ use crate::{clock, report};
 pub struct Args {
     /// A whole address or name, or a part of one
     member: String,
+    /// Only on this scope or project and what lies below it, with what that inherits
+    #[arg(long, visible_alias = "project")]
+    scope: Option<String>,
     #[arg(long, default_value = "text")]
     format: Format,
     #[command(flatten)]
@@ -26,12 +29,15 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let pairs = [("member".to_owned(), args.member)];
-    let question = Question::parse(&pairs, clock::now()).map_err(|why| anyhow!(why))?;
+    let pairs = |place: &str| {
+        let place = args.scope.clone().map(|scope| (place.to_owned(), scope));
+        Vec::from_iter([("member".to_owned(), args.member.clone())].into_iter().chain(place))
+    };
+    let question = Question::parse(&pairs("under"), clock::now()).map_err(|why| anyhow!(why))?;
     let why: Why = match args.history.open().await? {
         History::Database(store, mask, _copy) => mask.hide(query::why(&mut *store.read().await?, question).await?)?,
         History::Server(server) => {
-            let request = daemon::request(&server, Method::GET, &["why"])?.query(&pairs);
+            let request = daemon::request(&server, Method::GET, &["why"])?.query(&pairs("scope"));
             daemon::answer(request).await.context("the daemon did not answer")?
         }
     };

@@ -4,13 +4,14 @@
 pub mod aws;
 pub mod azure;
 pub mod google;
+mod permissions;
 mod reader;
 mod readers;
 mod unfollowed;
 
 use serde::Deserialize;
 
-pub use reader::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
+pub use reader::{Access, Ancestry, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 pub use readers::Readers;
 
 use crate::model::{Cloud, Clouds, Health, Member, MemberName, OptionalRead, Scope, SourceId, SourceType, symbol};

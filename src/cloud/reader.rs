@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::history::LogEntry;
-use crate::model::{Adoption, Cloud, Grant, Home, Lookup, Member, Policy, Role, Scope, Site, Time};
+use crate::model::{Adoption, Cloud, Grant, Home, Lookup, Member, Names, Policy, Principal, Role, Scope, Site, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Http, Pages};
 
@@ -73,6 +73,16 @@ pub trait Reader: Send + Sync {
         None
     }
 
+    /// For a scope of which [`Cloud::is_placed_by_asking`] holds.
+    async fn ancestry(&self, _scope: &Scope) -> Result<Ancestry, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// For a scope whose read is refused: its policy as `heir` sees it. None if that does not show it for sure.
+    async fn read_from_below(&self, _scope: &Scope, _heir: &Scope) -> Option<Reading> {
+        None
+    }
+
     /// For a cloud with homes: that of flapwatch's own credentials, if it has any.
     async fn own_home(&self) -> Option<Home> {
         None
@@ -119,6 +129,10 @@ pub struct Reading {
     /// None when the scope no longer exists. A covered scope that is left out has no grants.
     pub policies: Option<Vec<(Scope, Policy)>>,
     pub role_names: Vec<(Role, String)>,
+    /// Where roles are ids: those of them that the customer has written.
+    pub custom_roles: Vec<Role>,
+    /// What the scope inherits from, if the read tells.
+    pub parents: Option<Vec<Scope>>,
     /// Where members are ids: what the directory says of each, or why it could not be asked.
     pub members: Option<Result<Vec<(Member, Lookup)>, Failure>>,
     /// Where just-in-time grants are listed apart from the policy: whether that list could be read.
@@ -127,8 +141,44 @@ pub struct Reading {
 
 impl Reading {
     pub fn new(at: Time, policies: Option<Vec<(Scope, Policy)>>) -> Self {
-        Self { at, policies, role_names: Vec::new(), members: None, just_in_time: None }
+        Self {
+            at,
+            policies,
+            role_names: Vec::new(),
+            custom_roles: Vec::new(),
+            parents: None,
+            members: None,
+            just_in_time: None,
+        }
     }
+
+    /// For a read that is not stored.
+    pub fn add_names_to(&self, names: &mut Names) {
+        names.roles.extend(self.role_names.iter().cloned());
+        for role in &self.custom_roles {
+            names.custom_roles.entry(role.clone()).or_default();
+        }
+        for (member, lookup) in self.members.iter().flatten().flatten() {
+            if let Lookup::Found(name) = lookup {
+                names
+                    .members
+                    .entry(member.clone())
+                    .or_insert_with(|| Principal { name: name.clone(), is_deleted: false });
+            }
+        }
+    }
+}
+
+/// A scope with what it lies in, and the same for as many of the scopes above it as the cloud has told.
+pub type Ancestry = Vec<(Scope, Vec<Scope>)>;
+
+/// From a scope and those above it, in that order. The last lies in nothing.
+pub fn ancestry_of(chain: &[Scope]) -> Ancestry {
+    chain
+        .iter()
+        .enumerate()
+        .map(|(index, scope)| (scope.clone(), Vec::from_iter(chain.get(index + 1).cloned())))
+        .collect()
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -146,6 +196,8 @@ pub struct DiscoveredScope {
     pub name: String,
     /// Another name by which states may know it.
     pub alias: Option<String>,
+    /// Its scope, and the one that it lies in.
+    pub placement: Option<(Scope, Scope)>,
 }
 
 /// Something that flapwatch tried to read.
@@ -154,6 +206,7 @@ pub enum Access<'a> {
     Policy(&'a Scope),
     Log(&'a LogId),
     Discovery(&'a str),
+    Ancestry(&'a Scope),
 }
 
 /// One try by `doctor`.
@@ -167,5 +220,15 @@ pub struct Diagnosis {
 impl Diagnosis {
     pub fn new(what: String, result: Result<String, Failure>, remedy: impl FnOnce(&Failure) -> Option<String>) -> Self {
         Self { what, remedy: result.as_ref().err().and_then(remedy), result }
+    }
+}
+
+/// For the direct members that have been listed so far.
+pub(super) fn within_a_groups_limit(members: usize) -> Result<(), Failure> {
+    const LARGEST: usize = 100_000;
+    if members > LARGEST {
+        Err(Failure::lasting(format!("it has more than the limit of {LARGEST} members")))
+    } else {
+        Ok(())
     }
 }

@@ -37,6 +37,8 @@ pub struct Config {
     pub retention: Duration,
     pub max_state_mb: NonZeroU32,
     pub concurrent_reads: Option<NonZeroUsize>,
+    /// Whether groups, custom roles and the scopes above the watched ones are read.
+    pub effective: bool,
     pub schedule: Schedules,
     pub detect: Detect,
     #[serde(rename = "state")]
@@ -87,6 +89,7 @@ impl Default for Config {
             failing_after: Duration::from_mins(15),
             retention: Duration::from_hours(400 * 24),
             max_state_mb: const { NonZeroU32::new(1024).unwrap() },
+            effective: true,
             schedule: Schedules::default(),
             detect: Detect::default(),
             states: Vec::new(),

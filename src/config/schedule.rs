@@ -15,12 +15,18 @@ pub struct Schedules {
     pub states: Schedule,
     pub policies: Schedule,
     pub discovery: Schedule,
+    pub effective: Schedule,
 }
 
 impl Default for Schedules {
     fn default() -> Self {
         let every = |crontab: &str| Schedule::try_from(crontab.to_owned()).expect("the default schedules are valid");
-        Self { states: every("* * * * *"), policies: every("*/5 * * * *"), discovery: every("0 * * * *") }
+        Self {
+            states: every("* * * * *"),
+            policies: every("*/5 * * * *"),
+            discovery: every("0 * * * *"),
+            effective: every("30 * * * *"),
+        }
     }
 }
 

@@ -116,6 +116,15 @@ impl About<'_, '_> {
                     ..words
                 }
             }
+            (Kind::Missing, None | Some(Cause::ScopeGone), None)
+                if !view.is_plan()
+                    && let Some(role) = view.cloud.role_that_is(&view.facts.scope) =>
+            {
+                Words::new(
+                    format!("{name} is deleted or disabled, though {} it", declarers.does("declares", "declare")),
+                    format!("{} If it is to stay so, take {place} out of the code.", view.cloud.how_to_restore(&role)),
+                )
+            }
             (Kind::Missing, None, None) if !view.is_plan() => Words {
                 summary: format!(
                     "{} gone, though {} it: {}",

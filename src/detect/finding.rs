@@ -119,6 +119,8 @@ impl Draft {
             no_access_lost: is_gone && !documents.allows_more(grant, live_rival(view, grant)),
             tool: None,
             preset: None,
+            role_is_void: present == Some(true) && view.facts.names.is_void(&grant.role),
+            hit: Default::default(),
         }
     }
 

@@ -11,6 +11,7 @@ mod matching;
 mod spans;
 mod stale;
 mod strayed;
+mod stretch;
 mod undo;
 
 pub use blame::attribute;
@@ -20,4 +21,5 @@ pub use editions::{Edition, StateHistory};
 pub use lists::decide_lists;
 pub use spans::{Span, spans};
 pub use strayed::{earliest_straying, follow_applies};
+pub use stretch::{End, Reached, Stretch, Turn, reach};
 pub use undo::Undo;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::{End, Stretch};
 use crate::model::{Action, Change, Grant, Time};
 
 /// One unbroken time in which a grant was held.
@@ -19,21 +20,21 @@ pub struct Span<'a> {
 }
 
 impl Span<'_> {
-    /// Whether it may have been held at some time from `start` to `end`.
-    pub fn may_touch(&self, start: Time, end: Time) -> bool {
-        let has_begun = self.from <= end || self.added.is_some_and(|add| add.earliest() < end);
-        has_begun && self.to.is_none_or(|to| to > start)
-    }
-
-    /// Whether a read or the log shows that it was. A span that has not ended is known up to `known_until`.
-    pub fn surely_touches(&self, start: Time, end: Time, last_read: Time, known_until: Time) -> bool {
+    /// A span that has not ended is known up to `known_until`. `end` tells of its add and of its removal.
+    pub fn stretch(&self, last_read: Time, known_until: Time, end: impl Fn(&Change) -> End) -> Stretch {
         let last = match (self.removed, self.to) {
             (Some(removal), _) => removal.earliest().max(self.from),
             (None, Some(_)) => self.from,
             (None, None) => known_until.max(self.from),
         };
-        let first = if self.is_start_unknown { last.min(last_read) } else { self.from };
-        first <= end && start <= last
+        Stretch {
+            from: self.from,
+            to: self.to,
+            after: self.added.map_or(self.from, Change::earliest),
+            sure: (if self.is_start_unknown { last.min(last_read) } else { self.from }, last),
+            start: self.added.map(|add| end(add).into()),
+            end: self.removed.map(|removal| end(removal).into()),
+        }
     }
 }
 

@@ -56,7 +56,7 @@ impl From<Refusal> for Problem {
 impl From<SearchError> for Problem {
     fn from(error: SearchError) -> Self {
         match error {
-            SearchError::BadCursor | SearchError::NoScope(_) => Self::bad_request(error),
+            SearchError::BadCursor | SearchError::NotEffective | SearchError::NoScope(_) => Self::bad_request(error),
             SearchError::UnknownScope(_) => Self::new(StatusCode::NOT_FOUND, error),
             SearchError::Database(error) => error.into(),
         }

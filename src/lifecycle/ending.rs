@@ -46,7 +46,9 @@ pub fn ended(view: &View, record: &Tracked, status: Status) -> Tracked {
         Status::Ignored => Some("an [[ignore]] matches it".into()),
     };
     if status == Status::Resolved && !finding.kind.is_about_code() {
-        finding.grants.iter_mut().for_each(|shown| shown.present = view.present(&shown.grant));
+        for shown in &mut finding.grants {
+            (shown.present, shown.role_is_void) = (view.present(&shown.grant), false);
+        }
         finding.last_removal = view.last_occasion(&grants, Action::Removed).or(finding.last_removal);
         finding.last_add = view.last_occasion(&grants, Action::Added).or(finding.last_add);
     }
@@ -90,6 +92,12 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
                 true => format!("{how}; the access was {access} when it was last read, at {}", view.known_until()),
                 false => how,
             }
+        }
+        Kind::Missing if finding.cause == Some(Cause::RoleDeleted) && are_held && are_declared => {
+            "the role is back".into()
+        }
+        Kind::Missing if finding.cause == Some(Cause::RoleDeleted) => {
+            format!("no resource declares {the_grant} any more")
         }
         Kind::Missing | Kind::Revoked if are_held => format!("{the_grant} {is} back"),
         Kind::Missing if are_undeclared && is_followed(Action::Removed) => {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Grant, MemberName, Resource, Scope};
+use super::{Grant, Hit, MemberName, Resource, Scope};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Access {
@@ -30,6 +30,9 @@ pub struct AccessChange {
     /// For a document: what it says that the one in its place does not, a sentence each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
+    /// Only for a loss.
+    #[serde(flatten)]
+    pub hit: Hit,
 }
 
 impl Access {

@@ -1,8 +1,8 @@
 //! All that the rules need to know about a cloud. Each cloud implements [`Cloud`], and no rule names one.
 
 use super::{
-    Actor, Condition, Documents, Grant, Home, Homeless, Member, NoDocuments, NotChecked, Profile, Provider, Role,
-    Scope, Stock, Time, Tool,
+    Actor, Condition, Definition, Documents, Grant, Group, Home, Homeless, Member, Names, NoDocuments, NotChecked,
+    Profile, Provider, Role, Scope, Stock, Time, Tool,
 };
 
 /// How one cloud names things, and how Terraform manages its grants. Every method is pure.
@@ -96,6 +96,51 @@ pub trait Cloud: Sync {
     /// Whether the scope is in a project of this cloud, and its name does not tell which.
     fn hides_project(&self, _scope: &Scope) -> bool {
         false
+    }
+
+    /// For such a scope: the project or the account that a claim's home stands for.
+    fn project_of_home(&self, _scope: &Scope, _home: &Home) -> Option<Scope> {
+        None
+    }
+
+    /// Those whose grants it inherits, as far as its name tells. The nearest comes first.
+    fn outer_scopes(&self, _scope: &Scope) -> Vec<Scope> {
+        Vec::new()
+    }
+
+    /// Whether the cloud is asked what it lies in. `is_watched` is false for one that only lies above a watched one.
+    fn is_placed_by_asking(&self, _scope: &Scope, _is_watched: bool) -> bool {
+        false
+    }
+
+    /// Whether a read of it shows the grants of the scopes above it too.
+    fn shows_what_it_inherits(&self, _scope: &Scope) -> bool {
+        false
+    }
+
+    /// Whether what lies in this scope inherits its grants.
+    fn hands_down(&self, _scope: &Scope) -> bool {
+        true
+    }
+
+    /// For a member that stands for others. `scope` is where it has a grant.
+    fn group(&self, _scope: &Scope, _member: &Member, _names: &Names) -> Option<Group> {
+        None
+    }
+
+    /// For a role that the customer has written. `scope` is where it is granted.
+    fn definition(&self, scope: &Scope, role: &Role, _names: &Names) -> Option<Definition> {
+        Some(Definition { member: self.documents().definition_of(scope, role)?, scope: scope.clone() })
+    }
+
+    /// For the scope that holds a custom role's contents, and nothing else.
+    fn role_that_is(&self, _scope: &Scope) -> Option<Role> {
+        None
+    }
+
+    /// What to do about a custom role that is deleted or disabled.
+    fn how_to_restore(&self, _role: &Role) -> String {
+        "Apply the state that makes the role.".into()
     }
 
     /// Where members are ids: the one under which a directory knows this member.

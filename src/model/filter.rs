@@ -1,6 +1,6 @@
 //! The one filter behind ignores, routes, searches and the API. It takes every name that flapwatch prints.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Deserializer, Serialize};
 use strum::VariantNames;
@@ -75,6 +75,9 @@ struct Place {
     scope: Option<Scope>,
     outer: Option<Scope>,
     around: Vec<Glob>,
+    /// The scopes that lie in `project`, and those that lie below `under`, though their names do not show it.
+    in_project: BTreeSet<Scope>,
+    below: BTreeSet<Scope>,
 }
 
 /// A misspelled kind would match nothing, and look like good news.
@@ -221,7 +224,12 @@ impl Filter {
             [name.to_owned(), format!("*/{name}"), format!("{name}/*"), format!("*/{name}/*")].map(Glob::from)
         });
         Self {
-            place: Place { scope: parsed(&self.scope), outer: parsed(&self.under), around: around.collect() },
+            place: Place {
+                scope: parsed(&self.scope),
+                outer: parsed(&self.under),
+                around: around.collect(),
+                ..self.place
+            },
             ..self
         }
     }
@@ -236,24 +244,54 @@ impl Filter {
         self.scope.as_ref().or(self.under.as_ref()).or(self.project.as_ref()).map(Glob::pattern)
     }
 
+    /// Adds what only stored history tells. Of the `parents`, `inside` is given those that are in the place by their
+    /// names, and answers with all that lies in them.
+    pub fn with_inner_scopes(
+        mut self,
+        parents: &[&Scope],
+        inside: impl Fn(Vec<&Scope>) -> BTreeSet<Scope>,
+        clouds: Clouds,
+    ) -> Self {
+        let named = |is_it: &dyn Fn(&Scope) -> bool| inside(parents.iter().copied().filter(|own| is_it(own)).collect());
+        self.place.in_project = named(&|scope| self.project.is_some() && Self::is_in(&self.project, scope, clouds));
+        self.place.below = named(&|scope| self.under.is_some() && self.is_under(scope, clouds));
+        self
+    }
+
+    fn is_in(project: &Option<Glob>, scope: &Scope, clouds: Clouds) -> bool {
+        project.is_none() || any(project, clouds.of(scope).label(scope).project)
+    }
+
+    fn is_under(&self, scope: &Scope, clouds: Clouds) -> bool {
+        let Place { outer, around, .. } = &self.place;
+        outer.as_ref().is_some_and(|outer| outer == scope || clouds.of(scope).contains(outer, scope))
+            || clouds.names_of(scope).iter().any(|name| around.iter().any(|glob| glob.matches(name)))
+            || Self::is_in(&self.under, scope, clouds)
+    }
+
     pub fn takes_scope(&self, scope: &Scope, clouds: Clouds) -> bool {
-        let (cloud, Place { outer, around, .. }) = (clouds.of(scope), &self.place);
-        let is_in = |project: &Option<Glob>| project.is_none() || any(project, cloud.label(scope).project);
-        let is_under = || {
-            outer.as_ref().is_some_and(|outer| outer == scope || cloud.contains(outer, scope))
-                || clouds.names_of(scope).iter().any(|name| around.iter().any(|glob| glob.matches(name)))
-                || is_in(&self.under)
+        let is_among = |inner: &BTreeSet<Scope>| {
+            inner.contains(scope)
+                || (!inner.is_empty() && clouds.of(scope).outer_scopes(scope).iter().any(|own| inner.contains(own)))
         };
-        is_in(&self.project)
+        (Self::is_in(&self.project, scope, clouds) || is_among(&self.place.in_project))
             && (self.scope.is_none() || self.only_scope() == Some(scope) || any(&self.scope, clouds.names_of(scope)))
-            && (self.under.is_none() || is_under())
+            && (self.under.is_none() || self.is_under(scope, clouds) || is_among(&self.place.below))
     }
 
     pub fn takes_grant(&self, named: &NamedGrant, clouds: Clouds) -> bool {
+        self.takes_role(named) && self.takes_holder(named, clouds)
+    }
+
+    /// With its condition.
+    pub fn takes_role(&self, named: &NamedGrant) -> bool {
         let NamedGrant { grant, role_name, .. } = named;
         any(&self.condition, grant.condition.as_ref().map_or(["", ""], |own| [own.name(), &own.expression]))
             && any(&self.role, [grant.role.as_str(), last_part(grant.role.as_str())].into_iter().chain(*role_name))
-            && (self.path.is_none() || any(&self.path, named.profile.map(|own| &own.path)))
+    }
+
+    pub fn takes_holder(&self, named: &NamedGrant, clouds: Clouds) -> bool {
+        (self.path.is_none() || any(&self.path, named.profile.map(|own| &own.path)))
             && (self.tag.is_none() || any(&self.tag, named.tags()))
             && (self.member.is_none() || self.takes_a_member(named, clouds))
     }

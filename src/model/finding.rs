@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Address, Block, CallSite, Cause, Code, Effect, Fix, Grant, Holder, Kind, Member, MemberName, Occasion,
+    Actor, Address, Block, CallSite, Cause, Code, Effect, Fix, Grant, Hit, Holder, Kind, Member, MemberName, Occasion,
     Preset, Resource, Scope, Severity, Side, Status, Time, Tool, digest,
 };
 
@@ -151,11 +151,17 @@ pub struct FindingGrant {
     /// Where that is shown by more than a name: the `[[ignore]]` that takes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preset: Option<Preset>,
+    /// It is in the policy and gives nothing, as its role is deleted or disabled.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub role_is_void: bool,
+    /// Only in a finding about a loss.
+    #[serde(flatten)]
+    pub hit: Hit,
 }
 
 impl FindingGrant {
     pub fn is_lost(&self) -> bool {
-        self.present == Some(false) && !self.no_access_lost
+        (self.present == Some(false) && !self.no_access_lost) || self.role_is_void
     }
 }
 

@@ -88,7 +88,7 @@ impl Condition {
 }
 
 /// A grant within one scope. Whatever holds grants knows the scope.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Grant {
     pub role: Role,
     #[schema(value_type = Option<Condition>)]

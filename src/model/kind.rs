@@ -24,6 +24,7 @@ word_type! {
         OutsideRemoves,
         OutsideOnly,
         ScopeGone,
+        RoleDeleted,
         RecreatedOutside,
         EditedOutside,
         DestroyRacesCreate,
@@ -117,6 +118,7 @@ impl Cause {
             | Self::OutsideRemoves
             | Self::OutsideOnly
             | Self::ScopeGone
+            | Self::RoleDeleted
             | Self::RecreatedOutside
             | Self::EditedOutside
             | Self::DestroyRacesCreate
@@ -142,7 +144,7 @@ impl Cause {
             Self::BindingVsBinding | Self::ParentReplaced => 3,
             Self::ExclusiveVsBinding | Self::PrincipalReplaced => 4,
             Self::BindingVsMember | Self::EditedOutside => 5,
-            Self::ExclusiveVsExclusive => 6,
+            Self::ExclusiveVsExclusive | Self::RoleDeleted => 6,
             Self::ExclusiveVsMember => 7,
             Self::DocumentVsDocument => 8,
             Self::MemberVsRemove => 9,

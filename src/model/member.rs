@@ -11,7 +11,7 @@ use super::MemberName;
 
 /// Who holds a grant, such as `user:kim@example.com` or a principal's id. Each has one spelling, but for the form
 /// `kind/Name`: that keeps its letter case for people to read, and is compared without it.
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(transparent)]
 #[schema(value_type = String)]
 pub struct Member(Arc<str>);

@@ -12,6 +12,8 @@ pub struct Names {
     pub members: HashMap<Member, Principal>,
     /// By a scope, and the project that some of its agents serve.
     pub other_agents: HashMap<(Scope, Scope), AgentHome>,
+    /// Those that are known to be the customer's own, each with whether it is deleted or disabled.
+    pub custom_roles: HashMap<Role, bool>,
 }
 
 /// What is known of a project whose agents have grants outside of it.
@@ -30,7 +32,7 @@ pub struct Principal {
     pub is_deleted: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct MemberName {
     /// Where the member is an id, what people call it.
     #[serde(default)]
@@ -73,6 +75,11 @@ impl Names {
 
     pub fn role<'a>(&'a self, grant: &'a Grant, cloud: &dyn Cloud) -> Option<&'a str> {
         self.roles.get(&grant.role).map(String::as_str).or(cloud.role_name(&grant.role))
+    }
+
+    /// Such a role gives nothing, though its grants stay in the policies.
+    pub fn is_void(&self, role: &Role) -> bool {
+        self.custom_roles.get(role) == Some(&true)
     }
 
     pub fn principal(&self, member: &Member, cloud: &dyn Cloud) -> Option<&Principal> {

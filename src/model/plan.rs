@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Claim, Cloud, Code, Grant, Home, Member, NotChecked, Scope, StateName, Writing, symbol};
+use super::{Address, Claim, Cloud, Code, Grant, Home, Member, NotChecked, Role, Scope, StateName, Writing, symbol};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
@@ -59,6 +59,8 @@ pub enum Renewed {
     Holder(Scope, Member),
     /// The same, and nothing is made in its place. Its own grants go as planned, and documents still name it.
     DeletedHolder(Scope, Member),
+    /// A custom role that is deleted or disabled.
+    Role(Role),
 }
 
 impl Renewal {
@@ -68,6 +70,7 @@ impl Renewal {
             Renewed::Principal(member) => *member == grant.member,
             Renewed::Holder(own, member) => own == scope && *member == grant.member,
             Renewed::DeletedHolder(..) => false,
+            Renewed::Role(role) => *role == grant.role,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Account, Address, Block, Claim, Clue, Condition, Grant, Member, MemberName, Scope, Whereabouts};
+use super::{Account, Address, Block, Claim, Clue, Condition, Grant, Home, Member, MemberName, Scope, Whereabouts};
 
 /// The Terraform providers of one cloud: what their resources mean, and how to write one.
 pub trait Provider: Sync {
@@ -66,6 +66,11 @@ pub trait Provider: Sync {
         None
     }
 
+    /// The attribute by which grants name its objects, and which only an apply gives.
+    fn id_attribute(&self) -> &'static str {
+        "id"
+    }
+
     /// The names of the inner blocks that grants are made from.
     fn inner_blocks(&self) -> &'static [&'static str];
 
@@ -84,6 +89,11 @@ pub trait Provider: Sync {
 
     /// For a resource whose object is watched even if no state grants anything on it: that object's scope.
     fn watched_object(&self, _resource: &Attributes) -> Option<Scope> {
+        None
+    }
+
+    /// For such a resource, where it names a project that its scope's name does not.
+    fn home_of_object(&self, _resource: &Attributes) -> Option<Home> {
         None
     }
 

@@ -17,6 +17,8 @@ word_type! {
         /// The search for the projects under a folder or an organization.
         Discovery,
         Scope,
+        /// The question of what a scope lies in.
+        Ancestry,
         /// The audit log of a project, folder, organization or subscription.
         Log,
         /// The list of a scope's just-in-time grants, where that is apart from its policy.
@@ -43,7 +45,7 @@ impl SourceType {
     pub fn is_needed(self) -> bool {
         match self {
             Self::State | Self::Listing | Self::Discovery | Self::Scope | Self::Verdict | Self::Config => true,
-            Self::Log | Self::JustInTime | Self::Directory | Self::Destination => false,
+            Self::Log | Self::Ancestry | Self::JustInTime | Self::Directory | Self::Destination => false,
         }
     }
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use crate::cloud::{CLOUDS, Reading, cloud_of, reader_of};
 use crate::detect::{Facts, Live};
 use crate::history::{self, LastRead, LogEntry, Logged, StateHistory};
-use crate::model::{Change, Code, Grant, Home, Lookup, Member, Names, Principal, Scope, Time};
+use crate::model::{Change, Code, Grant, Home, Member, Names, Scope, Time};
+use crate::query::Surroundings;
 use crate::store::{
     Db, Result, account, apply, content, log_entry, member_name, scope, snapshot, state, state_history,
 };
@@ -22,6 +23,7 @@ pub struct Loader {
     names: Arc<Names>,
     /// Loaded when a scope first needs them.
     known_homes: Option<Arc<BTreeSet<Home>>>,
+    surroundings: Option<Surroundings>,
     /// Each with whether its source serves several states.
     codes: HashMap<String, (Arc<Code>, bool)>,
 }
@@ -34,8 +36,13 @@ impl Loader {
             blind,
             names: Arc::new(member_name::names(db).await?),
             known_homes: None,
+            surroundings: None,
             codes: HashMap::new(),
         })
+    }
+
+    pub fn surroundings(&mut self, now: Time) -> &mut Surroundings {
+        self.surroundings.get_or_insert_with(|| Surroundings::at(now, self.names.clone()))
     }
 
     pub fn names_loaded(&self) -> usize {
@@ -44,16 +51,7 @@ impl Loader {
 
     /// For the names that a read has just given, and that are not stored.
     pub fn learn_names(&mut self, reading: &Reading) {
-        let names = Arc::make_mut(&mut self.names);
-        names.roles.extend(reading.role_names.iter().cloned());
-        for (member, lookup) in reading.members.iter().flatten().flatten() {
-            if let Lookup::Found(name) = lookup {
-                names
-                    .members
-                    .entry(member.clone())
-                    .or_insert_with(|| Principal { name: name.clone(), is_deleted: false });
-            }
-        }
+        reading.add_names_to(Arc::make_mut(&mut self.names));
     }
 
     /// What the stored reads and log entries show.

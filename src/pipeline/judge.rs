@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use sqlx::Connection;
 
 use super::facts::Loader;
+use super::record::mentions::record_mentions;
 use super::record::words::record_words;
 use super::{Mode, Pipeline};
 use crate::alert;
@@ -18,7 +19,7 @@ use crate::lifecycle::{self, Tracked};
 use crate::model::{Ignores, Kind, Scope, SourceId, SourceType, Status, Time, digest};
 use crate::net::Failure;
 use crate::store::setting::Setting;
-use crate::store::{Db, Result, change, finding, is_about_the_data, mute, queue, scope, setting, source};
+use crate::store::{Db, Result, change, context, finding, is_about_the_data, mute, queue, scope, setting, source};
 
 const BATCH: i64 = 50;
 /// Each batch loads all the names of members, so where those are many it takes more scopes.
@@ -195,10 +196,11 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
     // that nothing names is watched a little longer, for those two things alone.
     let is_named = row.listed || facts.states.iter().any(StateHistory::takes_part);
     let lingers = |kind: Kind| kind.is_fight() || kind == Kind::Revoked;
-    let can_linger = !row.failing && facts.states.iter().any(|state| state.watched);
-    let (records, memory, notes, due_at, is_current) = {
+    let can_linger = !row.failing && (row.watched || !row.explains) && facts.states.iter().any(|state| state.watched);
+    let (mut records, memory, notes, due_at, is_current) = {
         let view = View::new(&facts, rules.settings, now);
         record_words(db, &view, row.has_history).await?;
+        record_mentions(db, &view).await?;
         let mut verdict = detect::judge(&view, &row.memory);
         let watched = |kind| is_named || (can_linger && lingers(kind));
         verdict.drafts.retain(|draft| watched(draft.kind()));
@@ -212,8 +214,15 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
         (records, verdict.memory, verdict.not_checked, due_at, view.is_current() || facts.live.is_none())
     };
     let is_quiet = is_current && records.iter().all(|record| record.finding.status != Status::Open);
+    let surroundings = loader.surroundings(now);
+    for record in records.iter_mut().filter(|record| record.finding.status == Status::Open) {
+        surroundings.tell_who_is_hit(db, &mut record.finding).await?;
+    }
     save(db, scope.as_str(), records, &open, now).await?;
     if !is_named && (is_quiet || !can_linger) {
+        if row.watched {
+            context::note_a_change(db).await?;
+        }
         return unwatch(db, scope, row.reader.as_ref()).await;
     }
     scope::judged(db, scope, &memory, &notes, due_at).await
@@ -222,13 +231,18 @@ async fn judge_scope(db: &mut Db, loader: &mut Loader, scope: &Scope, rules: &Ru
 async fn unwatch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result<()> {
     scope::unwatch(db, scope).await?;
     scope::judged(db, scope, &Memory::default(), &[], None).await?;
-    if let Some(reader) = reader
-        && !scope::is_read_through(db, reader).await?
-    {
+    match reader {
+        Some(reader) => stop_reading(db, reader).await,
+        None => Ok(()),
+    }
+}
+
+/// Unless some scope still needs that read.
+pub async fn stop_reading(db: &mut Db, reader: &Scope) -> Result<()> {
+    if !scope::is_read_through(db, reader).await? {
         queue::cancel_policy(db, reader).await?;
         scope::keep_last_read(db, reader).await?;
-        source::forget(db, &SourceId::scope(reader)).await?;
-        for r#type in [SourceType::JustInTime, SourceType::Directory] {
+        for r#type in [SourceType::Scope, SourceType::Ancestry, SourceType::JustInTime, SourceType::Directory] {
             source::forget(db, &SourceId::new(r#type, reader.as_str())).await?;
         }
     }

@@ -21,7 +21,7 @@ mod tests;
 use std::sync::Arc;
 
 pub use actions::Refusal;
-use jobs::listing;
+use jobs::{context, listing};
 use passes::OF_STATES;
 pub use passes::Ticker;
 pub use plan::UnknownState;
@@ -37,11 +37,14 @@ use crate::config::Config;
 use crate::model::Time;
 use crate::net::Http;
 use crate::store::queue::{self, Freshness, JobKind};
+use crate::store::setting::{self, Setting};
 use crate::store::{self, Store};
 use crate::sync::WakeUp;
 
 /// A scan reads a state or a policy again when the other changed under it, but does not chase a busy one for ever.
 const ROUNDS: usize = 3;
+/// Enough for the deepest group on the highest folder.
+const CONTEXT_ROUNDS: usize = 3 * crate::query::DEEPEST;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -109,6 +112,7 @@ impl Pipeline {
 
     /// Reads everything once, and judges it.
     pub async fn scan(self: &Arc<Self>) -> anyhow::Result<()> {
+        let began = self.now();
         self.read_states().await?;
         if self.readers.is_some() {
             self.write(passes::ask_for_logs).await?;
@@ -122,7 +126,26 @@ impl Pipeline {
         self.write(async |db, now| passes::take_up_due(self, db, false, now).await).await?;
         self.progress.finish();
         self.judge().await?;
+        if self.readers.is_some() {
+            self.read_context(began).await?;
+        }
         Ok(self.write(async |db, now| retention::prune_if_due(db, &self.config, now).await).await?)
+    }
+
+    /// Groups, custom roles and the scopes above, a level at a time, as each read can name more of them.
+    async fn read_context(self: &Arc<Self>, scan_began: Time) -> anyhow::Result<()> {
+        self.write(async |db, now| context::sweep(self, db, scan_began, Freshness::FromNow, now).await).await?;
+        for _ in 0..CONTEXT_ROUNDS {
+            self.finish("groups and folders", &[JobKind::Policy, JobKind::Ancestry]).await?;
+            self.write(async |db, _| context::renew_hits(db).await).await?;
+            self.progress.finish();
+            self.judge().await?;
+            if setting::get(&mut *self.store.read().await?, Setting::ContextChanged).await?.is_none() {
+                break;
+            }
+            self.write(async |db, now| context::update(self, db, now).await).await?;
+        }
+        Ok(())
     }
 
     /// One step, in a transaction of its own.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::jobs::{account, discovery, listing, policy, state};
+use super::jobs::{account, context, discovery, listing, policy, state};
 use super::retention;
 use crate::model::Time;
 use crate::pipeline::Pipeline;
@@ -13,6 +13,8 @@ use crate::store::{Db, Result, scope};
 
 /// What follows the states waits this long for one that is slow.
 const LONGEST_PASS: Duration = Duration::from_secs(5);
+/// In a first sweep, each batch of verdicts names more groups, and all of them are gone through each time.
+const BETWEEN_UPDATES: Duration = Duration::from_secs(2);
 pub const OF_STATES: [JobKind; 2] = [JobKind::Listing, JobKind::State];
 
 pub async fn begin(pipeline: &Pipeline, db: &mut Db, freshness: Freshness, now: Time) -> Result<()> {
@@ -66,6 +68,8 @@ pub struct Ticker {
     request: Option<String>,
     /// Some state has had no first read since the last pass began.
     has_first_reads: bool,
+    /// When it was last worked out which scopes explain access.
+    last_update: Option<Time>,
 }
 
 impl Ticker {
@@ -87,7 +91,14 @@ impl Ticker {
         };
         let sweeps = is_due(&schedule.policies, setting::time(&mut db, Setting::LastSweep).await?);
         let retires = self.has_first_reads && !queue::is_any_first(&mut db).await?;
-        if !(begins || ends || sweeps || retires) && scope::due(&mut db, now).await?.is_empty() {
+        let last_context_sweep = setting::time(&mut db, Setting::LastContextSweep).await?;
+        let sweeps_context = pipeline.readers.is_some() && is_due(&schedule.effective, last_context_sweep);
+        let updates_context = pipeline.readers.is_some()
+            && self.last_update.is_none_or(|last| last > now || now.since(last) > BETWEEN_UPDATES)
+            && setting::get(&mut db, Setting::ContextChanged).await?.is_some();
+        if !(begins || ends || sweeps || retires || sweeps_context || updates_context)
+            && scope::due(&mut db, now).await?.is_empty()
+        {
             return Ok(false);
         }
         drop(db);
@@ -108,6 +119,12 @@ impl Ticker {
         if sweeps {
             sweep(&mut db, now, Freshness::Any, now).await?;
         }
+        if sweeps_context {
+            context::sweep(pipeline, &mut db, last_context_sweep.unwrap_or(now), Freshness::Any, now).await?;
+        } else if updates_context {
+            context::update(pipeline, &mut db, now).await?;
+            self.last_update = Some(now);
+        }
         take_up_due(pipeline, &mut db, true, now).await?;
         db.commit().await.map(|()| true)
     }
@@ -115,9 +132,13 @@ impl Ticker {
     async fn end(&self, pipeline: &Pipeline, db: &mut Db, began: Time, freshness: Freshness, now: Time) -> Result<()> {
         after_the_states(pipeline, db, freshness, now).await?;
         ask_for_logs(db, now).await?;
+        context::renew_hits(db).await?;
         // A request stays in the database until here, so that a replica which takes over still owes it.
         if freshness == Freshness::FromNow {
             sweep(db, began, freshness, now).await?;
+            if pipeline.readers.is_some() {
+                context::sweep(pipeline, db, began, freshness, now).await?;
+            }
             if setting::get(db, Setting::ScanAsked).await? == self.request {
                 setting::clear(db, Setting::ScanAsked).await?;
             }

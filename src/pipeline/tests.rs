@@ -2,6 +2,7 @@
 
 mod answers;
 mod bench;
+mod effective;
 mod histories;
 mod properties;
 mod storing;

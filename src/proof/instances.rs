@@ -6,18 +6,17 @@ use super::{Affected, Proof};
 use crate::evaluate::{Evaluation, Wanted};
 use crate::model::{Address, Claim, Grant, Scope};
 
-/// An edit is made from one state. For another, it can be judged only if the code shows what that one has.
+/// An edit can be judged for a state only if the code shows what that state has.
 pub fn are_known(state: &Affected, proof: &Proof) -> Result<(), String> {
-    if proof.option.edits.iter().any(|edit| edit.state == *state.name) {
-        return Ok(());
-    }
+    // Its own edit was made from what it has, so values that the code does not tell are no obstacle there.
+    let has_an_edit = proof.option.edits.iter().any(|edit| edit.state == *state.name);
     let (before, after) = (&state.before.evaluation, &state.after.evaluation);
     let patches = proof.option.edits.iter().filter_map(|edit| edit.patch.as_ref());
     let blocks: BTreeSet<_> = patches.flat_map(|patch| &patch.expects).map(|own| own.place.block.block()).collect();
     // In a root module that calls the edited one, its addresses have a start of their own.
     let is_edited = |address: &Address| blocks.iter().any(|block| address.block().as_str().ends_with(block.as_str()));
     let untold = |why: &str| format!("the edit cannot be checked: {why}. Its `var_files` may tell");
-    for wanted in before.resources.iter().filter(|own| is_edited(&own.address)) {
+    for wanted in before.resources.iter().filter(|own| !has_an_edit && is_edited(&own.address)) {
         let has_symbols = wanted.claims.iter().flat_map(|own| &own.claim.declares).any(Grant::has_symbols);
         let doubt = wanted.claims.iter().find_map(|own| own.doubt.as_ref()).or(wanted.doubt.as_ref());
         if let Some(why) = wanted.absence.as_ref().or(doubt.filter(|_| has_symbols || wanted.claims.is_empty())) {
@@ -28,7 +27,7 @@ pub fn are_known(state: &Affected, proof: &Proof) -> Result<(), String> {
     let is_changed = before.moves != after.moves
         || !known.iter().copied().eq(BTreeSet::from_iter(after.resources.iter().map(|own| &own.address)));
     let Some(in_state) = state.in_state else {
-        return if is_changed {
+        return if is_changed && !has_an_edit {
             Err("the edit cannot be checked, as that state cannot be read".into())
         } else {
             Ok(())
@@ -41,9 +40,10 @@ pub fn are_known(state: &Affected, proof: &Proof) -> Result<(), String> {
         all.any(|own| (is_homeless || own.scope.may_be(scope)) && may_be_about_the_same(&own.claim, claim))
     };
     let mut edited = in_state.iter().filter(|(address, _)| is_edited(address));
-    match edited
-        .find(|(address, claims)| !known.contains(address) || !claims.iter().all(|own| is_in_the_code(address, own)))
-    {
+    match edited.find(|(address, claims)| match known.contains(address) {
+        true => !claims.iter().all(|own| is_in_the_code(address, own)),
+        false => !has_an_edit,
+    }) {
         Some((address, _)) => {
             Err(untold(&format!("its {address} is not what its code gives with the values that are known")))
         }

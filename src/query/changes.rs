@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::declarations::Declarations;
 use super::past::Past;
 use super::unknown::{self, Searched};
-use super::{Page, Question, Search, SearchError, narrow};
+use super::{Following, HeldGrant, Page, Question, Search, SearchError, narrow};
 use crate::cloud::{CLOUDS, cloud_of};
 use crate::history::with_admissions;
 use crate::model::{
@@ -73,6 +73,28 @@ impl ShownChange {
         }
     }
 
+    /// The end of some access, which may be no change to a grant.
+    pub(super) fn ending(row: &HeldGrant, removed: Occasion, statements: Vec<String>) -> Self {
+        let Occasion { at, between, actor, state, serial } = removed;
+        let HeldGrant { scope, grant, role_name, who, uncertain, .. } = row.clone();
+        let (action, only_denies) = (Action::Removed, false);
+        Self {
+            scope,
+            grant,
+            role_name,
+            who,
+            action,
+            at,
+            between,
+            uncertain,
+            actor,
+            state,
+            serial,
+            statements,
+            only_denies,
+        }
+    }
+
     pub fn occasion(&self) -> Occasion {
         Occasion {
             at: self.at,
@@ -98,6 +120,7 @@ pub struct ChangeSearch {
     names: Names,
     /// None for all.
     scopes: Option<BTreeSet<Scope>>,
+    hidden: BTreeSet<Scope>,
     /// The time and the id of the last change that was given.
     before: (Time, String),
     /// Those that fit, of the changes that the table does not have within the period, or not as they are told.
@@ -112,6 +135,10 @@ impl Search for ChangeSearch {
     type Page = Changes;
 
     async fn start(db: &mut Db, question: Question, after: Option<&str>) -> std::result::Result<Self, SearchError> {
+        if question.following == Following::All {
+            return Err(SearchError::NotEffective);
+        }
+        let hidden = narrow::hidden(db, &question).await?;
         let question = Question { period: question.period.with_its_past(), ..question };
         let (names, placed) = (member_name::names(db).await?, narrow::placed(db, &question).await?);
         let scopes = narrow::candidates(db, &question, &names, &placed).await?;
@@ -122,8 +149,16 @@ impl Search for ChangeSearch {
                 ((Time::MAX, String::new()), unknown::notes(db, &question, searched, |_| false).await?)
             }
         };
-        let mut search =
-            Self { question, names, scopes, before, unlisted: Vec::new(), statements: HashMap::new(), not_checked };
+        let mut search = Self {
+            question,
+            names,
+            scopes,
+            hidden,
+            before,
+            unlisted: Vec::new(),
+            statements: HashMap::new(),
+            not_checked,
+        };
         search.unlisted = search.unlisted(db).await?;
         search.unlisted.sort_by(newest_first);
         Ok(search)
@@ -233,6 +268,7 @@ impl ChangeSearch {
     fn fits(&self, ChangeRow { scope, change, .. }: &ChangeRow, profile: Option<&Profile>) -> bool {
         let (question, cloud) = (&self.question, cloud_of(scope));
         self.scopes.as_ref().is_none_or(|scopes| scopes.contains(scope))
+            && !self.hidden.contains(scope)
             && question.action.is_none_or(|action| action == change.action)
             && question
                 .filter

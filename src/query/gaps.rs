@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::cloud::untried_read;
+use super::unknown::why_unread;
+use crate::cloud::{cloud_of, untried_read};
 use crate::model::{FailureKind, Health, NotChecked, OptionalRead, SourceError, SourceType, Status, Time};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, finding, scope, source, state};
+use crate::store::{Db, Result, context, finding, scope, source, state};
 
 pub const LIVE_POLICIES: &str = "live policies";
 /// A scope refused for this long is a standing warning, so that it does not fail every scan.
@@ -34,7 +35,7 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
     for (id, health) in source::failing(db).await? {
         let message = health.last_error.clone().unwrap_or_default();
         match id.r#type {
-            SourceType::Destination => {}
+            SourceType::Destination | SourceType::Ancestry => {}
             SourceType::Log => {
                 let why = format!("actors, and changes between reads, are not seen: {message}");
                 notes.push(NotChecked::new("audit logs", 1, &why));
@@ -65,6 +66,11 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
         }
     }
     notes.extend(optional.iter().map(|(read, failures)| read.gap(failures.len(), &failures[0])));
+    let roles =
+        context::unknown(db).await?.into_iter().filter(|(scope, _)| cloud_of(scope).role_that_is(scope).is_some());
+    let roles = Vec::from_iter(roles.filter_map(|(scope, failure)| Some(why_unread(&scope, Some(failure?)))));
+    let why = roles.first().map(|why| format!("one that is deleted while it is still granted is not seen: {why}"));
+    notes.extend(why.map(|why| NotChecked::new("custom roles that are granted", roles.len(), &why)));
     let why = "its project's id is not known, so it is not compared with resources that name the project by id";
     notes.extend(scope::with_alias(db).await?.iter().map(|scope| NotChecked::new(scope.as_str(), 1, why)));
     let why = "an apply holds its lock, so the verdict on it waits";

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Period;
+use super::{Period, Question};
 use crate::cloud::cloud_of;
-use crate::history::{Span, spans, with_admissions};
-use crate::model::{Action, Change, Documents, Grant, Policy, Scope, Time};
+use crate::history::{End, Span, Stretch, Turn, spans, with_admissions};
+use crate::model::{Action, Change, Cloud, Documents, Grant, Names, Policy, Scope, Time};
 use crate::store::scope::ScopeRow;
 use crate::store::setting::{self, Setting};
 use crate::store::{Db, Result, change, log_entry, scope, snapshot};
@@ -113,6 +113,21 @@ impl Past {
         spans
     }
 
+    pub fn only_explains(&self) -> bool {
+        self.row.explains && !self.row.watched
+    }
+
+    /// How long the last read's grants count as known.
+    pub fn known_until(&self, question: &Question) -> Time {
+        if self.is_stale() { self.last_read } else { self.last_read + question.trusts_a_read_for() }
+    }
+
+    pub fn stretch(&self, span: &Span, question: &Question, names: &Names, cloud: &dyn Cloud) -> Stretch {
+        let end =
+            |change: &Change| End { turn: Turn::Grant, occasion: change.occasion(names, cloud), lost: Vec::new() };
+        span.stretch(self.last_read, self.known_until(question), end)
+    }
+
     /// The add that followed a removal. It does not count if nothing came after it, and the last read still lacks the grant.
     pub fn comeback(&self, grant: &Grant, removed_at: Time) -> Option<&Change> {
         // What a document allowed may come back in another version.
@@ -139,7 +154,8 @@ impl Past {
         if asked < *first_read && known_from < first_read && *known_from <= period.until {
             doubts.push(format!("it was first read at {first_read}; the time before is worked out from the audit log"));
         }
-        let is_unreadable = self.row.failing && self.row.watched;
+        let is_read = self.row.watched || self.row.explains;
+        let is_unreadable = self.row.failing && is_read;
         if !is_of_interest && !is_unreadable {
             return doubts;
         }
@@ -150,7 +166,7 @@ impl Past {
         if self.is_gone() {
             doubts.push(format!("it was deleted some time before {last_read}, and its grants with it"));
         } else if self.is_stale() && *last_read < period.until {
-            let why = if self.row.watched { "it cannot be read" } else { "it is no longer watched" };
+            let why = if is_read { "it cannot be read" } else { "it is no longer watched" };
             doubts.push(format!("{why}; its grants are those read at {last_read}"));
         }
         doubts

@@ -33,8 +33,12 @@ impl Period {
             _ if since > Some(end) => Err("`since` is after `until`, or has not come yet".into()),
             _ if at > Some(now + LAST_OF_A_DAY) => Err("`at` has not come yet".into()),
             (None, Some(_)) => Ok(Self { since, until: end, is_one_time: false }),
-            (_, None) => Ok(Self { since: Some(end), until: end, is_one_time: true }),
+            (_, None) => Ok(Self::at(end)),
         }
+    }
+
+    pub fn at(time: Time) -> Self {
+        Self { since: Some(time), until: time, is_one_time: true }
     }
 
     /// For one time, all that led up to it.

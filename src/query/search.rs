@@ -15,6 +15,8 @@ pub enum SearchError {
     UnknownScope(String),
     #[error("`scope`: {0} is not a scope's name, such as projects/myproject or /subscriptions/ID")]
     NoScope(String),
+    #[error("`effective`: only grants take it; `why` tells what a member has lost through a group or from above")]
+    NotEffective,
     #[error(transparent)]
     Database(#[from] sqlx::Error),
 }
@@ -38,6 +40,11 @@ pub trait Page: Serialize + DeserializeOwned + Send {
 
     /// Its rows, its notes, and where the next page starts.
     fn parts(&self) -> (&[Self::Row], &[NotChecked], Option<&str>);
+
+    /// Whether its rows can have a `via`.
+    fn is_effective(&self) -> bool {
+        false
+    }
 
     fn next(&self) -> Option<&str> {
         self.parts().2

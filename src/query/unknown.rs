@@ -2,20 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::Question;
 use super::past::Past;
-use crate::cloud::cloud_of;
+use super::{Following, Question};
+use crate::cloud::{cloud_of, reader_of};
 use crate::model::{NotChecked, Scope, SourceType};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, coverage, scope, source};
+use crate::store::{Db, Result, context, coverage, parent, scope, source};
 
 /// With more scopes than this, one note counts them.
 pub const MOST_NOTES: usize = 20;
 pub const NEVER_READ: &str = "its policy has never been read, so nothing is known of its grants";
 const BETWEEN_READS: &str = "a grant that came and went, or went and came back, between two reads is not seen, and \
                              a change is dated by the read after it";
-pub const PROJECT_NOT_KNOWN: &str = "a bucket's name does not tell its project, so a search by project leaves buckets \
-                                     out; ask for them by `scope`";
+pub const NOT_FOLLOWED: &str = "access through groups, from above and by a role's contents";
 
 /// The scopes that a search is about. None stands for all.
 pub struct Searched<'a> {
@@ -96,7 +95,9 @@ pub async fn notes(
     if is_about_the_past || question.filter.actor.is_some() {
         notes.extend(failing_logs(db).await?);
     }
-    notes.extend(left_out_by_project(db, question, placed).await?);
+    if question.filter.scope.is_none() {
+        notes.extend(left_out_by_project(db, placed).await?);
+    }
     Ok(notes)
 }
 
@@ -135,15 +136,72 @@ pub fn merged<'a>(notes: impl IntoIterator<Item = &'a NotChecked>) -> Vec<NotChe
     notes.into_iter().filter(|note| said.insert((&note.what, &note.why))).cloned().collect()
 }
 
-async fn left_out_by_project(
-    db: &mut Db,
-    question: &Question,
-    placed: &Option<BTreeSet<Scope>>,
-) -> Result<Option<NotChecked>> {
-    let is_a_project = |scope: &&Scope| cloud_of(scope).is_project(scope);
-    let Some(project) = placed.iter().flatten().find(is_a_project).filter(|_| question.filter.scope.is_none()) else {
+/// The buckets that may be in a project among the scopes that were asked for.
+async fn left_out_by_project(db: &mut Db, placed: &Option<BTreeSet<Scope>>) -> Result<Option<NotChecked>> {
+    let Some(project) = placed.iter().flatten().find(|scope| cloud_of(scope).is_project(scope)) else {
         return Ok(None);
     };
-    let count = scope::all(db).await?.iter().filter(|scope| cloud_of(project).hides_project(scope)).count();
-    Ok((count > 0).then(|| NotChecked::new("buckets", count, PROJECT_NOT_KNOWN)))
+    let is_unplaced =
+        |scope: &Scope| cloud_of(project).hides_project(scope) && cloud_of(scope).outer_scopes(scope).is_empty();
+    let count = parent::never_placed(db).await?.into_iter().filter(is_unplaced).count();
+    let why = "neither a state nor the cloud has told which project each is in, so they are left out; ask for them by `scope`";
+    Ok((count > 0).then(|| NotChecked::new("buckets", count, why)))
+}
+
+/// What a search for grants does not follow. One that `is_narrowed` never comes by the groups that it cannot see into.
+pub async fn not_followed(db: &mut Db, question: &Question, is_narrowed: bool) -> Result<Vec<NotChecked>> {
+    if question.following == Following::Nothing {
+        let why = "these are each member's own grants; `--effective`, or `effective=true`, follows the rest";
+        return Ok(vec![NotChecked::new(NOT_FOLLOWED, 1, why)]);
+    }
+    let mut notes = Vec::new();
+    if !source::names(db, SourceType::Directory).await?.is_empty() {
+        let why = "the directory cannot be read, so nothing tells which of the members that no state names are groups";
+        notes.push(NotChecked::new("groups that go by an id", 1, why));
+    }
+    if !is_narrowed && question.following == Following::All {
+        return Ok(notes);
+    }
+    let unread = context::unknown(db).await?.into_iter();
+    let unread = unread.map(|(scope, failure)| (why_unread(&scope, failure), scope.to_string()));
+    notes.extend(each_or_counted(
+        unread.collect(),
+        "groups, custom roles and scopes above",
+        "it is not known, and may give more",
+    ));
+    let unplaced = source::of_type(db, SourceType::Ancestry).await?.into_iter();
+    let unplaced = unplaced.map(|(name, health)| (health.last_error.unwrap_or_default(), name));
+    notes.extend(each_or_counted(
+        unplaced.collect(),
+        "scopes",
+        "what it lies in, and so what it inherits, is not known",
+    ));
+    if context::explaining(db).await?.is_empty() && !context::needed_by_the_watched(db).await?.iter().all(is_never_read)
+    {
+        notes.push(NotChecked::new(
+            "groups, custom roles and scopes above",
+            1,
+            "none has been read; is `effective` off?",
+        ));
+    }
+    Ok(notes)
+}
+
+fn is_never_read(scope: &Scope) -> bool {
+    reader_of(scope).as_ref() != Some(scope) || !cloud_of(scope).hands_down(scope)
+}
+
+/// Each comes as a failure and a name.
+fn each_or_counted(all: Vec<(String, String)>, kind: &str, what: &str) -> Vec<NotChecked> {
+    match all.first().filter(|_| all.len() > MOST_NOTES) {
+        Some((failure, name)) => {
+            vec![NotChecked::new(kind, all.len(), &format!("of each, such as {name}, {what}: {failure}"))]
+        }
+        None => all.iter().map(|(failure, name)| NotChecked::new(name, 1, &format!("{what}: {failure}"))).collect(),
+    }
+}
+
+pub fn why_unread(scope: &Scope, failure: Option<String>) -> String {
+    let Some(failure) = failure else { return "it has not been read".into() };
+    cloud_of(scope).optional_read(scope).map_or(failure.clone(), |read| format!("{failure}; that needs {}", read.needs))
 }

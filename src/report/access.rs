@@ -1,6 +1,7 @@
 //! Who gains and who loses, a line for each holder and role.
 
-use crate::model::{Access, AccessChange, Scope, at_most, counted};
+use super::lines;
+use crate::model::{Access, AccessChange, Hit, Scope, at_most, counted};
 
 const ROLES_NAMED: usize = 8;
 const STATEMENTS: usize = 4;
@@ -37,15 +38,21 @@ fn by_holder(changes: &[AccessChange], verb: &str) -> Vec<String> {
         let AccessChange { scope, grant, who, hidden, .. } = same[0];
         let member = if who.member_name.is_some() { who.label("") } else { grant.member.to_string() };
         let roles = at_most(ROLES_NAMED, same.iter().map(|change| role(change)).collect()).join(", ");
-        format!("{member} {verb} {roles} on {scope}{}", if *hidden { " (the plan does not show this)" } else { "" })
+        let hidden = if *hidden { " (the plan does not show this)" } else { "" };
+        let size = lines::hit(scope, &Hit { still_holds: Vec::new(), ..same[0].hit.clone() });
+        format!(
+            "{member} {verb} {roles} on {scope}{hidden}{}",
+            String::from_iter(size.iter().map(|size| format!("; {size}")))
+        )
     };
     changes.chunk_by(|one, other| key(one) == key(other)).map(line).collect()
 }
 
 fn role(change: &AccessChange) -> String {
     let label = change.grant.role_label(change.role_name.as_deref());
-    match &change.statements[..] {
+    let still = lines::hit(&change.scope, &Hit { group_size: None, ..change.hit.clone() });
+    match &[at_most(STATEMENTS, change.statements.clone()), still].concat()[..] {
         [] => label,
-        statements => format!("{label} ({})", at_most(STATEMENTS, statements.to_vec()).join("; ")),
+        more => format!("{label} ({})", more.join("; ")),
     }
 }

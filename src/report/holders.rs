@@ -54,5 +54,5 @@ macro_rules! line {
 }
 
 line!(FindingGrant, |line| super::lines::standing(line));
-line!(HeldGrant, |line| format!("{:?}", (&line.resources, line.from, line.to, line.uncertain)));
+line!(HeldGrant, |line| format!("{:?}", (&line.resources, line.from, line.to, line.uncertain, &line.via)));
 line!(ShownChange, |line| format!("{:?}", (line.action, line.occasion())));

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::cloud::cloud_of;
+use crate::cloud::{cloud_of, short, short_member};
 use crate::model::{
-    Actor, DeclaredGrant, Effect, Finding, FindingGrant, FindingResource, Kind, NotChecked, Occasion, Severity, Side,
+    Actor, DeclaredGrant, Effect, Finding, FindingGrant, FindingResource, GroupSize, Hit, Kind, NotChecked, Occasion,
+    Scope, Severity, Side, Via,
 };
 pub use crate::model::{at_most, counted};
 use crate::query::Report;
@@ -59,15 +60,14 @@ pub fn declared(row: &DeclaredGrant) -> String {
 pub fn standing(shown: &FindingGrant) -> String {
     let as_of = shown.last_read.map_or("now".into(), |at| format!("when last read, at {at}"));
     let now = match shown.present {
+        Some(true) if shown.role_is_void => format!("held {as_of}, but the role is deleted or disabled"),
         Some(true) => format!("held {as_of}"),
         Some(false) if shown.no_access_lost => format!("not this version {as_of}, and no access is lost"),
         Some(false) => format!("not held {as_of}"),
         None => "not read".into(),
     };
-    match (shown.adds, shown.removes) {
-        (0, 0) => now,
-        (adds, removes) => format!("{now}; added {adds}, removed {removes}"),
-    }
+    let counts = (shown.adds + shown.removes > 0).then(|| format!("added {}, removed {}", shown.adds, shown.removes));
+    [vec![now], Vec::from_iter(counts), hit(&shown.scope, &shown.hit)].concat().join("; ")
 }
 
 /// What only this document says.
@@ -158,4 +158,34 @@ fn undeclared_owners(report: &Report) -> usize {
     let owners =
         grants.filter(|shown| shown.present == Some(true) && cloud_of(&shown.scope).traits(&shown.grant).is_admin);
     BTreeSet::from_iter(owners.map(|shown| (&shown.scope, &shown.grant.member))).len()
+}
+
+/// "through ops@example.com in all@example.com from folders/1". It is empty for a member's own grant.
+pub fn via(scope: &Scope, via: &[Via]) -> String {
+    let (mut from, mut groups) = (None, Vec::new());
+    for step in via {
+        match step {
+            Via::Scope { scope } => from = Some(format!("from {}", short(scope))),
+            Via::Group { member, who } => groups.insert(0, short_member(scope, member, who)),
+        }
+    }
+    let through = (!groups.is_empty()).then(|| format!("through {}", groups.join(" in ")));
+    Vec::from_iter(through.into_iter().chain(from)).join(" ")
+}
+
+/// How many a group is, and how else the member holds the role.
+pub fn hit(scope: &Scope, hit: &Hit) -> Vec<String> {
+    let size = hit.group_size.map(|GroupSize { people, others, is_whole }| {
+        let others = if others > 0 { format!(" and {}", counted(others, "other principal")) } else { String::new() };
+        match (is_whole, people, others.is_empty()) {
+            (false, 0, true) => "the group's members are not known".to_owned(),
+            (_, 1, _) => format!("the group is {}1 person{others}", if is_whole { "" } else { "at least " }),
+            _ => format!("the group is {}{people} people{others}", if is_whole { "" } else { "at least " }),
+        }
+    });
+    let ways =
+        hit.still_holds.iter().map(|way| if way.is_empty() { "by a grant of its own".into() } else { via(scope, way) });
+    let still =
+        (!hit.still_holds.is_empty()).then(|| format!("still holds this role {}", Vec::from_iter(ways).join(", and ")));
+    size.into_iter().chain(still).collect()
 }

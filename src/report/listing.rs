@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::csv::csv_rows;
 use super::{Row, lines, safe};
 use crate::model::{NotChecked, visible_json};
-use crate::query::{Page, Report};
+use crate::query::{NOT_FOLLOWED, Page, Report};
 
 const MOST_NOTES_SHOWN: usize = 20;
 
@@ -24,13 +24,22 @@ pub struct Listing<P> {
     rows: Option<usize>,
     /// Nothing but this text reaches the reader, so a table must have the notes in it.
     stands_alone: bool,
+    /// A table then has a column more.
+    is_effective: bool,
     not_checked: Vec<NotChecked>,
     pages: PhantomData<fn(P)>,
 }
 
 impl<P: Page<Row: Row>> Listing<P> {
     pub fn new(format: ListFormat) -> Self {
-        Self { format, rows: None, stands_alone: false, not_checked: Vec::new(), pages: PhantomData }
+        Self {
+            format,
+            rows: None,
+            stands_alone: false,
+            is_effective: false,
+            not_checked: Vec::new(),
+            pages: PhantomData,
+        }
     }
 
     pub fn standing_alone(self) -> Self {
@@ -40,14 +49,15 @@ impl<P: Page<Row: Row>> Listing<P> {
     /// The text that this page adds.
     pub fn add(&mut self, page: &P) -> String {
         let (earlier, rows) = (self.rows.unwrap_or(0), page.parts().0);
+        self.is_effective = page.is_effective();
         let mut text = match self.format {
             ListFormat::Json if self.rows.is_none() => page.json_start(),
-            ListFormat::Csv if self.rows.is_none() => csv_rows([P::Row::COLUMNS]),
+            ListFormat::Csv if self.rows.is_none() => csv_rows([self.with_via(P::Row::COLUMNS.to_vec(), || "via")]),
             _ => String::new(),
         };
         match self.format {
             ListFormat::Text => text.extend(rows.iter().map(|row| safe(&row.line()) + "\n")),
-            ListFormat::Csv => text += &csv_rows(rows.iter().map(Row::cells)),
+            ListFormat::Csv => text += &csv_rows(rows.iter().map(|row| self.with_via(row.cells(), || row.via_cell()))),
             ListFormat::Json => {
                 text.extend(
                     (earlier..)
@@ -61,6 +71,14 @@ impl<P: Page<Row: Row>> Listing<P> {
         text
     }
 
+    /// It stands before the note, which is always last.
+    fn with_via<T>(&self, mut cells: Vec<T>, via: impl FnOnce() -> T) -> Vec<T> {
+        if self.is_effective {
+            cells.insert(cells.len() - 1, via());
+        }
+        cells
+    }
+
     /// What follows the last page.
     pub fn end(&self) -> String {
         let rows = self.rows.unwrap_or(0);
@@ -68,13 +86,15 @@ impl<P: Page<Row: Row>> Listing<P> {
             ListFormat::Json => format!("],\"not_checked\":{},\"next\":null}}\n", json(&self.not_checked)),
             // A header alone would say that nothing was held, when nothing is known.
             ListFormat::Csv => {
-                csv_rows(self.not_checked.iter().filter(|_| rows == 0 || self.stands_alone).map(|note| {
+                // The note that every plain answer has would be a row that is no grant in every table.
+                let has_a_row = |note: &&NotChecked| rows == 0 || (self.stands_alone && note.what != NOT_FOLLOWED);
+                csv_rows(self.not_checked.iter().filter(has_a_row).map(|note| {
                     let between = vec![""; P::Row::COLUMNS.len() - 2];
-                    [vec![note.what.as_str()], between, vec![&note.why]].concat()
+                    self.with_via([vec![note.what.as_str()], between, vec![&note.why]].concat(), || "")
                 }))
             }
             ListFormat::Text => {
-                let tally = match (rows, self.not_checked.is_empty()) {
+                let tally = match (rows, self.not_checked.iter().all(|note| note.what == NOT_FOLLOWED)) {
                     (0, true) => format!("no {} matches", P::Row::NOUN),
                     (0, false) => format!("no {} matches in what is known", P::Row::NOUN),
                     _ => lines::counted(rows, P::Row::NOUN),

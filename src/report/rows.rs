@@ -3,8 +3,9 @@
 use super::csv::joined;
 use super::lines;
 use crate::cloud::{cloud_of, short, short_member};
-use crate::model::{Action, Grant, MemberName, Occasion, Scope};
-use crate::query::{Basis, HeldGrant, ShownChange};
+use crate::history::Turn;
+use crate::model::{Action, Grant, MemberName, Occasion, Scope, Via};
+use crate::query::{Basis, Heirs, HeldGrant, Loss, ShownChange};
 
 const MOST_STATEMENTS: usize = 3;
 
@@ -14,6 +15,11 @@ pub trait Row {
     const COLUMNS: &[&str];
 
     fn cells(&self) -> Vec<String>;
+
+    /// For the column that only an effective answer has.
+    fn via_cell(&self) -> String {
+        String::new()
+    }
 
     fn line(&self) -> String;
 }
@@ -36,15 +42,46 @@ fn actor_cell(occasion: Option<&Occasion>) -> String {
     joined(occasion.and_then(|occasion| occasion.actor.as_ref()).map(lines::actor))
 }
 
+/// For the start of some access, and for its end.
+fn verbs(turn: Turn) -> [&'static str; 2] {
+    match turn {
+        Turn::Grant => ["added", "removed"],
+        Turn::Membership => ["put in the group", "taken out of the group"],
+        Turn::Move => ["moved in", "moved out"],
+        Turn::RoleEdit => ["the role was edited"; 2],
+        Turn::RoleExistence => ["the role was made or restored", "the role was deleted or disabled"],
+    }
+}
+
+/// "through ops@example.com from folders/1, on projects/shop"
+fn place(scope: &Scope, via: &[Via]) -> String {
+    if via.is_empty() {
+        format!("on {}", short(scope))
+    } else {
+        format!("{}, on {}", lines::via(scope, via), short(scope))
+    }
+}
+
 impl HeldGrant {
+    /// Where it is held, and how.
+    pub fn place(&self) -> String {
+        let Some(Heirs { count, first }) = &self.inherited_by else { return place(&self.scope, &self.via) };
+        let more = if *count > first.len() { format!(" and {} more", count - first.len()) } else { String::new() };
+        let way = match self.via.first() {
+            Some(Via::Scope { .. }) => self.via.clone(),
+            _ => [vec![Via::Scope { scope: self.scope.clone() }], self.via.clone()].concat(),
+        };
+        format!("{}, on {}{more}", lines::via(&self.scope, &way), Vec::from_iter(first.iter().map(short)).join(", "))
+    }
+
     /// Since when, until when, and who made it so.
     pub fn times(&self) -> String {
         let start = match &self.added {
-            Some(added) => format!("added {}", lines::occasion(added)),
+            Some(added) => format!("{} {}", verbs(self.began_by)[0], lines::occasion(added)),
             None => format!("since {} or earlier", self.from),
         };
         let end = match (&self.removed, self.to) {
-            (Some(removed), _) => format!("; removed {}", lines::occasion(removed)),
+            (Some(removed), _) => format!("; {} {}", verbs(self.ended_by)[1], lines::occasion(removed)),
             (None, Some(to)) => format!("; gone by {to}"),
             (None, None) => String::new(),
         };
@@ -117,7 +154,17 @@ impl Row for HeldGrant {
         let facts = [vec![self.times(), self.declared_by()], self.notes()].concat();
         let says = lines::at_most(MOST_STATEMENTS, self.statements.clone()).join("; ");
         let says = if says.is_empty() { says } else { format!(" ({says})") };
-        format!("{member} {verb} {role} on {}{says}: {}", short(&self.scope), facts.join("; "))
+        format!("{member} {verb} {role} {}{says}: {}", self.place(), facts.join("; "))
+    }
+
+    fn via_cell(&self) -> String {
+        let step = |step: &Via| match step {
+            Via::Scope { scope } => scope.to_string(),
+            Via::Group { member, who } => {
+                who.member_name.as_ref().map_or(member.to_string(), |name| format!("{name} ({member})"))
+            }
+        };
+        Vec::from_iter(self.via.iter().map(step)).join(" > ")
     }
 }
 
@@ -131,6 +178,33 @@ impl ShownChange {
         }
         let member = short_member(&self.scope, &self.grant.member, &self.who);
         format!("{member} {verb} {} on {}", self.grant.role_label(self.role_name.as_deref()), short(&self.scope))
+    }
+}
+
+impl Loss {
+    /// "kim@example.com lost roles/viewer through ops@example.com, on projects/shop, at…"
+    pub fn line(&self) -> String {
+        let Self { removal, via, ended_by, .. } = self;
+        if via.is_empty() && *ended_by == Turn::Grant {
+            return removal.line();
+        }
+        let member = short_member(&removal.scope, &removal.grant.member, &removal.who);
+        let (role, place) = (removal.grant.role_label(removal.role_name.as_deref()), place(&removal.scope, via));
+        let what = match &removal.statements[..] {
+            [] if *ended_by == Turn::RoleEdit => format!("a part of {role}"),
+            [] => role,
+            statements => format!("“{}” of {role}", lines::at_most(MOST_STATEMENTS, statements.to_vec()).join("; ")),
+        };
+        let verb = if removal.uncertain { "may have lost" } else { "lost" };
+        let how = if *ended_by == Turn::Grant { ",".into() } else { format!(": {}", verbs(*ended_by)[1]) };
+        format!("{member} {verb} {what} {place}{how} {}", lines::occasion(&removal.occasion()))
+    }
+
+    /// What has come of it.
+    pub fn since(&self) -> String {
+        let back =
+            self.back.as_ref().map_or("not granted again".to_owned(), |back| format!("back {}", lines::occasion(back)));
+        [vec![back], lines::hit(&self.removal.scope, &self.hit)].concat().join("; ")
     }
 }
 

@@ -86,7 +86,8 @@ fn write_finding(out: &mut String, finding: &Finding, advice: &str, is_live: boo
         grants.push(lines::role(&same[0]));
         grants.extend(same.iter().map(|shown| match is_live && finding.effect.is_none() {
             true => format!("  {}: {}", lines::member(shown), lines::standing(shown)),
-            false => format!("  {}", lines::member(shown)),
+            false if shown.hit == Default::default() => format!("  {}", lines::member(shown)),
+            false => format!("  {}: {}", lines::member(shown), lines::hit(&shown.scope, &shown.hit).join("; ")),
         }));
         grants.extend(lines::statements(&same[0]).iter().map(|statement| format!("    {statement}")));
     }

@@ -15,11 +15,7 @@ pub fn why(why: &Why) -> String {
             notes(&why.not_checked)
         );
     }
-    let lost = why.lost.iter().flat_map(|loss| {
-        let back =
-            loss.back.as_ref().map_or("not granted again".to_owned(), |back| format!("back {}", lines::occasion(back)));
-        [loss.removal.line(), format!("  {back}")]
-    });
+    let lost = why.lost.iter().flat_map(|loss| [loss.line(), format!("  {}", loss.since())]);
     let sections = [
         ("Lost", lost.collect::<Vec<_>>()),
         ("Open findings", why.findings.iter().flat_map(finding).collect()),
@@ -34,7 +30,8 @@ pub fn why(why: &Why) -> String {
         text += "\n";
     }
     if why.is_cut {
-        text += "There is more. `flapwatch grants` and `flapwatch changes` take --member, and list it all.\n";
+        text +=
+            "There is more. `flapwatch grants --effective` and `flapwatch changes` take --member, and list it all.\n";
     }
     text + &notes(&why.not_checked)
 }

@@ -7,7 +7,7 @@ use super::instance::Instance;
 use super::wrap::operand;
 use super::{Code, Manner, find};
 use crate::evaluate::Answer;
-use crate::model::{Address, Operation, Patch, digest, last_part};
+use crate::model::{Address, Clouds, Operation, Patch, digest, last_part};
 use crate::terraform::{Part, Shape, outline, quoted, words};
 
 const NOT_VALUES: [&str; 7] = ["for_each", "count", "provider", "depends_on", "lifecycle", "description", "tags"];
@@ -94,8 +94,11 @@ impl New {
 
 impl Written {
     /// For a list that is worked out, and that would become a `for_each`.
-    fn can_be_passed_on(&self) -> Result<(), &'static str> {
-        let is_made_by_an_apply = |word: &str| word.ends_with(".id") || word.ends_with(".arn") || word.ends_with("_id");
+    fn can_be_passed_on(&self, clouds: Clouds) -> Result<(), &'static str> {
+        let ids = Vec::from_iter(clouds.0.iter().filter_map(|cloud| cloud.provider()).map(|own| own.id_attribute()));
+        let is_made_by_an_apply = |word: &str| {
+            word.ends_with("_id") || word.rsplit_once('.').is_some_and(|(_, attribute)| ids.contains(&attribute))
+        };
         let is_of_a_resource =
             |word: &str| word.split('.').next().is_some_and(|start| start.contains('_') || start == "module");
         match &self.value {
@@ -177,7 +180,7 @@ impl Owner {
                 && !(stays && own.value == Answer::Texts(Vec::new()))
         };
         for list in written.iter().filter(|own| is_replaced(own) && !own.is_a_written_list) {
-            list.can_be_passed_on().map_err(|why| format!("`{}` of {address} {why}", list.path))?;
+            list.can_be_passed_on(code.clouds).map_err(|why| format!("`{}` of {address} {why}", list.path))?;
         }
         Ok(Self { name: address.type_and_name().1.to_owned(), written, exists })
     }

@@ -24,7 +24,7 @@ use instance::Instance;
 
 use crate::evaluate::{Answer, Evaluation};
 use crate::fix::forgotten;
-use crate::model::{Address, Edit, Operation, Patch};
+use crate::model::{Address, Clouds, Edit, Operation, Patch};
 use crate::terraform::{Part, outline, words};
 
 const BY_HAND: &str = "it changes the shape of the code, which only its authors can do";
@@ -32,6 +32,7 @@ const BY_HAND: &str = "it changes the shape of the code, which only its authors 
 /// One state's source.
 pub struct Code<'a> {
     pub files: &'a [SourceFile],
+    pub clouds: Clouds,
     pub evaluation: &'a Evaluation,
     /// For each variable that one of those files sets, that file.
     pub set_in: &'a BTreeMap<String, String>,

@@ -16,8 +16,15 @@ fn written(edit: &Edit, text: &str) -> Result<String, String> {
 
 fn written_in(manner: Manner, edit: &Edit, text: &str) -> Result<String, String> {
     let (files, evaluation, set_in) = (&source(text), &Default::default(), &Default::default());
-    let code =
-        Code { files, evaluation, set_in, value_of: &|_| Answer::Unknown, is_shared: false, also_forgotten: &[] };
+    let code = Code {
+        files,
+        clouds: crate::cloud::CLOUDS,
+        evaluation,
+        set_in,
+        value_of: &|_| Answer::Unknown,
+        is_shared: false,
+        also_forgotten: &[],
+    };
     let changed = make(edit, &code, manner)?;
     assert!(!is_made(edit, files, set_in) && is_made(edit, &changed, set_in), "{changed:?}");
     Ok(changed[0].text.clone())

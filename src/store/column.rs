@@ -9,8 +9,9 @@ use sqlx::encode::IsNull;
 use sqlx::error::BoxDynError;
 use sqlx::{Any, Database, Decode, Encode, Type};
 
+use super::parent::Learned;
 use super::queue::{JobKind, Priority};
-use crate::model::{FailureKind, FindingId, Scope, SourceType, StateName, Time};
+use crate::model::{FailureKind, FindingId, Mention, Scope, SourceType, StateName, Time};
 
 type Buffer = <Any as Database>::ArgumentBuffer;
 
@@ -78,6 +79,8 @@ column!(Time as i64, |time| time.micros(), |micros| Time::from_micros(micros));
 column!(Priority as i64, |priority| priority.rank(), |rank| Priority::of_rank(rank));
 column!(JobKind as String, |kind| kind.to_string(), |text| text.parse()?);
 column!(FailureKind as String, |kind| kind.to_string(), |text| text.parse()?);
+column!(Mention as String, |what| what.to_string(), |text| text.parse()?);
+column!(Learned as String, |how| how.to_string(), |text| text.parse()?);
 column!(Serial as i64, |serial| serial.0.cast_signed(), |number| Serial(number.cast_unsigned()));
 column!(Flag as i64, |flag| flag.0.into(), |number| Flag(number != 0));
 column!(Scope as String, |scope| without_nul(scope.as_str()), |text| Scope::from_canonical(&text));

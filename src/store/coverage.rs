@@ -8,10 +8,12 @@ use super::column::{SEPARATOR, scopes_in};
 use super::{Db, Result};
 use crate::model::{Scope, Time};
 
-/// `test` is about a row `s` of the table of scopes, and `$1` in it is the time.
+/// `test` is about a row `s` of the table of scopes, and `$1` in it is the time. Those that only explain access are left
+/// out: an answer that uses one tells of it.
 async fn scopes_where(db: &mut Db, test: &'static str, time: Option<Time>) -> Result<BTreeSet<Scope>> {
-    let query =
-        query_scalar(AssertSqlSafe(format!("SELECT string_agg(name, '{SEPARATOR}') FROM scope s WHERE {test}")));
+    let query = query_scalar(AssertSqlSafe(format!(
+        "SELECT string_agg(name, '{SEPARATOR}') FROM scope s WHERE was_watched = 1 AND {test}"
+    )));
     let scopes = scopes_in(time.into_iter().fold(query, |query, time| query.bind(time)).fetch_one(db).await?);
     // The name of a state's code is no scope of a cloud.
     Ok(scopes.into_iter().filter(|scope| !scope.is_code()).collect())

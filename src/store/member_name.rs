@@ -3,7 +3,7 @@
 use sqlx::{FromRow, query, query_as};
 
 use super::column::{Flag, without_nul};
-use super::{Db, Result, other_agent, role_name};
+use super::{Db, Result, custom_role, other_agent, role_name};
 use crate::model::{Member, MemberName, Names, Principal, Time};
 
 #[derive(Clone, Default, PartialEq)]
@@ -52,7 +52,12 @@ pub async fn names(db: &mut Db) -> Result<Names> {
     let rows: Vec<Row> = query_as("SELECT * FROM member_name").fetch_all(&mut *db).await?;
     let members =
         rows.into_iter().map(|row| (Member::from_canonical(&row.member), Known::from(row).principal)).collect();
-    Ok(Names { members, roles: role_name::all(db).await?, other_agents: other_agent::of_no_watched_project(db).await? })
+    Ok(Names {
+        members,
+        roles: role_name::all(db).await?,
+        other_agents: other_agent::of_no_watched_project(db).await?,
+        custom_roles: custom_role::all(db).await?,
+    })
 }
 
 pub async fn set(db: &mut Db, member: &Member, known: &Known) -> Result<()> {

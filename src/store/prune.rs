@@ -27,6 +27,7 @@ pub async fn before(db: &mut Db, cutoff: Time) -> Result<()> {
                  (SELECT 1 FROM snapshot n WHERE n.scope = snapshot.scope AND n.seq > snapshot.seq AND n.at < $1)"
         ),
         "DELETE FROM apply WHERE at < $1",
+        "DELETE FROM parent WHERE until < $1",
         "UPDATE scope SET log_since = $1 WHERE log_since < $1",
     ] {
         query(sql).bind(cutoff).execute(&mut *db).await?;

@@ -21,6 +21,7 @@ pub enum JobKind {
     LogCall,
     Discovery,
     Alias,
+    Ancestry,
     Account,
 }
 

@@ -21,7 +21,7 @@ pub async fn watch(db: &mut Db, scope: &Scope, reader: Option<&Scope>) -> Result
 /// Each scope comes with its reader.
 pub async fn watch_all(db: &mut Db, scopes: &BTreeMap<&Scope, Option<Scope>>) -> Result<()> {
     let sql = "INSERT INTO scope (name, reader, number) VALUES {rows}
-               ON CONFLICT (name) DO UPDATE SET reader = EXCLUDED.reader, watched = 1, dirty = 1";
+               ON CONFLICT (name) DO UPDATE SET reader = EXCLUDED.reader, watched = 1, was_watched = 1, dirty = 1";
     write_rows(db, sql, 3, &Vec::from_iter(scopes), |row, (scope, reader)| {
         row.bind(**scope).bind(*reader).bind(cloud_of(scope).alias_in(scope))
     })
@@ -82,7 +82,7 @@ pub async fn last_read_if_failing(db: &mut Db, scope: &Scope) -> Result<Option<T
 }
 
 pub async fn is_read_through(db: &mut Db, reader: &Scope) -> Result<bool> {
-    let sql = "SELECT name FROM scope WHERE reader = $1 AND watched = 1 LIMIT 1";
+    let sql = "SELECT name FROM scope WHERE reader = $1 AND (watched = 1 OR explains = 1) LIMIT 1";
     Ok(query(sql).bind(reader).fetch_optional(db).await?.is_some())
 }
 
@@ -106,14 +106,21 @@ pub struct LastRead {
     pub content: Option<String>,
     pub gone: bool,
     pub watched: bool,
+    pub explains: bool,
 }
 
 pub async fn covered_by(db: &mut Db, reader: &Scope) -> Result<Vec<LastRead>> {
-    let sql = "SELECT name, content, gone, watched FROM scope WHERE reader = $1";
-    let rows: Vec<(_, _, Flag, Flag)> = query_as(sql).bind(reader).fetch_all(db).await?;
+    let sql = "SELECT name, content, gone, watched, explains FROM scope WHERE reader = $1";
+    let rows: Vec<(_, _, Flag, Flag, Flag)> = query_as(sql).bind(reader).fetch_all(db).await?;
     Ok(rows
         .into_iter()
-        .map(|(scope, content, Flag(gone), Flag(watched))| LastRead { scope, content, gone, watched })
+        .map(|(scope, content, Flag(gone), Flag(watched), Flag(explains))| LastRead {
+            scope,
+            content,
+            gone,
+            watched,
+            explains,
+        })
         .collect())
 }
 
@@ -173,10 +180,10 @@ pub async fn mark_dirty_by_reader(db: &mut Db, reader: &Scope) -> Result<()> {
     query(sql).bind(reader).execute(db).await.map(drop)
 }
 
-pub async fn mark_dirty_with_open(db: &mut Db, kind: Kind) -> Result<()> {
-    let sql =
-        "UPDATE scope SET dirty = 1 WHERE name IN (SELECT subject FROM finding WHERE status = 'open' AND kind = $1)";
-    query(sql).bind(kind.to_string()).execute(db).await.map(drop)
+pub async fn mark_dirty_with_open(db: &mut Db, kinds: &[Kind]) -> Result<()> {
+    let sql = "UPDATE scope SET dirty = 1 WHERE dirty = 0 AND name IN
+                   (SELECT subject FROM finding WHERE status = 'open' AND kind IN (SELECT column1 FROM (VALUES {rows}) AS given))";
+    write_rows(db, sql, 1, kinds, |row, kind| row.bind(kind.to_string())).await
 }
 
 /// For what changes the words of findings, and what an ignore matches.
@@ -239,8 +246,12 @@ pub struct ScopeRow {
     pub reader: Option<Scope>,
     pub listed: bool,
     pub watched: bool,
+    /// It is read to explain access elsewhere, whether or not it is watched too.
+    pub explains: bool,
     pub is_only_held: bool,
     pub failing: bool,
+    /// Why, while it is failing.
+    pub last_error: Option<String>,
     /// Its reader has been read.
     pub is_covered: bool,
     /// It has a second read, a log entry or a change. Most scopes have none, and this saves asking for them.
@@ -261,6 +272,7 @@ struct Row {
     reader: Option<Scope>,
     listed: Flag,
     watched: Flag,
+    explains: Flag,
     gone: Flag,
     is_only_held: Flag,
     has_history: Option<i32>,
@@ -279,7 +291,7 @@ struct Row {
 pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
     let sql = "SELECT s.reader, COALESCE(NULLIF(s.listed, 0), r.listed, 0) AS listed, s.gone, s.baseline, s.due_at,
                       s.is_only_held, (SELECT MIN(log_since) FROM scope WHERE name IN (s.name, s.reader)) AS log_since,
-                      s.watched, s.last_read, s.memory, content.body, source.last_success, source.last_error, job.rank AS priority,
+                      s.watched, s.explains, s.last_read, s.memory, content.body, source.last_success, source.last_error, job.rank AS priority,
                       (SELECT 1 FROM snapshot WHERE scope = $1 AND (seq > 1 OR delta IS NOT NULL)
                        UNION ALL SELECT 1 FROM log_entry WHERE scope = $1
                        UNION ALL SELECT 1 FROM change WHERE scope = $1 LIMIT 1) AS has_history,
@@ -303,6 +315,7 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             reader: row.reader,
             listed: row.listed.0,
             watched: row.watched.0,
+            explains: row.explains.0,
             is_only_held: row.is_only_held.0,
             log_since: row.log_since,
             last_read: row.last_read,
@@ -310,6 +323,7 @@ pub async fn get(db: &mut Db, scope: &Scope) -> Result<Option<ScopeRow>> {
             has_history: row.has_history.is_some(),
             has_findings: row.has_findings.is_some(),
             failing: row.last_error.is_some(),
+            last_error: row.last_error,
             arranged: Arranged {
                 due_at: row.due_at,
                 is_queued: row.priority.is_some_and(|priority| !priority.is_routine()),

@@ -22,6 +22,12 @@ pub enum Setting {
     OwnHome,
     LastScan,
     LastSweep,
+    /// When the scopes that only explain access were last asked for.
+    LastContextSweep,
+    /// Set when those may be other scopes than they were.
+    ContextChanged,
+    /// Set when one of them has changed, and with that perhaps whom a loss hits.
+    HitsChanged,
     /// Someone has asked for everything to be read, and the sweep for that has not been queued yet.
     ScanAsked,
     /// Differs whenever a stored listing does.

@@ -24,15 +24,22 @@ struct Row {
 
 /// The columns that `source` takes.
 macro_rules! select {
-    ($rest:literal) => {
+    ($($rest:expr),*) => {
         concat!(
             "SELECT source.*,
                     (SELECT listed FROM scope WHERE scope.name = source.name AND last_error IS NOT NULL) AS listed,
                     (SELECT is_only_held FROM scope WHERE scope.name = source.name AND last_error IS NOT NULL)
                         AS is_only_held
              FROM source ",
-            $rest
+            $($rest),*
         )
+    };
+}
+
+/// True of every source but those that only explain access. Their failures are no errors, and the answers tell of them.
+macro_rules! is_watched {
+    () => {
+        "type <> 'ancestry' AND NOT (type = 'scope' AND name IN (SELECT name FROM scope WHERE explains = 1 AND watched = 0))"
     };
 }
 
@@ -52,12 +59,12 @@ pub async fn health(db: &mut Db, id: &SourceId) -> Result<Health> {
 }
 
 pub async fn all(db: &mut Db) -> Result<Vec<(SourceId, Health)>> {
-    let sql = select!("ORDER BY type, name");
+    let sql = select!("WHERE ", is_watched!(), " ORDER BY type, name");
     Ok(query_as(sql).fetch_all(db).await?.into_iter().map(source).collect())
 }
 
 pub async fn failing(db: &mut Db) -> Result<Vec<(SourceId, Health)>> {
-    let sql = select!("WHERE last_error IS NOT NULL ORDER BY type, name");
+    let sql = select!("WHERE last_error IS NOT NULL AND ", is_watched!(), " ORDER BY type, name");
     Ok(query_as(sql).fetch_all(db).await?.into_iter().map(source).collect())
 }
 
@@ -118,10 +125,16 @@ pub async fn retain(db: &mut Db, r#type: SourceType, keep: impl Fn(&str) -> bool
 }
 
 pub async fn oldest_read(db: &mut Db) -> Result<Option<Time>> {
-    query_scalar("SELECT MIN(last_success) FROM source WHERE type = 'scope' AND last_error IS NULL").fetch_one(db).await
+    let sql =
+        concat!("SELECT MIN(last_success) FROM source WHERE type = 'scope' AND last_error IS NULL AND ", is_watched!());
+    query_scalar(sql).fetch_one(db).await
 }
 
 pub async fn is_any_scope_read(db: &mut Db) -> Result<bool> {
-    let sql = "SELECT name FROM source WHERE type = 'scope' AND last_success IS NOT NULL LIMIT 1";
+    let sql = concat!(
+        "SELECT name FROM source WHERE type = 'scope' AND last_success IS NOT NULL AND ",
+        is_watched!(),
+        " LIMIT 1"
+    );
     Ok(query(sql).fetch_optional(db).await?.is_some())
 }

@@ -108,10 +108,8 @@ impl<'a> CloudInstance<'a> {
         let json = Some(self.instance.json()).filter(|_| !self.instance.deposed)?;
         let scope = self.provider.watched_object(&self.with(json, &NO_DEFAULTS))?;
         let whereabouts = self.clue(json, false).map(|own| own.shows).unwrap_or_default().or(self.whereabouts);
-        Some((
-            scope,
-            Claim::holding(self.instance.address(), Site { home: whereabouts.home, region: whereabouts.region }),
-        ))
+        let home = self.provider.home_of_object(&self.with(json, &NO_DEFAULTS)).or(whereabouts.home);
+        Some((scope, Claim::holding(self.instance.address(), Site { home, region: whereabouts.region })))
     }
 
     /// What is not seen of it.

@@ -49,7 +49,7 @@ pub use state::{parse_state, recorded_in};
 use crate::model::{Account, Address, Claim, Code, Home, Member, MemberName, NotChecked, Scope, StateName, Writing};
 
 /// Raise this when a state would yield other claims than before, so that unchanged states are read again.
-pub const READER_VERSION: u32 = 8;
+pub const READER_VERSION: u32 = 9;
 
 /// All that is kept of a state.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,13 +93,15 @@ impl StateSnapshot {
         });
     }
 
-    /// Makes a claim of each holding whose scope no other claim would have watched.
+    /// Makes a claim of each holding whose scope no other claim would have watched. Otherwise only its home is kept.
     pub fn claim_holdings(&mut self) {
         for (scope, holding) in std::mem::take(&mut self.holdings) {
             let claims = self.claims.entry(scope).or_default();
             if claims.iter().all(Claim::is_passive) {
                 claims.push(holding);
                 claims.sort();
+            } else if let Some(first) = claims.first_mut() {
+                first.home = first.home.take().or(holding.home);
             }
         }
     }

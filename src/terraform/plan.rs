@@ -197,6 +197,7 @@ fn plan(document: &Document, in_code: &dyn InCode, clouds: Clouds) -> Plan {
         step.configuration = document.configuration_of(&step.address);
     }
     add_other_objects(document, clouds, &mut plan);
+    add_deleted_roles(clouds, &mut plan);
     // The prior state holds what the plan imports.
     let imported = document.changes().filter(|change| change.is_imported()).count();
     let prior = document.prior_state.iter().flat_map(|prior| prior.values.instances()).count();
@@ -293,4 +294,19 @@ fn add_other_objects(document: &Document, clouds: Clouds, plan: &mut Plan) {
     let is_new = |scope: &&Scope| new_scopes.iter().any(|new| clouds.of(scope).contains(new, scope));
     plan.creates = plan.steps.iter().flat_map(Step::scopes).filter(is_new).cloned().collect();
     plan.shared = objects.shared();
+}
+
+/// A custom role gives nothing once no resource of the plan defines it any more.
+fn add_deleted_roles(clouds: Clouds, plan: &mut Plan) {
+    let defining = |step: &Step| {
+        let (scope, claim) = step.after.as_ref()?;
+        (step.open_ended || !claim.declares.is_empty()).then(|| scope.clone())
+    };
+    let defined: HashSet<_> = plan.steps.iter().filter_map(defining).collect();
+    for step in plan.steps.iter().filter(|step| step.destroys().is_some() || step.writes().is_some()) {
+        let ended = step.before.iter().filter(|(scope, claim)| !claim.declares.is_empty() && !defined.contains(scope));
+        let roles = ended.filter(|(_, claim)| step.destroys().is_none() || claim.takes_with_it(&claim.declares[0]));
+        let roles = roles.filter_map(|(scope, _)| clouds.of(scope).role_that_is(scope));
+        plan.renewals.extend(roles.map(|role| Renewal { address: step.address.clone(), object: Renewed::Role(role) }));
+    }
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::support::{Daemon, PROJECT, World, binding, each, eventually, member};
+use crate::support::{Daemon, PROJECT, World, binding, doubts, each, eventually, member};
 
 /// One conflict and five missing grants.
 pub fn troubled() -> World {
@@ -141,7 +141,7 @@ fn grants_says_when_a_scopes_last_policy_may_not_hold() {
     let answers = |held: usize, warning: &[&str]| {
         eventually("the answer fits", || {
             let answer = daemon.get("/grants?member=kim@example.com");
-            let warnings = each(&answer["not_checked"], "why");
+            let warnings = doubts(&answer, "why");
             let fits = warnings.len() == warning.len()
                 && warnings.iter().zip(warning).all(|(why, start)| why.starts_with(start));
             (fits && answer["grants"].as_array().unwrap().len() == held).then_some(())

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Cloud, Daemon, PROJECT, World, each, member, resource};
+use crate::support::{Cloud, Daemon, PROJECT, World, doubts, each, member, resource};
 
 const KIM: &str = "user:kim@example.com";
 const TERRAFORM: &str = "Terraform/1.15.0 Terraform-Plugin-SDK/2 terraform-provider-google/7.33.0,gzip(gfe)";
@@ -105,10 +105,7 @@ fn grants_tells_who_held_what_and_which_resource_claimed_it() {
     assert_eq!(daemon.get("/grants?member=myproject@appspot.gserviceaccount.com")["grants"], json!([]));
     let invoker = daemon.get("/grants?member=serviceAccount:dsp-records-invoker@myproject.iam.gserviceaccount.com");
     assert_eq!(each(&invoker["grants"], "role"), ["roles/iam.serviceAccountTokenCreator", "roles/run.invoker"]);
-    assert_eq!(
-        each(&daemon.get("/grants?scope=projects/myproject&at=2020-01-01T00:00:00Z")["not_checked"], "what"),
-        [PROJECT]
-    );
+    assert_eq!(doubts(&daemon.get("/grants?scope=projects/myproject&at=2020-01-01T00:00:00Z"), "what"), [PROJECT]);
     for (path, status) in
         [("/grants?colour=red", 400), ("/grants?scope=projects/other", 404), ("/grants?member=kim&at=noon", 400)]
     {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, PROJECT, Reply, Server, World, binding, each, member, resource};
+use crate::support::{Daemon, PROJECT, Reply, Server, World, binding, doubts, each, member, resource};
 
 fn user(number: usize) -> String {
     format!("user:u{number}@example.com")
@@ -72,7 +72,7 @@ fn grants_come_in_pages_or_streamed_whole() {
     world.scan();
     let daemon = Daemon::start(&world);
     let whole = daemon.get("/grants?member=*");
-    assert_eq!((whole["grants"].as_array().unwrap().len(), &whole["not_checked"]), (2100, &json!([])));
+    assert_eq!((whole["grants"].as_array().unwrap().len(), doubts(&whole, "what")), (2100, Vec::new()));
     let (mut paged, mut after) = (Vec::new(), Some(String::new()));
     while let Some(cursor) = after {
         let page = daemon.get(&format!("/grants?member=*&limit=350{cursor}"));
@@ -111,7 +111,7 @@ fn a_module_with_many_shared_blocks_has_its_fix_in_few_findings() {
     let report = world.run(&["scan", "--offline", "--format", "json"]).json();
     let fixes: Vec<_> =
         report["findings"].as_array().unwrap().iter().map(|finding| finding["fix"]["options"].to_string()).collect();
-    let whole = fixes.iter().filter(|fix| fix.matches("terraform state rm").count() >= 20).count();
+    let whole = fixes.iter().filter(|fix| fix.matches("moved {").count() >= 20).count();
     let pointing =
         fixes.iter().filter(|fix| fix.contains("The finding about module.m.google_storage_bucket.b0 has it")).count();
     assert_eq!((whole, pointing), (4, 6));

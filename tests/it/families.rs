@@ -13,6 +13,13 @@ fn fixture(name: &str) -> String {
     std::fs::read_to_string(World::fixture("families").join(name)).unwrap()
 }
 
+/// So that only the scopes which the resources name are read.
+fn without_the_scopes_above() -> World {
+    let mut world = World::new();
+    world.config = "effective = false".into();
+    world
+}
+
 fn asked(world: &World) -> BTreeSet<String> {
     let reads = world.cloud.policy_reads().into_iter().map(|read| {
         let in_query = read.query.iter().find(|(_, value)| *value == "3").map(|(name, _)| name.as_str());
@@ -32,7 +39,7 @@ fn every_family_is_asked_its_own_way_at_version_3() {
         let attributes = json!({"id": format!("{}/roles/viewer/{KIM}", row[1]), "role": "roles/viewer", "member": KIM});
         state["resources"].as_array_mut().unwrap().push(resource(&format!("{}_member", row[0]), "kim", attributes));
     }
-    let world = World::new();
+    let world = without_the_scopes_above();
     world.write("app/terraform.tfstate", state.to_string());
     let report = world.scan();
     assert_eq!(asked(&world), rows.iter().map(|row| row[2..].join(" ")).collect());
@@ -48,7 +55,7 @@ fn every_family_is_asked_its_own_way_at_version_3() {
 
 #[test]
 fn a_plan_names_the_same_scopes_as_the_state_after_it() {
-    let (planned, applied) = (World::new(), World::new());
+    let (planned, applied) = (without_the_scopes_above(), without_the_scopes_above());
     applied.write("app/terraform.tfstate", fixture("terraform.tfstate"));
     applied.scan();
     planned.write("plan.json", fixture("plan.json"));

@@ -17,6 +17,7 @@ mod discovery;
 mod doctor;
 mod documents;
 mod economy;
+mod effective;
 mod evaluator;
 mod families;
 mod faults;

@@ -184,3 +184,60 @@ fn a_lock_in_dynamodb_holds_back_the_verdict() {
     moto.put("/states/app.tfstate", world.state_text("app", &[]));
     assert_eq!(world.scan()["withheld"], json!(["app"]));
 }
+
+#[test]
+fn identity_center_is_followed_through_a_group_and_a_role_loses_what_its_policy_does() {
+    if !installed("moto_server") {
+        return;
+    }
+    let (moto, mut world) = Moto::start();
+    world.aws += &format!("\naccounts = ['{ACCOUNT}']\nidentity_center_region = 'us-east-1'");
+    let call = |service: &str, action: &str, request: Value| -> Value {
+        let target = format!("{}.{action}", if service == "sso" { "SWBExternalService" } else { "AWSIdentityStore" });
+        serde_json::from_str(&moto.send("POST", service, "/", ("x-amz-target", &target), request.to_string()))
+            .unwrap_or_default()
+    };
+    let instance = &call("sso", "ListInstances", json!({}))["Instances"][0];
+    let (arn, store) = (&instance["InstanceArn"], &instance["IdentityStoreId"]);
+    let set = &call("sso", "CreatePermissionSet", json!({"InstanceArn": arn, "Name": "Admin"}))["PermissionSet"]["PermissionSetArn"];
+    let group =
+        &call("identitystore", "CreateGroup", json!({"IdentityStoreId": store, "DisplayName": "Admins"}))["GroupId"];
+    let name = json!({"GivenName": "Sam", "FamilyName": "Example"});
+    let user = json!({"IdentityStoreId": store, "UserName": "sam", "DisplayName": "Sam", "Name": name});
+    let user = &call("identitystore", "CreateUser", user)["UserId"];
+    let mut target =
+        json!({"InstanceArn": arn, "PermissionSetArn": set, "TargetId": ACCOUNT, "TargetType": "AWS_ACCOUNT"});
+    call("sso", "ProvisionPermissionSet", target.clone());
+    (target["PrincipalType"], target["PrincipalId"]) = ("GROUP".into(), group.clone());
+    call("sso", "CreateAccountAssignment", target);
+    let allowing = |actions: &[&str]| document(json!({"Action": actions, "Resource": "*"}));
+    let policy = format!("arn:aws:iam::{ACCOUNT}:policy/deploy");
+    moto.iam(
+        "CreatePolicy",
+        &[("PolicyName", "deploy"), ("PolicyDocument", &allowing(&["ecs:ListTasks", "ecs:UpdateService"]))],
+    );
+    moto.iam("CreateUser", &[("UserName", "deploy")]);
+    moto.iam("AttachUserPolicy", &[("UserName", "deploy"), ("PolicyArn", &policy)]);
+    world.scan();
+
+    let membership = json!({"IdentityStoreId": store, "GroupId": group, "MemberId": {"UserId": user}});
+    let id = &call("identitystore", "CreateGroupMembership", membership)["MembershipId"];
+    world.scan();
+    call("identitystore", "DeleteGroupMembership", json!({"IdentityStoreId": store, "MembershipId": id}));
+    let narrower = allowing(&["ecs:ListTasks"]);
+    moto.iam("CreatePolicyVersion", &[("PolicyArn", &policy), ("PolicyDocument", &narrower), ("SetAsDefault", "true")]);
+    world.scan();
+
+    let answer = world
+        .run(&["grants", "--effective", "--project", ACCOUNT, "--member", "sam", "--since", "1h", "--format", "json"])
+        .json();
+    assert_eq!(each(&answer["grants"], "role_name"), ["Admin"], "{answer}");
+    assert_eq!(answer["grants"][0]["via"][1]["member_name"], "Admins");
+    let why = world.run(&["why", "sam"]).out;
+    assert!(why.contains("sam (Identity Center user) lost Admin through Admins (Identity Center group)"), "{why}");
+    let why = world.run(&["why", "user/deploy"]).out;
+    assert!(
+        why.contains("lost “") && why.contains("ecs:UpdateService") && why.contains("the role was edited"),
+        "{why}"
+    );
+}

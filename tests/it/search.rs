@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::estate::{KIM, OPS};
-use crate::support::{Cloud, Daemon, PROJECT, World, each, member, resource, timeless};
+use crate::support::{Cloud, Daemon, PROJECT, World, doubts, each, member, resource, timeless};
 
 const OWNER: &str = "roles/owner";
 const LEE: &str = "user:lee@example.com";
@@ -69,10 +69,7 @@ fn the_time_before_the_first_read_is_marked_and_what_is_unknown_is_said() {
         [("grants", "--at 2020-01-01"), ("grants", "--at 40d --member nobody"), ("changes", "--until 40d")]
     {
         let answer = ask(&world, command, flags);
-        assert!(
-            answer[command] == json!([]) && each(&answer["not_checked"], "why")[0].contains("nothing is known"),
-            "{answer}"
-        );
+        assert!(answer[command] == json!([]) && doubts(&answer, "why")[0].contains("nothing is known"), "{answer}");
     }
     let csv = world.run(&["grants", "--at", "40d", "--format", "csv"]);
     assert!(csv.out.lines().nth(1).unwrap().contains("nothing is known") && csv.err.contains("not checked"), "{csv:?}");
@@ -166,7 +163,7 @@ fn an_empty_answer_says_what_it_could_not_see() {
     };
     for command in ["grants", "changes"] {
         says(&format!("{command} --actor admin"), "nothing tells who made a change");
-        says(&format!("{command} --project myproject"), "leaves buckets out");
+        says(&format!("{command} --project myproject"), "so they are left out; ask for them by `scope`");
     }
     world.cloud.fail(403, "no");
     world.scan();

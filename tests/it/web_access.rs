@@ -19,7 +19,9 @@ fn it_asks_about_a_role_at_a_time_or_over_a_period() {
         .lacks("lee@");
     daemon.page("/ui/history?role=owner&at=15d").says(OPS).lacks(KIM);
     daemon.page("/ui/history?role=owner&at=2020-01-01").says("nothing is known").says("No match in what is known");
-    daemon.page("/ui/history?member=kim@example.com&at=now").says("No such grant was held at that time");
+    daemon
+        .page("/ui/history?member=kim@example.com&at=now")
+        .says("No such grant is known to have been held at that time");
     let typo = daemon.call("GET", "/ui/history?member=kim@example.com&at=soon", &[], "").body;
     assert!(typo.contains("value=\"kim@example.com\"") && typo.contains("expected a time"), "{typo}");
     let period = daemon.page("/ui/history?member=kim@example.com&since=25d");

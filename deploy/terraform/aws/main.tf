@@ -36,6 +36,12 @@ variable "organization" {
   default     = false
 }
 
+variable "identity_center" {
+  description = "Whether to allow reading Identity Center's assignments and groups, in the account that administers it"
+  type        = bool
+  default     = false
+}
+
 variable "state_buckets" {
   description = "The names of the buckets that hold Terraform state. flapwatch reads states as itself, so list those of every account together with `attach_to`"
   type        = list(string)
@@ -63,6 +69,13 @@ locals {
   for_policies = [
     { Action = ["iam:GetAccountAuthorizationDetails", "cloudtrail:LookupEvents", "s3:GetBucketPolicy", "s3express:GetBucketPolicy"], Resource = ["*"] },
     { Action = ["organizations:ListAccounts"], Resource = var.organization ? ["*"] : [] },
+    {
+      Action = [
+        "sso:ListInstances", "sso:ListPermissionSetsProvisionedToAccount", "sso:DescribePermissionSet", "sso:ListAccountAssignments",
+        "identitystore:ListGroupMemberships", "identitystore:DescribeGroup", "identitystore:DescribeUser",
+      ]
+      Resource = var.identity_center ? ["*"] : []
+    },
   ]
   for_states = [
     { Action = ["s3:ListBucket"], Resource = [for bucket in var.state_buckets : "${local.arn}:s3:::${bucket}"] },

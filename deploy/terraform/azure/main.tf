@@ -42,6 +42,7 @@ resource "azurerm_role_definition" "watcher" {
       "Microsoft.Authorization/roleDefinitions/read",
       "Microsoft.Insights/eventtypes/values/read",
       "Microsoft.KeyVault/vaults/read",
+      "Microsoft.Management/managementGroups/read",
     ]
   }
 }

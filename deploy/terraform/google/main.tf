@@ -44,8 +44,9 @@ variable "apis" {
   default     = ["artifactregistry", "bigquery", "cloudfunctions", "cloudkms", "iam", "pubsub", "run", "secretmanager", "storage"]
 }
 
+# Cloud Identity also needs the Groups Reader role, which is no IAM role: a Workspace administrator gives it.
 resource "google_project_service" "read" {
-  for_each           = var.project == null ? toset([]) : setunion(var.apis, ["cloudresourcemanager", "logging"])
+  for_each           = var.project == null ? toset([]) : setunion(var.apis, ["cloudidentity", "cloudresourcemanager", "logging"])
   project            = var.project
   service            = "${each.value}.googleapis.com"
   disable_on_destroy = false

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::context;
 use crate::alert::Destination;
 use crate::backend::{self, Backends, Fetched, Found, Listings, Search};
 use crate::clock;
-use crate::cloud::{Access, CLOUDS, Diagnosis, Reader, Readers, cloud_of, reader_of};
+use crate::cloud::{Access, CLOUDS, Diagnosis, Reader, Readers, Reading, cloud_of, reader_of};
 use crate::code::{CodeCache, Parsed, on_a_deep_stack};
 use crate::config::Config;
 use crate::evaluate::Given;
@@ -169,10 +170,17 @@ impl Doctor<'_> {
         let readers: BTreeSet<_> =
             scopes.iter().filter(|scope| api.cloud().has_scope(scope)).filter_map(reader_of).collect();
         let (sample, mut readable) = (sample(&readers), Vec::new());
+        let mut needed = BTreeSet::new();
         for reader in &sample {
             let optional = api.cloud().optional_read(reader).filter(|_| !api.table().listed_scopes().contains(reader));
-            if self.policy(api, reader, optional).await {
+            if let Some(reading) = self.policy(api, reader, optional).await {
                 readable.push(*reader);
+                needed.extend(context::needed_by(&reading));
+            }
+        }
+        if self.config.effective {
+            for diagnosis in context::diagnose(api, &readable, &needed - &readers).await {
+                self.report(diagnosis, Outcome::Warning);
             }
         }
         for diagnosis in api.diagnose(&Vec::from_iter(&readers), &readable).await {
@@ -195,13 +203,10 @@ impl Doctor<'_> {
         }
     }
 
-    /// Says whether it could be read.
-    async fn policy(&mut self, api: &dyn Reader, reader: &Scope, optional: Option<OptionalRead>) -> bool {
-        let read = api.read(reader).await.and_then(|reading| {
-            let policies = reading.policies.ok_or(Failure::lasting("HTTP 404: it does not exist"))?;
-            Ok(counted(policies.iter().map(|(_, policy)| policy.grants.len()).sum(), "grant"))
-        });
-        let (what, is_readable) = (format!("scope {reader}"), read.is_ok());
+    /// None if it could not be read.
+    async fn policy(&mut self, api: &dyn Reader, reader: &Scope, optional: Option<OptionalRead>) -> Option<Reading> {
+        let (what, reading) = (format!("scope {reader}"), api.read(reader).await);
+        let read = grants_in(&reading);
         let remedy = |failure: &Failure| api.remedy(Access::Policy(reader), failure);
         match optional {
             Some(optional) => {
@@ -210,7 +215,7 @@ impl Doctor<'_> {
             }
             None => self.note(what, read, remedy),
         }
-        is_readable
+        reading.ok().filter(|reading| reading.policies.is_some())
     }
 
     fn ignores(&mut self) {
@@ -245,8 +250,14 @@ impl Doctor<'_> {
     }
 }
 
+pub fn grants_in(reading: &Result<Reading, Failure>) -> Result<String, Failure> {
+    let policies = reading.as_ref().map_err(Clone::clone)?.policies.as_ref();
+    let policies = policies.ok_or(Failure::lasting("HTTP 404: it does not exist"))?;
+    Ok(counted(policies.iter().map(|(_, policy)| policy.grants.len()).sum(), "grant"))
+}
+
 /// A few of each service, spread over its scopes.
-fn sample(readers: &BTreeSet<Scope>) -> Vec<&Scope> {
+pub fn sample(readers: &BTreeSet<Scope>) -> Vec<&Scope> {
     let mut by_service: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for reader in readers {
         by_service.entry(reader.service()).or_default().push(reader);

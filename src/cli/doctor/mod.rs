@@ -1,5 +1,6 @@
 //! `flapwatch doctor`.
 
+mod context;
 mod examine;
 
 use std::process::ExitCode;

@@ -136,8 +136,15 @@ impl<'a> Estate<'a> {
             let (root, current) = (self.root(&edit.state)?, self.current(&edit.state)?);
             let value_of = self.cache.evaluator(root, self.given(&edit.state))?;
             let (evaluation, set_in, is_shared) = (&current.version.evaluation, &current.set_in, !others.is_empty());
-            let code =
-                Code { files: &source.files, evaluation, set_in, value_of: &value_of, is_shared, also_forgotten };
+            let code = Code {
+                files: &source.files,
+                clouds: CLOUDS,
+                evaluation,
+                set_in,
+                value_of: &value_of,
+                is_shared,
+                also_forgotten,
+            };
             let made = rewrite::make(edit, &code, *manner)
                 .and_then(|made| made.into_iter().map(|file| source.rewritten(file)).collect::<Result<Vec<_>, _>>());
             files.extend(made.map_err(|why| format!("in state {}, {why}", edit.state))?);

@@ -29,6 +29,7 @@ pub struct Aws {
     pub(super) bucket_sites: Cache<Scope, Site>,
     /// Where S3 itself has pointed.
     pub(super) bucket_regions: Cache<Scope, String>,
+    pub(super) identity_center: super::identity_center::Answers,
 }
 
 #[derive(Deserialize)]
@@ -55,6 +56,7 @@ impl Aws {
             paces: Paces::default(),
             bucket_sites: Cache::new(crate::cloud::MOST_CACHED),
             bucket_regions: Cache::new(crate::cloud::MOST_CACHED),
+            identity_center: Cache::new(crate::cloud::MOST_CACHED),
         }
     }
 

@@ -1,12 +1,14 @@
 //! AWS's names and habits, as the rules ask about them.
 
 use super::document::{AwsDocuments, reach_of};
-use super::names::{Arn, COMMERCIAL, INLINE, MANAGED, Principal, account_scope, bucket_scope, is_account_id};
+use super::names::{
+    Arn, COMMERCIAL, INLINE, MANAGED, Principal, account_scope, bucket_scope, group_role, is_account_id,
+};
 use super::provider::AwsProvider;
-use super::{permission_set, tools};
+use super::{identity_center, permission_set, tools};
 use crate::model::{
-    Actor, ActorType, Client, Cloud, Condition, Documents, Grant, GrantTraits, Home, Homeless, Label, Member,
-    OptionalRead, Profile, Provider, Reach, Role, Scope, Stock, Terms, Tool,
+    Actor, ActorType, Client, Cloud, Condition, Documents, Grant, GrantTraits, Group, Home, Homeless, Label, Member,
+    Names, OptionalRead, Profile, Provider, Reach, Role, Scope, Stock, Terms, Tool,
 };
 
 const ADMIN_POLICIES: [&str; 2] = [":iam::aws:policy/AdministratorAccess", ":iam::aws:policy/IAMFullAccess"];
@@ -29,6 +31,9 @@ impl Cloud for AwsCloud {
         let short = match arn {
             Some(arn) if arn.is_account() => format!("account {}", arn.account),
             Some(arn) if arn.is_bucket() => format!("s3://{}", arn.resource),
+            Some(arn) if identity_center::is_assignments(&arn) => {
+                return Label { short: format!("Identity Center for account {}", arn.account), project: None };
+            }
             _ => scope.to_string(),
         };
         Label { short, project: arn.map(|arn| arn.account.to_owned()).filter(|id| is_account_id(id)) }
@@ -58,11 +63,16 @@ impl Cloud for AwsCloud {
 
     fn reader_of(&self, scope: &Scope) -> Option<Scope> {
         let arn = Arn::of(scope)?;
-        (arn.is_bucket() || (arn.is_account() && is_account_id(arn.account))).then(|| scope.clone())
+        (arn.is_bucket() || identity_center::is_its_scope(&arn) || (arn.is_account() && is_account_id(arn.account)))
+            .then(|| scope.clone())
     }
 
     fn optional_read(&self, reader: &Scope) -> Option<OptionalRead> {
         let (what, permission) = match Arn::of(reader)? {
+            arn if identity_center::is_its_scope(&arn) => {
+                let needs = format!("{} in the account that manages it", identity_center::ACTIONS.join(", "));
+                return Some(OptionalRead { what: "Identity Center".into(), needs });
+            }
             arn if arn.is_directory_bucket() => ("S3 directory buckets' policies", "s3express:GetBucketPolicy"),
             arn if arn.is_bucket() => ("S3 buckets' policies", "s3:GetBucketPolicy"),
             _ => ("AWS accounts", "iam:GetAccountAuthorizationDetails"),
@@ -117,6 +127,28 @@ impl Cloud for AwsCloud {
 
     fn hides_project(&self, scope: &Scope) -> bool {
         Arn::of(scope).is_some_and(|arn| arn.is_bucket())
+    }
+
+    fn project_of_home(&self, scope: &Scope, home: &Home) -> Option<Scope> {
+        let account = Some(home.without_realm()).filter(|id| is_account_id(id.as_str()))?;
+        Some(account_scope(Arn::of(scope)?.partition, account.as_str()))
+    }
+
+    /// What an account's principals hold is no grant on its buckets.
+    fn hands_down(&self, scope: &Scope) -> bool {
+        !self.is_project(scope)
+    }
+
+    fn group(&self, scope: &Scope, member: &Member, _: &Names) -> Option<Group> {
+        match Principal::of(member) {
+            Some((Principal::Group, name)) => Some(Group { scope: scope.clone(), role: group_role(name) }),
+            Some(_) => None,
+            None => identity_center::group(&Arn::of(scope)?, member),
+        }
+    }
+
+    fn principal_id(&self, member: &Member) -> Option<Member> {
+        identity_center::is_its_principal(member).then(|| member.clone())
     }
 
     fn role_name<'a>(&self, role: &'a Role) -> Option<&'a str> {

@@ -22,6 +22,11 @@ pub struct Config {
     accounts: Vec<Account>,
     #[serde(default)]
     organization: bool,
+    /// Without it, each account's own roles tell.
+    pub identity_center_region: Option<String>,
+    /// The one that manages Identity Center, where that is not the credentials' own.
+    #[serde(default, deserialize_with = "account_id")]
+    pub identity_center_account: Option<String>,
     #[serde(default = "yes")]
     pub audit: bool,
     #[serde(default, deserialize_with = "endpoint")]
@@ -38,6 +43,8 @@ impl Default for Config {
             external_id: None,
             accounts: Vec::new(),
             organization: false,
+            identity_center_region: None,
+            identity_center_account: None,
             audit: true,
             endpoint: None,
             is_written: false,
@@ -51,6 +58,10 @@ fn yes() -> bool {
 
 fn endpoint<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     checked_endpoint(&String::deserialize(from)?).map(Some).map_err(serde::de::Error::custom)
+}
+
+fn account_id<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    account(&String::deserialize(from)?).map(|(_, id)| Some(id)).map_err(serde::de::Error::custom)
 }
 
 #[derive(Clone, Deserialize)]

@@ -1,5 +1,8 @@
 //! The command that grants what a refusal shows to be missing.
 
+use serde_json::json;
+
+use super::identity_center;
 use super::names::Arn;
 use crate::cloud::Access;
 use crate::model::FailureKind;
@@ -19,9 +22,13 @@ pub fn remedy(access: Access, failure: &Failure) -> Option<String> {
                 .into(),
         ),
         FailureKind::Refused => Some(match access {
+            Access::Policy(scope) if identity_center::is_its_scope(&Arn::of(scope)?) => {
+                allow_all("identity-center", &identity_center::ACTIONS)
+                    + "  # in the account that manages Identity Center"
+            }
             Access::Policy(scope) if Arn::of(scope)?.is_directory_bucket() => allow("s3express:GetBucketPolicy"),
             Access::Policy(scope) if Arn::of(scope)?.is_bucket() => allow("s3:GetBucketPolicy"),
-            Access::Policy(_) => allow("iam:GetAccountAuthorizationDetails"),
+            Access::Policy(_) | Access::Ancestry(_) => allow("iam:GetAccountAuthorizationDetails"),
             Access::Log(_) => allow("cloudtrail:LookupEvents"),
             Access::Discovery(_) => allow("organizations:ListAccounts") + "  # in the management account",
         }),
@@ -30,8 +37,12 @@ pub fn remedy(access: Access, failure: &Failure) -> Option<String> {
 }
 
 fn allow(action: &str) -> String {
-    let statement = format!(r#"{{"Effect":"Allow","Action":"{action}","Resource":"*"}}"#);
+    allow_all(&action.replace(':', "-"), &[action])
+}
+
+fn allow_all(name: &str, actions: &[&str]) -> String {
+    let actions = if let [only] = actions { json!(only) } else { json!(actions) };
+    let statement = format!(r#"{{"Effect":"Allow","Action":{actions},"Resource":"*"}}"#);
     let document = shell(&format!(r#"{{"Version":"2012-10-17","Statement":[{statement}]}}"#));
-    let name = action.replace(':', "-");
     format!("aws iam put-role-policy --role-name \"$FLAPWATCH\" --policy-name {name} --policy-document {document}")
 }

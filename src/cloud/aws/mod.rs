@@ -1,4 +1,4 @@
-//! AWS. `cloud` and `provider` are pure, and so is all that they use; the rest calls IAM, STS, S3 and CloudTrail.
+//! AWS. `cloud` and `provider` are pure, and so is all that they use; the rest calls IAM, STS, S3, CloudTrail and Identity Center.
 
 mod adopt;
 mod auth;
@@ -15,6 +15,7 @@ mod document;
 mod follows;
 mod hcl;
 mod hosts;
+mod identity_center;
 mod lake;
 mod lambda;
 mod log;
@@ -114,6 +115,8 @@ impl Aws {
         let arn = Arn::of(reader).ok_or(Failure::lasting("no live reader"))?;
         let read = if arn.is_bucket() {
             self.read_bucket(reader, arn, site).await
+        } else if identity_center::is_its_scope(&arn) {
+            self.read_identity_center(reader, arn).await
         } else {
             self.read_account(reader, arn).await
         };

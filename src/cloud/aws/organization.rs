@@ -47,7 +47,11 @@ impl Aws {
         };
         let active = net::pages(None, page).await.whole()?.into_iter().filter(is_active);
         Ok(active
-            .map(|account| DiscoveredScope { name: account_scope(partition, &account.id).to_string(), alias: None })
+            .map(|account| DiscoveredScope {
+                name: account_scope(partition, &account.id).to_string(),
+                alias: None,
+                placement: None,
+            })
             .collect())
     }
 }

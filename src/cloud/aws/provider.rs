@@ -69,6 +69,10 @@ impl Provider for AwsProvider {
         is_it.then_some(policy_document::compute)
     }
 
+    fn id_attribute(&self) -> &'static str {
+        "arn"
+    }
+
     fn inner_blocks(&self) -> &'static [&'static str] {
         &[
             "inline_policy",

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::Aws;
 use super::details::{Entity, Page};
 use super::document::from_aws;
+use super::identity_center::assignments_of;
 use super::names::{Arn, POLICY, Principal, TRUST, inline_role, membership, policy_member, with_document};
 use crate::clock;
 use crate::cloud::Reading;
@@ -25,7 +26,12 @@ impl Aws {
     pub async fn read_account(&self, scope: &Scope, account: Arn<'_>) -> Result<Reading, Failure> {
         let (at, grants) = (clock::now(), &Mutex::new(Grants::default()));
         self.list_account(scope, account, &|page| lock(grants).add(&page, account.account)).await?;
-        Ok(Reading::new(at, Some(vec![(scope.clone(), std::mem::take(&mut lock(grants).policy))])))
+        let policy = std::mem::take(&mut lock(grants).policy);
+        let assignments = assignments_of(account, &policy, self.config.identity_center_region.as_deref());
+        Ok(Reading {
+            parents: Some(Vec::from_iter(assignments)),
+            ..Reading::new(at, Some(vec![(scope.clone(), policy)]))
+        })
     }
 }
 

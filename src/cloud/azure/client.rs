@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::header::CONTENT_LENGTH;
 use reqwest::{Client, RequestBuilder};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -13,7 +14,8 @@ use quick_cache::sync::Cache;
 
 use super::graph::Graph;
 use super::{Auth, Config};
-use crate::model::{FailureKind, Role};
+use crate::cloud::reader::BRIEF;
+use crate::model::{FailureKind, Home, Role, Scope};
 use crate::net::pace::{Pace, Paces, per_minute, within_a_minute};
 use crate::net::{self, Failure, Http, Pages, ServiceError};
 
@@ -33,6 +35,10 @@ pub struct Azure {
     pub(super) paces: Paces,
     /// None for a role that no longer resolves.
     pub(super) role_names: Cache<Role, Option<String>>,
+    /// For each custom role, a scope at which it is assigned.
+    pub(super) role_places: Cache<Role, String>,
+    /// For those that a state makes, the scope that it makes each at.
+    pub(super) role_homes: Cache<Scope, Home>,
 }
 
 #[derive(Deserialize)]
@@ -53,6 +59,8 @@ impl Azure {
             graph,
             paces: Paces::default(),
             role_names: Cache::new(crate::cloud::MOST_CACHED),
+            role_places: Cache::new(crate::cloud::MOST_CACHED),
+            role_homes: Cache::new(crate::cloud::MOST_CACHED),
         }
     }
 
@@ -79,6 +87,11 @@ impl Azure {
 
     pub(super) async fn get<T: DeserializeOwned>(&self, timeout: Duration, url: &Url) -> Result<T, Failure> {
         self.call(&self.auth, url, |client| client.get(url.clone()).timeout(timeout)).await
+    }
+
+    /// For a question that has no body.
+    pub(super) async fn post<T: DeserializeOwned>(&self, url: &Url) -> Result<T, Failure> {
+        self.call(&self.auth, url, |client| client.post(url.clone()).header(CONTENT_LENGTH, 0).timeout(BRIEF)).await
     }
 
     pub(super) async fn call<T: DeserializeOwned>(

@@ -2,7 +2,12 @@
 
 use super::names::{group_of, group_scope, is_root, member, reader_of, scope, subscription_of, vault_of};
 use super::provider::AzureProvider;
-use crate::model::{Actor, ActorType, Cloud, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Scope, Terms};
+use super::{ancestry, definition, group};
+use crate::cloud::permissions::PermissionLists;
+use crate::model::{
+    Actor, ActorType, Cloud, Definition, Documents, Grant, GrantTraits, Group, Label, Member, Names, OptionalRead,
+    Provider, Role, Scope, Terms,
+};
 
 const OWNER: &str = "8e3af657-a8ff-443c-a75c-2fe8c4bcb635";
 
@@ -58,6 +63,41 @@ impl Cloud for AzureCloud {
         self.principal_id(&member(group_of(scope)?))
     }
 
+    fn outer_scopes(&self, scope: &Scope) -> Vec<Scope> {
+        ancestry::outer_scopes(scope)
+    }
+
+    /// The answer about a subscription tells of all the management groups above it.
+    fn is_placed_by_asking(&self, scope: &Scope, is_watched: bool) -> bool {
+        ancestry::is_subscription(scope) || (is_watched && ancestry::is_management_group(scope))
+    }
+
+    fn shows_what_it_inherits(&self, scope: &Scope) -> bool {
+        ancestry::is_subscription(scope)
+    }
+
+    fn group(&self, _: &Scope, member: &Member, names: &Names) -> Option<Group> {
+        let is_one = names.members.get(member)?.name.member_type.as_deref() == Some("group");
+        is_one.then(|| Group { scope: group_scope(member.as_str()), role: Role::new(group::ROLE) })
+    }
+
+    fn definition(&self, _: &Scope, role: &Role, names: &Names) -> Option<Definition> {
+        let (is_custom, id) = (names.custom_roles.contains_key(role), role.as_str());
+        is_custom.then(|| Definition { scope: definition::scope_of_role(id), member: definition::holder(id) })
+    }
+
+    fn role_that_is(&self, scope: &Scope) -> Option<Role> {
+        definition::role_of(scope).map(Role::new)
+    }
+
+    fn is_read_from_home(&self, scope: &Scope) -> bool {
+        definition::role_of(scope).is_some()
+    }
+
+    fn documents(&self) -> &'static dyn Documents {
+        &PermissionLists
+    }
+
     fn reader_of(&self, scope: &Scope) -> Option<Scope> {
         reader_of(scope)
     }
@@ -69,6 +109,9 @@ impl Cloud for AzureCloud {
             }
             (_, Some(_)) => {
                 ("Entra groups' members", "the application permission GroupMember.Read.All of Microsoft Graph")
+            }
+            _ if definition::role_of(reader).is_some() => {
+                ("custom roles", "Microsoft.Authorization/roleDefinitions/read, which the Reader role has")
             }
             // Few tenants let anything read their root, so that cannot be an error.
             _ if is_root(reader) => ("the root scope, /", "the Reader role at /"),

@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 
 use super::client::Azure;
+use super::definition::role_of;
 use super::names::{VAULTS, group_of, member, vault_of};
 use crate::cloud::{Access, Diagnosis};
 use crate::model::{FailureKind, Scope, counted};
@@ -14,7 +15,8 @@ const GRAPH: &str = "00000003-0000-0000-c000-000000000000";
 
 impl Azure {
     pub async fn diagnose_extras(&self, readable: &[&Scope]) -> Vec<Diagnosis> {
-        let with_assignments = readable.iter().filter(|reader| vault_of(reader).or(group_of(reader)).is_none());
+        let with_assignments =
+            readable.iter().filter(|reader| vault_of(reader).or(group_of(reader)).or(role_of(reader)).is_none());
         let mut diagnoses = join_all(with_assignments.map(|reader| self.diagnose_activations(reader))).await;
         if !readable.is_empty() {
             let answer = self.look_up(&[member(NOBODY)].into()).await.map(|_| "Graph answers".to_owned());
@@ -36,9 +38,11 @@ impl Azure {
 pub fn remedy(access: Access, failure: &Failure) -> Option<String> {
     let scope = match access {
         Access::Policy(scope) if group_of(scope).is_some() => return graph_permission("GroupMember.Read.All", failure),
+        Access::Policy(scope) if role_of(scope).is_some() => "A_SCOPE_AT_WHICH_THE_ROLE_IS_ASSIGNABLE",
         Access::Policy(scope) => vault_of(scope).unwrap_or(scope.as_str()),
         Access::Log(log) => log.name.trim_end_matches(VAULTS),
         Access::Discovery(root) => root,
+        Access::Ancestry(scope) => scope.as_str(),
     };
     (failure.kind == FailureKind::Refused)
         .then(|| format!("az role assignment create --assignee \"$FLAPWATCH\" --role Reader --scope {}", shell(scope)))

@@ -11,6 +11,11 @@ pub enum Environment {
     China,
 }
 
+/// It shares all of the government cloud's hosts but Graph's.
+fn is_dod() -> bool {
+    variable(&["ARM_ENVIRONMENT"]).is_some_and(|name| ["dod", "usgovernmentl5"].contains(&name.to_lowercase().as_str()))
+}
+
 impl Environment {
     pub fn of_variable() -> Result<Self, Failure> {
         match variable(&["ARM_ENVIRONMENT"]).map(|name| name.to_lowercase()).as_deref() {
@@ -44,6 +49,7 @@ impl Environment {
     pub fn graph_beside(endpoint: &str) -> &str {
         match [Self::Public, Self::UsGovernment, Self::China].into_iter().find(|own| own.endpoint() == endpoint) {
             Some(Self::Public) => "https://graph.microsoft.com",
+            Some(Self::UsGovernment) if is_dod() => "https://dod-graph.microsoft.us",
             Some(Self::UsGovernment) => "https://graph.microsoft.us",
             Some(Self::China) => "https://microsoftgraph.chinacloudapi.cn",
             None => endpoint,

@@ -12,7 +12,7 @@ use super::names::{MANAGED_IDENTITY, member};
 use super::{Auth, Config, Environment, group};
 use crate::clock;
 use crate::cloud::Reading;
-use crate::cloud::reader::BRIEF;
+use crate::cloud::reader::{BRIEF, within_a_groups_limit};
 use crate::model::{Lookup, Member, MemberName, Scope};
 use crate::net::{self, Failure};
 use crate::sync::lock;
@@ -85,6 +85,7 @@ impl Azure {
         let (at, mut url) = (clock::now(), net::url(&self.graph.endpoint, ["beta", "groups", id, "members"])?);
         url.set_query(Some("$select=id&$top=999"));
         let members: Vec<DirectoryObject> = self.list_from(&self.graph.auth, BRIEF, url).await.whole()?;
+        within_a_groups_limit(members.len())?;
         Ok(Reading::new(
             at,
             Some(vec![(scope.clone(), members.iter().map(|object| group::grant(&object.id)).collect())]),

@@ -1,6 +1,7 @@
 //! Azure. `cloud` and `provider` are pure, and so is all that they use; the rest calls Resource Manager and Graph.
 
 mod adopt;
+mod ancestry;
 mod auth;
 mod certificate;
 mod claims;
@@ -9,6 +10,7 @@ mod cloud;
 mod cluster;
 mod config;
 mod credential;
+mod definition;
 mod doctor;
 mod environment;
 mod graph;
@@ -36,9 +38,9 @@ use names::{VAULTS, group_of, is_root, subscription_of, subscription_scope, vaul
 #[cfg(test)]
 pub use names::{grant, scope};
 
-use super::{Access, Diagnosis, LogId, Reader, Reading, Table};
+use super::{Access, Ancestry, Diagnosis, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
-use crate::model::{Adoption, Cloud, Grant, Lookup, Member, Role, Scope, Time};
+use crate::model::{Adoption, Cloud, Grant, Lookup, Member, Role, Scope, Site, Time};
 use crate::net::pace::Ledger;
 use crate::net::{Failure, Pages};
 
@@ -57,12 +59,37 @@ impl Reader for Azure {
     }
 
     async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
+        self.read_from(reader, &Site::default()).await
+    }
+
+    async fn read_from(&self, reader: &Scope, site: &Site) -> Result<Reading, Failure> {
         let reading = match (vault_of(reader), group_of(reader)) {
+            _ if let Some(role) = definition::role_of(reader) => {
+                let home = site.home.clone().or_else(|| self.role_homes.get(reader));
+                return self.read_definition(reader, role, home.as_ref()).await;
+            }
             (Some(vault), _) => self.read_vault(reader, vault).await?,
             (_, Some(group)) => self.read_group(reader, group).await?,
-            _ => return self.read_assignments(reader).await,
+            _ => return self.read_assignments(reader, reader).await,
         };
         Ok(self.with_member_names(reading, &[]).await)
+    }
+
+    fn learn_site(&self, reader: &Scope, site: &Site) {
+        match site.home.clone().filter(|_| definition::role_of(reader).is_some()) {
+            Some(home) => self.role_homes.insert(reader.clone(), home),
+            None => drop(self.role_homes.remove(reader)),
+        }
+    }
+
+    async fn ancestry(&self, scope: &Scope) -> Result<Ancestry, Failure> {
+        self.ancestry_of(scope).await
+    }
+
+    async fn read_from_below(&self, scope: &Scope, heir: &Scope) -> Option<Reading> {
+        let Some(role) = definition::role_of(scope) else { return self.read_inherited(scope, heir).await };
+        self.role_places.insert(Role::new(role), heir.to_string());
+        self.read_definition(scope, role, None).await.ok()
     }
 
     /// Without an assignment nothing tells another tenant's principal from a deleted one, so only names count.
@@ -77,7 +104,8 @@ impl Reader for Azure {
             Some(subscription) => format!("{}{VAULTS}", subscription_scope(subscription)),
             None => reader.to_string(),
         };
-        let has_log = self.config.audit && !is_root(reader) && group_of(reader).is_none();
+        let has_log =
+            self.config.audit && !is_root(reader) && group_of(reader).or(definition::role_of(reader)).is_none();
         Ok(has_log.then(|| LogId { cloud: AzureCloud.terms().cloud.into(), batch: name.clone(), name }))
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::claims::{self, AZAPI, AZURERM, PIM_ACTIVE};
 use super::cluster::{self, CLUSTER};
-use super::{group, object, vault};
+use super::{definition, group, object, vault};
 use crate::cloud::unfollowed::Table;
 use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
 use crate::model::{
@@ -74,6 +74,7 @@ impl Provider for AzureProvider {
             }
             group::MEMBER | group::SCHEDULE => Some(&SINGLE),
             CLUSTER => Some(&OBJECT),
+            definition::TYPE => Some(&definition::GRANTING),
             _ => None,
         }
     }
@@ -91,6 +92,7 @@ impl Provider for AzureProvider {
         Ok(vec![match resource.r#type {
             vault::VAULT | vault::ENTRY => vault::claim(address.clone(), resource)?,
             group::GROUP | group::MEMBER | group::SCHEDULE => group::claim(address.clone(), resource)?,
+            definition::TYPE => definition::claim(address, resource)?,
             CLUSTER => return Ok(Vec::from_iter(cluster::claim(address.clone(), resource.json))),
             _ => claims::claim(resource.r#type, address.clone(), resource.json)?,
         }])
@@ -106,6 +108,7 @@ impl Provider for AzureProvider {
         match r#type {
             vault::VAULT => &["id", "tenant_id", "enable_rbac_authorization", "rbac_authorization_enabled"],
             group::GROUP => &["object_id"],
+            definition::TYPE => &["role_definition_id"],
             _ => &[],
         }
     }
@@ -127,7 +130,7 @@ impl Provider for AzureProvider {
     }
 
     fn inner_blocks(&self) -> &'static [&'static str] {
-        &["access_policy", "dynamic_membership"]
+        &["access_policy", "dynamic_membership", "permissions"]
     }
 
     fn object(&self, resource: &Attributes) -> Object {

@@ -43,33 +43,51 @@ impl Properties {
     }
 }
 
+impl Assignment {
+    pub fn scope(&self) -> Option<Scope> {
+        self.properties.scope.as_deref().map(scope)
+    }
+}
+
 impl Azure {
-    pub async fn read_assignments(&self, reader: &Scope) -> Result<Reading, Failure> {
+    /// Those on the scope and above it; and unless `is_at_scope`, those below it too.
+    pub async fn assignments(&self, scope: &Scope, is_at_scope: bool) -> Result<Vec<Assignment>, Failure> {
         let query = [API_VERSION, ("$filter", "atScope()")];
-        let query = if subscription_of(reader).is_some() { &query[..1] } else { &query };
-        let (at, url) = (clock::now(), self.url(reader.as_str(), &format!("{AUTHORIZATION}/roleAssignments"), query)?);
-        let assignments: Vec<Assignment> =
-            self.list(BRIEF, url).await.whole().map_err(|failure| match failure.kind {
-                FailureKind::Gone => failure.advise("it was deleted, or is in another tenant"),
-                FailureKind::Refused => failure.advise("the Reader role can read assignments"),
-                _ => failure,
-            })?;
-        let activations = self.activations(reader).await;
+        let query = if is_at_scope { &query[..] } else { &query[..1] };
+        let url = self.url(scope.as_str(), &format!("{AUTHORIZATION}/roleAssignments"), query)?;
+        self.list(BRIEF, url).await.whole().map_err(|failure| match failure.kind {
+            FailureKind::Gone => failure.advise("it was deleted, or is in another tenant"),
+            FailureKind::Refused => failure.advise("the Reader role can read assignments"),
+            _ => failure,
+        })
+    }
+
+    /// `seen_from` is the reader itself, or a subscription that inherits from it.
+    pub async fn read_assignments(&self, reader: &Scope, seen_from: &Scope) -> Result<Reading, Failure> {
+        let at = clock::now();
+        let assignments = self.assignments(seen_from, subscription_of(reader).is_none()).await?;
+        let activations = self.activations(seen_from).await;
         let (mut policies, mut roles, mut foreign) = (BTreeMap::<_, Policy>::new(), BTreeMap::new(), Vec::new());
-        for Assignment { id, properties } in assignments {
-            let scope = scope(properties.scope.as_deref().ok_or(Failure::lasting("an assignment has no scope"))?);
+        for assignment in assignments {
+            let scope = assignment.scope().ok_or(Failure::lasting("an assignment has no scope"))?;
+            let Assignment { id, properties } = assignment;
             // An inherited assignment belongs to the scope where it was made.
             if reader_of(&scope).as_ref() == Some(reader) {
                 let grant = properties.grant();
                 foreign.extend(
                     (properties.principal_type.as_deref() == Some("ForeignGroup")).then(|| grant.member.clone()),
                 );
-                roles.entry(grant.role.clone()).or_insert_with(|| scope.clone());
+                roles
+                    .entry(grant.role.clone())
+                    .or_insert_with(|| if reader == seen_from { &scope } else { seen_from }.clone());
                 policies.entry(scope).or_default().insert(grant, activations.object(id, properties.created_on, at));
             }
         }
+        let role_names = self.names_of(roles).await;
+        let custom_roles = role_names.iter().map(|(role, _)| role).filter(|role| self.role_places.contains_key(*role));
         let reading = Reading {
-            role_names: self.names_of(roles).await,
+            custom_roles: custom_roles.cloned().collect(),
+            role_names,
             just_in_time: Some(activations.outcome()),
             ..Reading::new(at, Some(Vec::from_iter(policies)))
         };

@@ -21,6 +21,7 @@ struct Definition {
 #[serde(rename_all = "camelCase")]
 struct Properties {
     role_name: String,
+    r#type: Option<String>,
 }
 
 impl Azure {
@@ -55,10 +56,14 @@ impl Azure {
             return known;
         }
         let url = self.url(scope.as_str(), &format!("{AUTHORIZATION}/roleDefinitions/{role}"), &[API_VERSION]).ok()?;
-        let name = match self.get::<Definition>(BRIEF, &url).await {
+        let found = match self.get::<Definition>(BRIEF, &url).await {
             Err(failure) if !failure.is_final_answer() => return None,
-            definition => definition.ok().map(|definition| definition.properties.role_name),
+            definition => definition.ok().map(|definition| definition.properties),
         };
+        if found.as_ref().is_some_and(|own| own.r#type.as_deref() == Some("CustomRole")) {
+            self.role_places.insert(role.clone(), scope.to_string());
+        }
+        let name = found.map(|own| own.role_name);
         self.role_names.insert(role.clone(), name.clone());
         name
     }

@@ -4,11 +4,12 @@ use super::family::Family;
 use super::provider::GoogleProvider;
 use super::route::Route;
 use super::scope::{project_number, project_of, project_scope, scope, with_project};
-use super::{audit_config, dataset, made_up, member};
+use super::{ancestry, audit_config, dataset, group, made_up, member, role};
+use crate::cloud::permissions::PermissionLists;
 use crate::detect::phrase;
 use crate::model::{
-    Actor, ActorType, Cloud, Condition, Grant, GrantTraits, Label, Member, OptionalRead, Provider, Role, Scope, Terms,
-    Time,
+    Actor, ActorType, Cloud, Condition, Definition, Documents, Grant, GrantTraits, Group, Home, Label, Member, Names,
+    OptionalRead, Provider, Role, Scope, Terms, Time,
 };
 
 const MAKE_OWNERS: [&str; 4] = [
@@ -73,6 +74,38 @@ impl Cloud for GoogleCloud {
         super::bucket::bucket_of(scope).is_some()
     }
 
+    fn project_of_home(&self, _: &Scope, home: &Home) -> Option<Scope> {
+        Some(project_scope(home.as_str()))
+    }
+
+    fn outer_scopes(&self, scope: &Scope) -> Vec<Scope> {
+        ancestry::outer_scopes(scope)
+    }
+
+    fn is_placed_by_asking(&self, scope: &Scope, _: bool) -> bool {
+        ancestry::is_placed_by_asking(scope)
+    }
+
+    fn group(&self, _: &Scope, member: &Member, _: &Names) -> Option<Group> {
+        group::group(member)
+    }
+
+    fn definition(&self, _: &Scope, role: &Role, _: &Names) -> Option<Definition> {
+        Some(Definition { scope: role::scope_of_role(role.as_str())?, member: role::holder(role.as_str()) })
+    }
+
+    fn role_that_is(&self, scope: &Scope) -> Option<Role> {
+        role::role_of(scope).map(Role::new)
+    }
+
+    fn how_to_restore(&self, role: &Role) -> String {
+        role::how_to_restore(role)
+    }
+
+    fn documents(&self) -> &'static dyn Documents {
+        &PermissionLists
+    }
+
     fn alias_in<'a>(&self, scope: &'a Scope) -> Option<&'a str> {
         project_number(scope)
     }
@@ -82,10 +115,16 @@ impl Cloud for GoogleCloud {
     }
 
     fn reader_of(&self, scope: &Scope) -> Option<Scope> {
-        Route::of(scope).map(|_| scope.clone())
+        (group::address_of(scope).or(role::role_of(scope)).is_some() || Route::of(scope).is_some())
+            .then(|| scope.clone())
     }
 
     fn optional_read(&self, reader: &Scope) -> Option<OptionalRead> {
+        if group::address_of(reader).is_some() {
+            return Some(OptionalRead { what: "Google groups' members".into(), needs: group::NEEDS.into() });
+        } else if role::role_of(reader).is_some() {
+            return Some(OptionalRead { what: "custom roles".into(), needs: "the permission iam.roles.get".into() });
+        }
         let family: &Family = Route::of(reader)?.family;
         family.is_optional.then(|| OptionalRead {
             what: family.resource_prefix(),

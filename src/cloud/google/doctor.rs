@@ -28,6 +28,15 @@ impl Google {
 
 pub fn remedy(access: Access, failure: &Failure) -> Option<String> {
     match access {
+        Access::Policy(scope) if super::group::address_of(scope).is_some() => {
+            let in_the_directory =
+                "no IAM role helps: in the Admin console, give $FLAPWATCH the admin role Groups Reader";
+            remedy_beside_a_role("cloudidentity.googleapis.com", failure)
+                .or((failure.kind == FailureKind::Refused).then(|| in_the_directory.into()))
+        }
+        Access::Ancestry(scope) => {
+            command("cloudresourcemanager.googleapis.com", scope.host_and_path()?.1, "roles/browser", failure)
+        }
         Access::Policy(scope) => {
             let (host, path) = scope.host_and_path()?;
             let target = if host.starts_with("storage.") { format!("buckets/{path}") } else { path.to_owned() };

@@ -2,6 +2,7 @@
 
 mod acl;
 mod adopt;
+mod ancestry;
 mod audit_config;
 mod auth;
 mod binding;
@@ -14,6 +15,7 @@ mod dataset;
 mod doctor;
 mod family;
 mod follows;
+mod group;
 mod hcl;
 mod log;
 mod log_entry;
@@ -27,6 +29,7 @@ mod policy_data;
 mod project;
 mod provider;
 mod read;
+mod role;
 mod route;
 mod scope;
 mod types;
@@ -40,7 +43,7 @@ pub use config::Config;
 pub use member::member;
 pub use scope::project_scope;
 
-use super::{Access, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
+use super::{Access, Ancestry, Diagnosis, DiscoveredScope, LogId, Reader, Reading, Table};
 use crate::history::LogEntry;
 use crate::model::{Adoption, Cloud, Grant, Scope, Time};
 use crate::net::pace::Ledger;
@@ -61,13 +64,21 @@ impl Reader for Google {
     }
 
     async fn read(&self, reader: &Scope) -> Result<Reading, Failure> {
-        self.read_policy(reader).await
+        match (group::address_of(reader), role::role_of(reader)) {
+            (Some(address), _) => self.read_group(reader, address).await,
+            (_, Some(name)) => self.read_role(reader, name).await,
+            _ => self.read_policy(reader).await,
+        }
+    }
+
+    async fn ancestry(&self, scope: &Scope) -> Result<Ancestry, Failure> {
+        self.ancestry_of(scope).await
     }
 
     /// One call can search the logs of many projects, so all are of one batch.
     async fn log_of(&self, reader: &Scope) -> Result<Option<LogId>, Failure> {
         let name = match bucket::bucket_of(reader) {
-            _ if !self.config.audit => None,
+            _ if !self.config.audit || role::role_of(reader).is_some() => None,
             Some(bucket) => Some(format!("projects/{}", self.project_of_bucket(bucket).await?)),
             None => log::log_of(reader),
         };
@@ -81,7 +92,13 @@ impl Reader for Google {
     async fn discover(&self, root: &str) -> Result<Vec<DiscoveredScope>, Failure> {
         let projects = self.projects_under(root, |folder| self.config.excludes(folder)).await?.into_iter();
         Ok(projects
-            .map(|project| DiscoveredScope { alias: project.number().map(str::to_owned), name: project.project_id })
+            .map(|project| DiscoveredScope {
+                alias: project.number().map(str::to_owned),
+                placement: project
+                    .parent
+                    .map(|parent| (project_scope(&project.project_id), scope::scope("cloudresourcemanager", &parent))),
+                name: project.project_id,
+            })
             .collect())
     }
 

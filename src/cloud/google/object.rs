@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::member;
 use super::names::{Naming, scope_of, scope_of_object};
 use super::pattern::Target;
+use super::{member, role};
 use crate::model::{Account, Attributes, Member, Object, Scope};
 use crate::terraform::Fields;
 
@@ -26,6 +26,12 @@ struct ServiceConfig {
 }
 
 pub fn object(resource: &Attributes) -> Object {
+    if role::TYPES.contains(&resource.r#type) {
+        return Object {
+            scope: role::name_in(resource).and_then(|name| role::scope_of_role(&name)),
+            ..Object::default()
+        };
+    }
     let fields = Fields::new(resource.json);
     let naming = Naming { id: fields.text("id"), target: &fields.texts(), defaults: resource.defaults };
     let scope = scope_of_object(resource.r#type, &naming);

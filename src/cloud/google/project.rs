@@ -18,6 +18,7 @@ pub struct Project {
     #[serde(default)]
     name: String,
     state: Option<String>,
+    pub parent: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use super::claims::IamType;
 use super::types::OtherType;
-use super::{audit_config, dataset, follows, hcl, modules, object, policy_data};
+use super::{audit_config, dataset, follows, hcl, modules, object, policy_data, role};
 use crate::cloud::unfollowed::Table;
 use crate::detect::advice::{UNKNOWN_DATA_SOURCES, respelling};
 use crate::model::{
-    Account, Address, Attributes, Behaviour, Block, Claim, Compute, Grant, GrantingType, Object, OnDestroy, OwnWay,
-    Provider, Scope, Unfollowed,
+    Account, Address, Attributes, Behaviour, Block, Claim, Compute, Grant, GrantingType, Home, Object, OnDestroy,
+    OwnWay, Provider, Scope, Unfollowed,
 };
 use crate::terraform::Fields;
 
@@ -33,7 +33,8 @@ impl Provider for GoogleProvider {
     }
 
     fn granting_type(&self, r#type: &str) -> Option<&'static GrantingType> {
-        IamType::of(r#type).map(|_| &IAM).or_else(|| OtherType::of(r#type).map(OtherType::granting_type))
+        let other = || OtherType::of(r#type).map(OtherType::granting_type);
+        IamType::of(r#type).map(|_| &IAM).or_else(other).or(role::TYPES.contains(&r#type).then_some(&role::GRANTING))
     }
 
     fn claims(&self, address: &Address, resource: &Attributes) -> Result<Vec<(Scope, Claim)>, &'static str> {
@@ -42,6 +43,7 @@ impl Provider for GoogleProvider {
             (None, Some(iam)) => {
                 vec![iam.claim(address.clone(), resource.json, resource.provider, resource.defaults)?]
             }
+            (None, None) if role::TYPES.contains(&resource.r#type) => vec![role::claim(address, resource)?],
             (None, None) => return Err("grants nothing"),
         };
         // Terraform only forgets such a resource. Few have the word, and the others need not be parsed again.
@@ -99,6 +101,11 @@ impl Provider for GoogleProvider {
 
     fn watched_object(&self, resource: &Attributes) -> Option<Scope> {
         object::WATCHED.contains(&resource.r#type).then(|| object::object(resource).scope)?
+    }
+
+    fn home_of_object(&self, resource: &Attributes) -> Option<Home> {
+        (resource.r#type == "google_storage_bucket")
+            .then(|| Fields::new(resource.json).text("project").map(Home::new))?
     }
 
     fn account(&self, resource: &Attributes) -> Option<Account> {

@@ -44,6 +44,7 @@ pub fn marks(view: &View, earlier: &Memory) -> Vec<Mark> {
         let cause = match (view.present(grant)?, view.object(grant)) {
             (false, _) if view.edited_into(grant).is_some() => Some(Cause::EditedOutside),
             (false, _) => live.gone.then_some(Cause::ScopeGone),
+            (true, _) if view.facts.names.is_void(&grant.role) => Some(Cause::RoleDeleted),
             (true, Some(object)) if !is_ours(object) && !object.just_in_time => Some(Cause::RecreatedOutside),
             (true, _) => return None,
         };
@@ -78,6 +79,27 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         Some(Cause::ScopeGone) => (
             format!("the cloud answers 404 for {scope}, where {} {members} access", declarers.does("gives", "give")),
             format!("Check that {scope} was deleted. If so, create it again and apply {states}, or delete {place}."),
+        ),
+        Some(Cause::RoleDeleted) if !draft.on(Side::Removes).is_empty() => (
+            format!(
+                "{members} would lose {access}: this plan deletes or disables {destroyers}, and {} that role",
+                declarers.does("still grants", "still grant")
+            ),
+            format!(
+                "Change {place} to grant another role, and apply {states} first. If the role was not meant to go, undo \
+                 what forces that, or {moves} for a rename."
+            ),
+        ),
+        Some(Cause::RoleDeleted) => (
+            format!(
+                "{} nothing from {access}: the role is deleted or disabled, and {} it",
+                members.does("gets", "get"),
+                declarers.does("still grants", "still grant")
+            ),
+            format!(
+                "{} If it is to stay so, take the grant out of {place}.",
+                draft.grants().first().map(|grant| view.cloud.how_to_restore(&grant.role)).unwrap_or_default()
+            ),
         ),
         Some(Cause::RecreatedOutside) => (
             format!(

@@ -32,7 +32,7 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     let (after, limit) =
         (params.take("after")?, if is_csv && !params.has("limit") { usize::MAX } else { params.limit()? });
     let mut db = app.store.answer().await?;
-    let filter = query::resolved(&mut db, params.filter()?).await?;
+    let filter = query::resolved(&mut db, params.filter()?, query::Period::at(crate::clock::now())).await?;
     let takes = &|finding: &Finding| filter.matches(&Candidate::of(finding, CLOUDS));
     let selection = Selection { status, is_by_end: false, takes };
     let mut report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;

@@ -31,13 +31,15 @@ pub async fn grants(State(app): App, params: Params) -> Result<Response, Problem
 #[utoipa::path(
     get,
     path = "/why",
-    params(("member" = String, Query, description = "A whole address or name, or a part of one")),
+    params(("member" = String, Query, description = "A whole address or name, or a part of one"), ("scope" = Option<String>, Query, description = "A scope or a project; all that lies below it counts too")),
     responses((status = 200, description = "All that is known", body = Why))
 )]
 pub async fn why(State(app): App, mut params: Params) -> Result<Response, Problem> {
     let member = params.take("member")?.ok_or(Problem::bad_request("give a `member`"))?;
+    let place = params.take::<String>("scope")?.map(|scope| ("under".to_owned(), scope));
     params.none_left()?;
-    let question = Question::parse(&[("member".into(), member)], clock::now()).map_err(Problem::bad_request)?;
+    let pairs = Vec::from_iter([("member".to_owned(), member)].into_iter().chain(place));
+    let question = Question::parse(&pairs, clock::now()).map_err(Problem::bad_request)?;
     let mut db = app.store.answer().await?;
     Ok(super::shown(&Mask::load(&mut db).await?.hide(query::why(&mut db, question).await?)?))
 }

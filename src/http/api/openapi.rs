@@ -50,6 +50,9 @@ fn parameters(keys: &[&str]) -> Vec<Parameter> {
             "format" => (text.enum_values(words(&["json", "csv"])), "CSV has all the rows, unless `limit` is given"),
             "action" => (text.enum_values(words(&["added", "removed"])), "What happened to the grant"),
             "unmanaged" => (ObjectBuilder::new().schema_type(Type::Boolean), "Only grants that no resource declared"),
+            "effective" => {
+                (ObjectBuilder::new().schema_type(Type::Boolean), "For grants: through groups and from above too")
+            }
             "at" | "since" | "until" => (text, "A time, a date, or how long ago, such as 24h"),
             "under" => (text.min_length(Some(1)), "Any name of a scope or a project; all that lies below it fits too"),
             "fight" => (ObjectBuilder::new().schema_type(Type::Boolean), "Conflicts and oscillations"),

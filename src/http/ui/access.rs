@@ -12,7 +12,9 @@ use super::widen::widened;
 use crate::clock;
 use crate::http::{App, Params, Problem};
 use crate::model::{Action, Finding, NotChecked, at_most};
-use crate::query::{self, ChangeSearch, Changes, GrantSearch, Grants, HeldGrant, Mask, Question, Search};
+use crate::query::{
+    self, ChangeSearch, Changes, Following, GrantSearch, Grants, HeldGrant, Loss, Mask, Question, Search,
+};
 use crate::report::{by_holder, lines};
 use crate::store::Db;
 
@@ -51,6 +53,8 @@ struct Found {
     changes: Option<Changes>,
     /// Only for a member, now.
     findings: Vec<Finding>,
+    /// Only for a member: what it has lost with no change to its own grants.
+    losses: Vec<Loss>,
     axis: Option<Axis>,
 }
 
@@ -87,20 +91,27 @@ pub async fn page(State(app): App, params: Params) -> Result<(StatusCode, Html<S
 
 impl Found {
     fn nothing(asked: Fields) -> Self {
-        Self { asked, grants: None, changes: None, findings: Vec::new(), axis: None }
+        Self { asked, grants: None, changes: None, findings: Vec::new(), losses: Vec::new(), axis: None }
     }
 
     async fn by(db: &mut Db, asked: Fields, cursors: &Cursors) -> Result<Self, Problem> {
         let question = Question::parse(asked.pairs(), clock::now()).map_err(Problem::bad_request)?;
         let (mut found, mask) = (Self::nothing(asked), Mask::load(db).await?);
         if cursors.changes.is_none() && !found.asked.pairs().is_empty() {
-            let mut search = GrantSearch::start(db, question.clone(), cursors.grants.as_deref()).await?;
+            let mut search =
+                GrantSearch::start(db, question.clone().following_all(), cursors.grants.as_deref()).await?;
+            if question.filter.member.is_some() && cursors.grants.is_none() {
+                found.losses = mask.hide(query::indirect_losses(db, &search).await?.all)?;
+            }
             let page = mask.hide(search.next_page(db, MOST_GRANTS).await?)?;
             found.axis = Axis::over(&question.period, &page.grants);
             found.grants = Some(Grants { grants: by_holder(&page.grants), ..page });
         }
         if cursors.grants.is_none() {
-            let mut search = ChangeSearch::start(db, question.clone(), cursors.changes.as_deref()).await?;
+            // With nothing asked, the changes of large groups would crowd out the rest.
+            let following = if found.grants.is_some() { Following::Folded } else { Following::Nothing };
+            let mut search =
+                ChangeSearch::start(db, Question { following, ..question.clone() }, cursors.changes.as_deref()).await?;
             let page = mask.hide(search.next_page(db, MOST_CHANGES).await?)?;
             found.changes = Some(Changes { changes: by_holder(&page.changes), ..page });
         }
@@ -114,6 +125,7 @@ impl Found {
         self.grants.as_ref().is_none_or(|page| page.grants.is_empty())
             && self.changes.as_ref().is_none_or(|page| page.changes.is_empty())
             && self.findings.is_empty()
+            && self.losses.is_empty()
     }
 
     /// The grants tell of a scope only on the page that has it, and the changes of all scopes at once.
@@ -125,7 +137,9 @@ impl Found {
     /// The spans of one grant share a row, and so one bar.
     fn rows(&self) -> Vec<&[HeldGrant]> {
         let grants = self.grants.as_ref().map_or(&[][..], |page| &page.grants);
-        grants.chunk_by(|one, other| (&one.scope, &one.grant) == (&other.scope, &other.grant)).collect()
+        grants
+            .chunk_by(|one, other| (&one.scope, &one.grant, &one.via) == (&other.scope, &other.grant, &other.via))
+            .collect()
     }
 }
 

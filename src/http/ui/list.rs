@@ -113,7 +113,12 @@ async fn find(db: &mut Db, mut fields: Fields, after: Option<&str>) -> Result<(R
     let limit = own.limit()?;
     let is_all = fields.pairs().is_empty() && muted.is_none();
     fields.take("project").into_iter().for_each(|name| fields = fields.with("under", &name));
-    let filter = query::resolved(db, Filter::parse(fields.pairs(), CLOUDS).map_err(Problem::bad_request)?).await?;
+    let filter = query::resolved(
+        db,
+        Filter::parse(fields.pairs(), CLOUDS).map_err(Problem::bad_request)?,
+        query::Period::at(crate::clock::now()),
+    )
+    .await?;
     let takes = &|finding: &Finding| {
         muted.is_none_or(|muted| muted == finding.mute.is_some()) && filter.matches(&Candidate::of(finding, CLOUDS))
     };

@@ -26,11 +26,12 @@ async fn is_known(db: &mut Db, key: &str, name: &str) -> Result<bool, Problem> {
     };
     match key {
         "project" | "under" => {
-            let filter = query::resolved(db, alone("under")?.filter).await?;
+            let question = alone("under")?;
+            let filter = query::resolved(db, question.filter, question.period).await?;
             Ok(scope::all(db).await?.iter().any(|scope| filter.takes_scope(scope, crate::cloud::CLOUDS)))
         }
         "member" | "role" => {
-            let question = alone(key)?;
+            let question = alone(key)?.following_all();
             let is_in_a_finding = !query::findings_of(db, &question).await?.0.is_empty();
             Ok(is_in_a_finding
                 || !GrantSearch::start(db, question, None).await?.next_page(db, 1).await?.grants.is_empty())

@@ -4,11 +4,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use super::{Fetched, Outcome, policy};
+use super::{Fetched, Outcome, context, policy};
 use crate::cloud::{DiscoveredScope, Readers, cloud_of, reader_of};
 use crate::model::{Scope, SourceId, SourceType, Time};
 use crate::pipeline::Pipeline;
 use crate::pipeline::record::renames::resolve_alias;
+use crate::store::parent::Learned;
 use crate::store::queue::{self, Freshness, Job, JobKind, Priority};
 use crate::store::{Db, Result, alias, discovered, scope, source};
 
@@ -46,6 +47,9 @@ pub async fn record(db: &mut Db, job: &Job, found: Outcome<Vec<DiscoveredScope>>
             discovered::replace(db, &job.name, &Vec::from_iter(found.iter().map(|scope| scope.name.as_str()))).await?;
             for (other_name, name) in found.iter().filter_map(|scope| Some((scope.alias.as_ref()?, &scope.name))) {
                 alias::add(db, other_name, name).await?;
+            }
+            for (scope, parent) in found.into_iter().filter_map(|scope| scope.placement) {
+                context::place(db, &scope, vec![parent], Learned::Listed, at).await?;
             }
             return source::succeeded(db, &id, at).await;
         }

@@ -5,6 +5,7 @@
 pub mod account;
 mod agents;
 mod code;
+pub mod context;
 pub mod discovery;
 pub mod listing;
 pub mod logs;
@@ -46,6 +47,7 @@ pub enum Fetched {
     LogCall(logs::Answer),
     Discovery(Vec<crate::cloud::DiscoveredScope>),
     Alias(String),
+    Ancestry(crate::cloud::Ancestry),
     Account(Option<crate::model::Home>),
 }
 
@@ -84,6 +86,7 @@ impl Pipeline {
             (JobKind::LogCall, Some(readers)) => logs::fetch(&self, &readers, &job).await,
             (JobKind::Discovery, Some(readers)) => discovery::fetch(&readers, &job).await,
             (JobKind::Alias, Some(readers)) => discovery::fetch_alias(&readers, &job).await,
+            (JobKind::Ancestry, Some(readers)) => context::fetch(&readers, &job).await,
             (JobKind::Account, Some(readers)) => account::fetch(&self, &readers).await,
         }
     }
@@ -122,6 +125,7 @@ impl Pipeline {
                 Fetched::LogCall(answer) => logs::record(self, &mut savepoint, job, answer, at).await,
                 Fetched::Discovery(found) => discovery::record(&mut savepoint, job, Ok(found), at).await,
                 Fetched::Alias(name) => crate::store::alias::add(&mut savepoint, &job.name, &name).await,
+                Fetched::Ancestry(ancestry) => context::record(&mut savepoint, job, Ok(ancestry), at).await,
                 Fetched::Account(own) => account::record(self, &mut savepoint, own, at).await,
             }
         };
@@ -142,6 +146,7 @@ impl Pipeline {
             JobKind::State => state::record(self, db, job, Err(failure), at).await,
             JobKind::Policy => policy::record(self, db, job, policy::Read::failed(failure, at)).await,
             JobKind::Discovery | JobKind::Alias => discovery::record(db, job, Err(failure), at).await,
+            JobKind::Ancestry => context::record(db, job, Err(failure), at).await,
             JobKind::LogCall => logs::record(self, db, job, logs::Answer::failed(failure), at).await,
             JobKind::Logs | JobKind::Account => {
                 tracing::warn!(job = %job.kind, error = %failure, "cannot read");

@@ -13,7 +13,7 @@ pub async fn resolve_aliases(plan: &mut Plan, store: &Store, readers: Option<&Re
     let claims = plan.steps.iter_mut().flat_map(|step| step.before.iter_mut().chain(&mut step.after));
     let parents = plan.renewals.iter_mut().filter_map(|renewal| match &mut renewal.object {
         Renewed::Scope(scope) => Some(scope),
-        Renewed::Principal(_) | Renewed::Holder(..) | Renewed::DeletedHolder(..) => None,
+        Renewed::Principal(_) | Renewed::Holder(..) | Renewed::DeletedHolder(..) | Renewed::Role(_) => None,
     });
     let scopes: Vec<_> = claims.map(|(scope, _)| scope).chain(parents).chain(&mut plan.creates).collect();
     for scope in scopes {

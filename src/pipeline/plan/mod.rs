@@ -2,6 +2,7 @@
 
 mod canonical;
 mod gaps;
+mod hit;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
@@ -58,7 +59,9 @@ impl Pipeline {
             scopes.extend(claim_span::current(&mut db, &planned.state).await?.into_iter().map(|span| span.scope));
         }
 
-        let mut report = self.judge_plans(&mut db, &plans, &Scopes { all: scopes, changed, readings }).await?;
+        let scopes = Scopes { all: scopes, changed, readings };
+        let mut report = self.judge_plans(&mut db, &plans, &scopes).await?;
+        self.tell_who_is_hit(&mut db, &mut report, &scopes.readings).await?;
         report.findings.sort_by_key(|finding| (finding.effect, finding.rank(), finding.id.clone()));
         Ok(Report { not_checked: NotChecked::sum(report.not_checked), ..report })
     }
@@ -134,7 +137,7 @@ impl Pipeline {
         }
         let mut db = self.store.read().await?;
         let (claimed, mut scopes) = (claim_span::claimed_scopes(&mut db).await?, BTreeSet::new());
-        let (mut principals, mut holders) = (HashSet::new(), Vec::new());
+        let (mut principals, mut holders, mut roles) = (HashSet::new(), Vec::new(), HashSet::new());
         for renewal in &plan.renewals {
             match &renewal.object {
                 Renewed::Scope(parent) => {
@@ -150,15 +153,16 @@ impl Pipeline {
                 }
                 Renewed::DeletedHolder(scope, member) => holders.push((scope, member)),
                 Renewed::Principal(member) => drop(principals.insert(member)),
+                Renewed::Role(role) => drop(roles.insert(role)),
             }
         }
         let names_one = |grant: &Grant| match grant.document() {
             Some(document) => holders
                 .iter()
                 .any(|(home, member)| cloud_of(home).documents().without(document, home, member).is_some()),
-            None => principals.contains(&grant.member),
+            None => principals.contains(&grant.member) || roles.contains(&grant.role),
         };
-        if !principals.is_empty() || !holders.is_empty() {
+        if !principals.is_empty() || !holders.is_empty() || !roles.is_empty() {
             scopes.extend(claim_span::scopes_declaring(&mut db, names_one).await?);
         }
         Ok(scopes)

@@ -2,6 +2,7 @@
 //! may change.
 
 pub mod lock;
+pub mod mentions;
 mod names;
 pub mod policy;
 pub mod renames;

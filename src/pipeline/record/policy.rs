@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::names::record_lookups;
-use crate::cloud::Reading;
+use crate::cloud::{Reading, cloud_of};
 use crate::history::Read;
-use crate::model::{FailureKind, Lookup, Member, Policy, Role, Scope, SourceId, SourceType, Time};
+use crate::model::{FailureKind, Lookup, Member, Mention, Policy, Role, Scope, SourceId, SourceType, Time};
 use crate::net::Failure;
 use crate::store::content::Content;
 use crate::store::scope::LastRead;
-use crate::store::{Db, Result, content, role_name, scope, snapshot, source};
+use crate::store::{Db, Result, content, context, custom_role, role_name, scope, snapshot, source};
 
 /// With its hash.
 type Hashed = (Policy, Content);
@@ -26,6 +26,7 @@ pub enum PolicyRead {
     Read {
         policies: BTreeMap<Scope, Hashed>,
         role_names: Vec<(Role, String)>,
+        custom_roles: Vec<Role>,
         members: Option<std::result::Result<Vec<(Member, Lookup)>, Failure>>,
         just_in_time: Option<std::result::Result<(), Failure>>,
     },
@@ -34,10 +35,10 @@ pub enum PolicyRead {
 }
 
 impl PolicyRead {
-    pub fn new(Reading { policies, role_names, members, just_in_time, .. }: Reading) -> Self {
+    pub fn new(Reading { policies, role_names, custom_roles, members, just_in_time, .. }: Reading) -> Self {
         let Some(policies) = policies else { return Self::Gone };
         let policies = policies.into_iter().map(|(scope, policy)| (scope, hashed(policy))).collect();
-        Self::Read { policies, role_names, members, just_in_time }
+        Self::Read { policies, role_names, custom_roles, members, just_in_time }
     }
 
     /// None unless it was read.
@@ -59,7 +60,8 @@ impl PolicyRead {
 pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Time) -> Result<()> {
     let id = SourceId::scope(reader);
     let (health, covered) = (source::health(db, &id).await?, scope::covered_by(db, reader).await?);
-    if !covered.iter().any(|last| last.watched) {
+    let is_watched = covered.iter().any(|last| last.watched);
+    if !is_watched && !covered.iter().any(|last| last.explains) {
         return Ok(());
     }
     let read = match read {
@@ -68,33 +70,44 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
         }
         read => read,
     };
-    if health.last_error.is_some() != matches!(read, PolicyRead::Failed(_)) {
+    let has_turned = health.last_error.is_some() != matches!(read, PolicyRead::Failed(_));
+    if has_turned {
         scope::mark_dirty_by_reader(db, reader).await?;
     }
+    let is_news = |last: &LastRead| has_turned || health.last_success.is_none() || read.differs_from(last);
+    if covered.iter().any(|last| last.explains && is_news(last)) {
+        context::note_other_hits(db).await?;
+    }
+    record_void_role(db, reader, &read).await?;
     match read {
         PolicyRead::Failed(failure) => {
-            if health.last_error.as_ref() != Some(&failure.message) {
+            if is_watched && health.last_error.as_ref() != Some(&failure.message) {
                 tracing::warn!(source = %id, error = failure.message, "cannot read");
             }
             return source::failed(db, &id, &failure, at).await;
         }
         PolicyRead::Gone => scope::set_gone(db, reader).await?,
-        PolicyRead::Read { mut policies, role_names, members, just_in_time } => {
+        PolicyRead::Read { mut policies, role_names, custom_roles, members, just_in_time } => {
             record_role_names(db, &role_names).await?;
+            for role in &custom_roles {
+                if custom_role::add(db, role).await? {
+                    scope::mark_dirty_by_reader(db, reader).await?;
+                }
+            }
             let directory = SourceId::new(SourceType::Directory, reader.as_str());
             match members {
                 Some(Ok(lookups)) => {
                     record_lookups(db, &lookups, at).await?;
                     source::forget(db, &directory).await?;
                 }
-                Some(Err(failure)) => source::failed(db, &directory, &failure, at).await?,
-                None => {}
+                Some(Err(failure)) if is_watched => source::failed(db, &directory, &failure, at).await?,
+                _ => {}
             }
             let list = SourceId::new(SourceType::JustInTime, reader.as_str());
             match just_in_time {
                 Some(Ok(())) => source::forget(db, &list).await?,
-                Some(Err(failure)) => source::failed(db, &list, &failure, at).await?,
-                None => {}
+                Some(Err(failure)) if is_watched => source::failed(db, &list, &failure, at).await?,
+                _ => {}
             }
             for last in covered {
                 record_snapshot(
@@ -110,7 +123,7 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
                 scope::watch(db, &scope, Some(reader)).await?;
                 record_snapshot(
                     db,
-                    &LastRead { scope, content: None, gone: false, watched: true },
+                    &LastRead { scope, content: None, gone: false, watched: true, explains: false },
                     &policy,
                     health.read_before(at),
                     at,
@@ -120,6 +133,19 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
         }
     }
     source::succeeded(db, &id, at).await
+}
+
+/// A custom role that is deleted or disabled is news for every scope on which it is granted.
+async fn record_void_role(db: &mut Db, reader: &Scope, read: &PolicyRead) -> Result<()> {
+    let Some(role) = cloud_of(reader).role_that_is(reader).filter(|_| !matches!(read, PolicyRead::Failed(_))) else {
+        return Ok(());
+    };
+    if custom_role::set_void(db, &role, read.policy_of(reader).is_none_or(|policy| policy.grants.is_empty())).await? {
+        for scope in context::mentioning(db, reader, Mention::Role).await? {
+            scope::mark_dirty_if_watched(db, &scope).await?;
+        }
+    }
+    Ok(())
 }
 
 pub async fn record_role_names(db: &mut Db, names: &[(Role, String)]) -> Result<()> {

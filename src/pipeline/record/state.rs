@@ -244,7 +244,7 @@ pub async fn retire(db: &mut Db, name: &StateName, at: Time) -> Result<()> {
 
 async fn record_accounts(db: &mut Db, name: &StateName, accounts: &[Account]) -> Result<()> {
     if account::replace(db, name, accounts).await? {
-        scope::mark_dirty_with_open(db, Kind::DeletedPrincipal).await?;
+        scope::mark_dirty_with_open(db, &[Kind::DeletedPrincipal]).await?;
     }
     Ok(())
 }

@@ -307,7 +307,8 @@ impl Bench {
     /// How many changes are kept, and how many grants were surely held at a time if that is still known.
     pub fn history(&self, at: Time) -> (usize, Option<usize>) {
         let held = self.search::<GrantSearch>(&[("scope", project_scope("p").as_str()), ("at", &String::from(at))]);
-        let is_known = held.not_checked.iter().all(|note| note.what.contains("no audit log"));
+        let is_known =
+            held.not_checked.iter().all(|note| note.what.contains("no audit log") || note.what == query::NOT_FOLLOWED);
         let sure = held.grants.iter().filter(|row| !row.uncertain).count();
         (self.search::<ChangeSearch>(&[]).changes.len(), is_known.then_some(sure))
     }

@@ -20,8 +20,9 @@ use crate::terraform::{DOCUMENT_MARK, document_mark};
 
 /// These fields hold only flapwatch's own words, and a value that happens to be one of those must not change them.
 #[rustfmt::skip]
-const OWN_FIELDS: [&str; 15] = [
+const OWN_FIELDS: [&str; 17] = [
     "id", "kind", "cause", "severity", "status", "side", "action", "basis", "client", "effect", "type", "layout", "next", "url", "tool",
+    "began_by", "ended_by",
 ];
 const NO_EDITS: &str =
     " Edits that would write out a sensitive value are left out: make them by hand, with a reference to it.";
@@ -136,14 +137,18 @@ impl Mask {
     /// Any version of a document is hidden, as one that was edited by hand still has most of the declared one.
     fn hide_document(&self, grant: &mut Map<String, Value>) -> bool {
         let part_of = grant.get("condition").and_then(|condition| condition.get("part_of")?.as_object());
-        let text = |name| part_of.unwrap_or(grant).get(name).and_then(Value::as_str).unwrap_or_default();
-        let is_it = grant.get("condition").is_some_and(|condition| condition["is_document"] == true)
+        let defined_by = grant.get("defined_by").and_then(Value::as_object);
+        let text = |name| part_of.or(defined_by).unwrap_or(grant).get(name).and_then(Value::as_str).unwrap_or_default();
+        let is_a_document = grant.get("condition").is_some_and(|condition| condition["is_document"] == true);
+        let is_it = (is_a_document || defined_by.is_some())
             && self.documents.contains(&document_mark(text("role"), text("member")));
         if is_it {
             if part_of.is_some() {
                 grant["member"] = format!("{IN_ITS_PLACE})").into();
             }
-            grant["condition"]["expression"] = format!("{IN_ITS_PLACE})").into();
+            if is_a_document {
+                grant["condition"]["expression"] = format!("{IN_ITS_PLACE})").into();
+            }
             grant.remove("statements");
             grant.remove("lets_in");
             grant.remove("preset");

@@ -102,3 +102,9 @@ impl Drop for Process {
         let _ = self.0.wait();
     }
 }
+
+/// An answer's notes, without the one that every answer about members' own grants has.
+pub fn doubts(answer: &serde_json::Value, field: &str) -> Vec<String> {
+    let notes = each(&answer["not_checked"], "what").into_iter().zip(each(&answer["not_checked"], field));
+    notes.filter(|(what, _)| !what.starts_with("access through groups")).map(|(_, text)| text).collect()
+}
