@@ -120,7 +120,7 @@ impl Story {
         let state = self.facts.states.iter_mut().find(|state| state.name.as_str() == name).unwrap();
         let apply = Apply { serial: state.editions.len() as u64 + 1, after: Some(self.now - HOUR), at: self.now };
         state.editions.push(Edition::new(apply, claims.to_vec()));
-        state.applies.push(apply);
+        state.applies.push(apply.into());
         state.written_at = self.now;
         self
     }

@@ -9,9 +9,10 @@ mod measure;
 mod scans;
 mod serving;
 mod uneven;
+mod versions;
 
 fn main() {
-    let all: [(&str, fn()); 24] = [
+    let all: [(&str, fn()); 25] = [
         ("account", account::large),
         ("account-terraform", account::beside_terraform),
         ("terraform", scans::beside_terraform),
@@ -31,6 +32,7 @@ fn main() {
         ("same-states", growth::same_states),
         ("grants", serving::grants),
         ("effective", effective::groups),
+        ("versions", versions::backfill),
         ("outbox", serving::outbox),
         ("idle", serving::idle),
         ("scale", scale),

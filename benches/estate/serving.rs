@@ -7,14 +7,14 @@ use sqlx::{Connection, Executor};
 use crate::estate::{Estate, GRANTS, LIFTED, RUNTIME, block};
 use crate::measure::{median, megabytes, run, until};
 
-struct Daemon {
+pub struct Daemon {
     child: Child,
     url: String,
     client: reqwest::Client,
 }
 
 impl Daemon {
-    fn start(estate: &Estate) -> Self {
+    pub fn start(estate: &Estate) -> Self {
         let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let child = estate.flapwatch(&["serve", "--listen", &address]).spawn().unwrap();
         let daemon = Self {
@@ -26,7 +26,7 @@ impl Daemon {
         daemon
     }
 
-    fn get(&self, path: &str) -> String {
+    pub fn get(&self, path: &str) -> String {
         RUNTIME
             .block_on(async { self.client.get(format!("{}{path}", self.url)).send().await?.text().await })
             .unwrap_or_default()

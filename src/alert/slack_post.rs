@@ -73,9 +73,9 @@ fn section(text: &str) -> Block {
     Block::Section { text: plain(text), fields: Vec::new() }
 }
 
-/// The URL is made of `public_url` and an id.
+/// A bar in the URL would start a label of its own.
 fn link(url: &str, label: &str) -> Text {
-    Text::Mrkdwn { text: format!("<{}|{label}>", escaped(url)), verbatim: true }
+    Text::Mrkdwn { text: format!("<{}|{label}>", escaped(&url.replace('|', "%7C"))), verbatim: true }
 }
 
 fn finding_in(news: &News) -> Option<&Finding> {
@@ -137,6 +137,8 @@ impl Post {
             let sides = words::sides_of(finding);
             blocks.extend((!sides.is_empty()).then(|| section(&sides.join("\n"))));
             blocks.push(section(&format!("Next: {}", words::next_step(finding))));
+            let apply = words::last_change(finding).and_then(|change| change.author.link());
+            footer.extend(apply.map(|url| link(url, "The apply")));
             footer.push(plain(&format!("{} · {}", title(news), finding.id)));
             footer.extend(finding.caveat.as_deref().map(plain));
         }

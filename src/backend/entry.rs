@@ -24,6 +24,8 @@ pub struct StateEntry {
     var_files: Vec<PathBuf>,
     /// The account of the resources that do not show theirs.
     pub home: Option<Home>,
+    /// Whether its old versions are read. Left out, the top of the config says.
+    pub history: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,6 +42,7 @@ struct StateTable {
     region: Option<String>,
     dynamodb_table: Option<String>,
     aws_account: Option<String>,
+    history: Option<bool>,
     username: Option<String>,
     password_env: Option<String>,
     password_file: Option<PathBuf>,
@@ -67,6 +70,7 @@ impl TryFrom<StateTable> for StateEntry {
             exclude: table.exclude.iter().map(|pattern| Pattern::new(pattern)).collect::<Result<_, _>>()?,
             source: table.source,
             var_files: table.var_files,
+            history: table.history,
             home: table.aws_account.as_deref().map(aws::home).transpose()?,
         })
     }

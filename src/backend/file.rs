@@ -1,14 +1,15 @@
 //! States on disk.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::ErrorKind;
-use std::path::Path;
-use std::time::{Duration, UNIX_EPOCH};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use chrono::{DateTime, Utc};
 use walkdir::WalkDir;
 
 use super::download::read_state;
-use super::{Fetched, Listed, Lock, Pattern};
+use super::{Fetched, Listed, Lock, Pattern, Version, Versions};
 use crate::model::FailureKind;
 use crate::net::Failure;
 
@@ -59,13 +60,43 @@ pub fn fetch(path: &Path, known: Option<&str>, largest: u64) -> Result<Fetched, 
     }
     Failure::unless_within(metadata.len(), largest)?;
     let modified = metadata.modified().map_err(Failure::lasting)?;
-    let stamp = format!("{:?}/{}", modified.duration_since(UNIX_EPOCH).unwrap_or_default(), metadata.len());
+    let stamp = stamp(&metadata, modified);
     if known == Some(&stamp) {
         return Ok(Fetched::Unchanged);
     }
     let settled = modified.elapsed().is_ok_and(|age| age > SETTLED);
-    let bytes = read_state(File::open(path).map_err(Failure::lasting)?, largest)?;
-    Ok(Fetched::State { bytes, stamp: settled.then_some(stamp) })
+    let version = backup_of(path).is_file().then(|| stamp.clone());
+    Ok(Fetched::State { bytes: read(path, largest)?, stamp: settled.then_some(stamp), version })
+}
+
+pub fn read(path: &Path, largest: u64) -> Result<Vec<u8>, Failure> {
+    read_state(File::open(path).map_err(Failure::lasting)?, largest)
+}
+
+fn stamp(metadata: &Metadata, modified: SystemTime) -> String {
+    format!("{:?}/{}", modified.duration_since(UNIX_EPOCH).unwrap_or_default(), metadata.len())
+}
+
+/// It has the state from before the last apply that changed it.
+fn backup_of(state: &Path) -> PathBuf {
+    state.with_added_extension("backup")
+}
+
+/// The backup was copied during the last apply, so its own time is not that of its write.
+pub fn versions(state: &Path) -> Result<Versions, Failure> {
+    let version = |path: &Path, is_timed: bool| {
+        let metadata = std::fs::metadata(path).map_err(Failure::lasting)?;
+        let modified = metadata.modified().map_err(Failure::lasting)?;
+        let id = format!("{}{}", if is_timed { "" } else { "backup " }, stamp(&metadata, modified));
+        Ok::<_, Failure>(Version {
+            handle: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            is_timed,
+            is_partial: Some(false),
+            ..Version::timed(id, DateTime::<Utc>::from(modified).into(), metadata.len())
+        })
+    };
+    let versions = [version(state, true)?].into_iter().chain(version(&backup_of(state), false)).collect();
+    Ok(Versions { versions, ..Versions::default() })
 }
 
 pub async fn lock(state: &Path) -> Result<Option<Lock>, Failure> {

@@ -41,9 +41,17 @@ pub struct Workspace {
 }
 
 #[derive(Deserialize)]
-struct Document<T> {
-    data: T,
+pub struct Document<T> {
+    pub data: T,
+    #[serde(default)]
+    pub included: Vec<serde_json::Value>,
     links: Option<Links>,
+}
+
+impl<T> Document<T> {
+    pub fn has_more(&self) -> bool {
+        self.links.as_ref().is_some_and(|links| links.next.is_some())
+    }
 }
 
 #[derive(Deserialize)]
@@ -76,8 +84,8 @@ struct Relationships {
 }
 
 #[derive(Deserialize)]
-struct Reference {
-    id: String,
+pub struct Reference {
+    pub id: String,
     r#type: Option<String>,
 }
 
@@ -122,7 +130,7 @@ impl Workspace {
         }
     }
 
-    fn url(&self, path: &[&str]) -> Result<Url, Failure> {
+    pub(super) fn url(&self, path: &[&str]) -> Result<Url, Failure> {
         net::url(self.endpoint.trim_end_matches("/api/v2"), ["api", "v2"].iter().chain(path))
     }
 
@@ -149,8 +157,16 @@ impl Workspace {
         }
     }
 
-    async fn json<T: DeserializeOwned>(&self, client: &Client, url: Url) -> Result<Document<T>, Failure> {
+    pub(super) async fn json<T: DeserializeOwned>(&self, client: &Client, url: Url) -> Result<Document<T>, Failure> {
         net::retry(|| async { net::json(self.get(client, &url).await?).await }).await
+    }
+
+    /// The link may be relative.
+    pub(super) async fn download(&self, client: &Client, link: &str, largest: u64) -> Result<Vec<u8>, Failure> {
+        let url = self.url(&[])?.join(link).ok().filter(|_| !link.is_empty());
+        let url =
+            url.ok_or(Failure::lasting("its state cannot be downloaded; the token needs to read state versions"))?;
+        net::retry(|| async { download_answer(self.get(client, &url).await?, largest).await }).await
     }
 
     async fn describe(&self, client: &Client) -> Result<WorkspaceData, Failure> {
@@ -198,8 +214,8 @@ pub async fn names(
         url.query_pairs_mut().append_pair("page[size]", "100").append_pair("page[number]", &number.to_string());
         url.query_pairs_mut().extend_pairs(filters);
         let page: Document<Vec<WorkspaceData>> = organization.json(client, url).await?;
-        let names = page.data.into_iter().map(|workspace| workspace.attributes.name);
-        Ok((names.collect(), page.links.and_then(|links| links.next).map(|_| number + 1)))
+        let next = page.has_more().then_some(number + 1);
+        Ok((page.data.into_iter().map(|workspace| workspace.attributes.name).collect(), next))
     };
     net::pages(1, page).await.whole()
 }
@@ -231,23 +247,20 @@ pub async fn fetch(
     let described = workspace.describe(client).await?;
     match described.relationships.current_state_version.map(|current| current.data) {
         Some(None) if stamp.as_deref() == Some(NEVER_WRITTEN) => return Ok(Fetched::Unchanged),
-        Some(None) => return Ok(Fetched::State { bytes: Vec::new(), stamp: Some(NEVER_WRITTEN.into()) }),
+        Some(None) => {
+            return Ok(Fetched::State { bytes: Vec::new(), stamp: Some(NEVER_WRITTEN.into()), version: None });
+        }
         Some(Some(current)) if Some(&current.id) == stamp.as_ref() => return Ok(Fetched::Unchanged),
         _ => {}
     }
     let url = workspace.url(&["workspaces", &described.id, "current-state-version"])?;
-    let Version { id, attributes } = workspace.json(client, url.clone()).await?.data;
+    let Version { id, attributes } = workspace.json(client, url).await?.data;
     if Some(&id) == stamp.as_ref() {
         return Ok(Fetched::Unchanged);
     }
     Failure::unless_within(attributes.size.unwrap_or(0), largest)?;
-    let download =
-        attributes.hosted_state_download_url.filter(|link| !link.is_empty()).and_then(|link| url.join(&link).ok());
-    let download =
-        download.ok_or(Failure::lasting("its state cannot be downloaded; the token needs to read state versions"))?;
-    let bytes =
-        net::retry(|| async { download_answer(workspace.get(client, &download).await?, largest).await }).await?;
-    Ok(Fetched::State { bytes, stamp: Some(id) })
+    let bytes = workspace.download(client, &attributes.hosted_state_download_url.unwrap_or_default(), largest).await?;
+    Ok(Fetched::State { bytes, stamp: Some(id.clone()), version: Some(id) })
 }
 
 /// A workspace is locked too while a person has frozen it, and while a run plans or waits to be confirmed.

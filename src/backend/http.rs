@@ -44,7 +44,7 @@ pub async fn fetch(http: &Http, address: &Address, stamp: Option<String>, larges
             return Ok(Fetched::Unchanged);
         }
         let stamp = response.headers().get(ETAG).and_then(|tag| tag.to_str().ok()).map(str::to_owned);
-        Ok(Fetched::State { bytes: download_answer(response, largest).await?, stamp })
+        Ok(Fetched::State { bytes: download_answer(response, largest).await?, stamp, version: None })
     })
     .await
 }

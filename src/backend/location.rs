@@ -169,6 +169,10 @@ impl Place {
         !matches!(self, Self::File(_) | Self::Stdin | Self::Unknown)
     }
 
+    pub fn is_on_gitlab(&self) -> bool {
+        matches!(self, Self::Http(address) if super::gitlab::parts(&address.url).is_some())
+    }
+
     pub fn is_unknown(&self) -> bool {
         matches!(self, Self::Unknown)
     }

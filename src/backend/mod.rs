@@ -3,9 +3,11 @@
 //! A listing or a fetch is whole or a failure. No message holds a password, a signed URL or a part of a state.
 
 mod aws;
+mod bucket;
 mod download;
 mod entry;
 mod file;
+mod gitlab;
 mod hcp;
 mod http;
 mod location;
@@ -16,6 +18,7 @@ mod pattern;
 mod remedy;
 mod repository;
 mod search;
+mod versions;
 
 use std::io::Read;
 
@@ -26,12 +29,13 @@ use tokio::task::spawn_blocking;
 pub use entry::StateEntry;
 pub use location::{Bucket, Location, Place, Service};
 pub use pattern::Pattern;
-pub use remedy::remedy;
+pub use remedy::{remedy, versions_need};
 pub use repository::{Repository, RepositoryListing, Survey};
 pub use search::{Found, Listings, Search};
+pub use versions::{MOST_BYTES, MOST_VERSIONS, Version, Versions, Wanted, Write, Writes};
 
 use crate::cloud::Tables;
-use crate::model::Time;
+use crate::model::{Author, Time};
 use crate::net::{Failure, Http};
 use object_client::Clients;
 
@@ -42,6 +46,8 @@ pub enum Fetched {
         /// Without the resources that say nothing about grants.
         bytes: Vec<u8>,
         stamp: Option<String>,
+        /// One of the ids by which the backend lists it among its versions. None where there are none to list.
+        version: Option<String>,
     },
 }
 
@@ -55,20 +61,34 @@ pub struct Listed {
     key: String,
 }
 
-/// An apply's lock.
-#[derive(Default, Deserialize)]
+/// A lock, as Terraform describes it.
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Lock {
     pub created: Option<Time>,
+    /// As in `kim@laptop`.
+    pub who: Option<String>,
     #[serde(default)]
     operation: String,
 }
 
 impl Lock {
-    /// A plan locks too, and changes nothing.
+    fn of(json: &[u8]) -> Self {
+        let lock = serde_json::from_slice::<Self>(json).unwrap_or_default();
+        Self { who: Author::new(lock.who.as_deref(), None, None).by, ..lock }
+    }
+
+    /// None for a plan's.
     fn parse(json: &[u8]) -> Option<Self> {
-        Some(serde_json::from_slice::<Self>(json).unwrap_or_default())
-            .filter(|lock| lock.operation != "OperationTypePlan")
+        Some(Self::of(json)).filter(Self::may_write)
+    }
+
+    fn may_write(&self) -> bool {
+        self.operation != "OperationTypePlan"
+    }
+
+    fn is_an_applys(&self) -> bool {
+        self.operation == "OperationTypeApply"
     }
 }
 
@@ -117,12 +137,16 @@ impl Backends {
                 blocking(move || file::fetch(&path, stamp.as_deref(), largest)).await
             }
             Place::Unknown if stamp.is_some() => Ok(Fetched::Unchanged),
-            Place::Unknown => Ok(Fetched::State { bytes: Vec::new(), stamp: Some("none".into()) }),
+            Place::Unknown => Ok(Fetched::State { bytes: Vec::new(), stamp: Some("none".into()), version: None }),
             Place::Stdin => {
                 let bytes =
                     self.stdin.get_or_init(|| blocking(move || download::read_state(std::io::stdin(), largest))).await;
                 let bytes = Some(bytes.clone()?).filter(|bytes| !bytes.is_empty());
-                Ok(Fetched::State { bytes: bytes.ok_or(Failure::lasting("nothing was piped in"))?, stamp: None })
+                Ok(Fetched::State {
+                    bytes: bytes.ok_or(Failure::lasting("nothing was piped in"))?,
+                    stamp: None,
+                    version: None,
+                })
             }
             Place::Object(bucket, key) => object::fetch(&*self.clients.of(bucket).await?, key, stamp, largest).await,
             Place::Http(address) => http::fetch(&self.http, address, stamp, largest).await,
@@ -140,7 +164,8 @@ impl Backends {
             }
             Place::Object(bucket, key) => object::lock(&*self.clients.of(bucket).await?, bucket, key).await,
             Place::Hcp(workspace) => hcp::lock(&self.hcp, workspace).await,
-            Place::Http(_) | Place::Stdin | Place::Unknown => Ok(None),
+            Place::Http(address) => gitlab::lock(&self.http, address).await,
+            Place::Stdin | Place::Unknown => Ok(None),
         }
     }
 }

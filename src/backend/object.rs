@@ -15,7 +15,7 @@ use crate::net::{Failure, ServiceError};
 
 /// Marks another workspace: S3 puts it before the key, and Azure after it.
 const WORKSPACE: &str = "env:";
-const LARGEST_LOCK: u64 = 1 << 20;
+pub const LARGEST_LOCK: u64 = 1 << 20;
 
 pub async fn list(store: &dyn ObjectStore, bucket: &Bucket, folder: &str) -> Result<Vec<Listed>, Failure> {
     let is_s3 = matches!(bucket.service, Service::S3 { .. });
@@ -75,16 +75,29 @@ pub async fn fetch(
     };
     Failure::unless_within(object.meta.size, largest)?;
     let stamp = object.meta.e_tag.clone();
-    Ok(Fetched::State { bytes: download(object.into_stream().map_err(failure), largest).await?, stamp })
+    // S3 calls every write `null` while versioning is off.
+    let version = object.meta.version.clone().filter(|id| id != "null").or(stamp.clone());
+    let bytes = download(object.into_stream().map_err(failure), largest).await?;
+    Ok(Fetched::State { bytes, stamp, version: Some(version.unwrap_or_default()) })
+}
+
+pub async fn version(store: &dyn ObjectStore, key: &str, id: &str, largest: u64) -> Result<Vec<u8>, Failure> {
+    let options = GetOptions { version: Some(id.to_owned()), ..GetOptions::default() };
+    let object = store.get_opts(&path(key)?, options).await.map_err(failure)?;
+    Failure::unless_within(object.meta.size, largest)?;
+    download(object.into_stream().map_err(failure), largest).await
+}
+
+/// Azure has no such object.
+pub fn lock_key(service: &Service, key: &str) -> String {
+    format!("{}.tflock", if *service == Service::Gcs { key.trim_end_matches(".tfstate") } else { key })
 }
 
 pub async fn lock(store: &dyn ObjectStore, bucket: &Bucket, key: &str) -> Result<Option<Lock>, Failure> {
-    let lock = match bucket.service {
-        Service::Gcs => format!("{}.tflock", key.trim_end_matches(".tfstate")),
-        Service::S3 { .. } => format!("{key}.tflock"),
-        Service::Azure { .. } => return lease(store, key).await,
-    };
-    match fetch(store, &lock, None, LARGEST_LOCK).await {
+    if matches!(bucket.service, Service::Azure { .. }) {
+        return lease(store, key).await;
+    }
+    match fetch(store, &lock_key(&bucket.service, key), None, LARGEST_LOCK).await {
         Ok(Fetched::State { bytes, .. }) => Ok(Lock::parse(&bytes)),
         Err(failure) if !failure.has_status(404) => Err(failure),
         Ok(Fetched::Unchanged) | Err(_) => Ok(None),
@@ -113,7 +126,7 @@ fn path(key: &str) -> Result<Path, Failure> {
 
 /// The library gives an answer's status and code only within its message. That message is not kept, as it quotes the
 /// answer, and S3's answer can quote the session token.
-fn failure(error: Error) -> Failure {
+pub fn failure(error: Error) -> Failure {
     let error = anyhow::Error::from(error);
     // It is about the credentials.
     if let Some(failure) = error.chain().find_map(|cause| cause.downcast_ref::<Failure>()) {

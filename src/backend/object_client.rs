@@ -16,16 +16,17 @@ use sha2::{Digest, Sha256};
 use quick_cache::sync::Cache;
 
 use super::aws::AwsIdentity;
+use super::bucket::{Client, Store};
 use super::object_http::Connector;
 use super::{Bucket, Service};
 use crate::cloud::Tables;
 use crate::cloud::aws::{Session, Sources};
 use crate::cloud::azure::{Auth as AzureAuth, Environment};
 use crate::cloud::google::{Auth as GoogleAuth, QUOTA_PROJECT};
-use crate::net::{Failure, content_or_file, variable};
+use crate::net::{self, Failure, content_or_file, variable};
 
 pub struct Clients {
-    built: Cache<Bucket, Arc<dyn ObjectStore>>,
+    built: Cache<Bucket, Arc<Client>>,
     /// By the region that a `[[state]]` sets.
     aws: Cache<Option<String>, Arc<Session>>,
     google: Arc<Identity<GoogleAuth>>,
@@ -47,6 +48,10 @@ impl Clients {
     }
 
     pub async fn of(&self, bucket: &Bucket) -> Result<Arc<dyn ObjectStore>, Failure> {
+        Ok(self.client(bucket).await?.store())
+    }
+
+    pub async fn client(&self, bucket: &Bucket) -> Result<Arc<Client>, Failure> {
         let build = async {
             match &bucket.service {
                 Service::Gcs => self.gcs(bucket),
@@ -66,22 +71,24 @@ impl Clients {
         session
     }
 
-    fn gcs(&self, bucket: &Bucket) -> anyhow::Result<Arc<dyn ObjectStore>> {
+    fn gcs(&self, bucket: &Bucket) -> anyhow::Result<Arc<Client>> {
         let custom = || variable(&["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"]);
         let endpoint = bucket.endpoint.clone().or_else(custom).unwrap_or_else(|| self.google_endpoint.clone());
         // Terraform's documentation ends the endpoint in the JSON API's path, and states are read through the XML API.
         let base = endpoint.trim_end_matches('/').trim_end_matches("/storage/v1/b").trim_end_matches("/storage/v1");
         let payer =
             self.google.0.quota_project().map(|project| (HeaderName::from_static(QUOTA_PROJECT), project.clone()));
+        let connector = Connector::new("Key", payer.into_iter().collect(), google_encryption()?)?;
         let builder = GoogleCloudStorageBuilder::new()
             .with_bucket_name(&bucket.name)
             .with_base_url(base)
             .with_credentials(self.google.clone())
-            .with_http_connector(Connector::new("Key", payer.into_iter().collect(), google_encryption()?)?);
-        Ok(Arc::new(builder.with_retry(retry()).build()?))
+            .with_http_connector(connector.clone());
+        let objects = net::url(base, ["storage", "v1", "b", &bucket.name, "o"])?;
+        Ok(Client::new(Store::Gcs(builder.with_retry(retry()).build()?.into(), objects), connector))
     }
 
-    fn blobs(&self, bucket: &Bucket, account: &str) -> anyhow::Result<Arc<dyn ObjectStore>> {
+    fn blobs(&self, bucket: &Bucket, account: &str) -> anyhow::Result<Arc<Client>> {
         let builder = MicrosoftAzureBuilder::new().with_account(account).with_container_name(&bucket.name);
         let builder = match (variable(&["ARM_ACCESS_KEY"]), variable(&["ARM_SAS_TOKEN"])) {
             (Some(key), _) => builder.with_access_key(key),
@@ -93,7 +100,10 @@ impl Clients {
             None => Environment::of_endpoint(&self.azure_endpoint)?.blob_endpoint(account),
         };
         let connector = Connector::new("Name", HeaderMap::new(), HeaderMap::new())?;
-        Ok(Arc::new(builder.with_endpoint(endpoint).with_http_connector(connector).with_retry(retry()).build()?))
+        let container = net::url(&endpoint, [&bucket.name])?;
+        let store =
+            builder.with_endpoint(endpoint).with_http_connector(connector.clone()).with_retry(retry()).build()?;
+        Ok(Client::new(Store::Azure { store: store.into(), container, account: account.to_owned() }, connector))
     }
 }
 
@@ -111,7 +121,7 @@ fn google_encryption() -> anyhow::Result<HeaderMap> {
     Ok(headers)
 }
 
-fn s3(bucket: &Bucket, session: Arc<Session>) -> anyhow::Result<Arc<dyn ObjectStore>> {
+fn s3(bucket: &Bucket, session: Arc<Session>) -> anyhow::Result<Arc<Client>> {
     let builder = AmazonS3Builder::from_env().with_bucket_name(&bucket.name).with_region(&session.region);
     let given = bucket.endpoint.clone().or_else(|| variable(&["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT"]));
     let builder = match (given, session.fips_bucket_url(&bucket.name, &session.region)) {
@@ -122,12 +132,14 @@ fn s3(bucket: &Bucket, session: Arc<Session>) -> anyhow::Result<Arc<dyn ObjectSt
         _ if session.is_commercial() => builder,
         _ => builder.with_endpoint(session.endpoint("s3").unwrap_or_else(|| session.public_url("s3", &session.region))),
     };
+    let region = session.region.clone();
     let mut builder = builder.with_credentials(Arc::new(AwsIdentity(session)));
     if let Some(key) = variable(&["AWS_SSE_CUSTOMER_KEY"]) {
         builder = builder.with_ssec_encryption(key);
     }
     let connector = Connector::new("Key", HeaderMap::new(), HeaderMap::new())?;
-    Ok(Arc::new(builder.with_http_connector(connector).with_retry(retry()).build()?))
+    let store = builder.with_http_connector(connector.clone()).with_retry(retry()).build()?;
+    Ok(Client::new(Store::S3 { store: store.into(), region }, connector))
 }
 
 fn retry() -> RetryConfig {

@@ -15,7 +15,7 @@ pub struct NotLeased;
 
 #[derive(Clone, Debug)]
 pub struct Connector {
-    client: reqwest::Client,
+    pub client: reqwest::Client,
     /// The element that holds a key in this service's listings.
     key_tag: &'static str,
     /// The headers that give a customer's encryption key, or none.

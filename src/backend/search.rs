@@ -18,6 +18,8 @@ pub struct Found {
     pub source: Option<Root>,
     /// The account of the resources that do not show theirs.
     pub home: Option<Home>,
+    /// What its table says about reading its old versions.
+    pub history: Option<bool>,
 }
 
 #[derive(Default)]
@@ -167,5 +169,5 @@ impl Search {
 
 fn found(entry: &StateEntry, name: &str, place: Place, matched: &str, workspace: Option<&str>) -> Found {
     let (origin, source) = (entry.name().to_owned(), entry.source_of(matched, workspace));
-    Found { name: StateName::new(name), origin, place, source, home: entry.home.clone() }
+    Found { name: StateName::new(name), origin, place, source, home: entry.home.clone(), history: entry.history }
 }

@@ -115,7 +115,7 @@ fn write_state(Planned { state: name, plan, after, .. }: &Planned, apply: Apply,
     for state in facts.states.iter_mut().filter(|state| state.name == *name) {
         state.editions.push(Edition::new(apply, after.claims.get(&facts.scope).cloned().unwrap_or_default()));
         state.flaws = if facts.scope == Scope::code_of(name) { after.flaws.clone() } else { Vec::new() };
-        state.applies.push(apply);
+        state.applies.push(apply.into());
         (state.is_planned, state.watched, state.failing) = (true, true, false);
         state.is_partly_planned = plan.is_partial;
         (state.uncreated, state.open_ended) = (after.uncreated.clone(), after.open_ended.clone());

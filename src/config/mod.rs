@@ -39,6 +39,8 @@ pub struct Config {
     pub concurrent_reads: Option<NonZeroUsize>,
     /// Whether groups, custom roles and the scopes above the watched ones are read.
     pub effective: bool,
+    /// Whether the old versions of states are read, unless a state's own table says.
+    pub history: bool,
     pub schedule: Schedules,
     pub detect: Detect,
     #[serde(rename = "state")]
@@ -90,6 +92,7 @@ impl Default for Config {
             retention: Duration::from_hours(400 * 24),
             max_state_mb: const { NonZeroU32::new(1024).unwrap() },
             effective: true,
+            history: true,
             schedule: Schedules::default(),
             detect: Detect::default(),
             states: Vec::new(),
@@ -167,6 +170,10 @@ impl Config {
 
     pub fn backends(&self, http: &crate::net::Http) -> backend::Backends {
         backend::Backends::new(self.max_state_mb.get(), &self.clouds, http)
+    }
+
+    pub fn reads_history_of(&self, state: &backend::Found) -> bool {
+        state.history.unwrap_or(self.history)
     }
 
     pub fn watches_no_state(&self) -> bool {

@@ -121,7 +121,10 @@ impl About<'_, '_> {
                     && let Some(role) = view.cloud.role_that_is(&view.facts.scope) =>
             {
                 Words::new(
-                    format!("{name} is deleted or disabled, though {} it", declarers.does("declares", "declare")),
+                    format!(
+                        "{name} is deleted, disabled or empty, though {} it",
+                        declarers.does("declares", "declare")
+                    ),
                     format!("{} If it is to stay so, take {place} out of the code.", view.cloud.how_to_restore(&role)),
                 )
             }

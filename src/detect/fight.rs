@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::draft::Mark;
+use super::evidence::past::{Past, pasts};
 use super::evidence::sides::Sides;
 use super::memory::Contest;
 use super::rules::{conflict, oscillation};
@@ -36,19 +37,27 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     let known: BTreeMap<_, _> = earlier.contests.iter().map(|contest| (&contest.grant, contest)).collect();
     let mut settled: BTreeMap<_, _> = earlier.settled.iter().cloned().collect();
     settled.retain(|_, at| *at > view.now - view.settings.window);
-    let mut grants: BTreeSet<&Grant> = view.changes.keys().chain(known.keys()).copied().collect();
+    let pasts = pasts(view);
+    let mut grants: BTreeSet<&Grant> = view.changes.keys().chain(known.keys()).chain(pasts.keys()).copied().collect();
     if !view.owners.is_empty() || !view.awaited_owners.is_empty() {
         grants.extend(view.declarers.keys().chain(view.awaiting.keys()));
     }
     let (mut marks, mut unnamed) = (Vec::new(), conflict::Unnamed::default());
     for grant in grants {
-        let known = known.get(grant).copied();
+        let (known, past) = (known.get(grant).copied(), pasts.get(grant));
+        let settled_at = settled.get(grant).copied().max(past.and_then(|past| past.settled));
+        let recalled = past.and_then(|past| recalled(view, earlier, grant, past, settled_at));
+        if known.is_none() && recalled.as_ref().is_some_and(|recalled| is_old_news(view, earlier, recalled)) {
+            settled.insert(grant.clone(), view.now);
+            continue;
+        }
+        let known = known.filter(|known| known.sides.cause.is_between_resources()).or(recalled.as_ref()).or(known);
         let conflict = conflict::sides(view, grant, &mut unnamed);
         let is_still_true = || conflict.is_some() || known.is_some_and(|known| cannot_have_ended(view, known));
         if earlier.is_dismissed(view, grant) && !is_still_true() {
             continue;
         }
-        let phase = phase(view, grant, conflict, known, settled.get(grant).copied());
+        let phase = phase(view, grant, conflict, known, settled_at);
         if matches!(phase, Phase::Settled) {
             settled.insert(grant.clone(), view.now);
         } else if let Some((contest, expires)) = open_contest(view, grant, known, phase) {
@@ -64,6 +73,23 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
     }
     memory.settled = Vec::from_iter(settled);
     marks
+}
+
+/// A fight that old versions show and a refresh may be hiding, unless it has ended or been closed since.
+fn recalled(view: &View, earlier: &Memory, grant: &Grant, past: &Past, settled: Option<Time>) -> Option<Contest> {
+    let ended = settled.max(earlier.dismissed_at(grant)).unwrap_or_default().max(view.now - view.settings.window);
+    let (sides, since) = past.hidden.clone().filter(|(_, hidden_since)| *hidden_since > ended)?;
+    Some(Contest { grant: grant.clone(), kind: Kind::Conflict, sides, since, hidden_since: Some(since), code: None })
+}
+
+/// Whether it would only add to a finding that has been told without it, and was over before that was found.
+fn is_old_news(view: &View, earlier: &Memory, recalled: &Contest) -> bool {
+    earlier.contests.iter().any(|told| {
+        told.sides.territory == recalled.sides.territory
+            && told.hidden_since.is_none_or(|hidden| hidden != told.since)
+            && recalled.since < told.since
+            && told.since + view.settings.confirm_after < view.now
+    })
 }
 
 /// `known` is the grant's fight as the last verdict left it, and `settled` is when an earlier one ended.
@@ -84,7 +110,11 @@ fn phase(view: &View, grant: &Grant, conflict: Option<Sides>, known: Option<&Con
             Phase::Hidden(unless_cycling(known.kind), known.sides.clone())
         };
     }
+    let is_over = settled.is_some_and(|at| view.changes(grant).last().is_none_or(|change| change.at <= at));
     match (cycles, known) {
+        // The old versions are about to show whether these cycles were a conflict's that has been mended.
+        (Some(_), None) if view.facts.states.iter().any(|state| state.awaits_its_past) => Phase::Calm,
+        (None, Some(_)) if is_over => Phase::Settled,
         (Some(sides), _) => Phase::Cycling(sides),
         // A young fight with no cycles was a mistake, which late evidence has shown.
         (None, Some(known)) if known.since + LATE_EVIDENCE < view.now => Phase::Quiet(known.kind, known.sides.clone()),

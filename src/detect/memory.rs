@@ -76,6 +76,10 @@ impl Memory {
         self.contests.extend(other.contests);
     }
 
+    pub(super) fn dismissed_at(&self, grant: &Grant) -> Option<Time> {
+        self.dismissed.iter().filter(|(dismissed, _)| dismissed == grant).map(|(_, at)| *at).max()
+    }
+
     /// Until the grant changes again.
     pub(super) fn is_dismissed(&self, view: &View, grant: &Grant) -> bool {
         self.dismissed.iter().any(|(dismissed, at)| {

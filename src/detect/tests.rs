@@ -149,7 +149,7 @@ fn history_shows_a_list_to_be_written_only_if_an_apply_of_its_state_removed_the_
         if applies {
             story.applied("base", &list);
         }
-        crate::history::decide_lists(&mut story.facts.states, &story.facts.changes);
+        crate::history::decide_lists(&mut story.facts.states, &story.facts.changes, None);
         assert_eq!(story.judge().iter().map(|finding| finding.cause).collect::<Vec<_>>(), [cause]);
     }
 }

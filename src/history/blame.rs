@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::StateHistory;
-use crate::model::{Action, Change, Claim, Grant, StateName, Time, Writer};
+use super::{Applied, StateHistory};
+use crate::model::{Action, Author, Change, Claim, Grant, StateName, Time, Writer};
 
 /// One apply destroys a resource and creates it again within this time.
 const ONE_APPLY: Duration = Duration::from_mins(2);
@@ -44,8 +44,36 @@ fn principal(change: &Change) -> Option<&str> {
 /// An apply that may have made a change.
 struct Candidate<'a> {
     state: &'a StateName,
-    serial: u64,
-    seen_at: Time,
+    applied: &'a Applied,
+    /// Another apply of the state fits as well, and someone else ran that.
+    has_a_rival: bool,
+}
+
+impl<'a> Candidate<'a> {
+    /// Where several applies lie between two reads, the one whose claims changed with the grant comes first.
+    fn of(state: &'a StateHistory, change: &Change) -> Option<Self> {
+        let declares = |time| {
+            state
+                .edition_at(time)
+                .is_some_and(|own| own.about(&change.grant).any(|claim| claim.declares(&change.grant)))
+        };
+        let is_added = change.action == Action::Added;
+        let has_followed = |applied: &&Applied| {
+            let at = applied.apply.at;
+            declares(at) == is_added && declares(at - Duration::from_micros(1)) != is_added
+        };
+        let mut fitting = Vec::from_iter(state.applies.iter().filter(|applied| applied.apply.overlaps(change)));
+        if !change.is_timed() && fitting.len() > 1 && fitting.iter().any(has_followed) {
+            fitting.retain(has_followed);
+        }
+        let applied = *fitting.first()?;
+        let has_a_rival = !change.is_timed() && fitting.iter().any(|other| other.author != applied.author);
+        Some(Self { state: &state.name, applied, has_a_rival })
+    }
+
+    fn seen_at(&self) -> Time {
+        self.applied.apply.at
+    }
 }
 
 fn explaining<'a>(change: &Change, states: &'a [StateHistory], is_put_back_by_its_remover: bool) -> Vec<Candidate<'a>> {
@@ -65,11 +93,7 @@ fn explaining<'a>(change: &Change, states: &'a [StateHistory], is_put_back_by_it
                 || (state.around(change).any(declares) && (is_put_back_by_its_remover || has_dropped_it(state)))
         }
     };
-    let each = states.iter().filter_map(|state| {
-        let apply = state.apply_during(change).filter(|_| explains(state))?;
-        Some(Candidate { state: &state.name, serial: apply.serial, seen_at: apply.at })
-    });
-    each.collect()
+    states.iter().filter_map(|state| Candidate::of(state, change).filter(|_| explains(state))).collect()
 }
 
 /// Who applies each state, going by the changes that only one apply explains.
@@ -84,7 +108,7 @@ impl<'a> Identities<'a> {
         for (change, own) in changes.iter().zip(candidates) {
             if let ([only], Some(principal)) = (&own[..], principal(change)) {
                 let known = applies.entry(only.state).or_default().entry(principal).or_default();
-                known.extend((known.last() != Some(&only.seen_at)).then_some(only.seen_at));
+                known.extend((known.last() != Some(&only.seen_at())).then_some(only.seen_at()));
             }
         }
         Self { applies }
@@ -97,7 +121,7 @@ impl<'a> Identities<'a> {
     /// Whether the log points to someone else for this apply.
     fn speaks_against(&self, candidate: &Candidate, principal: &str) -> bool {
         let Some(known) = self.applies.get(candidate.state) else { return false };
-        let made_it = |applies: &Vec<Time>| applies.contains(&candidate.seen_at);
+        let made_it = |applies: &Vec<Time>| applies.contains(&candidate.seen_at());
         let is_anothers_apply = known.values().any(made_it) && !known.get(principal).is_some_and(made_it);
         // The state has an identity of its own, and this one belongs to another state.
         let own = self.count(candidate.state, principal);
@@ -111,6 +135,8 @@ impl<'a> Identities<'a> {
         let mut left =
             candidates.iter().filter(|own| principal(change).is_none_or(|who| !self.speaks_against(own, who)));
         let only = left.next().filter(|_| left.next().is_none())?;
-        Some(Writer { state: only.state.clone(), serial: only.serial })
+        let Applied { apply, written_at, author, .. } = only.applied;
+        let author = if only.has_a_rival { Author::default() } else { author.clone() };
+        Some(Writer { state: only.state.clone(), serial: apply.serial, written_at: *written_at, author })
     }
 }

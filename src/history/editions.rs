@@ -5,17 +5,66 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::model::{
-    Address, Apply, Change, Claim, Code, FlawedBlock, Grant, InForce, Layout, StateName, Territory, Time,
+    Address, Apply, Author, Change, Claim, Code, FlawedBlock, Grant, InForce, Layout, StateName, Territory, Time,
 };
 
 /// To index an edition costs about as much as to go through it this often, and most are asked about less.
 const SCANS: usize = 16;
 type Places = HashMap<Territory, Vec<usize>>;
 
+/// What showed an apply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Witness {
+    /// A read of the state.
+    #[default]
+    Read,
+    /// An old version of it.
+    Version,
+    /// The same, where nothing tells that it is not a snapshot from the middle of an apply.
+    PerhapsPartial,
+    /// Only its lock, as it wrote nothing.
+    Lock,
+}
+
+impl Witness {
+    /// Releases stored only what reads showed, and no witness.
+    pub fn stored(self) -> Option<Self> {
+        Some(self).filter(|own| *own != Self::Read)
+    }
+}
+
+/// An apply, with what a backend or a pipeline has told of it.
+#[derive(Clone, Debug)]
+pub struct Applied {
+    pub apply: Apply,
+    pub written_at: Option<Time>,
+    pub witness: Witness,
+    pub author: Author,
+}
+
+impl From<Apply> for Applied {
+    fn from(apply: Apply) -> Self {
+        Self { apply, written_at: None, witness: Witness::Read, author: Author::default() }
+    }
+}
+
+/// Sorted by address, and with the next edition's own claim wherever that is the same.
+pub fn shared_with(mut claims: Vec<Claim>, next: &[Arc<Claim>]) -> Vec<Arc<Claim>> {
+    claims.sort_by(|a, b| a.address.cmp(&b.address));
+    let share = |claim: Claim| {
+        let same =
+            next.get(next.partition_point(|other| other.address < claim.address)).filter(|other| ***other == claim);
+        same.cloned().unwrap_or_else(|| Arc::new(claim))
+    };
+    claims.into_iter().map(share).collect()
+}
+
 /// A state's claims on one scope, from one apply until the next edition.
 #[derive(Clone, Debug)]
 pub struct Edition {
     pub apply: Apply,
+    pub witness: Witness,
     /// In the order of their addresses. Editions share the claims that did not change between them.
     pub claims: Vec<Arc<Claim>>,
     /// How often it has been asked about a grant; and the places of its claims, by what they own and declare.
@@ -26,7 +75,11 @@ impl Edition {
     pub fn new(apply: Apply, claims: Vec<impl Into<Arc<Claim>>>) -> Self {
         let mut claims: Vec<Arc<Claim>> = claims.into_iter().map(Into::into).collect();
         claims.sort_by(|one, other| one.address.cmp(&other.address));
-        Self { apply, claims, index: Arc::default() }
+        Self { apply, witness: Witness::Read, claims, index: Arc::default() }
+    }
+
+    pub fn shown_by(self, witness: Witness) -> Self {
+        Self { witness, ..self }
     }
 
     /// The claims that declare or own the grant, and perhaps others.
@@ -63,8 +116,12 @@ pub struct StateHistory {
     /// Only under the name that `Scope::code_of` gives: the flaws that its code has now.
     pub flaws: Vec<FlawedBlock>,
     /// Every write of the state, whether or not it changed these claims.
-    pub applies: Vec<Apply>,
+    pub applies: Vec<Applied>,
     pub first_read: Time,
+    /// From when on its claims are known. Old versions move this back from the first read.
+    pub known_since: Time,
+    /// Those versions are being read for the first time.
+    pub awaits_its_past: bool,
     pub read_at: Time,
     /// When its last write was seen.
     pub written_at: Time,
@@ -86,7 +143,15 @@ pub struct StateHistory {
 
 impl StateHistory {
     pub fn new(name: StateName, first_read: Time) -> Self {
-        Self { name, first_read, read_at: first_read, written_at: first_read, watched: true, ..Self::default() }
+        Self {
+            name,
+            first_read,
+            known_since: first_read,
+            read_at: first_read,
+            written_at: first_read,
+            watched: true,
+            ..Self::default()
+        }
     }
 
     /// Takes in what the state's code shows about its owners, or that there is no code to show anything.
@@ -98,23 +163,16 @@ impl StateHistory {
                 }
                 InForce::Always | InForce::IfWritten(_) => false,
             };
-            self.edit_claims(is_ignored, |claim| (claim.lenient, claim.territory) = (true, None));
+            // Today's code tells nothing of an old version.
+            let read = self.editions.iter_mut().filter(|edition| edition.witness == Witness::Read);
+            edit_claims(read, is_ignored, |claim| (claim.lenient, claim.territory) = (true, None));
         }
         self.code = code;
     }
 
-    /// In every edition. Those that shared a claim still do.
+    /// In every edition.
     pub(super) fn edit_claims(&mut self, is_it: impl Fn(&Claim) -> bool, edit: impl Fn(&mut Claim)) {
-        self.editions.iter_mut().for_each(|edition| edition.index = Arc::default());
-        let mut edited: BTreeMap<Arc<Claim>, Arc<Claim>> = BTreeMap::new();
-        for claim in self.editions.iter_mut().flat_map(|edition| &mut edition.claims).filter(|claim| is_it(claim)) {
-            let copy = edited.entry(claim.clone()).or_insert_with(|| {
-                let mut copy = Claim::clone(claim);
-                edit(&mut copy);
-                Arc::new(copy)
-            });
-            *claim = copy.clone();
-        }
+        edit_claims(self.editions.iter_mut(), is_it, edit);
     }
 
     pub fn layout(&self) -> Layout {
@@ -171,14 +229,21 @@ impl StateHistory {
         self.editions.last().map(|edition| edition.claims_of(address)).into_iter().flatten()
     }
 
+    pub fn has_old_versions(&self) -> bool {
+        self.editions.iter().any(|edition| edition.witness != Witness::Read)
+    }
+
+    pub fn edition_at(&self, time: Time) -> Option<&Edition> {
+        self.editions.iter().rfind(|edition| edition.apply.at <= time)
+    }
+
     pub fn claims_at(&self, time: Time) -> &[Arc<Claim>] {
-        self.editions.iter().rfind(|edition| edition.apply.at <= time).map_or(&[], |edition| &edition.claims)
+        self.edition_at(time).map_or(&[], |edition| &edition.claims)
     }
 
     /// The claims about its grant that stood when the change came.
     pub fn before<'a>(&'a self, change: &Change) -> impl Iterator<Item = &'a Claim> + use<'a> {
-        let edition = self.editions.iter().rfind(|edition| edition.apply.at <= change.bounds().0);
-        edition.map(|edition| edition.about(&change.grant)).into_iter().flatten()
+        self.edition_at(change.bounds().0).map(|edition| edition.about(&change.grant)).into_iter().flatten()
     }
 
     /// The editions that can have been written together with the change.
@@ -192,6 +257,26 @@ impl StateHistory {
     }
 
     pub fn apply_during(&self, change: &Change) -> Option<&Apply> {
-        self.applies.iter().find(|apply| apply.overlaps(change))
+        self.applies.iter().map(|applied| &applied.apply).find(|apply| apply.overlaps(change))
+    }
+}
+
+/// Editions that shared a claim still do.
+fn edit_claims<'a>(
+    editions: impl Iterator<Item = &'a mut Edition>,
+    is_it: impl Fn(&Claim) -> bool,
+    edit: impl Fn(&mut Claim),
+) {
+    let mut edited: BTreeMap<Arc<Claim>, Arc<Claim>> = BTreeMap::new();
+    for edition in editions {
+        edition.index = Arc::default();
+        for claim in edition.claims.iter_mut().filter(|claim| is_it(claim)) {
+            let copy = edited.entry(claim.clone()).or_insert_with(|| {
+                let mut copy = Claim::clone(claim);
+                edit(&mut copy);
+                Arc::new(copy)
+            });
+            *claim = copy.clone();
+        }
     }
 }

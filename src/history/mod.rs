@@ -17,7 +17,7 @@ mod undo;
 pub use blame::attribute;
 pub use changes::{LogEntry, Logged, Read, SKEW, changes, drop_rewrites};
 pub use documents::{DocumentWrite, LastRead, counterpart, with_admissions};
-pub use editions::{Edition, StateHistory};
+pub use editions::{Applied, Edition, StateHistory, Witness, shared_with};
 pub use lists::decide_lists;
 pub use spans::{Span, spans};
 pub use strayed::{earliest_straying, follow_applies};

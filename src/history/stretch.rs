@@ -101,6 +101,16 @@ impl Stretch {
         })
     }
 
+    /// Both as one, if `next` begins just as this ends.
+    pub fn followed_by(&self, next: &Self) -> Option<Self> {
+        (self.to == Some(next.from)).then(|| Self {
+            to: next.to,
+            end: next.end.clone(),
+            sure: (self.sure.0.min(next.sure.0), self.sure.1.max(next.sure.1)),
+            ..self.clone()
+        })
+    }
+
     fn covers(&self, other: &Self) -> bool {
         let is_as_sure = other.sure.0 > other.sure.1 || (self.sure.0 <= other.sure.0 && other.sure.1 <= self.sure.1);
         self.after <= other.after && other.until() <= self.until() && is_as_sure

@@ -17,16 +17,18 @@ pub struct Undo {
 }
 
 impl Undo {
-    pub fn between(earlier: Vec<Claim>, later: Vec<Claim>) -> Self {
-        let mut by_address: BTreeMap<Address, [Vec<Claim>; 2]> = BTreeMap::new();
+    pub fn between<C: Into<Arc<Claim>>>(earlier: Vec<C>, later: Vec<C>) -> Self {
+        let mut by_address: BTreeMap<Address, [Vec<Arc<Claim>>; 2]> = BTreeMap::new();
         for (side, claims) in [earlier, later].into_iter().enumerate() {
-            claims.into_iter().for_each(|claim| by_address.entry(claim.address.clone()).or_default()[side].push(claim));
+            for claim in claims.into_iter().map(Into::<Arc<Claim>>::into) {
+                by_address.entry(claim.address.clone()).or_default()[side].push(claim);
+            }
         }
         let mut undo = Self::default();
         for (address, [earlier, later]) in by_address.into_iter().filter(|(_, [earlier, later])| earlier != later) {
             match few_grants_apart(&earlier, &later) {
                 Some(delta) => undo.grants.push((address, delta)),
-                None => undo.claims.push((address, earlier.into_iter().map(Arc::new).collect())),
+                None => undo.claims.push((address, earlier)),
             }
         }
         undo
@@ -56,7 +58,7 @@ impl Undo {
     }
 }
 
-fn few_grants_apart(earlier: &[Claim], later: &[Claim]) -> Option<Delta> {
+fn few_grants_apart(earlier: &[Arc<Claim>], later: &[Arc<Claim>]) -> Option<Delta> {
     let ([earlier], [later]) = (earlier, later) else { return None };
     let without_grants = |claim: &Claim| Claim { declares: Vec::new(), ..claim.clone() };
     let [before, after] = [earlier, later].map(|claim| claim.declares.iter().collect::<BTreeSet<_>>());

@@ -44,7 +44,7 @@ impl From<sqlx::Error> for Problem {
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         match refusal {
-            Refusal::Unknown(_) => Self::new(StatusCode::NOT_FOUND, refusal),
+            Refusal::Unknown(_) | Refusal::UnknownState(_) => Self::new(StatusCode::NOT_FOUND, refusal),
             Refusal::StillTrue { .. } | Refusal::Unreadable { .. } | Refusal::MuteChanged(_) => {
                 Self::new(StatusCode::CONFLICT, refusal)
             }

@@ -1,8 +1,13 @@
 //! Changes to a policy, and the applies that can have made them.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Cloud, Grant, Names, StateName, Time};
+use super::{Author, Cloud, Grant, Names, StateName, Time};
+
+/// A lock that is older was left by a crash, and a change that is older is not of the apply that wrote a state.
+pub const LONGEST_APPLY: Duration = Duration::from_hours(1);
 
 word_type! {
     Action { Removed, Added }
@@ -50,7 +55,7 @@ impl Actor {
     }
 }
 
-/// A write of a state, which happened after one read of it and was seen by the next.
+/// A write of a state, which came between two reads of it; or, for an old version, between its apply's start and end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Apply {
     pub serial: u64,
@@ -64,6 +69,10 @@ pub struct Apply {
 pub struct Writer {
     pub state: StateName,
     pub serial: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_at: Option<Time>,
+    #[serde(flatten)]
+    pub author: Author,
 }
 
 /// One grant added or removed.
@@ -94,6 +103,8 @@ pub struct Occasion {
     /// The apply whose claims explain it.
     pub state: Option<StateName>,
     pub serial: Option<u64>,
+    #[serde(flatten)]
+    pub author: Author,
 }
 
 impl Change {
@@ -101,7 +112,8 @@ impl Change {
         let (state, serial) = self.writer.clone().map(|writer| (writer.state, writer.serial)).unzip();
         let between = self.between.filter(|_| !self.is_timed());
         let actor = self.actor.as_ref().map(|actor| names.named_actor(actor, cloud));
-        Occasion { at: self.at, between, actor, state, serial }
+        let author = self.writer.as_ref().map(|writer| writer.author.clone()).unwrap_or_default();
+        Occasion { at: self.at, between, actor, state, serial, author }
     }
 
     /// Whether Terraform made it; None where no log names the client.

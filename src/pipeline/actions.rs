@@ -1,18 +1,23 @@
 //! What people ask of a running daemon.
 
 use super::Pipeline;
+use super::jobs::listing;
 use super::judge::judge_now;
 use crate::clock;
 use crate::cloud::reader_of;
-use crate::model::{Finding, FindingId, Mute, SourceId, Status};
+use crate::model::{Author, Finding, FindingId, Mute, SourceId, StateName, Status};
 use crate::query::Mask;
+use crate::store::queue::{self, Freshness, Job, JobKind, Priority};
 use crate::store::setting::{self, Setting};
+use crate::store::state::{self, Said};
 use crate::store::{Db, finding, mute, scope, source};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error("no finding has the id `{0}`")]
     Unknown(FindingId),
+    #[error("no watched state has the name `{0}`; /sources lists them")]
+    UnknownState(StateName),
     #[error(
         "{id} is still true as far as flapwatch can see, so it cannot be resolved by hand: {summary}. Fix it, mute it, or \
          add an [[ignore]]"
@@ -32,6 +37,19 @@ impl Pipeline {
         let mut db = self.store.write().await?;
         setting::set_time(&mut db, Setting::ScanAsked, clock::now()).await?;
         db.commit().await.map(|()| self.wake_ups.verdicts.wake())
+    }
+
+    /// Reads one state now. What is said goes to the write that this read shows, or that one has just shown.
+    pub async fn scan_state(&self, name: &StateName, author: Author, serial: Option<u64>) -> Result<(), Refusal> {
+        let (mut db, now) = (self.store.write().await?, clock::now());
+        let found = listing::find(self, &mut db, name).await?.ok_or_else(|| Refusal::UnknownState(name.clone()))?;
+        if !author.is_unknown() {
+            state::set_said(&mut db, name, Some(&Said { author, serial, at: now })).await?;
+        }
+        let job =
+            Job { priority: Priority::Changed(now), ..listing::job(JobKind::State, name.as_str(), &found.place, now) };
+        queue::ask(&mut db, &[job], Freshness::FromNow).await?;
+        Ok(db.commit().await.map(|()| self.wake_ups.jobs.wake())?)
     }
 
     /// None lifts a mute.

@@ -126,11 +126,12 @@ impl Loader {
             history::drop_rewrites(&mut changes, &live.policy, live.baseline);
         }
         self.follow_applies(db, scope, live.as_ref(), &mut states, &changes).await?;
-        if let Some(earliest) = changes.iter().map(|change| change.bounds().0).min() {
+        let of_versions = states.iter().any(StateHistory::has_old_versions).then_some(self.start);
+        if let Some(earliest) = changes.iter().map(|change| change.bounds().0).chain(of_versions).min() {
             for state in &mut states {
                 state.applies = apply::since(db, &state.name, earliest).await?;
             }
-            history::decide_lists(&mut states, &changes);
+            history::decide_lists(&mut states, &changes, live.as_ref().map(|live| &live.policy));
             history::attribute(&mut changes, &states);
         }
         let has_reader =

@@ -123,6 +123,7 @@ impl Pipeline {
                 self.finish("states", &[JobKind::State]).await?;
             }
         }
+        self.finish("old versions", &[JobKind::Versions]).await?;
         self.write(async |db, now| passes::take_up_due(self, db, false, now).await).await?;
         self.progress.finish();
         self.judge().await?;
@@ -178,7 +179,11 @@ impl Pipeline {
     }
 
     fn can_do(&self, kinds: &[JobKind]) -> Vec<JobKind> {
-        kinds.iter().copied().filter(|kind| self.readers.is_some() || OF_STATES.contains(kind)).collect()
+        kinds
+            .iter()
+            .copied()
+            .filter(|kind| self.readers.is_some() || OF_STATES.contains(kind) || *kind == JobKind::Versions)
+            .collect()
     }
 
     /// For ever. Whatever this process had in hand before has been dropped.

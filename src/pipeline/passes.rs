@@ -21,6 +21,7 @@ pub async fn begin(pipeline: &Pipeline, db: &mut Db, freshness: Freshness, now: 
     if pipeline.readers.is_some() {
         discovery::ask(pipeline, db, freshness, now).await?;
     }
+    queue::wake(db, JobKind::Versions, now, now).await?;
     listing::begin_pass(pipeline, db, now).await
 }
 
@@ -135,6 +136,7 @@ impl Ticker {
         context::renew_hits(db).await?;
         // A request stays in the database until here, so that a replica which takes over still owes it.
         if freshness == Freshness::FromNow {
+            queue::wake(db, JobKind::Versions, Time::MAX, now).await?;
             sweep(db, began, freshness, now).await?;
             if pipeline.readers.is_some() {
                 context::sweep(pipeline, db, began, freshness, now).await?;

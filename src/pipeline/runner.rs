@@ -88,7 +88,8 @@ impl Runner {
         for lane in queue::lanes(db).await? {
             let kind = lane.split(' ').next().and_then(|word| word.parse().ok()).filter(|kind| kinds.contains(kind));
             let room = kind.map_or(0, |kind| self.room(kind, &lane));
-            if room > 0 {
+            // The past can wait until every state has had its first read.
+            if room > 0 && !(kind == Some(JobKind::Versions) && queue::is_any_first(db).await?) {
                 taken.extend(queue::take(db, &self.pipeline.store, &lane, room, asked_by).await?);
             }
         }

@@ -11,8 +11,8 @@ use super::{Following, HeldGrant, Page, Question, Search, SearchError, narrow};
 use crate::cloud::{CLOUDS, cloud_of};
 use crate::history::with_admissions;
 use crate::model::{
-    Action, Actor, Change, Grant, MemberName, NamedGrant, Names, NotChecked, Occasion, Profile, Scope, StateName,
-    Statement, Time,
+    Action, Actor, Author, Change, Grant, MemberName, NamedGrant, Names, NotChecked, Occasion, Profile, Scope,
+    StateName, Statement, Time,
 };
 use crate::store::change::{self, ChangeRow};
 use crate::store::{Db, Result, coverage, member_name, snapshot};
@@ -44,6 +44,8 @@ pub struct ShownChange {
     /// The apply whose claims explain it.
     pub state: Option<StateName>,
     pub serial: Option<u64>,
+    #[serde(flatten)]
+    pub author: Author,
     /// For a document: the statements gained or lost with it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
@@ -55,7 +57,7 @@ pub struct ShownChange {
 impl ShownChange {
     pub(super) fn new(scope: Scope, change: Change, statements: &[Statement], names: &Names) -> Self {
         let cloud = cloud_of(&scope);
-        let Occasion { at, between, actor, state, serial } = change.occasion(names, cloud);
+        let Occasion { at, between, actor, state, serial, author } = change.occasion(names, cloud);
         Self {
             scope,
             role_name: names.role(&change.grant, cloud).map(str::to_owned),
@@ -66,6 +68,7 @@ impl ShownChange {
             actor,
             state,
             serial,
+            author,
             statements: Statement::texts(statements),
             only_denies: change.grant.document().is_some() && statements.iter().all(|own| own.is_deny),
             action: change.action,
@@ -75,8 +78,10 @@ impl ShownChange {
 
     /// The end of some access, which may be no change to a grant.
     pub(super) fn ending(row: &HeldGrant, removed: Occasion, statements: Vec<String>) -> Self {
-        let Occasion { at, between, actor, state, serial } = removed;
-        let HeldGrant { scope, grant, role_name, who, uncertain, .. } = row.clone();
+        let Occasion { at, between, actor, state, serial, author } = removed;
+        let HeldGrant { scope, grant, role_name, who, .. } = row.clone();
+        // What all first reads showed was held, though those reads were not made in the same instant.
+        let uncertain = row.uncertain && row.added.is_some();
         let (action, only_denies) = (Action::Removed, false);
         Self {
             scope,
@@ -90,6 +95,7 @@ impl ShownChange {
             actor,
             state,
             serial,
+            author,
             statements,
             only_denies,
         }
@@ -102,6 +108,7 @@ impl ShownChange {
             actor: self.actor.clone(),
             state: self.state.clone(),
             serial: self.serial,
+            author: self.author.clone(),
         }
     }
 }

@@ -50,7 +50,7 @@ impl<'a> Declarations<'a> {
         let (documents, mut admissions) = (self.holders.cloud.documents(), HashMap::new());
         let ends = state.editions.iter().skip(1).map(|next| next.apply.at).chain([Time::MAX]);
         for (edition, until) in state.editions.iter().zip(ends) {
-            let (after, seen_at) = match edition.apply.after {
+            let (after, seen_at) = match edition.apply.after.filter(|_| edition.apply.at > state.known_since) {
                 Some(after) => (after, edition.apply.at),
                 None if is_from_the_outset => Default::default(),
                 None => (edition.apply.at, edition.apply.at),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::changes::ShownChange;
 use crate::cloud::cloud_of;
 use crate::history::with_admissions;
-use crate::model::{Action, Finding, FindingId, Grant, StateName, Time};
+use crate::model::{Action, Author, Finding, FindingId, Grant, StateName, Time, Writer};
 use crate::store::{Db, Result, change, finding, member_name};
 
 /// A finding with its history.
@@ -25,7 +25,13 @@ pub struct Detail {
 pub struct ShownApply {
     pub state: StateName,
     pub serial: u64,
+    /// Of its first change.
     pub at: Time,
+    /// When it wrote the state, where the backend tells.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_at: Option<Time>,
+    #[serde(flatten)]
+    pub author: Author,
     pub added: Vec<Grant>,
     pub removed: Vec<Grant>,
 }
@@ -47,10 +53,22 @@ pub async fn detail(db: &mut Db, id: &FindingId) -> Result<Option<Detail>> {
     let mut applies: Vec<ShownApply> = Vec::new();
     for change in &changes {
         let Some(writer) = &change.writer else { continue };
-        let known = applies.iter().rposition(|apply| (&apply.state, apply.serial) == (&writer.state, writer.serial));
+        // An apply that only undoes drift may leave the serial as it was.
+        let known = applies.iter().rposition(|apply| {
+            (&apply.state, apply.serial, apply.written_at, &apply.author)
+                == (&writer.state, writer.serial, writer.written_at, &writer.author)
+        });
         let index = known.unwrap_or_else(|| {
-            let (state, serial) = (writer.state.clone(), writer.serial);
-            applies.push(ShownApply { state, serial, at: change.at, added: Vec::new(), removed: Vec::new() });
+            let Writer { state, serial, written_at, author } = writer.clone();
+            applies.push(ShownApply {
+                state,
+                serial,
+                at: change.at,
+                written_at,
+                author,
+                added: Vec::new(),
+                removed: Vec::new(),
+            });
             applies.len() - 1
         });
         match change.action {

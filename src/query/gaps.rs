@@ -7,7 +7,7 @@ use super::unknown::why_unread;
 use crate::cloud::{cloud_of, untried_read};
 use crate::model::{FailureKind, Health, NotChecked, OptionalRead, SourceError, SourceType, Status, Time};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, context, finding, scope, source, state};
+use crate::store::{Db, Result, context, finding, scope, source, state, version};
 
 pub const LIVE_POLICIES: &str = "live policies";
 /// A scope refused for this long is a standing warning, so that it does not fail every scan.
@@ -24,6 +24,7 @@ pub async fn unwatched(db: &mut Db) -> Result<Vec<NotChecked>> {
 pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotChecked>)> {
     let (mut errors, mut notes) = (Vec::new(), state::notes(db).await?);
     notes.extend(scope::notes(db).await?);
+    notes.extend(version::notes(db).await?);
     notes.extend(unwatched(db).await?);
     let is_standing = |health: &Health| {
         health.failure_kind == Some(FailureKind::Refused)

@@ -60,7 +60,8 @@ pub async fn losses(
     let (names, mut losses) = (search.names(), indirect_losses(db, search).await?);
     let own = own_losses(db, question, &names).await?;
     losses.all.extend(own.all);
-    let mut losses = Losses { not_checked: own.not_checked, is_cut: losses.is_cut || own.is_cut, ..losses }.newest();
+    losses.not_checked.extend(own.not_checked);
+    let mut losses = Losses { is_cut: losses.is_cut || own.is_cut, ..losses }.newest();
     let mut now = Surroundings::at(question.period.until, names);
     for loss in losses.all.iter_mut().filter(|loss| loss.back.is_none() && loss.ended_by != Turn::RoleEdit) {
         loss.hit = now.hit(db, &loss.removal.scope, &loss.removal.grant, &loss.via).await?;
@@ -87,7 +88,8 @@ async fn own_losses(db: &mut Db, question: &Question, names: &Names) -> std::res
 /// Those through a group, from above, or by a change to a role. No change to a member's own grants shows them.
 pub async fn indirect_losses(db: &mut Db, search: &GrantSearch) -> Result<Losses> {
     let Some(mut past) = search.of_its_past(db).await? else { return Ok(Losses::default()) };
-    let page = past.next_page(db, MOST_ROWS).await?;
+    let mut page = past.next_page(db, MOST_ROWS).await?;
+    page.grants.retain(|row| !ends_before_it_is_seen_to_begin(row));
     let mut ways = HashMap::<_, Vec<_>>::new();
     for row in &page.grants {
         ways.entry(way_of(row)).or_default().push(row);
@@ -95,7 +97,13 @@ pub async fn indirect_losses(db: &mut Db, search: &GrantSearch) -> Result<Losses
     ways.values_mut().for_each(|rows| rows.sort_by_key(|row| row.from));
     let ended = page.grants.iter().filter(|row| !row.via.is_empty() || row.ended_by != Turn::Grant);
     let all = ended.filter_map(|row| loss(row, &ways[&way_of(row)]));
-    Ok(Losses { all: all.collect(), not_checked: Vec::new(), is_cut: page.next.is_some() }.newest())
+    Ok(Losses { all: all.collect(), not_checked: page.not_checked, is_cut: page.next.is_some() }.newest())
+}
+
+/// As when one read shows a member gone from a group, and a later one shows that group's new grant. The two can have
+/// met only between the reads, which is no ground to speak of a loss, or of access that came back.
+fn ends_before_it_is_seen_to_begin(row: &HeldGrant) -> bool {
+    row.added.as_ref().zip(row.removed.as_ref()).is_some_and(|(added, removed)| added.at > removed.at)
 }
 
 /// The same for all the rows in which one member holds one role in one way, in any version of a document.

@@ -1,6 +1,7 @@
 //! Answers from the database, in the public shapes that the API and the commands share.
 
 mod changes;
+mod concerning;
 mod declarations;
 mod detail;
 mod drift;
@@ -22,6 +23,7 @@ mod unknown;
 mod why;
 
 pub use changes::{ChangeSearch, Changes, ShownChange};
+pub use concerning::findings_of;
 pub use detail::{Detail, detail};
 pub use drift::{Report, Selection, drift, open_findings};
 pub use gaps::unwatched;
@@ -35,4 +37,4 @@ pub use search::{Page, Search, SearchError};
 pub use sources::{Sources, freshness, sources};
 pub use surroundings::{DEEPEST, Surroundings};
 pub use unknown::{NOT_FOLLOWED, merged};
-pub use why::{Why, findings_of, why};
+pub use why::{Why, why};

@@ -156,7 +156,7 @@ pub async fn not_followed(db: &mut Db, question: &Question, is_narrowed: bool) -
     }
     let mut notes = Vec::new();
     if !source::names(db, SourceType::Directory).await?.is_empty() {
-        let why = "the directory cannot be read, so nothing tells which of the members that no state names are groups";
+        let why = "the directory cannot be read, so nothing tells who the members that no state names are, or which are groups";
         notes.push(NotChecked::new("groups that go by an id", 1, why));
     }
     if !is_narrowed && question.following == Following::All {

@@ -94,14 +94,14 @@ pub fn when(occasion: &Occasion) -> String {
     }
 }
 
-/// "by kim@example.com (terraform) in an apply of app (serial 7)". It is empty if neither is known.
+/// "by kim@example.com (terraform) in an apply of app (serial 7, run by kim)". It is empty if neither is known.
 pub fn by_whom(occasion: &Occasion) -> String {
     let by = occasion.actor.iter().map(|who| format!("by {}", actor(who)));
-    let apply = occasion
-        .state
-        .iter()
-        .zip(occasion.serial)
-        .map(|(state, serial)| format!("in an apply of {state} (serial {serial})"));
+    let apply = occasion.state.iter().zip(occasion.serial).map(|(state, serial)| {
+        let facts =
+            [vec![format!("serial {serial}")], occasion.author.words(), Vec::from_iter(occasion.author.url.clone())];
+        format!("in an apply of {state} ({})", facts.concat().join(", "))
+    });
     by.chain(apply).collect::<Vec<_>>().join(" ")
 }
 

@@ -71,7 +71,7 @@ impl<P: Page<Row: Row>> Listing<P> {
         text
     }
 
-    /// It stands before the note, which is always last.
+    /// It stands before the note, which is last in a table of grants.
     fn with_via<T>(&self, mut cells: Vec<T>, via: impl FnOnce() -> T) -> Vec<T> {
         if self.is_effective {
             cells.insert(cells.len() - 1, via());
@@ -89,8 +89,12 @@ impl<P: Page<Row: Row>> Listing<P> {
                 // The note that every plain answer has would be a row that is no grant in every table.
                 let has_a_row = |note: &&NotChecked| rows == 0 || (self.stands_alone && note.what != NOT_FOLLOWED);
                 csv_rows(self.not_checked.iter().filter(has_a_row).map(|note| {
-                    let between = vec![""; P::Row::COLUMNS.len() - 2];
-                    self.with_via([vec![note.what.as_str()], between, vec![&note.why]].concat(), || "")
+                    let cell = |column: &&str| match *column {
+                        "scope" => note.what.as_str(),
+                        "note" => &note.why,
+                        _ => "",
+                    };
+                    self.with_via(P::Row::COLUMNS.iter().map(cell).collect(), || "")
                 }))
             }
             ListFormat::Text => {

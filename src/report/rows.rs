@@ -11,7 +11,7 @@ const MOST_STATEMENTS: usize = 3;
 
 pub trait Row {
     const NOUN: &str;
-    /// They start with `scope` and end with `note`.
+    /// They start with `scope`, and have a `note`.
     const COLUMNS: &[&str];
 
     fn cells(&self) -> Vec<String>;
@@ -48,8 +48,8 @@ fn verbs(turn: Turn) -> [&'static str; 2] {
         Turn::Grant => ["added", "removed"],
         Turn::Membership => ["put in the group", "taken out of the group"],
         Turn::Move => ["moved in", "moved out"],
-        Turn::RoleEdit => ["the role was edited"; 2],
-        Turn::RoleExistence => ["the role was made or restored", "the role was deleted or disabled"],
+        Turn::RoleEdit => ["its permissions were edited"; 2],
+        Turn::RoleExistence => ["the role was made or restored", "the role was deleted, disabled or emptied"],
     }
 }
 
@@ -227,10 +227,13 @@ impl Row for ShownChange {
         "state",
         "serial",
         "note",
+        "by",
+        "commit",
+        "url",
     ];
 
     fn cells(&self) -> Vec<String> {
-        let Occasion { at, between, actor, state, serial } = &self.occasion();
+        let Occasion { at, between, actor, state, serial, author } = &self.occasion();
         let own = [
             self.action.to_string(),
             at.to_string(),
@@ -241,6 +244,9 @@ impl Row for ShownChange {
             joined(state),
             joined(serial),
             joined(&self.statements),
+            joined(&author.by),
+            joined(&author.commit),
+            joined(&author.url),
         ];
         [grant_cells(&self.scope, &self.grant, &self.role_name, &self.who), own.into()].concat()
     }

@@ -47,7 +47,7 @@ pub async fn follow(db: &mut Db, state: &StateName, spans: &[(Span, Option<Conte
 async fn end(db: &mut Db, state: &StateName, span: &Span, next: Option<&Content>, at: Time) -> Result<()> {
     let undo = match span.content.as_ref().filter(|_| !span.scope.is_code()) {
         Some(hash) => {
-            let later = next.map(Content::value).transpose()?.unwrap_or_default();
+            let later: Vec<Claim> = next.map(Content::value).transpose()?.unwrap_or_default();
             Some(Json(Undo::between(content::get(db, hash).await?, later)))
         }
         None => None,
@@ -55,6 +55,12 @@ async fn end(db: &mut Db, state: &StateName, span: &Span, next: Option<&Content>
     let sql =
         "UPDATE claim_span SET until = $4, undo = $5, content = NULL WHERE state = $1 AND spelled = $2 AND seq = $3";
     query(sql).bind(state).bind(&span.spelled).bind(span.seq).bind(at).bind(undo).execute(db).await.map(drop)
+}
+
+/// For the spans that began at that time.
+pub async fn set_after(db: &mut Db, state: &StateName, since: Time, after: Option<Time>) -> Result<()> {
+    let sql = "UPDATE claim_span SET after_at = $3 WHERE state = $1 AND since = $2";
+    query(sql).bind(state).bind(since).bind(after).execute(db).await.map(drop)
 }
 
 pub async fn move_to(db: &mut Db, old: &Scope, new: &Scope) -> Result<()> {

@@ -11,6 +11,7 @@ use sqlx::{Any, Database, Decode, Encode, Type};
 
 use super::parent::Learned;
 use super::queue::{JobKind, Priority};
+use crate::history::Witness;
 use crate::model::{FailureKind, FindingId, Mention, Scope, SourceType, StateName, Time};
 
 type Buffer = <Any as Database>::ArgumentBuffer;
@@ -80,6 +81,7 @@ column!(Priority as i64, |priority| priority.rank(), |rank| Priority::of_rank(ra
 column!(JobKind as String, |kind| kind.to_string(), |text| text.parse()?);
 column!(FailureKind as String, |kind| kind.to_string(), |text| text.parse()?);
 column!(Mention as String, |what| what.to_string(), |text| text.parse()?);
+column!(Witness as String, |witness| witness.to_string(), |text| text.parse()?);
 column!(Learned as String, |how| how.to_string(), |text| text.parse()?);
 column!(Serial as i64, |serial| serial.0.cast_signed(), |number| Serial(number.cast_unsigned()));
 column!(Flag as i64, |flag| flag.0.into(), |number| Flag(number != 0));

@@ -36,10 +36,12 @@ pub mod setting;
 mod shared_conditions;
 pub mod snapshot;
 pub mod source;
+pub mod splice;
 pub mod state;
 pub mod state_history;
 pub mod told;
 pub mod upgrade;
+pub mod version;
 
 pub use connection::{Store, Write};
 pub use copy::copy;

@@ -14,6 +14,8 @@ use crate::model::{Scope, Time};
 pub enum JobKind {
     Listing,
     State,
+    /// The old versions of a state.
+    Versions,
     #[strum(serialize = "scope")]
     Policy,
     /// Which logs there are. It asks for the calls.
@@ -181,6 +183,12 @@ pub async fn finish(db: &mut Db, jobs: &[Job]) -> Result<()> {
 pub async fn rest(db: &mut Db, job: &Job, until: Time) -> Result<()> {
     let sql = "UPDATE job SET rests_until = $3 WHERE kind = $1 AND name = $2 AND asked_again_at IS NULL";
     query(sql).bind(job.kind).bind(&job.name).bind(until).execute(db).await.map(drop)
+}
+
+/// Ends the rests of this kind that were to end by that time.
+pub async fn wake(db: &mut Db, kind: JobKind, due_by: Time, now: Time) -> Result<()> {
+    let sql = "UPDATE job SET rests_until = NULL, asked_at = $3 WHERE kind = $1 AND rests_until <= $2";
+    query(sql).bind(kind).bind(due_by).bind(now).execute(db).await.map(drop)
 }
 
 /// For a runner that has dropped the reads that it had in hand.

@@ -8,7 +8,7 @@ use sqlx::{FromRow, Row, query, query_as, query_scalar};
 use super::column::{Flag, Json, Serial};
 use super::{Db, Result};
 use crate::code::Seen;
-use crate::model::{Home, NotChecked, StateName, Time};
+use crate::model::{Author, Home, NotChecked, StateName, Time};
 
 #[derive(Clone, Debug, FromRow)]
 pub struct StateRow {
@@ -70,6 +70,7 @@ pub async fn rename(db: &mut Db, old: &StateName, new: &StateName) -> Result<()>
         "UPDATE state SET name = $2 WHERE name = $1",
         "UPDATE account SET state = $2 WHERE state = $1",
         "UPDATE apply SET state = $2 WHERE state = $1",
+        "UPDATE version SET state = $2 WHERE state = $1",
         "UPDATE claim_span SET state = $2 WHERE state = $1",
         "DELETE FROM source WHERE type = 'state' AND name = $2 AND name <> $1",
         "UPDATE source SET name = $2 WHERE type = 'state' AND name = $1",
@@ -154,4 +155,38 @@ pub async fn absent(db: &mut Db, absences: i64) -> Result<Vec<StateName>> {
 pub async fn set_source(db: &mut Db, name: &StateName, folder: Option<&str>, files: Option<&Seen>) -> Result<()> {
     let sql = "UPDATE state SET source_folder = $2, source_files = $3 WHERE name = $1";
     query(sql).bind(name).bind(folder).bind(files.map(Json)).execute(db).await.map(drop)
+}
+
+/// What a pipeline has said of its apply.
+#[derive(Serialize, Deserialize)]
+pub struct Said {
+    pub author: Author,
+    /// Of the write that it means, if it told.
+    pub serial: Option<u64>,
+    pub at: Time,
+}
+
+/// What is known of a write that no read has shown yet.
+#[derive(Default)]
+pub struct Awaited {
+    /// Who held the lock at the last read.
+    pub holder: Option<String>,
+    pub said: Option<Said>,
+    /// Of the last write that one did show.
+    pub serial: u64,
+}
+
+pub async fn awaited(db: &mut Db, name: &StateName) -> Result<Awaited> {
+    let sql = "SELECT holder, said, serial FROM state WHERE name = $1";
+    let row: Option<(_, Option<Json<Said>>, Serial)> = query_as(sql).bind(name).fetch_optional(db).await?;
+    let awaited = row.map(|(holder, said, serial)| Awaited { holder, said: said.map(|said| said.0), serial: serial.0 });
+    Ok(awaited.unwrap_or_default())
+}
+
+pub async fn set_holder(db: &mut Db, name: &StateName, holder: Option<&str>) -> Result<()> {
+    query("UPDATE state SET holder = $2 WHERE name = $1").bind(name).bind(holder).execute(db).await.map(drop)
+}
+
+pub async fn set_said(db: &mut Db, name: &StateName, said: Option<&Said>) -> Result<()> {
+    query("UPDATE state SET said = $2 WHERE name = $1").bind(name).bind(said.map(Json)).execute(db).await.map(drop)
 }

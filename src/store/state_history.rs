@@ -8,7 +8,7 @@ use sqlx::{FromRow, query_as};
 
 use super::column::{Flag, Json};
 use super::{Db, Result, content};
-use crate::history::{Edition, StateHistory, Undo};
+use crate::history::{Edition, StateHistory, Undo, Witness, shared_with};
 use crate::model::{Apply, Claim, Scope, StateName, Time};
 
 type Claims = Vec<Arc<Claim>>;
@@ -27,7 +27,10 @@ struct Row {
     /// The first release kept each span's claims whole.
     content: Option<String>,
     undo: Option<Json<Undo>>,
+    witness: Option<Witness>,
     first_read: Time,
+    known_since: Option<Time>,
+    awaits_its_past: Flag,
     watched: Flag,
     locked: Option<i64>,
     code: Option<String>,
@@ -40,7 +43,9 @@ struct Row {
 /// and the applies, where it needs them.
 pub async fn on_scope(db: &mut Db, scope: &Scope, start: Time) -> Result<Vec<(StateHistory, Option<String>)>> {
     let sql = "SELECT c.state, c.spelled, c.seq, c.serial, c.after_at, c.since, c.until, content.body, c.content, c.undo,
-                      s.first_read, s.watched, s.locked, s.code,
+                      c.witness, s.first_read, s.known_since, s.watched, s.locked, s.code,
+                      (SELECT COUNT(*) FROM job WHERE kind = 'versions' AND name = c.state AND s.history IS NULL)
+                          AS awaits_its_past,
                       (SELECT MAX(at) FROM apply WHERE state = c.state) AS written_at,
                       own.last_success, COALESCE(own.last_error, listing.last_error) AS error
                FROM (SELECT * FROM claim_span WHERE scope = $1 AND until IS NULL AND (content IS NOT NULL OR since >= $2)
@@ -78,6 +83,8 @@ fn without_claims(state: &Row) -> StateHistory {
         written_at: state.written_at.unwrap_or(state.first_read),
         failing: state.watched.0 && (state.error.is_some() || state.locked > Some(0)),
         watched: state.watched.0,
+        known_since: state.known_since.unwrap_or(state.first_read).min(state.first_read),
+        awaits_its_past: state.awaits_its_past.0,
         ..StateHistory::new(state.state.clone(), state.first_read)
     }
 }
@@ -104,17 +111,6 @@ async fn with_claims(db: &mut Db, mut rows: Vec<Row>) -> Result<Vec<(Row, Claims
     Ok(spans)
 }
 
-/// Sorted by address, and with the next edition's own claim wherever that is the same.
-fn shared_with(mut claims: Vec<Claim>, next: &[Arc<Claim>]) -> Claims {
-    claims.sort_by(|a, b| a.address.cmp(&b.address));
-    let share = |claim: Claim| {
-        let same =
-            next.get(next.partition_point(|other| other.address < claim.address)).filter(|other| ***other == claim);
-        same.cloned().unwrap_or_else(|| Arc::new(claim))
-    };
-    claims.into_iter().map(share).collect()
-}
-
 fn editions(mut spans: Vec<(Row, Claims)>) -> Vec<Edition> {
     let one_spelling = spans.iter().all(|(row, _)| row.spelled == spans[0].0.spelled);
     // What stands now comes last, even if the clock was set back.
@@ -128,7 +124,7 @@ fn editions(mut spans: Vec<(Row, Claims)>) -> Vec<Edition> {
             editions.pop_if(|edition| edition.apply.at == row.since);
         }
         let apply = Apply { serial: row.serial.cast_unsigned(), after: row.after_at, at: row.since };
-        editions.push(Edition::new(apply, claims));
+        editions.push(Edition::new(apply, claims).shown_by(row.witness.unwrap_or_default()));
     }
     editions
 }

@@ -201,6 +201,7 @@ fn hcp_workspaces_are_paged_and_downloaded_without_leaking_the_token() {
                 [.., "workspaces"] => {
                     json!({"data": [workspace("app-b"), workspace("app-new")], "links": {"next": null}})
                 }
+                [.., "state-versions"] => json!({"data": []}),
                 [.., "workspaces", name] => json!({"data": workspace(name)}),
                 [.., "app-a", "current-state-version"] => {
                     json!({"data": version("app-a", "/api/state-versions/a/hosted_state".into())})

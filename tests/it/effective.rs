@@ -16,11 +16,15 @@ fn around(world: &World, held: Value) {
         let path = request.path.as_str();
         let answer = if path.ends_with(":getAncestry") {
             let folders = held["folders"].as_array().into_iter().flatten().map(|id| json!({"type": "folder", "id": id}));
-            let chain = [json!({"type": "project", "id": "myproject"})].into_iter().chain(folders);
+            let organization = held["organization"].as_str().map(|id| json!({"type": "organization", "id": id}));
+            let chain = [json!({"type": "project", "id": "myproject"})].into_iter().chain(folders).chain(organization);
             json!({"ancestor": Vec::from_iter(chain.map(|id| json!({"resourceId": id})))})
         } else if path.ends_with("groups:lookup") {
             json!({"name": format!("groups/{}", request.param("groupKey.id").split('@').next()?)})
         } else if let Some(group) = path.strip_suffix("/memberships") {
+            if held["groups"][group.rsplit('/').next()?] == "deleted" {
+                return Some(Cloud::error(404, "not found"));
+            }
             let Some(members) = held["groups"][group.rsplit('/').next()?].as_array() else {
                 return Some(Cloud::error(403, "Permission denied for the group"));
             };
@@ -107,15 +111,51 @@ fn a_period_has_the_folders_owner_and_a_nested_membership_that_began_and_ended_i
 #[test]
 fn a_project_that_is_moved_loses_what_it_inherited() {
     let world = with_a_group();
+    world
+        .cloud
+        .set("//cloudresourcemanager.googleapis.com/organizations/7", &[("roles/viewer", "user:audit@example.com")]);
     for folder in ["1001", "1002"] {
-        around(&world, json!({"folders": [folder], "groups": {"ops": []}}));
+        around(&world, json!({"organization": "7", "folders": [folder], "groups": {"ops": []}}));
         world.scan();
     }
+    let stays = world.run(&["why", "audit@example.com", "--format", "json"]).json();
+    assert_eq!((each(&stays["holds"], "role"), &stays["lost"]), (vec!["roles/viewer".into()], &json!([])));
     says(
         &world.run(&["why", BOSS]).out,
         &["lost roles/owner from folders/1001, on projects/myproject: moved out between"],
     );
     assert_eq!(effective(&world, &["--member", BOSS])["grants"], json!([]));
+}
+
+#[test]
+fn a_group_that_is_deleted_or_locked_out_shows_in_its_members_why() {
+    let world = with_a_group();
+    around(&world, json!({"groups": {"ops": ["kim"]}}));
+    world.scan();
+    world.cloud.set(PROJECT, &[]);
+    world.scan();
+    says(&world.run(&["why", "kim"]).out, &["kim@example.com lost roles/editor through ops@example.com"]);
+    assert_eq!(each(&world.run(&["why", "kim", "--format", "json"]).json()["findings"], "kind"), ["missing"]);
+    assert_eq!(world.run(&["why", "max", "--format", "json"]).json()["findings"], json!([]));
+
+    let world = with_a_group();
+    for members in [json!(["kim"]), json!("deleted")] {
+        around(&world, json!({"groups": {"ops": members}}));
+        world.scan();
+    }
+    says(&world.run(&["why", "kim"]).out, &["lost roles/editor through ops@example.com", "taken out of the group"]);
+}
+
+#[test]
+fn a_grant_that_a_group_gets_after_a_member_has_left_is_no_loss_of_that_member() {
+    let world = with_a_group();
+    for members in [json!(["kim"]), json!([])] {
+        around(&world, json!({"groups": {"ops": members}}));
+        world.scan();
+    }
+    world.cloud.set(PROJECT, &[("roles/editor", OPS), ("roles/viewer", OPS)]);
+    world.scan();
+    assert_eq!(each(&world.run(&["why", "kim", "--format", "json"]).json()["lost"], "role"), ["roles/editor"]);
 }
 
 #[test]
@@ -213,11 +253,15 @@ fn a_custom_role_that_is_edited_and_then_deleted_shows_in_findings_and_in_why() 
     );
     says(
         &world.run(&["why", ci]).out,
-        &["lost “Allow run.services.update” of projects/myproject/roles/deployer", "the role was edited"],
+        &["lost “Allow run.services.update” of projects/myproject/roles/deployer", "its permissions were edited"],
+    );
+    assert_eq!(
+        each(&world.run(&["why", ci, "--format", "json"]).json()["findings"], "scope"),
+        [format!("//iam.googleapis.com/{DEPLOYER}")]
     );
     let findings = live(&both[..1], true).to_string();
     says(&findings, &["role_deleted", "gets nothing from", "gcloud iam roles undelete deployer --project=myproject"]);
-    says(&world.run(&["why", ci]).out, &["the role was deleted or disabled"]);
+    says(&world.run(&["why", ci]).out, &["the role was deleted, disabled or emptied"]);
     assert_eq!(effective(&world, &["--member", ci])["grants"], json!([]));
     assert_eq!(live(&both, false), json!([]));
 

@@ -59,6 +59,7 @@ mod terraform;
 mod tools;
 mod tutorial;
 mod vaults;
+mod versions;
 mod web;
 mod web_access;
 mod web_finding;

@@ -237,7 +237,7 @@ fn identity_center_is_followed_through_a_group_and_a_role_loses_what_its_policy_
     assert!(why.contains("sam (Identity Center user) lost Admin through Admins (Identity Center group)"), "{why}");
     let why = world.run(&["why", "user/deploy"]).out;
     assert!(
-        why.contains("lost “") && why.contains("ecs:UpdateService") && why.contains("the role was edited"),
+        why.contains("lost “") && why.contains("ecs:UpdateService") && why.contains("its permissions were edited"),
         "{why}"
     );
 }

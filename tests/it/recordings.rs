@@ -1,9 +1,10 @@
 //! Replays every recording, and compares what is reported with what its `case.json` expects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use crate::support::versioned::{Versioned, minutes_ago};
 use crate::support::{World, each};
 
 struct Case {
@@ -91,6 +92,84 @@ fn from_the_audit_log_alone() {
         world.cloud.open_log();
         world.show(&case.name, case.steps.len());
         compare(&case, case.steps.len(), &world.scan());
+    }
+}
+
+/// Each by its kind, its cause and its members.
+fn fights(report: &Value) -> BTreeSet<String> {
+    let fights = report["findings"].as_array().unwrap().iter().filter(|finding| finding["fight"] == true);
+    fights.map(|own| format!("{} {} {:?}", own["kind"], own["cause"], each(&own["grants"], "member"))).collect()
+}
+
+/// The states that a step has, by their workspace.
+fn states_at(case: &str, number: usize) -> BTreeMap<String, String> {
+    let folders = std::fs::read_dir(World::recording(case).join(format!("{number:02}"))).unwrap().flatten();
+    let state = |own: std::fs::DirEntry| {
+        Some((
+            own.file_name().into_string().unwrap(),
+            std::fs::read_to_string(own.path().join("terraform.tfstate")).ok()?,
+        ))
+    };
+    folders.filter_map(state).collect()
+}
+
+/// With no source. The steps up to that one are two hours apart.
+fn first_scan_of_a_bucket(case: &str, steps: usize, has_a_log: bool) -> Value {
+    let (mut world, bucket, mut written) = (World::new().on_aws(), Versioned::start(), BTreeMap::new());
+    if has_a_log {
+        world.cloud.open_log();
+    }
+    for number in 1..=steps {
+        let at = minutes_ago(120 * (steps + 1 - number) as i64);
+        let cloud = std::fs::read(World::recording(case).join(format!("{number:02}/cloud.json"))).unwrap();
+        world.cloud.load_at(serde_json::from_slice(&cloud).unwrap(), at);
+        for (name, state) in states_at(case, number) {
+            if written.insert(name.clone(), state.clone()).as_ref() != Some(&state) {
+                bucket.write(&name, &state, at + std::time::Duration::from_mins(1));
+            }
+        }
+    }
+    world.states = Some(written.keys().map(|name| bucket.table("s3", name)).collect());
+    world.scan()
+}
+
+/// After these steps a grant is back, or has gone a second time, with no version and no log entry to tell of that.
+const TOLD_ONLY_BY_POLLS: [(&str, usize); 4] = [
+    ("entra-group-members", 4),
+    ("vault-inline-policies", 5),
+    ("dataset-access-blocks", 5),
+    ("dataset-access-blocks", 6),
+];
+
+#[test]
+fn a_first_scan_of_a_versioned_bucket_gives_the_fights_that_polling_gave() {
+    let (mut differences, mut found) = (Vec::new(), 0);
+    for case in cases("poll") {
+        let mut polling = World::new().on_aws();
+        polling.cloud.open_log();
+        for number in (1..=case.steps.len()).filter(|number| case.steps[number - 1]["plan"].is_null()) {
+            let table = |name: String| format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\n");
+            polling.states = Some(states_at(&case.name, number).into_keys().map(table).collect());
+            polling.show(&case.name, number);
+            let (polled, first) = (fights(&polling.scan()), fights(&first_scan_of_a_bucket(&case.name, number, true)));
+            found += first.len();
+            if TOLD_ONLY_BY_POLLS.contains(&(&case.name, number)) {
+                let as_conflicts = BTreeSet::from_iter(polled.iter().map(|own| own.replace("oscillation", "conflict")));
+                assert!(first.is_subset(&as_conflicts) && first != polled, "{} step {number}: {first:?}", case.name);
+            } else if polled != first {
+                differences.push(format!("{} step {number}: {polled:?}, {first:?}", case.name));
+            }
+        }
+    }
+    assert!(differences.is_empty() && found > 50, "{}", differences.join("\n"));
+}
+
+#[test]
+fn old_versions_show_that_a_fight_was_fixed_and_that_a_refresh_hides_one() {
+    assert_eq!(first_scan_of_a_bucket("fight-fixed", 8, true)["findings"], serde_json::json!([]));
+    for step in [7, 9] {
+        let report = first_scan_of_a_bucket("refresh-hides-fight", step, false);
+        assert_eq!(each(&report["findings"], "cause"), ["binding_vs_member"], "step {step}");
     }
 }
 

@@ -72,7 +72,7 @@ fn the_time_before_the_first_read_is_marked_and_what_is_unknown_is_said() {
         assert!(answer[command] == json!([]) && doubts(&answer, "why")[0].contains("nothing is known"), "{answer}");
     }
     let csv = world.run(&["grants", "--at", "40d", "--format", "csv"]);
-    assert!(csv.out.lines().nth(1).unwrap().contains("nothing is known") && csv.err.contains("not checked"), "{csv:?}");
+    assert!(csv.out.lines().last().unwrap().contains("nothing is known") && csv.err.contains("not checked"), "{csv:?}");
     let mut blind = World::new();
     blind.gcp = "projects = ['myproject']".into();
     blind.cloud.set(PROJECT, &[(OWNER, OPS)]);

@@ -78,8 +78,8 @@ locals {
     },
   ]
   for_states = [
-    { Action = ["s3:ListBucket"], Resource = [for bucket in var.state_buckets : "${local.arn}:s3:::${bucket}"] },
-    { Action = ["s3:GetObject"], Resource = [for bucket in var.state_buckets : "${local.arn}:s3:::${bucket}/*"] },
+    { Action = ["s3:ListBucket", "s3:ListBucketVersions"], Resource = [for bucket in var.state_buckets : "${local.arn}:s3:::${bucket}"] },
+    { Action = ["s3:GetObject", "s3:GetObjectVersion"], Resource = [for bucket in var.state_buckets : "${local.arn}:s3:::${bucket}/*"] },
     { Action = ["kms:Decrypt"], Resource = var.state_key_arns },
     { Action = ["dynamodb:GetItem"], Resource = var.lock_table_arns },
   ]

@@ -169,5 +169,5 @@ impl ListedRoot {
 
 fn found(repository: &Repository, label: &str, place: Place, source: Root) -> Found {
     let (name, origin) = (repository.state_name(label), repository.name().to_owned());
-    Found { name, origin, place, source: Some(source), home: repository.home() }
+    Found { name, origin, place, source: Some(source), home: repository.home(), history: repository.history }
 }

@@ -45,6 +45,8 @@ pub struct Repository {
     env: BTreeMap<String, String>,
     #[serde(default, deserialize_with = "home")]
     aws_account: Option<Home>,
+    /// Whether the old versions of its states are read. Left out, the top of the config says.
+    history: Option<bool>,
     /// The path as written.
     #[serde(skip)]
     shown: String,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::context;
 use crate::alert::Destination;
-use crate::backend::{self, Backends, Fetched, Found, Listings, Search};
+use crate::backend::{self, Backends, Fetched, Found, Listings, Place, Search, Wanted};
 use crate::clock;
 use crate::cloud::{Access, CLOUDS, Diagnosis, Reader, Readers, Reading, cloud_of, reader_of};
 use crate::code::{CodeCache, Parsed, on_a_deep_stack};
@@ -114,7 +114,17 @@ impl Doctor<'_> {
             if !found.place.is_unknown() {
                 let read = self.read_state(&backends, &found, scopes, held).await;
                 let read = read.map_err(|failure| failure.advise(&format!("at {}", found.place)));
+                let has_versions =
+                    matches!(found.place, Place::Object(..) | Place::Hcp(_)) || found.place.is_on_gitlab();
+                let asks_for_versions = read.is_ok() && has_versions && self.config.reads_history_of(&found);
                 self.note(format!("state {}", found.name), read, |failure| backend::remedy(&found.place, failure));
+                if asks_for_versions {
+                    self.note_extra(
+                        format!("old versions of {}", found.name),
+                        self.versions(&backends, &found).await,
+                        |failure| backend::versions_need(&found.place, failure).map(|needs| format!("grant {needs}")),
+                    );
+                }
             }
             if let Some(root) = &found.source {
                 let read = on_a_deep_stack(|| {
@@ -155,6 +165,17 @@ impl Doctor<'_> {
         held.extend(snapshot.holdings.into_keys());
         let odd = snapshot.odd.first().map(|first| format!("; `scan` says why {first} cannot be understood"));
         Ok(format!("{claims}, serial {}{}", snapshot.serial, odd.unwrap_or_default()))
+    }
+
+    /// It lists them, and downloads one, as that takes another permission.
+    async fn versions(&self, backends: &Backends, found: &Found) -> Result<String, Failure> {
+        let wanted = Wanted { since: clock::now() - self.config.detect.window, serials: 0..=0 };
+        let listed = backends.versions(&found.place, &wanted).await?;
+        let newest = listed.versions.first().filter(|_| !listed.is_unversioned);
+        backends
+            .fetch_version(&found.place, newest.ok_or(Failure::lasting("none are kept; turn on versioning"))?)
+            .await?;
+        Ok(format!("{} for the window", counted(listed.versions.len(), "version")))
     }
 
     async fn discovery(&mut self, api: &dyn Reader, scopes: &mut BTreeSet<Scope>) {

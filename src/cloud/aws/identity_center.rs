@@ -2,6 +2,7 @@
 //!
 //! An account's assignments are a scope that the account inherits from, as they are made outside of it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
@@ -29,7 +30,8 @@ const GROUP: &str = "sso-group/";
 const RESERVED: &str = "/aws-reserved/sso.amazonaws.com/";
 /// Half of a quota that applies share.
 const CALLS_A_SECOND: u32 = 10;
-const KEEP_ANSWER: Duration = Duration::from_mins(30);
+/// Each member's name costs a call, and names seldom change.
+const KEEP_ANSWER: Duration = Duration::from_hours(24);
 pub const ACTIONS: [&str; 7] = [
     "sso:ListInstances",
     "sso:ListPermissionSetsProvisionedToAccount",
@@ -111,11 +113,8 @@ impl Aws {
             true => center.assignments(&instance).await?,
             false => (center.members(&instance).await?, Vec::new()),
         };
-        let mut members = Vec::new();
-        for member in std::collections::BTreeSet::from_iter(policy.grants.iter().map(|grant| &grant.member)) {
-            members.push((member.clone(), Lookup::Found(center.name(&instance, member).await?)));
-        }
-        Ok(Reading { role_names, members: Some(Ok(members)), ..Reading::new(at, Some(vec![(scope.clone(), policy)])) })
+        let members = Some(center.names(&instance, &policy).await);
+        Ok(Reading { role_names, members, ..Reading::new(at, Some(vec![(scope.clone(), policy)])) })
     }
 }
 
@@ -208,6 +207,14 @@ impl Center<'_> {
         within_a_groups_limit(all.len())?;
         let member = |own: &Membership| Member::from_canonical(&format!("{USER}{}", own.member_id.user_id));
         Ok(all.iter().map(|own| Grant { role: Role::new(MEMBER), condition: None, member: member(own) }).collect())
+    }
+
+    async fn names(&self, instance: &Instance, policy: &Policy) -> Result<Vec<(Member, Lookup)>, Failure> {
+        let mut names = Vec::new();
+        for member in BTreeSet::from_iter(policy.grants.iter().map(|grant| &grant.member)) {
+            names.push((member.clone(), Lookup::Found(self.name(instance, member).await?)));
+        }
+        Ok(names)
     }
 
     /// An assignment can outlive its principal, which then has no name.

@@ -3,16 +3,13 @@
 //! Nothing proves that the change is wanted now, so its finding stays until someone resolves it or `resolve_after` passes.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use super::view::{Claimant, View};
 use crate::history::{Edition, StateHistory};
-use crate::model::{Action, Apply, Claim, Grant, OnRefresh, Time};
+use crate::model::{Action, Apply, Claim, Grant, LONGEST_APPLY, OnRefresh, Time};
 
 pub const CAVEAT: &str = "The state has followed this change. A refresh does that too, and nothing shows that the code did, as \
                           it has no `source` or is not known here. If the code has the change, resolve this finding.";
-
-const LONGEST_APPLY: Duration = Duration::from_hours(1);
 
 /// By each such grant: the claim that took it in or let it go, and when that stops being a finding.
 pub type Followed<'a> = BTreeMap<&'a Grant, (Claimant<'a>, Time)>;

@@ -6,6 +6,7 @@ pub mod followed;
 pub mod holders;
 pub mod lists;
 pub mod origin;
+pub mod past;
 pub mod removal;
 pub mod sides;
 pub mod stranger;

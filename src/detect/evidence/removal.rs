@@ -51,11 +51,13 @@ impl<'a> Removal<'_, 'a> {
         other_side(self.view, self.change)
     }
 
-    /// From before the states were first read.
+    /// From before the states were first read, and before the oldest version of one of them.
     pub fn is_prehistory(&self) -> bool {
-        let first_read = self.view.facts.states.iter().map(|state| state.first_read).min();
+        let (states, at) = (&self.view.facts.states, self.change.bounds().1);
+        let first_read = states.iter().map(|state| state.first_read).min();
         let baseline = self.view.facts.live.as_ref().map(|live| live.baseline);
-        first_read.or(baseline).is_none_or(|start| self.change.bounds().1 < start)
+        first_read.or(baseline).is_none_or(|start| at < start)
+            && (states.is_empty() || states.iter().any(|state| at < state.known_since))
     }
 
     /// The claims that declared the grant when it went. For prehistory, today's have to do.
@@ -96,7 +98,7 @@ impl<'a> Removal<'_, 'a> {
     pub fn was_copied_into(&self, declarers: &[Claimant]) -> bool {
         let Some(add) = self.add else { return false };
         declarers.iter().all(|declarer| declarer.claim.behaviour().on_refresh == OnRefresh::CopiesLive)
-            && self.view.facts.states.iter().any(|state| state.first_read <= add.bounds().1)
+            && self.view.facts.states.iter().any(|state| state.known_since <= add.bounds().1)
             && !self.view.was_declared_around(add)
     }
 
@@ -156,6 +158,19 @@ impl<'a> Removal<'_, 'a> {
 
     pub fn is_back_soon(&self) -> bool {
         self.back.is_some_and(|back| back.at.since(self.change.at) <= BACK_SOON)
+    }
+
+    /// The owners of today whose old versions do not show if their list was written, where the log shows that it was.
+    pub fn takers_by_a_list(&self) -> Vec<Claimant<'a>> {
+        let had_it = |owner: &Claimant| {
+            let edition = owner.state.edition_at(self.change.bounds().0);
+            edition
+                .into_iter()
+                .flat_map(|edition| edition.claims_of(&owner.claim.address))
+                .any(|claim| claim.undecided_territory().is_some_and(|territory| territory.covers(self.grant())))
+        };
+        let is_shown = self.change.by_terraform() == Some(true) && self.is_by_another_than_the_adder();
+        self.view.removers(self.grant()).into_iter().filter(|owner| is_shown && had_it(owner)).collect()
     }
 
     /// The owners that took the grant, each as it last stood.

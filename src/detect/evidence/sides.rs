@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::view::{Claimant, View};
+use crate::detect::draft::side;
 use crate::history::StateHistory;
 use crate::model::{Cause, ClaimKind, Grant, Resource, Side, Territory};
 
@@ -21,6 +22,24 @@ impl Sides {
         let leading = territories.min_by_key(|territory| territory.precedence());
         resources.sort();
         Self { cause, territory: leading.cloned().unwrap_or_else(|| Territory::role_of(grant)), resources }
+    }
+
+    /// None unless there is someone on each side.
+    pub fn of_conflict(grant: &Grant, declarers: &[Claimant], removers: &[Claimant]) -> Option<Self> {
+        if declarers.is_empty() || removers.is_empty() {
+            return None;
+        }
+        let all = [declarers, removers].concat();
+        let on_principle = removers.iter().all(|remover| remover.claim.kind == ClaimKind::Remove);
+        // Owners that only take the grant along with their own writes do not fight each other.
+        let by_the_way =
+            removers.iter().all(|remover| remover.claim.territory.as_ref().is_some_and(|own| !own.covers(grant)));
+        let cause = match (on_principle, by_the_way) {
+            (true, _) => Cause::MemberVsRemove,
+            (_, true) => leading_pair(&all[..=declarers.len()]),
+            _ => leading_pair(&all),
+        };
+        Some(Self::new(grant, cause, &all, [side(declarers, Side::Declares), side(removers, Side::Removes)].concat()))
     }
 
     pub fn states<'a>(&self, view: &View<'a>) -> impl Iterator<Item = &'a StateHistory> {

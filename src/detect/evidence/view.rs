@@ -142,7 +142,7 @@ impl<'a> View<'a> {
     }
 
     /// An owner of a policy lists in its state those who have it as their boundary too, though nothing attached it to them.
-    fn is_only_a_boundary(&self, Claimant { state, claim }: Claimant, grant: &Grant) -> bool {
+    pub(super) fn is_only_a_boundary(&self, Claimant { state, claim }: Claimant, grant: &Grant) -> bool {
         let profile = self.live().and_then(|live| live.policy.profiles.get(&grant.member));
         profile.is_some_and(|profile| profile.boundary.as_ref() == Some(&grant.role))
             && claim.kind == ClaimKind::Binding

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::Explanation;
 use crate::detect::Claimant;
-use crate::detect::draft::{Words, side};
-use crate::detect::evidence::sides::{Sides, leading_pair};
+use crate::detect::draft::Words;
+use crate::detect::evidence::sides::Sides;
 use crate::detect::{Draft, View, advice, phrase};
-use crate::model::{Action, Cause, ClaimKind, Grant, Presence, Resource, Side, StateName, Territory, symbol};
+use crate::model::{Action, Cause, Grant, Presence, Resource, Side, StateName, Territory, symbol};
 
 const REMOVERS_KEPT: usize = 8;
 
@@ -103,21 +103,7 @@ fn opponents<'a>(view: &View<'a>, grant: &Grant, unnamed: &mut Unnamed<'a>) -> (
 
 pub fn sides<'a>(view: &View<'a>, grant: &Grant, unnamed: &mut Unnamed<'a>) -> Option<Sides> {
     let (declarers, removers) = opponents(view, grant, unnamed);
-    if declarers.is_empty() || removers.is_empty() {
-        return None;
-    }
-    let declarers = &declarers[..];
-    let all = [declarers, &removers].concat();
-    let on_principle = removers.iter().all(|remover| remover.claim.kind == ClaimKind::Remove);
-    // Owners that only take the grant along with their own writes do not fight each other.
-    let by_the_way =
-        removers.iter().all(|remover| remover.claim.territory.as_ref().is_some_and(|own| !own.covers(grant)));
-    let cause = match (on_principle, by_the_way) {
-        (true, _) => Cause::MemberVsRemove,
-        (_, true) => leading_pair(&all[..=declarers.len()]),
-        _ => leading_pair(&all),
-    };
-    Some(Sides::new(grant, cause, &all, [side(declarers, Side::Declares), side(&removers, Side::Removes)].concat()))
+    Sides::of_conflict(grant, &declarers, &removers)
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {

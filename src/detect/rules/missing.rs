@@ -92,7 +92,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         ),
         Some(Cause::RoleDeleted) => (
             format!(
-                "{} nothing from {access}: the role is deleted or disabled, and {} it",
+                "{} nothing from {access}: the role is deleted, disabled or empty, and {} it",
                 members.does("gets", "get"),
                 declarers.does("still grants", "still grant")
             ),

@@ -87,7 +87,7 @@ fn cause_of_cycle<'a>(
     if removal.successor().is_some_and(|next| !documents.says_more(&removal.change.grant, Some(next))) {
         return None;
     }
-    let takers = removal.takers();
+    let takers = Some(removal.takers()).filter(|own| !own.is_empty()).unwrap_or_else(|| removal.takers_by_a_list());
     if !takers.is_empty() {
         return Some((Cause::OutsideAdds, takers));
     }

@@ -115,8 +115,8 @@ impl Found {
             let page = mask.hide(search.next_page(db, MOST_CHANGES).await?)?;
             found.changes = Some(Changes { changes: by_holder(&page.changes), ..page });
         }
-        if !question.is_timed && found.grants.is_some() && found.changes.is_some() {
-            found.findings = mask.hide(query::findings_of(db, &question).await?.0)?;
+        if let Some(held) = found.grants.as_ref().filter(|_| !question.is_timed && found.changes.is_some()) {
+            found.findings = mask.hide(query::findings_of(db, &question, &held.grants).await?.0)?;
         }
         Ok(found)
     }

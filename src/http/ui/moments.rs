@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::cloud::short_member;
 use crate::detect::phrase;
-use crate::model::{Action, Grant};
+use crate::model::{Action, Author, Grant};
 use crate::query::ShownChange;
 use crate::report::lines;
 
@@ -42,7 +42,8 @@ impl Moment<'_> {
             _ if is_by_another => false,
             // A state may be written several times between two of its reads, and only the last serial is known.
             (Some(one), Some(other)) => {
-                (one, last.serial) == (other, next.serial) && (!is_a_repeat || pause <= LONGEST_PAUSE)
+                (one, last.serial, &last.author) == (other, next.serial, &next.author)
+                    && (!is_a_repeat || pause <= LONGEST_PAUSE)
             }
             _ if is_a_repeat => false,
             _ if last.actor.is_some() && next.actor.is_some() => pause <= LONGEST_PAUSE,
@@ -63,6 +64,10 @@ impl Moment<'_> {
         self.changes
             .iter()
             .find_map(|change| Some(format!("apply of {}, serial {}", change.state.as_ref()?, change.serial?)))
+    }
+
+    pub fn author(&self) -> Option<&Author> {
+        self.changes.iter().map(|change| &change.author).find(|author| !author.is_unknown())
     }
 
     pub fn actor(&self) -> Option<String> {

@@ -32,7 +32,7 @@ async fn is_known(db: &mut Db, key: &str, name: &str) -> Result<bool, Problem> {
         }
         "member" | "role" => {
             let question = alone(key)?.following_all();
-            let is_in_a_finding = !query::findings_of(db, &question).await?.0.is_empty();
+            let is_in_a_finding = !query::findings_of(db, &question, &[]).await?.0.is_empty();
             Ok(is_in_a_finding
                 || !GrantSearch::start(db, question, None).await?.next_page(db, 1).await?.grants.is_empty())
         }

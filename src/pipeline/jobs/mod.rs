@@ -12,6 +12,7 @@ pub mod logs;
 pub mod policy;
 mod replaced;
 pub mod state;
+mod versions;
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -42,6 +43,7 @@ pub enum Fetched {
     Unwanted,
     Listing(listing::Read),
     State(state::Read),
+    Versions(Box<versions::Batch>),
     Policy(policy::Read),
     Logs(logs::Found),
     LogCall(logs::Answer),
@@ -72,6 +74,8 @@ impl Pipeline {
             }
             // A read on disk is slow only for want of a core, and more of them would only take memory.
             JobKind::State | JobKind::Listing if !lane.contains(listing::ON_DISK) => 8..=128,
+            // Fewer, so that they leave the cores and the server to fresh reads.
+            JobKind::Versions => 2..=4,
             _ => 8..=8,
         }
     }
@@ -80,6 +84,7 @@ impl Pipeline {
         match (job.kind, self.readers.clone()) {
             (JobKind::Listing, _) => listing::fetch(&self, &job).await,
             (JobKind::State, _) => state::fetch(self, &job, began).await,
+            (JobKind::Versions, _) => versions::fetch(&self, &job, began).await,
             (_, None) => Ok(Fetched::Unwanted),
             (JobKind::Policy, Some(readers)) => policy::fetch(&self, &readers, &job).await,
             (JobKind::Logs, Some(readers)) => logs::find(&self, &readers).await,
@@ -120,6 +125,7 @@ impl Pipeline {
                 Fetched::SameState | Fetched::Unwanted => Ok(()),
                 Fetched::Listing(listed) => listing::record(self, &mut savepoint, job, Ok(listed), at).await,
                 Fetched::State(read) => state::record(self, &mut savepoint, job, Ok(read), at).await,
+                Fetched::Versions(batch) => versions::record(self, &mut savepoint, job, Ok(*batch), at).await,
                 Fetched::Policy(read) => policy::record(self, &mut savepoint, job, read).await,
                 Fetched::Logs(found) => logs::ask_for_calls(self, &mut savepoint, job, found, at).await,
                 Fetched::LogCall(answer) => logs::record(self, &mut savepoint, job, answer, at).await,
@@ -144,6 +150,7 @@ impl Pipeline {
         match job.kind {
             JobKind::Listing => listing::record(self, db, job, Err(failure), at).await,
             JobKind::State => state::record(self, db, job, Err(failure), at).await,
+            JobKind::Versions => versions::record(self, db, job, Err(failure), at).await,
             JobKind::Policy => policy::record(self, db, job, policy::Read::failed(failure, at)).await,
             JobKind::Discovery | JobKind::Alias => discovery::record(db, job, Err(failure), at).await,
             JobKind::Ancestry => context::record(db, job, Err(failure), at).await,

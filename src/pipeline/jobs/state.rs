@@ -9,27 +9,38 @@ use tokio::task::spawn_blocking;
 
 use super::account::stored_own_home;
 use super::code::{self, CodeRead, Comparison};
-use super::{Fetched, Outcome, listing, replaced};
-use crate::backend::{self, Found};
+use super::{Fetched, Outcome, listing, replaced, versions};
+use crate::backend::{self, Found, Lock};
 use crate::cloud::{CLOUDS, cloud_of};
 use crate::code::{CodeCache, on_a_deep_stack};
 use crate::detect::find_flaws;
-use crate::model::{Apply, Claim, Code, FailureKind, Home, Homeless, NotChecked, Scope, SourceId, StateName, Time};
+use crate::model::{
+    Apply, Claim, Code, FailureKind, Home, Homeless, NotChecked, Scope, SourceId, StateName, Time, digest,
+};
 use crate::net::Failure;
 use crate::pipeline::Mode;
 use crate::pipeline::Pipeline;
+use crate::pipeline::record::author::record_author;
 use crate::pipeline::record::lock::{Locked, STALE, record_lock};
 use crate::pipeline::record::state::{Parsed, StateRead, record_state};
 use crate::store::content::Content;
 use crate::store::queue::{self, Freshness, Job, JobKind, Priority};
 use crate::store::state::{LastRead, StateHomes, StateRow};
-use crate::store::{Db, Result, claim_span, content, scope, source, state};
+use crate::store::{Db, Result, claim_span, content, scope, source, state, version};
 use crate::terraform::{Fallback, READER_VERSION, StateSnapshot, parse_state};
 
 /// A verdict waits this long for the states of a scope that has changed.
 pub const PATIENCE: Duration = Duration::from_secs(5);
 
-pub struct Read(StateRead, Locked);
+pub struct Read {
+    state: StateRead,
+    locked: Locked,
+    /// Who holds the lock.
+    holder: Option<String>,
+    /// Of a download whose old versions are wanted: its id among them, and whether it is a new write.
+    version: Option<(String, bool)>,
+}
+
 /// What lets a backend tell that a state is unchanged.
 type Stamp = Option<String>;
 
@@ -79,15 +90,37 @@ pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, read: Outcome<R
         let Err(failure) = read else { return Ok(()) };
         return source::failed(db, &SourceId::state(&StateName::new(&job.name)), &failure, at).await;
     };
-    let Read(read, locked) =
-        read.unwrap_or_else(|failure| Read(StateRead::Failed(failure.at(&found.place)), Locked::Unknown));
+    let Read { state: read, locked, holder, version } = match read {
+        Ok(read) => read,
+        Err(failure) => {
+            return record_state(db, &found.name, &found.origin, StateRead::Failed(failure.at(&found.place)), at).await;
+        }
+    };
+    let (was_downloaded, has_failed) = (matches!(read, StateRead::Read(_)), matches!(read, StateRead::Failed(_)));
+    let awaited = state::awaited(db, &found.name).await?;
     record_state(db, &found.name, &found.origin, read, at).await?;
-    record_lock(db, &found.name, locked).await
+    record_lock(db, &found.name, locked).await?;
+    match locked {
+        Locked::Since(_) => state::set_holder(db, &found.name, holder.as_deref()).await?,
+        _ if has_failed => return Ok(()),
+        _ => record_author(db, &found, awaited, at).await?,
+    }
+    let history = version::history(db, &found.name).await?;
+    match (version, history) {
+        (Some((id, is_new)), history) if is_new || history.is_none() => versions::ask(db, &found, Some(id), at).await,
+        (None, Some(_)) if was_downloaded => version::set_history(db, &found.name, None).await,
+        // Its cloud has changed, perhaps in an apply that wrote nothing. Only the old locks can tell.
+        (_, Some(history)) if history.has_locks && !job.priority.is_routine() => {
+            versions::ask(db, &found, None, at).await
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A newer reader or another source may find more in an unchanged state, and a stamp says nothing about another place.
 fn stamp_prefix(found: &Found, source_digest: &str, fallback: &Fallback) -> String {
-    format!("{READER_VERSION} {} {} {} {fallback} ", code::stamp(found, source_digest), found.origin, found.place)
+    let Found { origin, place, history, .. } = found;
+    format!("{READER_VERSION} {} {origin} {place} {history:?} {fallback} ", code::stamp(found, source_digest))
 }
 
 /// The backend's stamp of the last read. None if the state must be read anyway.
@@ -103,11 +136,12 @@ async fn last_stamp(cache: Arc<CodeCache>, found: &Found, last: &LastRead, own: 
 
 pub async fn fetch(pipeline: Arc<Pipeline>, job: &Job, began: Time) -> anyhow::Result<Fetched> {
     let mut db = pipeline.store.read().await?;
-    let Some(found) = listing::find(&pipeline, &mut db, &StateName::new(&job.name)).await? else {
+    let Some(mut found) = listing::find(&pipeline, &mut db, &StateName::new(&job.name)).await? else {
         // A scan beside this daemon may be waiting for it, and must not take it for read.
         anyhow::ensure!(pipeline.mode == Mode::Once, "a daemon whose config lacks it has taken its read");
         return Ok(Fetched::Unwanted);
     };
+    found.history = Some(pipeline.config.reads_history_of(&found));
     let last = state::last_read(&mut db, &found.name).await?;
     let fallback = Fallback { configured: found.home.clone(), own: stored_own_home(&mut db).await? };
     drop(db);
@@ -127,15 +161,18 @@ pub async fn fetch(pipeline: Arc<Pipeline>, job: &Job, began: Time) -> anyhow::R
     }
     // A state that was written after its lock went stale has had a new apply.
     let first_seen = was_locked.filter(|since| is_unchanged || *since != STALE);
-    let (locked, lock_note) = read_lock(&pipeline, &found, first_seen).await?;
-    let read = match fetched {
-        _ if matches!(locked, Locked::Since(_)) && row.is_some() => StateRead::Held,
-        backend::Fetched::Unchanged => StateRead::Unchanged,
-        backend::Fetched::State { bytes, stamp } => {
-            Download { found, row, fallback, bytes, stamp, lock_note, is_read_anew, began }.examine(&pipeline).await?
+    let (lock, lock_note) = read_lock(&pipeline, &found).await?;
+    let locked = Locked::of(lock.as_ref(), first_seen, pipeline.now());
+    let (state, version) = match fetched {
+        _ if matches!(locked, Locked::Since(_)) && row.is_some() => (StateRead::Held, None),
+        backend::Fetched::Unchanged => (StateRead::Unchanged, None),
+        backend::Fetched::State { bytes, stamp, version } => {
+            Download { found, row, fallback, bytes, stamp, version, lock_note, is_read_anew, began }
+                .examine(&pipeline)
+                .await?
         }
     };
-    Ok(Fetched::State(Read(read, locked)))
+    Ok(Fetched::State(Read { state, locked, holder: lock.and_then(|lock| lock.who), version }))
 }
 
 /// A state that has just been fetched.
@@ -146,6 +183,7 @@ struct Download {
     fallback: Fallback,
     bytes: Vec<u8>,
     stamp: Stamp,
+    version: Option<String>,
     lock_note: Option<NotChecked>,
     /// The state itself may be as it was.
     is_read_anew: bool,
@@ -153,8 +191,8 @@ struct Download {
 }
 
 impl Download {
-    async fn examine(self, pipeline: &Pipeline) -> anyhow::Result<StateRead> {
-        let Self { found, row, fallback, bytes, stamp, lock_note, is_read_anew, began } = self;
+    async fn examine(self, pipeline: &Pipeline) -> anyhow::Result<(StateRead, Option<(String, bool)>)> {
+        let Self { found, row, fallback, bytes, stamp, version, lock_note, is_read_anew, began } = self;
         let sources = &pipeline.memory.sources;
         // A scan of local files is run after an apply. Otherwise a read can fall in the middle of one.
         let lag = if pipeline.mode == Mode::Daemon || found.place.is_remote() {
@@ -175,9 +213,14 @@ impl Download {
         let (mut snapshot, bytes) = match sources.on_a_core(parse).await? {
             (Ok(snapshot), bytes) => (snapshot, bytes),
             (Err(error), _) => {
-                return Ok(StateRead::Failed(Failure::from(anyhow::Error::from(error)).at(&found.place)));
+                return Ok((StateRead::Failed(Failure::from(anyhow::Error::from(error)).at(&found.place)), None));
             }
         };
+        let version = version.or_else(|| found.place.is_on_gitlab().then(|| snapshot.serial.to_string()));
+        let is_new =
+            row.as_ref().is_none_or(|row| (row.serial, &row.lineage) != (snapshot.serial, &digest(&snapshot.lineage)));
+        let version =
+            version.filter(|_| found.history == Some(true) && !snapshot.lineage.is_empty()).map(|id| (id, is_new));
         let is_homeless = |scope| cloud_of(scope).homeless(scope) == Some(Homeless::Unknown);
         let homes = StateHomes {
             wants_own: found.home.is_none() && snapshot.claims.keys().any(is_homeless),
@@ -223,7 +266,7 @@ impl Download {
                 parsed.with_flaws(&found.name, &flaws).with_homes(homes).with_source(folder, read.seen, is_read_anew);
             Ok(if is_code_alone { parsed.of_code_alone() } else { parsed })
         };
-        Ok(StateRead::Read(sources.on_a_core(examine).await??.into()))
+        Ok((StateRead::Read(sources.on_a_core(examine).await??.into()), version))
     }
 }
 
@@ -242,12 +285,18 @@ async fn past(pipeline: &Pipeline, found: &Found, code: Option<String>) -> Resul
 
 /// A lock that cannot be read may be an apply's, so that fails the state's read. But an identity that may read only
 /// the state itself is refused for good, and gets a note.
-async fn read_lock(pipeline: &Pipeline, found: &Found, seen: Option<Time>) -> Outcome<(Locked, Option<NotChecked>)> {
+async fn read_lock(pipeline: &Pipeline, found: &Found) -> Outcome<(Option<Lock>, Option<NotChecked>)> {
     match pipeline.backends.lock(&found.place).await {
-        Ok(lock) => Ok((Locked::of(lock, seen, pipeline.now()), None)),
+        Ok(lock) => Ok((lock, None)),
         Err(failure) if failure.kind == FailureKind::Refused => {
-            let why = "reading them is refused (S3 needs s3:ListBucket, and s3:GetObject on KEY.tflock or dynamodb:GetItem), so only `confirm_after` keeps an apply from being taken for drift";
-            Ok((Locked::No, Some(NotChecked::new("states' locks", 1, why))))
+            let needs = match found.place.is_on_gitlab() {
+                true => "GitLab needs an access token with `read_api`",
+                false => "S3 needs s3:ListBucket, and s3:GetObject on KEY.tflock or dynamodb:GetItem",
+            };
+            let why = format!(
+                "reading them is refused ({needs}), so only `confirm_after` keeps an apply from being taken for drift"
+            );
+            Ok((None, Some(NotChecked::new("states' locks", 1, &why))))
         }
         Err(failure) => Err(failure.at("its lock cannot be read")),
     }

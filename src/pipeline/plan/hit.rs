@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 
 use super::Readings;
 use crate::cloud::{Readers, cloud_of};
-use crate::model::{Grant, Scope};
+use crate::model::{Cause, Grant, Scope, Via};
 use crate::pipeline::{Mode, Pipeline};
 use crate::query::{DEEPEST, Report, Surroundings};
 use crate::store::{Db, Result, member_name};
@@ -23,6 +23,9 @@ impl Pipeline {
         }
         let mut names = member_name::names(db).await?;
         readings.values().flatten().for_each(|reading| reading.add_names_to(&mut names));
+        let of_deleted_roles = report.findings.iter().filter(|finding| finding.cause == Some(Cause::RoleDeleted));
+        let grants = of_deleted_roles.flat_map(|finding| &finding.grants);
+        names.custom_roles.extend(grants.map(|shown| (shown.grant.role.clone(), true)));
         let mut surroundings = Surroundings::at(self.now(), Arc::new(names)).without(lost);
         readings.values().flatten().for_each(|reading| surroundings.learn(reading));
         // A daemon has read them all by its schedule.
@@ -40,7 +43,17 @@ impl Pipeline {
                 break;
             }
         }
+        forget_doubtful_ways(report);
         Ok(())
+    }
+}
+
+/// A resource that is not followed may be the very membership through which a role would still be held.
+fn forget_doubtful_ways(report: &mut Report) {
+    let Some(access) = report.access.as_mut().filter(|access| !access.not_followed.is_empty()) else { return };
+    let in_findings = report.findings.iter_mut().flat_map(|finding| &mut finding.grants).map(|shown| &mut shown.hit);
+    for hit in access.loses.iter_mut().map(|loss| &mut loss.hit).chain(in_findings) {
+        hit.still_holds.retain(|way| way.iter().all(|step| matches!(step, Via::Scope { .. })));
     }
 }
 

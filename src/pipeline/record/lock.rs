@@ -1,13 +1,9 @@
 //! While an apply holds a state's lock, the verdict on that state waits. But a crash leaves a lock behind.
 
-use std::time::Duration;
-
 use super::state::mark_scopes_dirty;
 use crate::backend::Lock;
-use crate::model::{StateName, Time};
+use crate::model::{LONGEST_APPLY, StateName, Time};
 use crate::store::{Db, Result, state};
-
-const LONGEST_APPLY: Duration = Duration::from_hours(1);
 
 /// How a stale lock is stored.
 pub const STALE: Time = Time::from_micros(0);
@@ -17,13 +13,11 @@ pub enum Locked {
     No,
     Since(Time),
     Stale,
-    /// The lock was not looked at.
-    Unknown,
 }
 
 impl Locked {
     /// `first_seen` serves for a lock that does not say when it was taken, or says so by a clock that is ahead.
-    pub fn of(lock: Option<Lock>, first_seen: Option<Time>, now: Time) -> Self {
+    pub fn of(lock: Option<&Lock>, first_seen: Option<Time>, now: Time) -> Self {
         match lock.map(|lock| lock.created.filter(|at| *at <= now).or(first_seen).unwrap_or(now).min(now)) {
             None => Self::No,
             Some(since) if since + LONGEST_APPLY < now => Self::Stale,
@@ -34,7 +28,6 @@ impl Locked {
 
 pub async fn record_lock(db: &mut Db, name: &StateName, locked: Locked) -> Result<()> {
     let since = match locked {
-        Locked::Unknown => return Ok(()),
         Locked::No => None,
         Locked::Since(since) => Some(since),
         Locked::Stale => Some(STALE),

@@ -70,12 +70,17 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
         }
         read => read,
     };
+    let read = match read {
+        // Nobody is told that such a scope is gone. What matters is that its members have lost what it gave them.
+        PolicyRead::Gone if !is_watched => PolicyRead::new(Reading::new(at, Some(Vec::new()))),
+        read => read,
+    };
     let has_turned = health.last_error.is_some() != matches!(read, PolicyRead::Failed(_));
     if has_turned {
         scope::mark_dirty_by_reader(db, reader).await?;
     }
     let is_news = |last: &LastRead| has_turned || health.last_success.is_none() || read.differs_from(last);
-    if covered.iter().any(|last| last.explains && is_news(last)) {
+    if covered.iter().any(|last| (last.explains || covered.len() > 1) && is_news(last)) {
         context::note_other_hits(db).await?;
     }
     record_void_role(db, reader, &read).await?;
@@ -98,10 +103,14 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
             match members {
                 Some(Ok(lookups)) => {
                     record_lookups(db, &lookups, at).await?;
-                    source::forget(db, &directory).await?;
+                    if source::health(db, &directory).await?.last_error.is_some() {
+                        // Only now is it known which of its members are groups.
+                        scope::mark_dirty_by_reader(db, reader).await?;
+                        source::forget(db, &directory).await?;
+                    }
                 }
-                Some(Err(failure)) if is_watched => source::failed(db, &directory, &failure, at).await?,
-                _ => {}
+                Some(Err(failure)) => source::failed(db, &directory, &failure, at).await?,
+                None => {}
             }
             let list = SourceId::new(SourceType::JustInTime, reader.as_str());
             match just_in_time {

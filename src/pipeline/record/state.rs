@@ -298,7 +298,7 @@ async fn record_claims(
         read_at_once(db, &touched).await?;
     } else if cause == Cause::Write || !changed.is_empty() {
         claim_span::follow(db, name, &changed, apply).await?;
-        apply::add(db, name, apply).await?;
+        apply::add(db, name, &[apply.into()]).await?;
         read_at_once(db, &touched).await?;
     }
     Ok(())

@@ -7,6 +7,7 @@ use super::{DEEPEST, Surroundings};
 use crate::cloud::{CLOUDS, cloud_of};
 use crate::history::{Reached, Stretch, Turn, reach};
 use crate::model::{Grant, Group, Member, NamedGrant, Scope, Via};
+use crate::query::tree::is_a_project;
 use crate::store::{Db, Result};
 
 /// A member, which may be a group itself.
@@ -94,6 +95,10 @@ impl Surroundings {
         let Some(holdings) = self.holdings(db, &group.scope).await? else {
             return self.note_unread(db, &group.scope, "its members are").await.map(|()| None);
         };
+        if is_a_project(&group.scope) {
+            let why = format!("a grant to all who hold {} on it is not followed to those who inherit that", group.role);
+            self.note(group.scope.as_str(), &why);
+        }
         let memberships = holdings.of_role(&group.role);
         // A scope that is nothing but this group is not needed again.
         if memberships.len() == holdings.held.len() {

@@ -2,7 +2,7 @@
 
 use super::{DEEPEST, Surroundings};
 use crate::cloud::cloud_of;
-use crate::history::{End, Stretch, Turn, reach};
+use crate::history::{End, Reached, Stretch, Turn, reach};
 use crate::model::{Occasion, Scope, SourceId, SourceType, Time};
 use crate::store::parent::{self, Learned, Placement};
 use crate::store::{Db, Result, source};
@@ -25,7 +25,7 @@ impl Surroundings {
             level.dedup();
         }
         let (all, _) = reach(scope, |inner| self.kept.parents.get(inner).map_or(&[], Vec::as_slice), DEEPEST);
-        Ok(all.into_iter().map(|reached| (reached.node, reached.stretch)).collect())
+        Ok(unbroken(all))
     }
 
     async fn parents(&mut self, db: &mut Db, scope: &Scope, is_watched: bool) -> Result<Vec<(Scope, Stretch)>> {
@@ -77,10 +77,30 @@ impl Surroundings {
     }
 }
 
+/// A project that is moved from one folder to another has been in their organization all along.
+fn unbroken(all: Vec<Reached<Scope>>) -> Vec<(Scope, Stretch)> {
+    let mut times: Vec<(Scope, Stretch)> = Vec::new();
+    for Reached { node, mut stretch, .. } in all {
+        times.retain(|(outer, other)| {
+            let both = other.followed_by(&stretch).or_else(|| stretch.followed_by(other)).filter(|_| *outer == node);
+            both.map(|both| stretch = both).is_none()
+        });
+        times.push((node, stretch));
+    }
+    times
+}
+
 /// Few scopes are ever moved, so a first place is taken to have held before, though not surely.
 fn stretch(&Placement { after_at, since, read_at, until, learned, .. }: &Placement) -> Stretch {
     let end = |(after, at)| {
-        let occasion = Occasion { at, between: Some((after, at)), actor: None, state: None, serial: None };
+        let occasion = Occasion {
+            at,
+            between: Some((after, at)),
+            actor: None,
+            state: None,
+            serial: None,
+            author: Default::default(),
+        };
         End { turn: Turn::Move, occasion, lost: Vec::new() }.into()
     };
     let from = after_at.map_or(Time::default(), |_| since);

@@ -27,7 +27,10 @@ impl Surroundings {
             None => self.note_unread(db, &definition.scope, "what the role holds is").await.map(|()| None)?,
         };
         if self.names.is_void(role) {
-            self.note(role.as_str(), "the role is deleted or disabled, so its grants give nothing and are left out");
+            self.note(
+                role.as_str(),
+                "the role is deleted, disabled or empty, so its grants give nothing and are left out",
+            );
         }
         self.kept.entries += 1;
         Ok(self.kept.versions.entry(definition).or_insert(versions).clone())

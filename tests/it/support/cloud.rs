@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use super::{Reply, Request, Server, aws};
@@ -40,12 +41,24 @@ impl Cloud {
     }
 
     pub fn load(&self, recorded: Value) {
+        self.load_dated(recorded, dated_now);
+    }
+
+    /// Its new log entries are a second apart, from that time on.
+    pub fn load_at(&self, recorded: Value, mut at: DateTime<Utc>) {
+        self.load_dated(recorded, |entry| {
+            at += Duration::from_secs(1);
+            dated(entry, at)
+        });
+    }
+
+    fn load_dated(&self, recorded: Value, mut date: impl FnMut(Value) -> Value) {
         let held = &mut *self.held.lock().unwrap();
         if let Some(log) = &mut held.log {
             for cloud in ["gcp", "azure", "aws"] {
                 let known = log.iter().filter(|entry| cloud_of(entry) == cloud).count();
                 log.extend(
-                    recorded[cloud]["audit"].as_array().into_iter().flatten().skip(known).cloned().map(dated_now),
+                    recorded[cloud]["audit"].as_array().into_iter().flatten().skip(known).cloned().map(&mut date),
                 );
             }
         }
@@ -65,8 +78,11 @@ impl Cloud {
     }
 
     /// A write to the project's policy, so many minutes ago. `action` is ADD or REMOVE.
-    pub fn log_write(&self, minutes_ago: i64, principal: &str, action: &str, (role, member): (&str, &str)) {
-        let at = chrono::Utc::now() - chrono::Duration::minutes(minutes_ago);
+    pub fn log_write(&self, minutes_ago: i64, principal: &str, action: &str, grant: (&str, &str)) {
+        self.log_write_at(Utc::now() - chrono::Duration::minutes(minutes_ago), principal, action, grant);
+    }
+
+    pub fn log_write_at(&self, at: DateTime<Utc>, principal: &str, action: &str, (role, member): (&str, &str)) {
         let agent =
             if principal.starts_with("tf-") { "Terraform/1.15.0 terraform-provider-google/7" } else { "Mozilla/5.0" };
         self.log(json!({"insertId": format!("{at} {role} {member}"), "timestamp": at, "logName": "projects/myproject/logs/activity",
@@ -152,11 +168,15 @@ fn cloud_of(entry: &Value) -> &str {
     }
 }
 
-fn dated_now(mut entry: Value) -> Value {
+fn dated_now(entry: Value) -> Value {
     std::thread::sleep(Duration::from_micros(2));
-    entry["timestamp"] = json!(chrono::Utc::now());
+    dated(entry, Utc::now())
+}
+
+fn dated(mut entry: Value, at: DateTime<Utc>) -> Value {
+    entry["timestamp"] = json!(at);
     entry["eventTimestamp"] = entry["timestamp"].clone();
-    entry["eventTime"] = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true).into();
+    entry["eventTime"] = at.to_rfc3339_opts(chrono::SecondsFormat::Secs, true).into();
     entry
 }
 

@@ -8,6 +8,7 @@ mod plan;
 mod postgres;
 mod server;
 mod tls;
+pub mod versioned;
 mod world;
 
 use std::sync::LazyLock;
