@@ -36,12 +36,13 @@ impl Alert {
         let labels = [
             ("alertname", if finding.fight { "IamFight" } else { "IamDrift" }.to_owned()),
             ("id", finding.id.to_string()),
-            ("severity", finding.severity.to_string()),
+            ("severity", finding.first_severity.unwrap_or(finding.severity).to_string()),
             ("scope", finding.scope.to_string()),
             ("project", project),
         ];
         let actors = finding.actors.iter().map(lines::actor).collect::<Vec<_>>().join(", ");
         let annotations = [
+            ("severity", finding.severity.to_string()),
             ("kind", finding.kind.to_string()),
             ("summary", finding.summary),
             ("description", finding.fix.summary),

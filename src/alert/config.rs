@@ -19,6 +19,8 @@ pub struct DestinationTable {
     /// Only a webhook is signed.
     pub secret: Option<Secret>,
     pub route: Filter,
+    /// It hears of each lock-out in a fight, and not only of each member's first.
+    pub every_lock_out: bool,
 }
 
 #[derive(Deserialize)]
@@ -31,6 +33,8 @@ struct Keys {
     secret_env: Option<String>,
     secret_file: Option<PathBuf>,
     r#match: Option<Filter>,
+    #[serde(default)]
+    every_lock_out: bool,
 }
 
 impl TryFrom<Keys> for DestinationTable {
@@ -44,6 +48,7 @@ impl TryFrom<Keys> for DestinationTable {
             secret: Secret::of("secret", None, keys.secret_env, keys.secret_file)?,
             // Choosing a project should not let its low findings in too.
             route: keys.r#match.unwrap_or_default().understood(crate::cloud::CLOUDS).or_at_least(Severity::Medium),
+            every_lock_out: keys.every_lock_out,
         })
     }
 }

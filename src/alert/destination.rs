@@ -49,7 +49,8 @@ impl Destination {
                 Box::new(Webhook { http, url, signer })
             }
         };
-        Ok(Self { route: Route { destination: service.name_of(table), filter: table.route.clone() }, notifier })
+        let (destination, filter) = (service.name_of(table), table.route.clone());
+        Ok(Self { route: Route { destination, filter, every_lock_out: table.every_lock_out }, notifier })
     }
 
     pub async fn send_test(&self) -> Result<(), Failure> {

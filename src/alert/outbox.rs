@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Message, News, Settings};
 use crate::cloud::{CLOUDS, untried_read};
-use crate::lifecycle::{Event, news};
+use crate::lifecycle::{Event, Interest, news};
 use crate::model::{Candidate, Filter, FindingId, SourceError, SourceId, Status, Time};
 use crate::query::Mask;
 use crate::store::outbox::Outgoing;
@@ -18,6 +18,7 @@ pub struct Route {
     /// Such as `slack:NAME`.
     pub destination: String,
     pub filter: Filter,
+    pub every_lock_out: bool,
 }
 
 async fn post(db: &mut Db, destination: &str, subject: &str, news: News, now: Time) -> Result<()> {
@@ -44,10 +45,14 @@ pub async fn fill_outbox(db: &mut Db, settings: &Settings, routes: &[Route], now
         record.finding.url = settings.link(&format!("findings/{}", record.finding.id));
         let (subject, is_muted) = (record.finding.id.as_str(), mute::get(db, &record.finding.id).await?.is_some());
         let mut heard = told::about(db, subject).await?;
-        for Route { destination, filter } in routes {
-            let wanted = !is_muted && filter.matches(&Candidate::of(&record.finding, CLOUDS));
-            let before = heard.remove(destination);
-            let (event, after) = news(&record, before.as_ref(), wanted);
+        for Route { destination, filter, every_lock_out } in routes {
+            let interest = match !is_muted && filter.matches(&Candidate::of(&record.finding, CLOUDS)) {
+                true if *every_lock_out => Interest::EveryLockOut,
+                true => Interest::News,
+                false => Interest::Nothing,
+            };
+            let (before, first_severity) = heard.remove(destination).unzip();
+            let (event, after) = news(&record, before.as_ref(), interest);
             if let Some(event) = event {
                 let news = match event {
                     Event::Opened => News::Opened,
@@ -55,12 +60,16 @@ pub async fn fill_outbox(db: &mut Db, settings: &Settings, routes: &[Route], now
                     Event::Resolved => News::Resolved,
                 };
                 let mut finding = record.finding.clone();
+                finding.first_severity = first_severity.flatten().filter(|first| *first != finding.severity);
+                if let Some((after, before)) = after.as_ref().zip(before.as_ref()) {
+                    finding.new_members = after.members_beyond(before);
+                }
                 finding.say_when_last_read(scope::last_read_if_failing(db, &finding.scope).await?);
                 post(db, destination, subject, news(finding), now).await?;
             }
             match after {
                 _ if after == before => {}
-                Some(harm) => told::set(db, subject, destination, Some(&harm)).await?,
+                Some(harm) => told::set(db, subject, destination, Some((&harm, record.finding.severity))).await?,
                 None => told::forget(db, subject, destination).await?,
             }
         }
@@ -77,7 +86,7 @@ pub async fn tell_of_sources(db: &mut Db, settings: &Settings, routes: &[Route],
         let is_due = is_blinding && health.failing_since.is_some_and(|since| since + settings.failing_after <= now);
         // If no route is for this source, every destination hears.
         let is_anyones = routes.iter().any(|route| route.filter.matches_source(&id, CLOUDS));
-        for Route { destination, filter } in routes {
+        for Route { destination, filter, .. } in routes {
             let has_heard = recovered.remove(&(subject.clone(), destination.clone()));
             if !has_heard && is_due && (filter.matches_source(&id, CLOUDS) || !is_anyones) {
                 post(db, destination, &subject, News::Failing(SourceError::of(&id, health.clone())), now).await?;
@@ -100,7 +109,7 @@ pub async fn tell_of_sources(db: &mut Db, settings: &Settings, routes: &[Route],
 /// All that a destination was told of, and that still holds.
 pub(super) async fn standing(db: &mut Db, settings: &Settings, destination: &str) -> Result<Vec<News>> {
     let mut standing = Vec::new();
-    for subject in told::to(db, destination).await? {
+    for (subject, first_severity) in told::to(db, destination).await? {
         if let Some(id) = SourceId::parse(&subject) {
             standing.push(News::Failing(SourceError::of(&id, source::health(db, &id).await?)));
         } else if let Some(mut finding) = finding::get(db, &FindingId::new(&subject)).await?
@@ -108,6 +117,7 @@ pub(super) async fn standing(db: &mut Db, settings: &Settings, destination: &str
             && finding.mute.is_none()
         {
             finding.url = settings.link(&format!("findings/{subject}"));
+            finding.first_severity = first_severity;
             standing.push(News::Opened(finding));
         }
     }

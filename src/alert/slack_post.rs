@@ -169,6 +169,9 @@ impl Post {
         };
         let rest = url.map_or_else(|| plain(&format!("{label} in /drift.")), |url| link(&url, &label));
         blocks.push(Block::Context { elements: vec![rest] });
-        Self::new(&format!("{heading}. {}", counts.join("; ")), blocks)
+        // A phone's notification shows only this text.
+        let worst = all.first().filter(|news| matches!(news, News::Opened(_) | News::Worsened(_) | News::Failing(_)));
+        let worst = worst.map(|news| format!("The worst: {}. ", first_line(news))).unwrap_or_default();
+        Self::new(&format!("{heading}. {worst}{}", counts.join("; ")), blocks)
     }
 }

@@ -11,6 +11,9 @@ const MOST_BLOCKS: usize = 3;
 
 /// Who lost what, and when. For any other finding, its summary and the time of its last change.
 pub fn opening(finding: &Finding) -> String {
+    if let Some(joined) = joining(finding) {
+        return joined;
+    }
     let lost = losses(finding);
     match (&finding.last_removal, last_change(finding)) {
         (Some(removal), _) if !lost.is_empty() => {
@@ -35,6 +38,22 @@ pub fn opening(finding: &Finding) -> String {
         }
         _ => finding.headline().to_owned(),
     }
+}
+
+/// None unless members have joined a fight. They are the news, whoever else is locked out.
+fn joining(finding: &Finding) -> Option<String> {
+    let is_new = |shown: &&FindingGrant| finding.fight && finding.new_members.contains(&shown.grant.member);
+    let new = Some(Vec::from_iter(finding.grants.iter().filter(is_new))).filter(|new| !new.is_empty())?;
+    let members =
+        phrase::list(new.iter().map(|shown| short_member(&shown.scope, &shown.grant.member, &shown.who)), "members");
+    let roles = phrase::list(new.iter().map(|shown| lines::role(shown)), "roles");
+    let has = if finding.new_members.len() > 1 { "have" } else { "has" };
+    let standing = match new.iter().filter(|shown| shown.is_lost()).count() {
+        0 => format!("can lose {roles}"),
+        lost if lost == new.len() => format!("{has} lost {roles}"),
+        _ => format!("{has} lost some of {roles}"),
+    };
+    Some(format!("{members} {has} joined a fight on {}, and {standing}", short(&finding.scope)))
 }
 
 /// The grants that are gone, or else those that have been. A document or a plain edit is better told by its summary.

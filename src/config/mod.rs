@@ -10,6 +10,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::header::{AUTHORIZATION, COOKIE, HeaderName, PROXY_AUTHORIZATION};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
@@ -29,6 +30,9 @@ pub struct Config {
     pub database: Database,
     pub listen: SocketAddr,
     pub auth: Auth,
+    /// The header in which a trusted proxy names the user.
+    #[serde(deserialize_with = "header_name")]
+    pub user_header: Option<HeaderName>,
     #[serde(deserialize_with = "public_url")]
     pub public_url: Option<Url>,
     #[serde(deserialize_with = "duration")]
@@ -86,6 +90,7 @@ impl Default for Config {
             database: Database::Sqlite("flapwatch.db".into()),
             listen: ([127, 0, 0, 1], 8080).into(),
             auth: Auth::default(),
+            user_header: None,
             public_url: None,
             concurrent_reads: None,
             failing_after: Duration::from_mins(15),
@@ -136,6 +141,17 @@ fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
 
 fn some_duration<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     Some(duration(from)?).filter(|d| !d.is_zero()).ok_or(serde::de::Error::custom("this duration cannot be zero"))
+}
+
+fn header_name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<HeaderName>, D::Error> {
+    // These carry a secret, which must not be stored as a name.
+    let name = String::deserialize(from)?
+        .parse()
+        .ok()
+        .filter(|name| ![AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name));
+    name.map(Some).ok_or(serde::de::Error::custom(
+        "expected the name of a header that has a user's name, such as \"X-Forwarded-Email\"",
+    ))
 }
 
 fn public_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {

@@ -68,7 +68,9 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         true => format!(" for {} from {}", roughly(removal.at.since(add.at)), add.at),
         false => format!(" for some time between {} and {}", add.earliest(), removal.at),
     });
-    let who = visit.and_then(|(add, _)| add.actor.as_ref()).map_or("whoever granted it", |actor| &actor.principal);
+    let who = visit
+        .and_then(|(add, _)| add.actor.as_ref())
+        .map_or("whoever granted it".into(), |actor| view.actor_name(actor));
     Words::new(
         format!("{members} held {access}{}, and no watched state declared it", when.unwrap_or_default()),
         format!(

@@ -231,7 +231,7 @@ impl About<'_, '_> {
         let is_outside = |grant: &Grant| view.declarers(grant).is_empty();
         let Some([gained, lost]) = self.gained_and_lost(is_outside) else { return words };
         let writes = self.pairs().filter(|(grant, _)| is_outside(grant)).filter_map(|(grant, _)| view.last_add(grant));
-        let writers = phrase::list(writes.filter_map(|add| Some(&add.actor.as_ref()?.principal)), "identities");
+        let writers = phrase::list(writes.filter_map(|add| Some(view.actor_name(add.actor.as_ref()?))), "identities");
         let writer = if writers.is_empty() { "something else".into() } else { writers };
         let side = if gained.is_empty() { Side::Declares } else { Side::Removes };
         let (resources, place) = (phrase::resources(draft, side), phrase::places(view, draft, side));

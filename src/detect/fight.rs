@@ -54,7 +54,7 @@ pub fn marks(view: &View, earlier: &Memory, memory: &mut Memory) -> Vec<Mark> {
         let known = known.filter(|known| known.sides.cause.is_between_resources()).or(recalled.as_ref()).or(known);
         let conflict = conflict::sides(view, grant, &mut unnamed);
         let is_still_true = || conflict.is_some() || known.is_some_and(|known| cannot_have_ended(view, known));
-        if earlier.is_dismissed(view, grant) && !is_still_true() {
+        if (earlier.is_dismissed(view, grant) || earlier.is_only_repaired(view, grant)) && !is_still_true() {
             continue;
         }
         let phase = phase(view, grant, conflict, known, settled_at);

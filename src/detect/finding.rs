@@ -7,7 +7,7 @@ use super::evidence::documents::{live_rival, own_statements};
 use super::{Draft, Key, View, phrase, rules};
 use crate::model::{
     Action, Actor, Candidate, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Fix, Grant, Holder, Ignores,
-    Kind, NamedGrant, Scope, Statement, Status,
+    Kind, NamedGrant, Scope, Side, Statement, Status,
 };
 
 impl Draft {
@@ -77,6 +77,7 @@ impl Draft {
         let mut shown = Vec::new();
         for (grant, Mark { versus, tool, preset, .. }) in &marks {
             shown.push(FindingGrant {
+                versus: versus.as_ref().and_then(Grant::document).map(|document| document.expression.clone()),
                 tool: *tool,
                 preset: preset.clone(),
                 ..self.shown(view, scope, grant, versus.as_ref())
@@ -115,6 +116,7 @@ impl Draft {
             adds: view.count(grant, Action::Added),
             removes: view.count(grant, Action::Removed),
             statements,
+            versus: None,
             lets_in: Vec::from_iter(lets_in),
             no_access_lost: is_gone && !documents.allows_more(grant, live_rival(view, grant)),
             tool: None,
@@ -127,13 +129,19 @@ impl Draft {
     pub fn finding(&self, view: &View, id: FindingId) -> Finding {
         let (scope, words) = (&view.facts.scope, rules::words(view, self));
         let grants = self.shown_grants(view);
+        let lost = BTreeSet::from_iter(grants.iter().filter(|shown| shown.is_lost()).map(|shown| &shown.grant));
+        let sides = self.marks.iter().filter(|mark| mark.grant.as_ref().is_some_and(|grant| lost.contains(grant)));
+        let sides = sides.flat_map(|mark| &mark.resources).filter(|(_, side)| *side != Side::Removes);
+        let locked_out = BTreeSet::from_iter(sides.map(|(resource, _)| resource));
         let resources = self.resources().into_iter().map(|(resource, side)| {
             let code = view.state(&resource.state).and_then(|state| state.code.as_ref());
             let location = code.and_then(|code| code.block(&resource.address)).map(|block| block.location.clone());
             let source = code.and_then(|code| Excerpt::of(code, &resource.address));
             let call = view.trail(resource).map(|trail| trail.site());
-            FindingResource { resource: resource.clone(), side, location, source, call }
+            let locked_out = locked_out.contains(resource);
+            FindingResource { resource: resource.clone(), side, locked_out, location, source, call }
         });
+        let resources = resources.collect();
         let is_loss = self.kind().is_fight() || [Kind::Missing, Kind::Unexpected, Kind::Revoked].contains(&self.kind());
         let harm = is_loss.then(|| self.harm(view)).flatten();
         Finding {
@@ -148,11 +156,12 @@ impl Draft {
             scope: grants.first().map_or(scope, |first| &first.scope).clone(),
             holders: holders(view, &grants),
             grants,
-            resources: resources.collect(),
+            resources,
             actors: actors(view, self.grants()),
             last_removal: view.last_occasion(&self.grants_and_replaced(), Action::Removed),
             last_add: view.last_occasion(&self.grants(), Action::Added),
             ending: None,
+            by_hand: None,
             fix: Fix { summary: words.fix, options: Vec::new() },
             caveat: self
                 .home_caveat(view)
@@ -164,6 +173,8 @@ impl Draft {
             last_seen: view.now,
             mute: None,
             url: None,
+            new_members: Vec::new(),
+            first_severity: None,
             effect: None,
         }
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::View;
 use super::evidence::origin::Origin;
 use super::evidence::sides::Sides;
-use crate::model::{Grant, Kind, Resource, StateName, Time, Tool};
+use crate::model::{Action, Grant, Kind, Resource, StateName, Time, Tool};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -78,6 +78,16 @@ impl Memory {
 
     pub(super) fn dismissed_at(&self, grant: &Grant) -> Option<Time> {
         self.dismissed.iter().filter(|(dismissed, _)| dismissed == grant).map(|(_, at)| *at).max()
+    }
+
+    /// Whether all that has happened since a dismissal is one step, which restored the grant or took a stranger out.
+    pub(super) fn is_only_repaired(&self, view: &View, grant: &Grant) -> bool {
+        let Some(at) = self.dismissed_at(grant) else { return false };
+        let changes = view.changes(grant);
+        match &changes[changes.partition_point(|change| change.at <= at)..] {
+            [only] => only.action == Action::Added || (!view.is_declared(grant) && !view.removers(grant).is_empty()),
+            _ => false,
+        }
     }
 
     /// Until the grant changes again.

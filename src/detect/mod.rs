@@ -38,7 +38,7 @@ use rules::{deleted_principal, duplicate, missing, revoked, unexpected, unmanage
 use crate::model::{Grant, NotChecked, Time};
 
 /// Raise this when the same facts would give other findings or other words, so that every scope is judged again.
-pub const RULES_VERSION: u32 = 11;
+pub const RULES_VERSION: u32 = 12;
 
 pub struct Verdict {
     pub drafts: Vec<Draft>,

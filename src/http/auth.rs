@@ -54,7 +54,7 @@ pub async fn check(State(tokens): State<Arc<Tokens>>, mut request: Request, next
     let only_reads = matches!(*request.method(), Method::GET | Method::HEAD)
         || matches!(request.uri().path(), "/scan" | "/ui/sources/scan" | "/check" | "/check/plans");
     // The page that asks for a token needs its style too.
-    let is_open = matches!(request.uri().path(), "/healthz" | "/readyz" | "/ui/style.css" | "/ui/copy.js");
+    let is_open = matches!(request.uri().path(), "/healthz" | "/readyz" | "/ui/style.css" | "/ui/page.js");
     let can_change = !tokens.are_set() || is(&tokens.full);
     if is_open || can_change || (is(&tokens.read) && only_reads) {
         request.extensions_mut().insert(Rights { can_change });

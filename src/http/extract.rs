@@ -1,14 +1,15 @@
-//! Query strings. A key or value that is not understood is an error that names it, never an empty list.
+//! What a request says in its path, its headers and its query. A key or value that is not understood is an error that names it, never an empty list.
 
 use std::fmt::Display;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 
 use super::Problem;
-use crate::model::{Filter, FindingId};
-use crate::pipeline::Refusal;
+use crate::model::{Author, Filter, FindingId};
+use crate::pipeline::{Pipeline, Refusal};
 
 const LARGEST_PAGE: usize = 1000;
 const LONGEST_VALUE: usize = 2000;
@@ -25,6 +26,29 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
             .then(|| Self(FindingId::new(&id.to_lowercase())))
             .ok_or_else(|| Refusal::Unknown(FindingId::new(&id)).into())
     }
+}
+
+/// Whom a trusted proxy names as the sender.
+pub struct User(pub Option<String>);
+
+impl FromRequestParts<Arc<Pipeline>> for User {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<Pipeline>) -> Result<Self, Problem> {
+        let header = app.config.user_header.as_ref().and_then(|name| parts.headers.get(name));
+        Ok(Self(header.and_then(|value| as_a_name(&String::from_utf8_lossy(value.as_bytes())))))
+    }
+}
+
+impl User {
+    /// Otherwise the name that the request itself gives.
+    pub fn or(self, given: Option<&str>) -> Option<String> {
+        self.0.or_else(|| as_a_name(given?))
+    }
+}
+
+fn as_a_name(text: &str) -> Option<String> {
+    Author::new(Some(text), None, None).by
 }
 
 pub struct Params(Vec<(String, String)>);

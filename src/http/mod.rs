@@ -16,7 +16,7 @@ use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 
 pub use auth::Tokens;
-use extract::{Id, Params};
+use extract::{Id, Params, User};
 use problem::Problem;
 
 use crate::pipeline::Pipeline;

@@ -45,9 +45,11 @@ impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Unknown(_) | Refusal::UnknownState(_) => Self::new(StatusCode::NOT_FOUND, refusal),
-            Refusal::StillTrue { .. } | Refusal::Unreadable { .. } | Refusal::MuteChanged(_) => {
-                Self::new(StatusCode::CONFLICT, refusal)
-            }
+            Refusal::StillTrue { .. }
+            | Refusal::Unreadable { .. }
+            | Refusal::MuteChanged(_)
+            | Refusal::Ended(_)
+            | Refusal::Changed(_) => Self::new(StatusCode::CONFLICT, refusal),
             Refusal::Database(error) => error.into(),
         }
     }

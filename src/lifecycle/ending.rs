@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Standing, Tracked};
 use crate::detect::View;
-use crate::model::{Action, Candidate, Cause, Finding, Grant, Ignores, Kind, Status};
-
-const RAN_OUT: &str = "it was closed by hand, or nothing changed for as long as `resolve_after`";
+use crate::model::{Action, Candidate, Cause, Finding, Grant, Ignores, Kind, Status, roughly};
 
 /// The status of a finding that no rule has drafted this time.
 pub fn status(view: &View, finding: &Finding, ignores: &Ignores) -> Status {
@@ -36,7 +34,11 @@ pub fn ended(view: &View, record: &Tracked, status: Status) -> Tracked {
     let grants: BTreeSet<_> = record.finding.grants.iter().map(|shown| &shown.grant).collect();
     finding.ending = match status {
         Status::Open => None,
-        Status::Resolved => Some(resolution(view, &record.finding, &grants)),
+        Status::Resolved => {
+            let (closing, facts) = (closing(view, &record.finding, &grants), facts(view, &record.finding, &grants));
+            let parts = Vec::from_iter(closing.into_iter().chain(facts));
+            Some(if parts.is_empty() { "nothing shows it any more".into() } else { parts.join("; ") })
+        }
         Status::Merged if finding.fight => Some("a wider fight covers it".into()),
         Status::Merged if grants.iter().all(|grant| grant.document().is_some()) => {
             Some("another finding about that document covers it".into())
@@ -56,9 +58,38 @@ pub fn ended(view: &View, record: &Tracked, status: Status) -> Tracked {
     Tracked { key: record.key.clone(), finding, standing }
 }
 
-fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> String {
+/// None unless a person or time ended it.
+fn closing(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Option<String> {
+    if let Some(by_hand) = &finding.by_hand {
+        return Some(
+            by_hand.by.as_ref().map_or("it was resolved by hand".into(), |by| format!("{by} resolved it by hand")),
+        );
+    }
+    let can_run_out = finding.kind == Kind::Revoked || finding.cause == Some(Cause::Brief) || finding.fight;
+    let quiet = view.settings.resolve_after;
+    let is_quiet = grants.iter().filter_map(|grant| view.changes(grant).last()).all(|last| last.at + quiet <= view.now);
+    (can_run_out && is_quiet && mending(view, finding, grants).is_none())
+        .then(|| format!("it timed out, as nothing changed for {}", roughly(quiet)))
+}
+
+/// What ended a fight between resources, if their code did.
+fn mending(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Option<String> {
+    let the_grant = if grants.len() > 1 { "the grants" } else { "the grant" };
+    match finding.cause.filter(|cause| cause.is_between_resources())? {
+        _ if grants.iter().all(|grant| !view.is_declared(grant)) => {
+            Some(format!("no resource declares {the_grant} any more"))
+        }
+        _ if grants.iter().all(|grant| view.removers(grant).is_empty()) => {
+            Some(format!("no resource removes {the_grant} any more"))
+        }
+        _ => None,
+    }
+}
+
+/// What has become of its grants.
+fn facts(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Option<String> {
     if let Some(how) = of_an_edit(view, finding) {
-        return how;
+        return Some(how);
     }
     let all = |is_so: &dyn Fn(&Grant) -> bool| grants.iter().all(|grant| is_so(grant));
     let [are_held, are_gone] = [true, false].map(|present| all(&|grant| view.present(grant) == Some(present)));
@@ -73,25 +104,20 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
     });
     let is_followed =
         |action| !is_told && (all(&|grant| view.changes(grant).last().is_none_or(|last| last.action == action)));
-    match finding.kind {
+    Some(match finding.kind {
         Kind::UnstableKey | Kind::ModuleFanout => "the code no longer has this fault".into(),
         Kind::Duplicate => "no two resources declare the same any more".into(),
         _ if view.facts.live.as_ref().is_some_and(|live| live.gone) => "the scope was deleted".into(),
         Kind::Conflict | Kind::Oscillation => {
-            let is_between_resources = finding.cause.is_some_and(Cause::is_between_resources);
-            let how = if is_between_resources && are_undeclared {
-                format!("no resource declares {the_grant} any more")
-            } else if is_between_resources && all(&|grant| view.removers(grant).is_empty()) {
-                format!("no resource removes {the_grant} any more")
-            } else {
-                RAN_OUT.into()
-            };
             let access = if are_held { "in place" } else { "gone" };
-            match are_held || are_gone {
-                true if view.is_current() => format!("{how}, and the access is {access}"),
-                true => format!("{how}; the access was {access} when it was last read, at {}", view.known_until()),
-                false => how,
-            }
+            let access = (are_held || are_gone).then(|| match view.is_current() {
+                true => format!("the access is {access}"),
+                false => format!("the access was {access} when it was last read, at {}", view.known_until()),
+            });
+            return mending(view, finding, grants)
+                .into_iter()
+                .chain(access)
+                .reduce(|how, access| format!("{how}, and {access}"));
         }
         Kind::Missing if finding.cause == Some(Cause::RoleDeleted) && are_held && are_declared => {
             "the role is back".into()
@@ -108,8 +134,8 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
         }
         Kind::Missing if are_undeclared => format!("no resource declares {the_grant} any more"),
         Kind::Missing => "some grants are back, and no resource declares the others any more".into(),
-        Kind::Revoked => format!("{RAN_OUT}; {the_grant} {is} still gone"),
-        _ if finding.cause == Some(Cause::Brief) && !are_declared => RAN_OUT.into(),
+        Kind::Revoked => format!("{the_grant} {is} still gone"),
+        _ if finding.cause == Some(Cause::Brief) && !are_declared => return None,
         _ if are_gone => format!("{the_grant} {was} removed"),
         _ if are_declared => format!("{the_grant} {is} now declared in Terraform"),
         _ if all(&|grant| view.is_declared(grant) || view.present(grant) == Some(false)) => {
@@ -117,7 +143,7 @@ fn resolution(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Stri
         }
         Kind::Unexpected => format!("no resource removes {the_grant} any more"),
         Kind::Unmanaged | Kind::DeletedPrincipal => format!("{the_grant} {is} still held, and no longer of this kind"),
-    }
+    })
 }
 
 /// None unless the finding was about documents that were live, and each still has some version.

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub use ending::ended;
-pub use news::{Event, Harm, news};
+pub use news::{Event, Harm, Interest, news};
 pub use standing::Standing;
 
 use crate::detect::{Draft, Key, View};

@@ -19,6 +19,9 @@ pub struct Harm {
     /// For a `brief` grant, when its last visit ended. Each visit is news.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     visit: Option<Time>,
+    /// In a fight, the removal that has someone locked out. Only some destinations want to hear of each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lock_out: Option<Time>,
 }
 
 impl Harm {
@@ -35,6 +38,11 @@ impl Harm {
                 .last_removal
                 .as_ref()
                 .filter(|_| finding.cause == Some(Cause::Brief))
+                .map(|removal| removal.at),
+            lock_out: finding
+                .last_removal
+                .as_ref()
+                .filter(|_| finding.fight && finding.locked_out().next().is_some())
                 .map(|removal| removal.at),
             members: finding.grants.iter().map(|grant| grant.grant.member.clone()).collect(),
         }
@@ -58,7 +66,17 @@ impl Harm {
         self.locked_out.as_ref().unwrap_or(&NOBODY)
     }
 
+    /// Those whom the other does not have.
+    pub fn members_beyond(&self, other: &Self) -> Vec<Member> {
+        self.members.difference(&other.members).cloned().collect()
+    }
+
     pub fn is_worse_than(&self, other: &Self) -> bool {
+        self.lock_out > other.lock_out || self.is_wider_than(other)
+    }
+
+    /// Worse in some other way than by one more lock-out of the same members.
+    fn is_wider_than(&self, other: &Self) -> bool {
         self.severity > other.severity
             || (self.oscillating && !other.oscillating)
             || self.visit > other.visit
@@ -73,6 +91,7 @@ impl Harm {
             oscillating: self.oscillating && other.oscillating,
             members: &self.members & &other.members,
             visit: self.visit.min(other.visit),
+            lock_out: self.lock_out.min(other.lock_out),
             locked_out: Some(self.locked_out() & other.locked_out()),
         }
     }
@@ -88,6 +107,7 @@ impl Harm {
             self.severity = self.severity.max(other.severity);
             self.oscillating |= other.oscillating;
             self.visit = self.visit.max(other.visit);
+            self.lock_out = self.lock_out.max(other.lock_out);
             self.members.extend(other.members);
             self.locked_out.get_or_insert_default().extend(other.locked_out.into_iter().flatten());
         }
@@ -102,8 +122,16 @@ pub enum Event {
     Resolved,
 }
 
-/// What to tell a destination, and what it has then heard. `wanted` says whether its route takes the finding.
-pub fn news(record: &Tracked, told: Option<&Harm>, wanted: bool) -> (Option<Event>, Option<Harm>) {
+/// What a destination wants to hear of one finding.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interest {
+    Nothing,
+    News,
+    EveryLockOut,
+}
+
+/// What to tell a destination, and what it has then heard.
+pub fn news(record: &Tracked, told: Option<&Harm>, interest: Interest) -> (Option<Event>, Option<Harm>) {
     if record.finding.status != Status::Open {
         // Whoever heard of a finding hears of its end.
         return (told.map(|_| Event::Resolved), None);
@@ -111,10 +139,15 @@ pub fn news(record: &Tracked, told: Option<&Harm>, wanted: bool) -> (Option<Even
     let Some(confirmed) = &record.standing.confirmed else { return (None, told.cloned()) };
     // A message shows the finding as it is now, confirmed or not, so none of that will be news again.
     let shown = Harm::of(&record.finding).and(Some(confirmed.clone()));
+    let (wanted, is_locked_out) = (interest != Interest::Nothing, record.finding.locked_out().next().is_some());
+    let is_news = |told: &Harm| match interest {
+        Interest::EveryLockOut if is_locked_out => confirmed.is_worse_than(told),
+        _ => confirmed.is_wider_than(told),
+    };
     match told.map(|told| told.clone().upgraded(&shown)) {
         // The route may want it only for a severity that is not confirmed yet.
         None if wanted && confirmed.severity >= record.finding.severity => (Some(Event::Opened), Some(shown)),
-        Some(told) if wanted && confirmed.is_worse_than(&told) => (Some(Event::Worsened), Some(shown)),
+        Some(told) if wanted && is_news(&told) => (Some(Event::Worsened), Some(shown)),
         // What went before it was confirmed was only an apply's gap. If it comes back and lasts, it is news.
         told => (None, told.map(|told| told.within(&shown))),
     }

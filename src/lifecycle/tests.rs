@@ -1,4 +1,4 @@
-use super::{Event, Harm, news};
+use super::{Event, Harm, Interest, news};
 use crate::model::{Finding, Status};
 use crate::testing::*;
 
@@ -46,7 +46,7 @@ fn a_finding_is_news_when_a_second_read_confirms_it_and_again_when_it_ends() {
     let (mut story, mut told): (_, Option<Harm>) = (lacking_a_grant(), None);
     let mut event_after = |story: &mut Story| {
         story.judge();
-        let (event, heard) = news(&story.tracked[0], told.as_ref(), true);
+        let (event, heard) = news(&story.tracked[0], told.as_ref(), Interest::News);
         told = heard;
         event
     };

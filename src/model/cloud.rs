@@ -188,6 +188,11 @@ pub trait Cloud: Sync {
 
     fn traits(&self, grant: &Grant) -> GrantTraits;
 
+    /// The time from which on the grant's condition is surely false.
+    fn expiry(&self, _grant: &Grant) -> Option<Time> {
+        None
+    }
+
     fn actor_type(&self, actor: &Actor) -> ActorType;
 
     fn terms(&self) -> &'static Terms;

@@ -70,7 +70,7 @@ impl Layout {
 pub struct Block {
     pub location: Location,
     pub end_line: usize,
-    /// Its first lines. Of a resource that grants nothing, only the header: the rest may be secret.
+    /// Its first lines. Whatever may be secret is left out.
     pub text: String,
     /// The few arguments that a fix speaks of, as written.
     pub arguments: BTreeMap<String, String>,

@@ -54,6 +54,9 @@ pub struct Finding {
     /// Once it is no longer open: how it ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ending: Option<String>,
+    /// Only if Resolve ended it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_hand: Option<ByHand>,
     pub fix: Fix,
     pub caveat: Option<String>,
     pub first_seen: Time,
@@ -63,6 +66,12 @@ pub struct Finding {
     /// Its page. Only in alerts, and only with `public_url`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// Only in an alert that it got worse: the members of whom the destination has not heard before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub new_members: Vec<Member>,
+    /// Only in an alert, and only if it has changed since: the severity with which the destination first heard of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_severity: Option<Severity>,
     /// Only from `check`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effect: Option<Effect>,
@@ -72,6 +81,14 @@ pub struct Finding {
 pub struct Mute {
     pub reason: String,
     pub until: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct ByHand {
+    /// Who resolved it, if that was told.
+    pub by: Option<String>,
 }
 
 impl Finding {
@@ -118,6 +135,17 @@ impl Finding {
         };
         by_severity + i64::from(!self.fight)
     }
+
+    /// As `rank`, with those that lock someone out before all others.
+    pub fn urgency(&self) -> i64 {
+        self.rank() + if self.locked_out().next().is_some() { 0 } else { 10 }
+    }
+
+    /// Differs whenever a grant has changed or joined, so that a form can say what its page showed.
+    pub fn revision(&self) -> String {
+        let times = [&self.last_add, &self.last_removal].map(|last| last.as_ref().map(|last| last.at.micros()));
+        digest(&format!("{times:?} {}", self.grants.len()))[..12].to_owned()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -139,6 +167,9 @@ pub struct FindingGrant {
     /// For a document: what it says that the other documents of its role and member do not, a sentence each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
+    /// For an edited document: the version that it is set against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub versus: Option<String>,
     /// Whom those statements let in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lets_in: Vec<Member>,
@@ -170,6 +201,9 @@ pub struct FindingResource {
     #[serde(flatten)]
     pub resource: Resource,
     pub side: Side,
+    /// A grant that it declares is gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub locked_out: bool,
     pub location: Option<Location>,
     pub source: Option<Excerpt>,
     /// For a resource in a module or in a Terragrunt unit, where the state has a source.

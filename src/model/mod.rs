@@ -103,7 +103,7 @@ pub use declared::DeclaredGrant;
 pub use digest::digest;
 pub use document::{Documents, NoDocuments, Reach, Rewriting, Slot, Statement};
 pub use filter::{Candidate, Filter, NamedGrant};
-pub use finding::{Excerpt, Finding, FindingGrant, FindingId, FindingResource, Location, Mute};
+pub use finding::{ByHand, Excerpt, Finding, FindingGrant, FindingId, FindingResource, Location, Mute};
 pub use fix::{Argument, Edit, Fix, FixOption};
 pub use glob::Glob;
 pub use grant::{Account, Condition, Grant, Role};

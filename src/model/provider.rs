@@ -213,6 +213,9 @@ pub struct GrantingType {
     pub quoted_in_advice: &'static [&'static str],
     /// The type can hold anything, secrets too, so the text of its blocks is not kept.
     pub is_generic: bool,
+    /// For a generic type whose `lists` are documents: the keys in those whose values people use as passwords. The
+    /// text of its `identity` and `lists` is kept after all, unless it has one of these.
+    pub secret_keys: Option<&'static [&'static str]>,
     /// No argument but those of `identity` and `lists` is part of a grant.
     pub is_rest_incidental: bool,
     /// It makes an object, and grants something only on the side.
@@ -231,6 +234,7 @@ impl GrantingType {
         spelled_by_the_cloud: &[],
         quoted_in_advice: &[],
         is_generic: false,
+        secret_keys: None,
         is_rest_incidental: false,
         is_object: false,
         holds_several: false,

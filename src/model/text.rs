@@ -17,10 +17,14 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Its two largest units, as in "2h 5m".
+/// Its two largest units, as in "2h 5m" or "12 days 3h".
 pub fn roughly(duration: Duration) -> String {
-    let text = humantime::format_duration(Duration::from_secs(duration.as_secs().max(1))).to_string();
-    text.split(' ').take(2).collect::<Vec<_>>().join(" ")
+    const DAY: u64 = 24 * 3600;
+    let (days, rest) = (duration.as_secs() / DAY, duration.as_secs().max(1) % DAY);
+    let days = (days > 0).then(|| counted(days as usize, "day"));
+    let rest = (rest > 0).then(|| humantime::format_duration(Duration::from_secs(rest)).to_string());
+    let units = days.as_deref().into_iter().chain(rest.iter().flat_map(|rest| rest.split(' ')));
+    units.take(2).collect::<Vec<_>>().join(" ")
 }
 
 /// Whether a character shows nothing itself, and can reorder or hide the text around it.
@@ -42,4 +46,14 @@ fn replace_invisible(text: &str, spelled: impl Fn(char) -> String) -> String {
     let mut shown = String::with_capacity(text.len());
     text.chars().for_each(|c| if is_invisible(c) { shown += &spelled(c) } else { shown.push(c) });
     shown
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_duration_has_its_two_largest_units() {
+        for (seconds, text) in [(0, "1s"), (7510, "2h 5m"), (86_400, "1 day"), (45 * 86_400 + 10_900, "45 days 3h")] {
+            assert_eq!(super::roughly(std::time::Duration::from_secs(seconds)), text);
+        }
+    }
 }

@@ -5,7 +5,7 @@ use super::jobs::listing;
 use super::judge::judge_now;
 use crate::clock;
 use crate::cloud::reader_of;
-use crate::model::{Author, Finding, FindingId, Mute, SourceId, StateName, Status};
+use crate::model::{Author, ByHand, Finding, FindingId, Mute, SourceId, StateName, Status};
 use crate::query::Mask;
 use crate::store::queue::{self, Freshness, Job, JobKind, Priority};
 use crate::store::setting::{self, Setting};
@@ -25,8 +25,12 @@ pub enum Refusal {
     StillTrue { id: FindingId, summary: String },
     #[error("{id} cannot be seen to be over while {unreadable} cannot be read: {why}")]
     Unreadable { id: FindingId, unreadable: String, why: String },
-    #[error("someone else has muted it since your page was loaded, until {}: {}. Nothing was changed", .0.until, .0.reason)]
+    #[error("someone else has muted it since your page was loaded, until {}: {}", .0.until, .0.reason)]
     MuteChanged(Mute),
+    #[error("{0} has ended, so there is nothing to mute")]
+    Ended(FindingId),
+    #[error("{0} has changed since your page was loaded. Look at what happened, and resolve it again if it is over")]
+    Changed(FindingId),
     #[error(transparent)]
     Database(#[from] sqlx::Error),
 }
@@ -70,6 +74,7 @@ impl Pipeline {
             return Err(Refusal::MuteChanged(unseen));
         }
         match mute {
+            Some(_) if finding.status.has_ended() => return Err(Refusal::Ended(id.clone())),
             Some(mute) => mute::set(&mut db, id, &mute).await?,
             None => mute::lift(&mut db, id).await?,
         }
@@ -77,13 +82,26 @@ impl Pipeline {
     }
 
     /// Closes a finding about the past. The rules decide whether it is one: if it stays open, nothing is kept.
-    pub async fn resolve(&self, id: &FindingId) -> Result<(), Refusal> {
+    ///
+    /// `seen` is the finding's revision on the page that the request comes from.
+    pub async fn resolve(&self, id: &FindingId, by: Option<String>, seen: Option<&str>) -> Result<(), Refusal> {
         let (mut db, now) = (self.store.write().await?, clock::now());
-        let finding = finding::get(&mut db, id).await?.ok_or_else(|| Refusal::Unknown(id.clone()))?;
-        if let Some(mut row) = scope::get(&mut db, &finding.scope).await?.filter(|_| finding.status == Status::Open) {
-            row.memory.dismiss(finding.grants.iter().map(|shown| &shown.grant), now);
-            scope::judged(&mut db, &finding.scope, &row.memory, &[], None).await?;
-            judge_now(&mut db, &self.config, &finding.scope, now).await?;
+        let scope = finding::get(&mut db, id).await?.ok_or_else(|| Refusal::Unknown(id.clone()))?.scope;
+        // A change that is stored and not judged yet has not been seen either.
+        if seen.is_some() && scope::get(&mut db, &scope).await?.is_some() {
+            judge_now(&mut db, &self.config, &scope, now).await?;
+        }
+        let standing = finding::standing_about(&mut db, scope.as_str()).await?;
+        let open = standing.into_iter().find(|own| own.finding.id == *id && own.finding.status == Status::Open);
+        if let Some((mut record, mut row)) = open.zip(scope::get(&mut db, &scope).await?) {
+            if seen.is_some_and(|seen| seen != record.finding.revision()) {
+                return Err(Refusal::Changed(id.clone()));
+            }
+            record.finding.by_hand = Some(ByHand { by });
+            finding::save(&mut db, scope.as_str(), &record).await?;
+            row.memory.dismiss(record.finding.grants.iter().map(|shown| &shown.grant), now);
+            scope::judged(&mut db, &scope, &row.memory, &[], None).await?;
+            judge_now(&mut db, &self.config, &scope, now).await?;
         }
         if let Some(open) = finding::get(&mut db, id).await?.filter(|finding| finding.status == Status::Open) {
             return Err(why_still_open(&mut db, open).await?);

@@ -9,7 +9,7 @@ use crate::model::Time;
 use crate::pipeline::Pipeline;
 use crate::store::queue::{self, Freshness, Job, JobKind, Priority};
 use crate::store::setting::{self, Setting};
-use crate::store::{Db, Result, scope};
+use crate::store::{Db, Result, outage, scope};
 
 /// What follows the states waits this long for one that is slow.
 const LONGEST_PASS: Duration = Duration::from_secs(5);
@@ -22,7 +22,17 @@ pub async fn begin(pipeline: &Pipeline, db: &mut Db, freshness: Freshness, now: 
         discovery::ask(pipeline, db, freshness, now).await?;
     }
     queue::wake(db, JobKind::Versions, now, now).await?;
+    record_a_pause(pipeline, db, now).await?;
     listing::begin_pass(pipeline, db, now).await
+}
+
+/// A pass that is overdue by `failing_after` shows that flapwatch was not running.
+async fn record_a_pause(pipeline: &Pipeline, db: &mut Db, now: Time) -> Result<()> {
+    let Some(last) = setting::time(db, Setting::LastScan).await? else { return Ok(()) };
+    match pipeline.config.schedule.states.after(last) {
+        Some(due) if due + pipeline.config.failing_after < now => outage::add(db, None, last, now).await,
+        _ => Ok(()),
+    }
 }
 
 /// The states may have named scopes whose alias or account is still to be learned.

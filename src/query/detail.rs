@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::changes::ShownChange;
+use super::marks::{TimelineMark, marks};
 use crate::cloud::cloud_of;
 use crate::history::with_admissions;
 use crate::model::{Action, Author, Finding, FindingId, Grant, StateName, Time, Writer};
@@ -18,6 +19,9 @@ pub struct Detail {
     /// Oldest first.
     pub changes: Vec<ShownChange>,
     pub applies: Vec<ShownApply>,
+    /// What else explains its history, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<TimelineMark>,
 }
 
 /// What one apply did to the finding's grants.
@@ -76,6 +80,7 @@ pub async fn detail(db: &mut Db, id: &FindingId) -> Result<Option<Detail>> {
             Action::Removed => applies[index].removed.push(change.grant.clone()),
         }
     }
+    let marks = marks(db, &finding, &changes).await?;
     let names = member_name::names(db).await?;
     let shown = changes.into_iter().map(|change| {
         let other = others.get(&(change.at, change.grant.clone())).and_then(Option::as_ref);
@@ -83,5 +88,5 @@ pub async fn detail(db: &mut Db, id: &FindingId) -> Result<Option<Detail>> {
         ShownChange::new(finding.scope.clone(), change, &statements, &names)
     });
     let changes = shown.collect();
-    Ok(Some(Detail { finding, changes, applies }))
+    Ok(Some(Detail { finding, changes, applies, marks }))
 }

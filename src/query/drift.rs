@@ -1,12 +1,14 @@
 //! The findings, a page at a time.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
 use super::gaps::{LIVE_POLICIES, gaps};
 use crate::model::{
-    Access, DeclaredGrant, Finding, FindingId, NotChecked, SourceError, SourceId, SourceType, StateName, Status, Time,
+    Access, DeclaredGrant, Finding, FindingId, NotChecked, Severity, SourceError, SourceId, SourceType, StateName,
+    Status, Time,
 };
 use crate::store::{Db, Result, finding, scope, state};
 
@@ -48,36 +50,64 @@ impl FromStr for DriftCursor {
     }
 }
 
-/// Which findings are asked for, and in which order.
+/// The findings of some status, in some order.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shelf {
+    WorstFirst(Status),
+    /// The open ones, with those that lock someone out before all others.
+    UrgentFirst,
+    /// With no status, all that have ended.
+    LastEndedFirst(Option<Status>),
+}
+
+impl Shelf {
+    pub fn has(self, status: Status) -> bool {
+        match self {
+            Self::WorstFirst(own) | Self::LastEndedFirst(Some(own)) => own == status,
+            Self::UrgentFirst => status == Status::Open,
+            Self::LastEndedFirst(None) => status.has_ended(),
+        }
+    }
+}
+
+/// Which findings are asked for.
 pub struct Selection<'a> {
-    pub status: Status,
-    /// The last to end come first, in place of the worst.
-    pub is_by_end: bool,
+    pub shelf: Shelf,
     pub takes: &'a (dyn Fn(&Finding) -> bool + Sync),
 }
 
 impl Selection<'_> {
     fn cursor_at(&self, finding: &Finding) -> DriftCursor {
-        DriftCursor(if self.is_by_end { finding.last_seen.micros() } else { finding.rank() }, finding.id.to_string())
+        let place = match self.shelf {
+            Shelf::WorstFirst(_) => finding.rank(),
+            Shelf::UrgentFirst => finding.urgency(),
+            Shelf::LastEndedFirst(_) => finding.last_seen.micros(),
+        };
+        DriftCursor(place, finding.id.to_string())
     }
 
-    /// The next findings of its status, whether or not it takes them.
+    /// The next findings of its shelf, whether or not it takes them.
     async fn fetch(&self, db: &mut Db, after: Option<&DriftCursor>, count: usize) -> Result<Vec<Finding>> {
         let (after, count) = (after.map(|DriftCursor(place, id)| (*place, id.as_str())), count as i64);
-        if self.is_by_end {
-            let (end, id) = after.unwrap_or((i64::MAX, ""));
-            return finding::page_by_end(db, self.status, (Time::from_micros(end), id), count).await;
+        match self.shelf {
+            Shelf::WorstFirst(status) => finding::page(db, status, after.unwrap_or_default(), count).await,
+            Shelf::UrgentFirst => finding::page_by_urgency(db, after.unwrap_or_default(), count).await,
+            Shelf::LastEndedFirst(status) => {
+                let (end, id) = after.unwrap_or((i64::MAX, ""));
+                finding::page_by_end(db, status, (Time::from_micros(end), id), count).await
+            }
         }
-        finding::page(db, self.status, after.unwrap_or_default(), count).await
     }
 
-    /// How many it takes in all.
-    pub async fn count(&self, db: &mut Db) -> Result<usize> {
-        let (mut count, mut after) = (0, None);
+    /// How many it takes of each severity.
+    pub async fn count(&self, db: &mut Db) -> Result<BTreeMap<Severity, usize>> {
+        let (mut counts, mut after) = (BTreeMap::new(), None);
         loop {
             let page = self.fetch(db, after.as_ref(), 1000).await?;
-            let Some(last) = page.last() else { return Ok(count) };
-            count += page.iter().filter(|finding| (self.takes)(finding)).count();
+            let Some(last) = page.last() else { return Ok(counts) };
+            for finding in page.iter().filter(|finding| (self.takes)(finding)) {
+                *counts.entry(finding.severity).or_default() += 1;
+            }
             after = Some(self.cursor_at(last));
         }
     }
@@ -111,7 +141,7 @@ pub async fn drift(
 /// Every open finding, for a command to print.
 pub async fn open_findings(db: &mut Db, offline: bool, now: Time) -> Result<Report> {
     let mut report =
-        drift(db, &Selection { status: Status::Open, is_by_end: false, takes: &|_| true }, None, usize::MAX, now)
+        drift(db, &Selection { shelf: Shelf::WorstFirst(Status::Open), takes: &|_| true }, None, usize::MAX, now)
             .await?;
     if offline {
         report.errors.retain(|error| SourceId::parse(&error.source).is_none_or(|id| id.r#type != SourceType::Scope));

@@ -81,7 +81,7 @@ pub async fn gaps(db: &mut Db, now: Time) -> Result<(Vec<SourceError>, Vec<NotCh
         notes.push(NotChecked::new(&format!("states {first} and {last}"), count as usize, why));
     }
     let why = "an [[ignore]] matches; /drift?status=ignored lists them";
-    notes.push(NotChecked::new("ignored findings", finding::count(db, Status::Ignored).await? as usize, why));
+    notes.push(NotChecked::new("ignored findings", finding::count(db, Status::Ignored).await?.values().sum(), why));
     let why = "not read yet; only what the states show is found";
     notes.push(NotChecked::new(LIVE_POLICIES, scope::unread_readers(db).await?.len(), why));
     notes.retain(|note| note.count > 0);

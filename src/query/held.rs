@@ -41,6 +41,9 @@ pub struct HeldGrant {
     /// Only where the scope is not read any more, or was not read up to that time: the read that last showed the grant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_read: Option<Time>,
+    /// When its condition ran out, if that was by the time asked about. It stays in the policy, and gives nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expired_at: Option<Time>,
     /// Unless it is the member's own: the scope above on which it was granted, the group that it was granted to, and
     /// the groups within that.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -136,6 +139,7 @@ pub async fn held_on(
             unmanaged,
             basis: if from < past.first_read { Basis::Log } else { Basis::Read },
             last_read: (span.to.is_none() && is_stale).then_some(past.last_read),
+            expired_at: cloud.expiry(span.grant).filter(|end| *end <= to),
             ..HeldGrant::default()
         };
         Some(Held { row, stretch, is_asked_for })

@@ -22,8 +22,9 @@ impl Period {
     /// With none of the three, it is about now.
     pub fn parse(at: Option<&str>, since: Option<&str>, until: Option<&str>, now: Time) -> Result<Self, String> {
         let time = |key: &str, text: Option<&str>, of_a_day: Duration| {
-            let wrong =
-                format!("`{key}`: expected a time such as 2026-12-01T09:00:00Z, a date such as 2026-12-01, or 24h");
+            let wrong = format!(
+                "`{key}`: expected a time such as 2026-12-01T09:00:00Z, a date such as 2026-12-01, yesterday, or 24h"
+            );
             text.map(|text| parse_time(text, of_a_day, now).ok_or(wrong)).transpose()
         };
         let (at, until) = (time("at", at, LAST_OF_A_DAY)?, time("until", until, LAST_OF_A_DAY)?);
@@ -59,10 +60,19 @@ impl Period {
 /// A date stands for the time `of_a_day` into that day. A time with no zone is in UTC, as flapwatch shows all times.
 fn parse_time(text: &str, of_a_day: Duration, now: Time) -> Option<Time> {
     let text = text.trim().trim_end_matches(" UTC");
-    let day = format!("{text}T00:00:00Z").parse().map(|start: Time| start + of_a_day);
+    let date = |ago: Duration| (now - ago).utc().format("%Y-%m-%d").to_string();
+    let date = match text.to_lowercase().as_str() {
+        "today" => date(Duration::ZERO),
+        "yesterday" => date(Duration::from_hours(24)),
+        _ => text.to_owned(),
+    };
+    let day = format!("{date}T00:00:00Z").parse().map(|start: Time| start + of_a_day);
     // In a query string, a `+` that was not escaped arrives as a space.
     let offset = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}")).unwrap_or_default();
-    let spellings = [text.to_owned(), format!("{text}Z"), format!("{text}:00Z"), offset];
+    // An hour before ten may lack its zero.
+    let padded = text.replacen(' ', " 0", 1);
+    let with_a_zone = |text: &str| [format!("{text}Z"), format!("{text}:00Z")];
+    let spellings = [[text.to_owned(), offset], with_a_zone(text), with_a_zone(&padded)].concat();
     let text = if text.eq_ignore_ascii_case("now") { "0s" } else { text };
     let ago = || humantime::parse_duration(text).ok().map(|ago| (now - ago).max(Time::default()));
     day.ok().or_else(|| spellings.iter().find_map(|spelled| spelled.parse().ok())).or_else(ago)
@@ -84,6 +94,9 @@ mod tests {
         {
             assert_eq!(ends(None, Some(text), None).unwrap(), "2026-12-09T12:00:00Z 2026-12-10T12:00:00Z", "{text}");
         }
+        assert_eq!(ends(Some("2026-12-10 8:15"), None, None).unwrap(), "2026-12-10T08:15:00Z 2026-12-10T08:15:00Z");
+        let yesterday = Some("Yesterday");
+        assert_eq!(ends(None, yesterday, yesterday).unwrap(), "2026-12-09T00:00:00Z 2026-12-09T23:59:59Z");
         let day = Some("2026-12-01");
         assert_eq!(ends(None, day, day).unwrap(), "2026-12-01T00:00:00Z 2026-12-01T23:59:59Z");
     }

@@ -1,5 +1,7 @@
 //! The health of every source, and how fresh the reads are.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::Mask;
@@ -51,4 +53,15 @@ pub async fn sources(db: &mut Db, destinations: &[String]) -> Result<Sources> {
     all.sort_by_key(|(id, health)| (health.last_error.is_none(), id.r#type != SourceType::Destination, id.r#type));
     let sources = all.into_iter().map(|(id, health)| ShownSource { source: id.to_string(), id, health });
     Mask::load(db).await?.hide(Sources { sources: sources.collect(), freshness: freshness(db).await? })
+}
+
+/// The states and the listings of states that have been asked for, and have never answered.
+pub async fn unanswered(db: &mut Db) -> Result<Vec<ShownSource>> {
+    let mut all = Vec::new();
+    for (kind, r#type) in [(JobKind::Listing, SourceType::Listing), (JobKind::State, SourceType::State)] {
+        let known = BTreeSet::from_iter(source::names(db, r#type).await?);
+        let asked = queue::first(db, kind, i64::MAX).await?.into_iter().filter(|(name, ..)| !known.contains(name));
+        all.extend(asked.map(|(name, ..)| SourceId::new(r#type, &name)));
+    }
+    Ok(all.into_iter().map(|id| ShownSource { source: id.to_string(), id, health: Health::default() }).collect())
 }

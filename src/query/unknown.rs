@@ -155,9 +155,13 @@ pub async fn not_followed(db: &mut Db, question: &Question, is_narrowed: bool) -
         return Ok(vec![NotChecked::new(NOT_FOLLOWED, 1, why)]);
     }
     let mut notes = Vec::new();
-    if !source::names(db, SourceType::Directory).await?.is_empty() {
-        let why = "the directory cannot be read, so nothing tells who the members that no state names are, or which are groups";
-        notes.push(NotChecked::new("groups that go by an id", 1, why));
+    if let Some(failure) =
+        source::of_type(db, SourceType::Directory).await?.into_iter().find_map(|(_, own)| own.last_error)
+    {
+        let why = format!(
+            "the directory cannot be read, so nothing tells their names, or which of them are groups: {failure}"
+        );
+        notes.push(NotChecked::new("members that are shown by an id", 1, &why));
     }
     if !is_narrowed && question.following == Following::All {
         return Ok(notes);

@@ -85,7 +85,8 @@ impl HeldGrant {
             (None, Some(to)) => format!("; gone by {to}"),
             (None, None) => String::new(),
         };
-        format!("{start}{end}")
+        let expired = self.expired_at.map(|at| format!("; its condition expired at {at}"));
+        format!("{start}{}{end}", expired.unwrap_or_default())
     }
 
     pub fn declared_by(&self) -> String {
@@ -128,8 +129,9 @@ impl Row for HeldGrant {
     ];
 
     fn cells(&self) -> Vec<String> {
-        let is_vague =
-            self.added.is_none() || [&self.added, &self.removed].into_iter().flatten().any(|end| end.between.is_some());
+        let is_vague = self.added.is_none()
+            || self.expired_at.is_some()
+            || [&self.added, &self.removed].into_iter().flatten().any(|end| end.between.is_some());
         let own = [
             self.from.to_string(),
             joined(self.to),
@@ -144,7 +146,7 @@ impl Row for HeldGrant {
     }
 
     fn line(&self) -> String {
-        let verb = match self.to.or(self.last_read) {
+        let verb = match self.to.or(self.last_read).or(self.expired_at) {
             _ if self.uncertain => "may have held",
             Some(_) => "held",
             None => "holds",

@@ -8,18 +8,24 @@ pub struct SideBlock<'a> {
     /// The first of its instances.
     pub first: &'a FindingResource,
     pub instances: usize,
+    /// A grant that one of them declares is gone.
+    pub is_locked_out: bool,
 }
 
-/// Those that remove come first.
+/// Those that remove come first, and on each side those that are locked out.
 pub fn sides(finding: &Finding) -> Vec<SideBlock<'_>> {
     let mut blocks = BTreeMap::new();
     for shown in &finding.resources {
         let order = [Side::Removes, Side::Both, Side::Declares].iter().position(|side| *side == shown.side);
         let input = shown.call.as_ref().map(|call| &call.input);
         let key = (order, &shown.resource.state, shown.resource.address.block(), input);
-        blocks.entry(key).or_insert(SideBlock { first: shown, instances: 0 }).instances += 1;
+        let block = blocks.entry(key).or_insert(SideBlock { first: shown, instances: 0, is_locked_out: false });
+        block.instances += 1;
+        block.is_locked_out |= shown.locked_out;
     }
-    blocks.into_values().collect()
+    let mut blocks = Vec::from_iter(blocks);
+    blocks.sort_by_key(|((order, ..), block)| (*order, !block.is_locked_out));
+    blocks.into_iter().map(|(_, block)| block).collect()
 }
 
 impl SideBlock<'_> {

@@ -1,16 +1,28 @@
 //! Findings, with what is kept about them and not shown.
 
-use sqlx::{query, query_as, query_scalar};
+use std::collections::BTreeMap;
+
+use sqlx::{query, query_as};
 
 use super::column::Json;
 use super::shared_conditions::SharedConditions;
 use super::{Db, Result};
 use crate::detect::Key;
 use crate::lifecycle::{Standing, Tracked};
-use crate::model::{Finding, FindingId, Mute, Status, Time};
+use crate::model::{Finding, FindingId, Mute, Severity, Status, Time};
 
 type Row = (Json<Key>, Json<Standing>, Json<Finding>, Json<SharedConditions>);
-type SeenRow = (Json<Finding>, Json<SharedConditions>, Option<Time>, Option<String>, Option<String>, Option<Time>);
+
+#[derive(sqlx::FromRow)]
+struct SeenRow {
+    body: Json<Finding>,
+    shared_conditions: Json<SharedConditions>,
+    last_success: Option<Time>,
+    last_error: Option<String>,
+    reason: Option<String>,
+    until: Option<Time>,
+    muted_by: Option<String>,
+}
 
 fn record((key, standing, body, shared): Row) -> Tracked {
     Tracked { key: key.0, standing: standing.0, finding: shared.0.put_back(body.0) }
@@ -20,7 +32,8 @@ fn record((key, standing, body, shared): Row) -> Tracked {
 macro_rules! select_seen {
     ($rest:literal) => {
         concat!(
-            "SELECT f.body, f.shared_conditions, source.last_success, source.last_error, mute.reason, mute.until
+            "SELECT f.body, f.shared_conditions, source.last_success, source.last_error, mute.reason, mute.until,
+                    mute.muted_by
              FROM finding f
              LEFT JOIN mute ON mute.finding = f.id
              LEFT JOIN scope ON scope.name = f.subject
@@ -31,12 +44,12 @@ macro_rules! select_seen {
 }
 
 /// An unchanged read rewrites no finding, so an open one was last seen when its scope was last read.
-fn seen((body, shared, read_at, error, reason, until): SeenRow) -> Finding {
-    let mut finding = shared.0.put_back(body.0);
-    finding.mute = reason.zip(until).map(|(reason, until)| Mute { reason, until });
+fn seen(row: SeenRow) -> Finding {
+    let (mut finding, read_at) = (row.shared_conditions.0.put_back(row.body.0), row.last_success);
+    finding.mute = row.reason.zip(row.until).map(|(reason, until)| Mute { reason, until, by: row.muted_by });
     if finding.status == Status::Open {
         finding.last_seen = finding.last_seen.max(read_at.unwrap_or_default());
-        finding.say_when_last_read(error.and(read_at));
+        finding.say_when_last_read(row.last_error.and(read_at));
     }
     finding
 }
@@ -53,15 +66,15 @@ pub async fn standing_about(db: &mut Db, subject: &str) -> Result<Vec<Tracked>> 
 
 pub async fn save(db: &mut Db, subject: &str, record: &Tracked) -> Result<()> {
     let sql = "INSERT INTO finding (id, subject, status, rank, kind, severity, updated, untold, key, standing, body,
-                                    shared_conditions)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8, $9, $10, $11)
+                                    shared_conditions, urgency)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, 1, $8, $9, $10, $11, $12)
                ON CONFLICT (id) DO UPDATE SET subject = $2, status = $3, rank = $4, kind = $5, severity = $6,
-                   updated = $7, untold = 1, key = $8, standing = $9, body = $10, shared_conditions = $11";
+                   updated = $7, untold = 1, key = $8, standing = $9, body = $10, shared_conditions = $11, urgency = $12";
     let (finding, shared) = SharedConditions::take_from(&record.finding);
     let query = query(sql).bind(&finding.id).bind(subject).bind(finding.status.to_string()).bind(finding.rank());
     let query = query.bind(finding.kind.to_string()).bind(finding.severity.to_string()).bind(finding.last_seen);
     let query = query.bind(Json(&record.key)).bind(Json(&record.standing));
-    query.bind(Json(&finding)).bind(Json(shared)).execute(db).await.map(drop)
+    query.bind(Json(&finding)).bind(Json(shared)).bind(finding.urgency()).execute(db).await.map(drop)
 }
 
 pub async fn move_to(db: &mut Db, old: &str, new: &str) -> Result<()> {
@@ -69,8 +82,11 @@ pub async fn move_to(db: &mut Db, old: &str, new: &str) -> Result<()> {
     query(sql).bind(old).bind(new).execute(db).await.map(drop)
 }
 
-pub async fn count(db: &mut Db, status: Status) -> Result<i64> {
-    query_scalar("SELECT COUNT(*) FROM finding WHERE status = $1").bind(status.to_string()).fetch_one(db).await
+/// How many there are of each severity.
+pub async fn count(db: &mut Db, status: Status) -> Result<BTreeMap<Severity, usize>> {
+    let sql = "SELECT severity, COUNT(*) FROM finding WHERE status = $1 GROUP BY severity";
+    let rows: Vec<(String, i64)> = query_as(sql).bind(status.to_string()).fetch_all(db).await?;
+    Ok(rows.into_iter().filter_map(|(severity, count)| Some((severity.parse().ok()?, count as usize))).collect())
 }
 
 /// How many there are of each kind and severity.
@@ -92,12 +108,32 @@ pub async fn page(db: &mut Db, status: Status, after: (i64, &str), limit: i64) -
     Ok(rows.into_iter().map(seen).collect())
 }
 
-/// The last to end come first, from just after the finding with the time and id in `after`.
-pub async fn page_by_end(db: &mut Db, status: Status, after: (Time, &str), limit: i64) -> Result<Vec<Finding>> {
-    let sql = select_seen!(
-        "WHERE f.status = $1 AND (f.updated, f.id) < ($2, $3) ORDER BY f.updated DESC, f.id DESC LIMIT $4"
-    );
-    let rows = query_as(sql).bind(status.to_string()).bind(after.0).bind(after.1).bind(limit).fetch_all(db).await?;
+/// The open ones, from just after the finding with the urgency and id in `after`.
+pub async fn page_by_urgency(db: &mut Db, after: (i64, &str), limit: i64) -> Result<Vec<Finding>> {
+    let sql =
+        select_seen!("WHERE f.status = 'open' AND (f.urgency, f.id) > ($1, $2) ORDER BY f.urgency, f.id LIMIT $3");
+    Ok(query_as(sql).bind(after.0).bind(after.1).bind(limit).fetch_all(db).await?.into_iter().map(seen).collect())
+}
+
+/// The last to end come first, from just after the finding with the time and id in `after`. With no status, all that
+/// have ended.
+pub async fn page_by_end(db: &mut Db, status: Option<Status>, after: (Time, &str), limit: i64) -> Result<Vec<Finding>> {
+    let sql = match status {
+        Some(_) => select_seen!(
+            "WHERE f.status = $1 AND (f.updated, f.id) < ($2, $3) ORDER BY f.updated DESC, f.id DESC LIMIT $4"
+        ),
+        None => select_seen!(
+            "WHERE f.status NOT IN ('open', 'ignored') AND f.status <> $1 AND (f.updated, f.id) < ($2, $3)
+             ORDER BY f.updated DESC, f.id DESC LIMIT $4"
+        ),
+    };
+    let rows = query_as(sql)
+        .bind(status.unwrap_or(Status::Open).to_string())
+        .bind(after.0)
+        .bind(after.1)
+        .bind(limit)
+        .fetch_all(db)
+        .await?;
     Ok(rows.into_iter().map(seen).collect())
 }
 

@@ -23,6 +23,7 @@ pub mod log_entry;
 pub mod member_name;
 pub mod mute;
 pub mod other_agent;
+pub mod outage;
 pub mod outbox;
 pub mod parent;
 pub mod prune;

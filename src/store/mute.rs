@@ -6,15 +6,16 @@ use super::{Db, Result};
 use crate::model::{FindingId, Mute, Time};
 
 pub async fn get(db: &mut Db, id: &FindingId) -> Result<Option<Mute>> {
-    let row: Option<(_, _)> =
-        query_as("SELECT reason, until FROM mute WHERE finding = $1").bind(id).fetch_optional(db).await?;
-    Ok(row.map(|(reason, until)| Mute { reason, until }))
+    let row: Option<(_, _, _)> =
+        query_as("SELECT reason, until, muted_by FROM mute WHERE finding = $1").bind(id).fetch_optional(db).await?;
+    Ok(row.map(|(reason, until, by)| Mute { reason, until, by }))
 }
 
 pub async fn set(db: &mut Db, id: &FindingId, mute: &Mute) -> Result<()> {
-    let sql = "INSERT INTO mute (finding, reason, until) VALUES ($1, $2, $3) ON CONFLICT (finding) DO UPDATE
-               SET reason = $2, until = $3";
-    query(sql).bind(id).bind(&mute.reason).bind(mute.until).execute(db).await.map(drop)
+    let sql =
+        "INSERT INTO mute (finding, reason, until, muted_by) VALUES ($1, $2, $3, $4) ON CONFLICT (finding) DO UPDATE
+               SET reason = $2, until = $3, muted_by = $4";
+    query(sql).bind(id).bind(&mute.reason).bind(mute.until).bind(&mute.by).execute(db).await.map(drop)
 }
 
 /// What was held back is told.

@@ -29,6 +29,7 @@ pub async fn before(db: &mut Db, cutoff: Time) -> Result<()> {
         "DELETE FROM apply WHERE at < $1",
         "DELETE FROM version WHERE at < $1",
         "UPDATE state SET known_since = $1 WHERE known_since < $1",
+        "DELETE FROM outage WHERE until < $1",
         "DELETE FROM parent WHERE until < $1",
         "UPDATE scope SET log_since = $1 WHERE log_since < $1",
     ] {

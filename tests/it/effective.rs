@@ -155,7 +155,10 @@ fn a_grant_that_a_group_gets_after_a_member_has_left_is_no_loss_of_that_member()
     }
     world.cloud.set(PROJECT, &[("roles/editor", OPS), ("roles/viewer", OPS)]);
     world.scan();
-    assert_eq!(each(&world.run(&["why", "kim", "--format", "json"]).json()["lost"], "role"), ["roles/editor"]);
+    assert_eq!(
+        each(&world.run(&["why", "kim", "--format", "json"]).json()["lost"], "role"),
+        ["roles/editor", "member"]
+    );
 }
 
 #[test]

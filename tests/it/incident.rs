@@ -70,6 +70,54 @@ fn the_first_lock_out_is_told_and_later_ones_are_not() {
 }
 
 #[test]
+fn a_destination_can_ask_for_every_lock_out_and_slack_leads_with_who_has_joined() {
+    let (slack, hook) = (Server::receiver(), Server::receiver());
+    let mut world = world_with(&slack, &hook);
+    world.config = world.config.replace("[detect]", "[detect]\nmin_cycles = 9") + "every_lock_out = true\n";
+    let tell = |world: &World, count| {
+        world.scan();
+        let daemon = Daemon::start(world);
+        heard(&hook, count);
+        (0..2).for_each(|_| daemon.falls_quiet());
+        daemon.stop();
+    };
+    apply_base(&world, &[]);
+    for (told_when_back, told_when_lost) in [(1, 2), (2, 3)] {
+        apply_app(&world);
+        tell(&world, told_when_back);
+        apply_base(&world, &[KIM]);
+        tell(&world, told_when_lost);
+    }
+    assert_eq!((slack.accepted().len(), hook.accepted().len()), (2, 3));
+    world.state("other", &[member("lee", VIEWER, LEE)]);
+    world.cloud.set(PROJECT, &[(VIEWER, OPS), (VIEWER, LEE)]);
+    tell(&world, 4);
+    assert_eq!(
+        heard(&slack, 3)[2]["text"],
+        "lee@example.com has joined a fight on projects/myproject, and can lose roles/viewer"
+    );
+}
+
+#[test]
+fn an_alertmanager_alert_keeps_its_labels_when_its_severity_rises() {
+    let (alertmanager, mut world) = (Server::receiver(), World::for_daemon());
+    world.config += &format!("[[alertmanager]]\nurl = '{}'\n", alertmanager.url);
+    let alert = |severity: &str| {
+        crate::support::eventually(severity, || {
+            let mut alerts =
+                alertmanager.accepted().into_iter().flat_map(|own| own.json().as_array().cloned()).flatten();
+            alerts.find(|alert| alert["annotations"]["severity"] == severity)
+        })
+    };
+    world.state("base", &[binding("viewers", VIEWER, &[OPS])]);
+    world.cloud.set(PROJECT, &[(VIEWER, OPS), (VIEWER, KIM)]);
+    let _daemon = Daemon::start(&world);
+    let first = alert("medium");
+    world.cloud.set(PROJECT, &[(VIEWER, OPS), (VIEWER, KIM), (VIEWER, "allUsers")]);
+    assert_eq!(alert("high")["labels"], first["labels"]);
+}
+
+#[test]
 fn a_digest_keeps_who_and_where_and_an_end_says_how() {
     let (slack, hook) = (Server::receiver(), Server::receiver());
     let mut world = with_links(&slack, &hook);
@@ -84,6 +132,7 @@ fn a_digest_keeps_who_and_where_and_an_end_says_how() {
     let daemon = Daemon::start(&world);
     let digest = words(&heard(&slack, 1)[0]);
     assert_eq!((digest.matches("by lee@example.com").count(), digest.matches("/ui/findings/").count()), (10, 10));
+    assert!(each(&heard(&slack, 1), "text")[0].starts_with("flapwatch: 10 updates. The worst: u0@example.com"));
     daemon.falls_quiet();
     daemon.stop();
     world.cloud.log_write(0, "kim@example.com", "REMOVE", owners[0]);

@@ -138,11 +138,38 @@ fn a_stale_page_neither_replaces_nor_lifts_a_colleagues_mute() {
     let id = each(&daemon.shows(&TROUBLES)["findings"], "id").remove(0);
     let form = [("content-type", "application/x-www-form-urlencoded")];
     let send = |action, body| daemon.call("POST", &format!("/ui/findings/{id}/{action}"), &form, body);
-    assert_eq!(send("mute", "reason=ticket+7&for=7d").status, 303);
+    let double_click = [(); 2].map(|()| send("mute", "reason=ticket+7&for=7d&by=kim").status);
+    assert_eq!(double_click, [303; 2]);
+    daemon.page(&format!("/ui/findings/{id}")).says("Muted by kim").says("or until the finding ends");
     for refused in [send("mute", "reason=mine&for=1d"), send("unmute", "seen=2026-01-01T00:00:00Z")] {
         assert!(refused.status == 409 && refused.body.contains("ticket 7"), "{refused:?}");
     }
     assert_eq!(daemon.get(&format!("/drift/{id}"))["mute"]["reason"], "ticket 7");
+}
+
+#[test]
+fn sources_are_searched_and_paged_and_one_that_has_not_answered_is_there() {
+    let mut world = World::for_daemon();
+    let hung = Server::start(|_| Reply { delay: std::time::Duration::from_hours(1), ..Reply::new(200, "") });
+    world.states.get_or_insert_default().push_str(&format!("[[state]]\nname = 'slow'\nurl = '{}/x'\n", hung.url));
+    (0..320).for_each(|number| world.state(&format!("team{number:03}"), &[]));
+    let daemon = Daemon::start(&world);
+    daemon.page_with("/ui/sources?search=slow", "no answer yet state slow").lacks("team001");
+    let mut page = daemon.page_with("/ui/sources?search=Team", "1 to 100 of 320");
+    for _ in 0..3 {
+        page = daemon.page(&format!("/ui/sources{}", page.link("Next page")));
+    }
+    page.says("301 to 320 of 320").lacks("Next page");
+}
+
+#[test]
+fn the_demo_has_no_failing_source() {
+    for story in ["google", "aws", "azure"] {
+        let world = World::new();
+        let daemon = Daemon::start_as(&world, &format!("demo {story}"));
+        eventually("the replay ends", || daemon.log().contains("Ctrl-C").then_some(()));
+        daemon.page("/ui/sources").says("✓ ok").lacks("failing");
+    }
 }
 
 #[test]

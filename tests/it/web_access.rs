@@ -133,3 +133,34 @@ fn a_name_that_is_known_is_not_taken_for_a_part_of_another() {
     let of_a_library = daemon.call("GET", "/drift/nope", &[("accept", "text/html, image/gif, */*")], "");
     assert_eq!(of_a_library.header("content-type"), "application/problem+json");
 }
+
+#[test]
+fn a_grant_whose_condition_has_expired_is_not_held_now() {
+    let mut world = World::new().unscheduled();
+    world.gcp = "projects = ['myproject']".into();
+    let until = |role: &str, expression: &str| serde_json::json!({"role": role, "members": [KIM], "condition": {"title": "for a time", "expression": expression}});
+    let bindings = [
+        until("roles/past", "request.time < timestamp('2020-01-01T00:00:00Z')"),
+        until("roles/future", "request.time < timestamp('2999-01-01T00:00:00Z')"),
+        until("roles/either", "request.time < timestamp('2020-01-01T00:00:00Z') || resource.name == 'x'"),
+    ];
+    world.cloud.load(serde_json::json!({"gcp": {"policies": {PROJECT: {"bindings": bindings}}}}));
+    world.scan();
+    let daemon = Daemon::start(&world);
+    daemon.page("/ui/history?role=past").says("its condition expired at 2020-01-01").lacks("Held now");
+    for query in ["role=future", "role=either", "role=future&since=yesterday"] {
+        daemon.page(&format!("/ui/history?{query}")).says("Held now");
+    }
+}
+
+#[test]
+fn all_that_a_policy_allows_can_be_read() {
+    let world = World::new().on_aws().unscheduled();
+    let statements = ["a", "b", "c", "d", "e"].map(|name| serde_json::json!({"Action": format!("s3:Get{name}"), "Resource": name, "Principal": {"Service": "s3.amazonaws.com"}}));
+    let trust = crate::documents::allow(&statements);
+    world.state("app", &[crate::documents::declaring(&trust)]);
+    crate::aws::hold(&world, &[crate::documents::trusted_by("api", &trust)]);
+    world.scan();
+    let page = Daemon::start(&world).page("/ui/history?member=role/api");
+    assert!(page.says("2 more statements").lacks("(document ").text.to_lowercase().contains("s3:gete"));
+}

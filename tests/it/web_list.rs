@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::api::{TROUBLES, troubled};
 use crate::support::estate::KIM;
-use crate::support::{Daemon, PROJECT, World, each, member, resource};
+use crate::support::{Daemon, PROJECT, World, binding, each, member, resource};
 
 #[test]
 fn a_later_page_counts_the_matches_and_leads_back_when_its_own_have_ended() {
@@ -29,6 +29,31 @@ fn ended_ones_sort_by_when_they_ended() {
     }
     let page = Daemon::start(&world).page("/ui/?status=resolved");
     assert!(order.iter().rev().map(|role| page.text.find(role).unwrap()).is_sorted(), "{}", page.text);
+}
+
+#[test]
+fn the_locked_out_come_first_a_count_leads_to_its_findings_and_ended_ones_are_offered() {
+    let world = World::new().unscheduled();
+    let (lee, sam) = ("user:lee@example.com", "user:sam@example.com");
+    world.state("base", &[binding("viewers", "roles/viewer", &[])]);
+    world.state(
+        "app",
+        &[member("kim", "roles/viewer", KIM), member("lee", "roles/a", lee), member("sam", "roles/b", sam)],
+    );
+    for held in [&[("roles/viewer", KIM)][..], &[("roles/viewer", KIM), ("roles/b", sam)]] {
+        world.cloud.set(PROJECT, held);
+        world.scan();
+    }
+    let daemon = Daemon::start(&world);
+    let first = daemon.page("/ui/?limit=1");
+    let next = first.says("medium · missing 1 locked out").link("Next page");
+    daemon.page(&format!("/ui/{next}")).says("high · conflict");
+    let of_lee = daemon.page("/ui/?member=lee@example.com");
+    assert!(of_lee.says("0 high").html.contains("1 medium</a>") && !of_lee.html.contains("high</a>"));
+    let ended = daemon.page("/ui/?member=sam").says("No open finding matches").link("See 1 ended finding");
+    for query in [&ended, "?status=ended"] {
+        daemon.page(&format!("/ui/{query}")).says("1 finding.").says("the grant is back");
+    }
 }
 
 #[test]

@@ -105,6 +105,10 @@ async fn answer(State(recorded): State<watch::Receiver<Recorded>>, uri: Uri) -> 
         _ if uri.path().ends_with("/roleAssignments") => {
             Json(List { value: recorded.azure.assignments.values().map(AsRef::as_ref).collect() }).into_response()
         }
+        // The recordings have no names and no just-in-time grants.
+        _ if ["/getByIds", "/roleAssignmentScheduleInstances"].iter().any(|end| uri.path().ends_with(end)) => {
+            Json(List { value: Vec::new() }).into_response()
+        }
         _ if uri.path() == "/" => recorded.aws.answer().into_response(),
         _ => StatusCode::NOT_FOUND.into_response(),
     }

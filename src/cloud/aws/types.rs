@@ -99,7 +99,7 @@ impl AwsType {
         })
     }
 
-    /// A document can hold a secret, so the text of a block that has one is not kept.
+    /// A document can hold a secret, so little of the text of a block that has one is kept.
     pub fn granting_type(self) -> &'static GrantingType {
         const SINGLE: GrantingType = GrantingType {
             identity: &["role", "user", "group", "policy_arn", "role_name", "user_name", "group_name"],
@@ -127,6 +127,7 @@ impl AwsType {
             ],
             lists: &[("policy", TEXT)],
             is_generic: true,
+            secret_keys: Some(&super::document::SECRET_KEYS),
             ..SINGLE
         };
         match self {

@@ -165,6 +165,10 @@ impl Cloud for GoogleCloud {
         }
     }
 
+    fn expiry(&self, grant: &Grant) -> Option<Time> {
+        end_of(grant.condition.as_deref()?)
+    }
+
     fn traits(&self, grant: &Grant) -> GrantTraits {
         let r#type = grant.member.as_str().split_once(':').map(|(r#type, _)| r#type);
         let is_admin = matches!(grant.role.as_str(), "roles/owner" | "roles/admin");
@@ -209,13 +213,18 @@ impl Cloud for GoogleCloud {
 
 /// When a grant in the form that Privileged Access Manager writes runs out.
 fn just_in_time_until(condition: &Condition) -> Option<Time> {
-    // An alternative would keep the grant alive past the time.
-    if !condition.title.starts_with("Created by: PAM") || condition.expression.contains("||") {
+    end_of(condition).filter(|_| condition.title.starts_with("Created by: PAM"))
+}
+
+fn end_of(condition: &Condition) -> Option<Time> {
+    let expression: String = condition.expression.split_whitespace().collect();
+    // An alternative or a negation could keep the grant alive past the time.
+    if ["||", "?", "!("].iter().any(|operator| expression.contains(operator)) {
         return None;
     }
-    condition.expression.split("&&").find_map(|term| {
-        let term: String = term.split_whitespace().collect();
-        let time = term.trim_start_matches('(').strip_prefix("request.time<timestamp(")?;
-        time.trim_matches(['"', '\'', ')']).parse().ok()
-    })
+    let ends = expression.split("&&").filter_map(|term| {
+        let bound = term.trim_start_matches('(').strip_prefix("request.time<")?.trim_start_matches('=');
+        bound.strip_prefix("timestamp(")?.trim_matches(['"', '\'', ')']).parse().ok()
+    });
+    ends.min()
 }

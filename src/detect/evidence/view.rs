@@ -6,8 +6,8 @@ use super::holders::Holders;
 use crate::detect::{Facts, Live, Settings};
 use crate::history::StateHistory;
 use crate::model::{
-    Action, Change, Claim, ClaimKind, Cloud, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion, Resource,
-    Role, StateName, Territory, Time, Trail,
+    Action, Actor, Change, Claim, ClaimKind, Cloud, Grant, GrantObject, GrantTraits, Member, MemberName, Occasion,
+    Resource, Role, StateName, Territory, Time, Trail,
 };
 
 /// A claim, with the state that makes it.
@@ -167,6 +167,12 @@ impl<'a> View<'a> {
 
     pub fn traits(&self, grant: &Grant) -> GrantTraits {
         self.holders.traits(grant)
+    }
+
+    /// By its name, if it is an id that has one.
+    pub fn actor_name(&self, actor: &Actor) -> String {
+        let named = self.facts.names.named_actor(actor, self.cloud);
+        named.name.unwrap_or(named.principal)
     }
 
     pub fn who(&self, grant: &Grant) -> &'a MemberName {

@@ -120,7 +120,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
             .grants()
             .into_iter()
             .filter_map(|grant| view.changes(grant).iter().rfind(|change| change.action == action)?.actor.as_ref());
-        let names = phrase::list(changes.map(|actor| &actor.principal), "identities");
+        let names = phrase::list(changes.map(|actor| view.actor_name(actor)), "identities");
         if names.is_empty() { unknown.to_owned() } else { names }
     };
     let (adder, remover) = (by(Action::Added, "something else"), by(Action::Removed, "something else"));

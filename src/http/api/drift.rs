@@ -12,10 +12,10 @@ use utoipa::ToSchema;
 use super::openapi::DriftParams;
 use crate::clock;
 use crate::cloud::CLOUDS;
-use crate::http::{App, CSV, Id, Params, Problem};
+use crate::http::{App, CSV, Id, Params, Problem, User};
 use crate::model::{Candidate, Finding, FindingId, Mute, Status, Time};
 use crate::pipeline::{Pipeline, Refusal};
-use crate::query::{self, Detail, Mask, Report, Selection};
+use crate::query::{self, Detail, Mask, Report, Selection, Shelf};
 use crate::report::findings_csv;
 
 const LONGEST_MUTE: std::time::Duration = std::time::Duration::from_hours(366 * 24);
@@ -34,7 +34,7 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     let mut db = app.store.answer().await?;
     let filter = query::resolved(&mut db, params.filter()?, query::Period::at(crate::clock::now())).await?;
     let takes = &|finding: &Finding| filter.matches(&Candidate::of(finding, CLOUDS));
-    let selection = Selection { status, is_by_end: false, takes };
+    let selection = Selection { shelf: Shelf::WorstFirst(status), takes };
     let mut report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
     report.errors.extend(app.store.trouble());
     let report = Mask::load(&mut db).await?.hide(report)?;
@@ -66,10 +66,12 @@ pub struct MuteRequest {
     until: Option<Time>,
     /// A duration, such as `7d`.
     r#for: Option<String>,
+    /// Who mutes it, unless `user_header` tells.
+    by: Option<String>,
 }
 
 impl MuteRequest {
-    pub fn into_mute(self) -> Result<Mute, Problem> {
+    pub fn into_mute(self, user: User) -> Result<Mute, Problem> {
         let (now, reason) = (clock::now(), self.reason.trim().to_owned());
         let until = match (self.until, self.r#for) {
             (Some(until), None) => until,
@@ -84,7 +86,7 @@ impl MuteRequest {
         } else if until <= now || until > now + LONGEST_MUTE {
             return Err(Problem::bad_request("a mute's end (`until` or `for`) must be within the next year"));
         }
-        Ok(Mute { reason, until })
+        Ok(Mute { reason, until, by: user.or(self.by.as_deref()) })
     }
 }
 
@@ -99,9 +101,10 @@ impl MuteRequest {
 pub async fn mute(
     State(app): App,
     Id(id): Id,
+    user: User,
     request: Result<Json<MuteRequest>, JsonRejection>,
 ) -> Result<Json<Mute>, Problem> {
-    let mute = request.map_err(|why| Problem::new(why.status(), why.body_text()))?.0.into_mute()?;
+    let mute = request.map_err(|why| Problem::new(why.status(), why.body_text()))?.0.into_mute(user)?;
     app.mute(&id, Some(mute.clone())).await?;
     Ok(Json(mute))
 }
@@ -122,10 +125,10 @@ pub async fn unmute(State(app): App, Id(id): Id) -> Result<StatusCode, Problem> 
 #[utoipa::path(
     post,
     path = "/drift/{id}/resolve",
-    params(("id" = String, Path)),
+    params(("id" = String, Path), ("by" = Option<String>, Query, description = "Who resolves it, unless `user_header` tells")),
     responses((status = 204, description = "Closed"))
 )]
-pub async fn resolve(State(app): App, Id(id): Id) -> Result<StatusCode, Problem> {
-    app.resolve(&id).await?;
+pub async fn resolve(State(app): App, Id(id): Id, user: User, mut params: Params) -> Result<StatusCode, Problem> {
+    app.resolve(&id, user.or(params.take::<String>("by")?.as_deref()), None).await?;
     Ok(StatusCode::NO_CONTENT)
 }

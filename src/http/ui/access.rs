@@ -26,6 +26,7 @@ const MOST_CHANGES: usize = 100;
 const UNFOLDED: usize = 5;
 const MOST_NOTES: usize = 50;
 const UNFOLDED_NOTES: usize = 2;
+const UNFOLDED_STATEMENTS: usize = 3;
 
 #[derive(Template)]
 #[template(path = "access.html")]

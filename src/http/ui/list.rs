@@ -5,15 +5,15 @@ use axum::extract::State;
 use strum::VariantNames;
 
 use super::form::Fields;
+use super::list_search::{ENDED, Search};
 use super::widen::widened;
 use super::{Page, render};
-use crate::clock;
-use crate::cloud::{CLOUDS, untried_read};
-use crate::http::{App, Params, Problem};
-use crate::model::{Candidate, Filter, Finding, Kind, Scope, Severity, SourceId, SourceType, Status, at_most};
-use crate::query::{self, Mask, Report, Selection};
+use crate::cloud::untried_read;
+use crate::http::{App, Params};
+use crate::model::{Filter, Kind, Scope, Severity, SourceId, SourceType, Status, at_most};
+use crate::query::{Mask, Report};
 use crate::report::lines;
-use crate::store::{Db, finding, source};
+use crate::store::source;
 
 /// The filters that have a field in the form. Any other gets one while it is in the address.
 const FIELDS: [&str; 6] = ["kind", "min_severity", "status", "muted", "project", "member"];
@@ -28,8 +28,10 @@ struct List {
     matches: usize,
     is_widened: bool,
     is_later_page: bool,
-    /// Open findings of each severity, whatever the filters.
-    totals: Vec<(&'static str, i64)>,
+    /// Worst first: how many each severity's link leads to.
+    totals: Vec<(Severity, usize)>,
+    /// Only where no open finding matches.
+    ended_matches: usize,
     unreadable: Vec<String>,
     dead_destinations: Vec<String>,
 }
@@ -40,17 +42,17 @@ impl List {
     }
 
     /// Each with its key, its label, what it means when left out, and its words.
-    fn choices(&self) -> [(&'static str, &'static str, &'static str, &'static [&'static str]); 4] {
+    fn choices(&self) -> [(&'static str, &'static str, &'static str, Vec<&'static str>); 4] {
         [
-            ("kind", "Kind", "any", Kind::VARIANTS),
-            ("min_severity", "At least", "any", Severity::VARIANTS),
-            ("status", "Status", "open", &Status::VARIANTS[1..]),
-            ("muted", "Is muted", "either", &["true", "false"]),
+            ("kind", "Kind", "any", Kind::VARIANTS.into()),
+            ("min_severity", "At least", "any", Severity::VARIANTS.into()),
+            ("status", "Status", "open", [&[ENDED], &Status::VARIANTS[1..]].concat()),
+            ("muted", "Is muted", "either", vec!["true", "false"]),
         ]
     }
 
-    fn with_severity(&self, severity: &str) -> String {
-        self.fields.without("min_severity").with("severity", severity).query()
+    fn with_severity(&self, severity: &Severity) -> String {
+        self.fields.without("min_severity").with("severity", &severity.to_string()).query()
     }
 }
 
@@ -62,18 +64,25 @@ pub async fn page(State(app): App, params: Params) -> Page {
         None => fields.clone(),
     };
     let mut db = app.store.answer().await?;
-    let (mut report, mut matches) = find(&mut db, asked.clone(), after.as_deref()).await?;
-    let mut is_widened = false;
-    if matches == 0
+    let (mut search, mut is_widened) = (Search::of(&mut db, asked.clone()).await?, false);
+    let mut counts = search.count(&mut db).await?;
+    let mut ended_matches = if counts.is_empty() { search.count_ended(&mut db).await? } else { 0 };
+    if counts.is_empty()
+        && ended_matches == 0
         && let Some(wide) = widened(&mut db, &asked).await?
     {
-        (report, matches) = find(&mut db, wide, after.as_deref()).await?;
-        is_widened = matches > 0;
+        search = Search::of(&mut db, wide).await?;
+        counts = search.count(&mut db).await?;
+        ended_matches = if counts.is_empty() { search.count_ended(&mut db).await? } else { 0 };
+        is_widened = !counts.is_empty();
     }
+    let (report, matches) = (search.page(&mut db, after.as_deref()).await?, counts.values().sum());
+    let of_any_severity = search.fields.without("severity").without("min_severity");
+    let totals = match of_any_severity.pairs() == search.fields.pairs() {
+        true => counts,
+        false => Search::of(&mut db, of_any_severity).await?.count(&mut db).await?,
+    };
     let mask = Mask::load(&mut db).await?;
-    let counts = finding::count_open(&mut db).await?;
-    let total =
-        |severity: &&'static str| (*severity, counts.iter().filter(|row| row.1 == *severity).map(|row| row.2).sum());
     let (mut unreadable, mut dead_destinations, destinations) = (Vec::new(), Vec::new(), app.destination_names());
     // One that has been refused for long no longer fails a scan, and hides drift all the same.
     for (id, health) in source::failing(&mut db).await? {
@@ -84,14 +93,16 @@ pub async fn page(State(app): App, params: Params) -> Page {
         }
     }
     unreadable.extend(app.store.trouble().map(|trouble| format!("the database: {}", trouble.message)));
-    let totals = Severity::VARIANTS.iter().rev().map(total).collect();
+    let totals =
+        [Severity::High, Severity::Medium, Severity::Low].map(|own| (own, totals.get(&own).copied().unwrap_or(0)));
     render(&List {
         fields,
         report: mask.hide(report)?,
         matches,
         is_widened,
         is_later_page: after.is_some(),
-        totals,
+        totals: totals.into(),
+        ended_matches,
         unreadable,
         dead_destinations,
     })
@@ -102,33 +113,4 @@ fn source_name(id: &SourceId) -> String {
         SourceType::Scope => super::short(&Scope::from_canonical(&id.name)),
         other => format!("{other} {}", id.name),
     }
-}
-
-/// A page, and how many match in all. `project` takes any name that the site prints for a scope.
-async fn find(db: &mut Db, mut fields: Fields, after: Option<&str>) -> Result<(Report, usize), Problem> {
-    let mut own = Params::of(
-        ["status", "muted", "limit"].into_iter().filter_map(|key| Some((key.to_owned(), fields.take(key)?))),
-    );
-    let (status, muted) = (own.take("status")?.unwrap_or(Status::Open), own.take::<bool>("muted")?);
-    let limit = own.limit()?;
-    let is_all = fields.pairs().is_empty() && muted.is_none();
-    fields.take("project").into_iter().for_each(|name| fields = fields.with("under", &name));
-    let filter = query::resolved(
-        db,
-        Filter::parse(fields.pairs(), CLOUDS).map_err(Problem::bad_request)?,
-        query::Period::at(crate::clock::now()),
-    )
-    .await?;
-    let takes = &|finding: &Finding| {
-        muted.is_none_or(|muted| muted == finding.mute.is_some()) && filter.matches(&Candidate::of(finding, CLOUDS))
-    };
-    let selection = Selection { status, is_by_end: status.has_ended(), takes };
-    let cursor = after.map(str::parse).transpose().map_err(|why| Problem::bad_request(format!("`after`: {why}")))?;
-    let report = query::drift(db, &selection, cursor, limit, clock::now()).await?;
-    let matches = match report.next.as_deref().or(after) {
-        None => report.findings.len(),
-        Some(_) if is_all => finding::count(db, status).await? as usize,
-        Some(_) => selection.count(db).await?,
-    };
-    Ok((report, matches))
 }

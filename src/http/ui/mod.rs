@@ -2,9 +2,11 @@
 
 mod access;
 mod axis;
+mod comparison;
 mod finding;
 mod form;
 mod list;
+mod list_search;
 mod moments;
 mod sources;
 mod timeline;
@@ -26,9 +28,8 @@ pub use trouble::problems_as_pages;
 use super::Problem;
 use crate::cloud::{short, short_member};
 use crate::detect::phrase;
-use crate::model::{Finding, Status, Time, visible};
+use crate::model::{Finding, Grant, Status, Time, visible};
 use crate::pipeline::Pipeline;
-use crate::report::lines;
 
 pub fn routes() -> Router<Arc<Pipeline>> {
     let file = |r#type: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, r#type)], text));
@@ -44,7 +45,7 @@ pub fn routes() -> Router<Arc<Pipeline>> {
         .route("/ui/sources", get(sources::page))
         .route("/ui/sources/scan", post(sources::scan))
         .route("/ui/style.css", file("text/css", include_str!("style.css")))
-        .route("/ui/copy.js", file("text/javascript", include_str!("copy.js")))
+        .route("/ui/page.js", file("text/javascript", include_str!("page.js")))
         .route("/ui/{*other}", any(async || Problem::new(StatusCode::NOT_FOUND, "there is no page at this address")))
 }
 
@@ -78,8 +79,16 @@ fn title(finding: &Finding) -> String {
         return format!("It was: {}", finding.summary);
     }
     let members = finding.grants.iter().map(|shown| short_member(&shown.scope, &shown.grant.member, &shown.who));
-    let roles = phrase::list(finding.grants.iter().map(lines::role), "roles");
+    let roles = phrase::list(finding.grants.iter().map(|shown| role(&shown.grant, &shown.role_name)), "roles");
     format!("There was a fight over {roles} for {} on {}", phrase::list(members, "members"), short(&finding.scope))
+}
+
+/// A document goes by its role alone, as the page shows what it says.
+fn role(grant: &Grant, name: &Option<String>) -> String {
+    match grant.document() {
+        Some(_) => name.clone().unwrap_or_else(|| grant.role.to_string()),
+        None => grant.role_label(name.as_deref()),
+    }
 }
 
 /// "now", or "when last read, at…" while its scope cannot be read.

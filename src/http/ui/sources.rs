@@ -6,16 +6,17 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Redirect;
 
+use super::form::Fields;
 use super::{Page, render};
 use crate::clock;
 use crate::cloud::short;
 use crate::http::{App, Params, Problem};
 use crate::model::{Scope, SourceType, roughly};
 use crate::query::{self, Mask, Sources};
+use crate::store::Db;
 use crate::store::queue::{self, JobKind};
 
-/// Failing ones come first, so none of those is cut while healthy ones show.
-const MOST: usize = 300;
+const ON_A_PAGE: usize = 100;
 const MOST_WAITING: usize = 10;
 /// A state is read every minute, and only a read that takes long is worth showing.
 const SLOW: Duration = Duration::from_secs(1);
@@ -23,7 +24,12 @@ const SLOW: Duration = Duration::from_secs(1);
 #[derive(Template)]
 #[template(path = "sources.html")]
 struct SourcesPage {
+    fields: Fields,
+    /// Its `sources` are those of this page.
     all: Sources,
+    matches: usize,
+    /// How many of those are on earlier pages.
+    skipped: usize,
     has_destination: bool,
     /// "Read now" has just been pressed.
     was_asked: bool,
@@ -34,31 +40,69 @@ struct SourcesPage {
 
 pub async fn page(State(app): App, params: Params) -> Page {
     let (destinations, mut db) = (app.destination_names(), app.store.answer().await?);
-    let all = query::sources(&mut db, &destinations).await?;
-    let (now, mut states) = (clock::now(), queue::first(&mut db, JobKind::State, MOST_WAITING as i64).await?);
+    let (mask, mut fields) = (Mask::load(&mut db).await?, Fields::of(&params, &["search", "skip"]));
+    let skipped = fields
+        .take("skip")
+        .map_or(Ok(0), |skip| skip.parse())
+        .or(Err(Problem::bad_request("`skip`: expected a number")))?;
+    let mut all = query::sources(&mut db, &destinations).await?;
+    let failing = all.sources.partition_point(|shown| shown.health.last_error.is_some());
+    let unanswered = mask.hide(query::unanswered(&mut db).await?)?;
+    all.sources.splice(failing..failing, unanswered);
+    let words = fields.value("search").to_lowercase();
+    all.sources.retain(|shown| {
+        let text =
+            format!("{} {}", shown.source, shown.health.last_error.as_deref().unwrap_or_default()).to_lowercase();
+        words.split_whitespace().all(|word| text.contains(word))
+    });
+    let matches = all.sources.len();
+    all.sources = all.sources.into_iter().skip(skipped).take(ON_A_PAGE).collect();
+    let (waiting, more_waiting) = waiting(&mut db, all.freshness.reads_queued as usize).await?;
+    render(&SourcesPage {
+        fields,
+        all,
+        matches,
+        skipped,
+        has_destination: !destinations.is_empty(),
+        was_asked: params.has("asked"),
+        waiting: waiting.iter().map(|sentence| mask.text(sentence)).collect(),
+        more_waiting,
+    })
+}
+
+impl SourcesPage {
+    fn previous(&self) -> usize {
+        self.skipped.saturating_sub(ON_A_PAGE)
+    }
+
+    fn next(&self) -> usize {
+        self.skipped.saturating_add(ON_A_PAGE)
+    }
+
+    fn link(&self, skipped: usize) -> String {
+        self.fields.with("skip", &skipped.to_string()).query()
+    }
+}
+
+/// The first reads that have not ended, a sentence each, and how many more there are.
+async fn waiting(db: &mut Db, policies_queued: usize) -> Result<(Vec<String>, usize), Problem> {
+    let (now, mut states) = (clock::now(), queue::first(db, JobKind::State, MOST_WAITING as i64).await?);
     states.retain(|(_, asked_at, has_begun)| *has_begun && now.since(*asked_at) >= SLOW);
-    let count = states.len() + all.freshness.reads_queued as usize;
+    let count = states.len() + policies_queued;
     let states = states.iter().map(|(state, asked_at, _)| {
         format!("state {state} has been waiting for an answer for {}", roughly(now.since(*asked_at)))
     });
     let scopes =
-        queue::first(&mut db, JobKind::Policy, MOST_WAITING as i64).await?.into_iter().map(|(name, _, has_begun)| {
+        queue::first(db, JobKind::Policy, MOST_WAITING as i64).await?.into_iter().map(|(name, _, has_begun)| {
             format!(
                 "{} is waiting for {}",
                 short(&Scope::from_canonical(&name)),
                 if has_begun { "an answer" } else { "its turn" }
             )
         });
-    let mask = Mask::load(&mut db).await?;
-    let waiting: Vec<_> = states.chain(scopes).take(MOST_WAITING).map(|sentence| mask.text(&sentence)).collect();
-    let more_waiting = count.saturating_sub(waiting.len());
-    render(&SourcesPage {
-        all,
-        has_destination: !destinations.is_empty(),
-        was_asked: params.has("asked"),
-        waiting,
-        more_waiting,
-    })
+    let waiting: Vec<_> = states.chain(scopes).take(MOST_WAITING).collect();
+    let more = count.saturating_sub(waiting.len());
+    Ok((waiting, more))
 }
 
 pub async fn scan(State(app): App) -> Result<Redirect, Problem> {

@@ -2,14 +2,14 @@
 //!
 //! Grants that fared alike share a lane, so a fight over hundreds of them has only a few.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use super::moments::{Moment, moments};
 use crate::detect::phrase;
 use crate::model::{Action, FindingGrant, Grant, Kind, Time, counted, roughly};
-use crate::query::{Detail, ShownChange};
-use crate::report::{by_holder, lines};
+use crate::query::{Detail, MarkKind, ShownChange, TimelineMark};
+use crate::report::by_holder;
 
 /// As many as fit on a phone.
 const MOMENTS: usize = 10;
@@ -19,6 +19,8 @@ pub struct Timeline<'a> {
     pub lanes: Vec<Lane>,
     pub moments: Vec<Moment<'a>>,
     pub earlier_moments: usize,
+    /// Each with the number of the shown moments that come before it.
+    marks: Vec<(usize, &'a TimelineMark)>,
     /// Those of the lanes that are left out.
     pub more_grants: usize,
 }
@@ -86,12 +88,36 @@ impl<'a> Timeline<'a> {
         }
         let mut lanes = Vec::from_iter(lanes.into_values());
         let more_grants = lanes.drain(lanes.len().min(LANES)..).map(|lane| lane.grants.len()).sum();
-        Self { lanes, moments: moments.split_off(earlier_moments), earlier_moments, more_grants }
+        let before = |mark: &TimelineMark| moments.partition_point(|moment| moment.changes[0].at <= mark.at);
+        let newest = detail.marks.iter().skip(detail.marks.len().saturating_sub(MOMENTS));
+        let marks = newest.filter_map(|mark| Some((before(mark).checked_sub(earlier_moments)?, mark))).collect();
+        Self { lanes, moments: moments.split_off(earlier_moments), earlier_moments, marks, more_grants }
+    }
+
+    /// Those between the moment with this number, from 1, and the next.
+    pub fn marks_after(&self, number: &usize) -> Vec<&TimelineMark> {
+        self.marks.iter().filter(|(before, _)| before == number).map(|(_, mark)| *mark).collect()
+    }
+
+    /// The signs of the marks, each with its place between two moments.
+    pub fn signs(&self) -> Vec<(f32, String)> {
+        let together = self.marks.chunk_by(|one, other| one.0 == other.0).map(|marks| {
+            let signs = BTreeSet::from_iter(marks.iter().map(|(_, mark)| sign(mark)));
+            (self.place(&marks[0].0) + self.place(&1) / 2.0, signs.into_iter().collect())
+        });
+        together.collect()
     }
 
     /// Where the moment with this number, from 1, stands.
     pub fn place(&self, number: &usize) -> f32 {
         100.0 * *number as f32 / (self.moments.len() + 1) as f32
+    }
+}
+
+pub fn sign(mark: &TimelineMark) -> char {
+    match mark.kind {
+        MarkKind::Refresh { .. } => '↻',
+        MarkKind::Unread { .. } => '?',
     }
 }
 
@@ -136,7 +162,7 @@ impl Lane {
     }
 
     pub fn roles(&self) -> String {
-        phrase::list(self.grants.iter().map(lines::role), "roles")
+        phrase::list(self.grants.iter().map(|shown| super::role(&shown.grant, &shown.role_name)), "roles")
     }
 
     pub fn has_one_member(&self) -> bool {
@@ -171,6 +197,7 @@ impl Stretch {
             Standing::NotYet => ("–", "not yet"),
             Standing::Unread => ("?", "not read"),
         };
-        if self.width < 14.0 { narrow } else { wide }
+        // A word fits in a sixth of the narrowest phone.
+        if self.width < 16.5 { narrow } else { wide }
     }
 }

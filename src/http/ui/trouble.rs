@@ -3,8 +3,8 @@
 use askama::Template;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::HeaderValue;
 use axum::http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 
@@ -17,6 +17,13 @@ struct Trouble<'a> {
     problem: &'a Problem,
     /// The finding whose form was sent.
     finding: Option<&'a str>,
+}
+
+impl Trouble<'_> {
+    /// HTTP's word for a refusal is "Conflict", which is also a kind of finding.
+    fn heading(&self) -> &str {
+        if self.problem.status == StatusCode::CONFLICT { "Nothing was changed" } else { self.problem.title }
+    }
 }
 
 /// For all that is under `/ui`, and for whatever else a browser opens by mistake.

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::{Fetched, Outcome, policy, state};
 use crate::cloud::{LogId, Readers, reader_of};
 use crate::history::{LogEntry, Logged};
-use crate::model::{Role, Scope, SourceId, SourceType, Time, digest};
+use crate::model::{Lookup, Member, Role, Scope, SourceId, SourceType, Time, digest};
 use crate::net::{Failure, Pages};
 use crate::pipeline::Mode;
 use crate::pipeline::Pipeline;
+use crate::pipeline::record::names::record_lookups;
 use crate::pipeline::record::policy::record_role_names;
 use crate::store::queue::{self, Freshness, Job, JobKind, Priority};
 use crate::store::{Db, Result, alias, log_entry, scope, source};
@@ -49,11 +50,13 @@ pub struct Answer {
     entries: Pages<(Scope, LogEntry)>,
     /// A role that nobody holds any more is named by no read.
     role_names: Vec<(Role, String)>,
+    /// Nor is an actor that holds nothing here.
+    actors: Vec<(Member, Lookup)>,
 }
 
 impl Answer {
     pub fn failed(failure: Failure) -> Self {
-        Self { entries: Pages::failed(failure), role_names: Vec::new() }
+        Self { entries: Pages::failed(failure), role_names: Vec::new(), actors: Vec::new() }
     }
 }
 
@@ -123,6 +126,10 @@ pub async fn fetch(pipeline: &Pipeline, readers: &Readers, job: &Job) -> anyhow:
     let reader = readers.of_log(&logs[0])?;
     let mut entries = reader.log_entries(&logs, since).await;
     let (role_names, fetched) = (reader.name_roles(roles_in(&entries.items)).await, Some(pipeline.now()));
+    let actors = entries.items.iter().filter_map(|(_, entry)| entry.actor.as_ref());
+    let ids = actors
+        .filter_map(|actor| reader.cloud().principal_id(&Member::from_canonical(&actor.principal.to_lowercase())));
+    let actors = reader.name_members(&ids.collect()).await;
     let mut db = pipeline.store.read().await?;
     let aliases = alias::for_scopes(&mut db, Vec::from_iter(entries.items.iter().map(|(scope, _)| scope))).await?;
     for (scope, entry) in std::mem::take(&mut entries.items) {
@@ -130,11 +137,12 @@ pub async fn fetch(pipeline: &Pipeline, readers: &Readers, job: &Job) -> anyhow:
             entries.items.push((aliases.canonical(&scope), LogEntry { fetched, ..entry }));
         }
     }
-    Ok(Fetched::LogCall(Answer { entries, role_names }))
+    Ok(Fetched::LogCall(Answer { entries, role_names, actors }))
 }
 
 pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, answer: Answer, at: Time) -> Result<()> {
     record_role_names(db, &answer.role_names).await?;
+    record_lookups(db, &answer.actors, at).await?;
     record_entries(pipeline, db, &answer.entries.items, at).await?;
     let Ok(LogCall { logs, since }) = serde_json::from_str(&job.detail) else { return Ok(()) };
     let names = BTreeSet::from_iter(logs.iter().map(|(log, _)| log.name.as_str()));

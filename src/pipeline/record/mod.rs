@@ -4,7 +4,7 @@
 pub mod author;
 pub mod lock;
 pub mod mentions;
-mod names;
+pub mod names;
 pub mod policy;
 pub mod renames;
 pub mod state;

@@ -10,7 +10,7 @@ use crate::model::{FailureKind, Lookup, Member, Mention, Policy, Role, Scope, So
 use crate::net::Failure;
 use crate::store::content::Content;
 use crate::store::scope::LastRead;
-use crate::store::{Db, Result, content, context, custom_role, role_name, scope, snapshot, source};
+use crate::store::{Db, Result, content, context, custom_role, outage, role_name, scope, snapshot, source};
 
 /// With its hash.
 type Hashed = (Policy, Content);
@@ -140,6 +140,9 @@ pub async fn record_policy(db: &mut Db, reader: &Scope, read: PolicyRead, at: Ti
                 .await?;
             }
         }
+    }
+    if let Some(since) = health.last_success.filter(|_| is_watched && has_turned) {
+        outage::add(db, Some(reader), since, at).await?;
     }
     source::succeeded(db, &id, at).await
 }

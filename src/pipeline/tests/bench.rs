@@ -262,7 +262,7 @@ impl Bench {
     pub fn fill_outbox(&self) {
         self.runtime.block_on(async {
             let mut db = self.store.write().await.unwrap();
-            let route = Route { destination: "ops".into(), filter: Default::default() };
+            let route = Route { destination: "ops".into(), filter: Default::default(), every_lock_out: false };
             fill_outbox(&mut db, &self.config.alerts(), &[route], self.now).await.unwrap();
             db.commit().await.unwrap();
         });

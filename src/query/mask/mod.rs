@@ -20,9 +20,9 @@ use crate::terraform::{DOCUMENT_MARK, document_mark};
 
 /// These fields hold only flapwatch's own words, and a value that happens to be one of those must not change them.
 #[rustfmt::skip]
-const OWN_FIELDS: [&str; 17] = [
+const OWN_FIELDS: [&str; 18] = [
     "id", "kind", "cause", "severity", "status", "side", "action", "basis", "client", "effect", "type", "layout", "next", "url", "tool",
-    "began_by", "ended_by",
+    "began_by", "ended_by", "first_severity",
 ];
 const NO_EDITS: &str =
     " Edits that would write out a sensitive value are left out: make them by hand, with a reference to it.";
@@ -131,6 +131,11 @@ impl Mask {
                 *sentence = without_quotations(sentence.as_str().unwrap_or_default()).into();
             }
         }
+        // The block's code spells the document out.
+        let resources = fields.get_mut("resources").filter(|_| has_a_document).and_then(Value::as_array_mut);
+        for text in resources.into_iter().flatten().filter_map(|resource| resource.pointer_mut("/source/text")) {
+            *text = text.as_str().and_then(|text| text.lines().next()).unwrap_or_default().into();
+        }
         has_a_document
     }
 
@@ -149,6 +154,7 @@ impl Mask {
             if is_a_document {
                 grant["condition"]["expression"] = format!("{IN_ITS_PLACE})").into();
             }
+            grant.remove("versus");
             grant.remove("statements");
             grant.remove("lets_in");
             grant.remove("preset");

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::tree::{self, Form};
 use super::{CodeFile, words};
-use crate::model::{Block, Clouds, Location};
+use crate::model::{Block, Clouds, GrantingType, Location};
 
 const LINES_KEPT: usize = 15;
+const LINES_OF_DOCUMENTS: usize = 80;
+/// These put a value into a document with nothing beside it to show that it is a secret.
+const HIDING_FUNCTIONS: [&str; 5] = ["sensitive", "templatefile", "templatestring", "format", "replace"];
 
 /// `name` is what to call the file.
 pub fn described(block: &tree::Block, file: &CodeFile, name: &str, clouds: Clouds) -> Block {
@@ -18,6 +21,9 @@ pub fn described(block: &tree::Block, file: &CodeFile, name: &str, clouds: Cloud
         text = written.lines().take(LINES_KEPT).collect::<Vec<_>>().join("\n");
         let kept = block.arguments.iter().filter(|argument| granting.quoted_in_advice.contains(&&*argument.name));
         arguments.extend(kept.map(|argument| (argument.name.to_string(), file.written(&argument.span).to_owned())));
+    }
+    if let Some(documents) = granting.and_then(|granting| with_documents(block, file, granting)) {
+        text = Vec::from_iter(format!("{text}\n{documents}}}").lines().take(LINES_OF_DOCUMENTS)).join("\n");
     }
     let set = block.arguments.iter().filter(|argument| !matches!(argument.value.form, Form::Null));
     let is_written_out =
@@ -36,6 +42,26 @@ pub fn described(block: &tree::Block, file: &CodeFile, name: &str, clouds: Cloud
         ignores: ignores(block),
         referrers: Vec::new(),
     }
+}
+
+/// The lines of a block that name its object and give its documents. None for a type that has no documents.
+fn with_documents(block: &tree::Block, file: &CodeFile, granting: &GrantingType) -> Option<String> {
+    let keys = granting.secret_keys.filter(|_| !block.is_json)?;
+    let may_be_secret = |text: &str| {
+        let letters = text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        keys.iter().filter_map(|key| key.rsplit(':').next()).any(|key| letters.contains(key))
+            || HIDING_FUNCTIONS.iter().any(|function| text.contains(&format!("{function}(")))
+    };
+    let is_kept =
+        |name: &str| granting.identity.contains(&name) || granting.lists.iter().any(|(list, _)| *list == name);
+    let arguments =
+        block.arguments.iter().map(|own| (&*own.name, format!("{} = {}", own.name, file.written(&own.span))));
+    let blocks = block.blocks.iter().map(|inner| (inner.sets(), file.written(&inner.span).to_owned()));
+    let lines = arguments.chain(blocks).map(|(name, text)| match is_kept(name) && !may_be_secret(&text) {
+        true => format!("  {}\n", text.trim_end()),
+        false => format!("  # {name} is left out\n"),
+    });
+    Some(lines.collect())
 }
 
 /// The attributes in `ignore_changes`. An item such as `members[0]` ignores only a part of one, and is left out.

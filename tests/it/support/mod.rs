@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 pub use browser::Browser;
 pub use cloud::Cloud;
 pub use daemon::{Daemon, fetch};
+pub use page::Page;
 pub use plan::{edit_plan, write_plan, write_plan_of};
 pub use postgres::Postgres;
 pub use server::{Reply, Request, Server};

@@ -24,7 +24,7 @@ use crate::model::{Condition, digest};
 /// What AWS takes a document without a version to be.
 const FIRST_VERSION: &str = "2008-10-17";
 /// People use the values of these keys as passwords, so only a digest of each is kept.
-const SECRET_KEYS: [&str; 3] = ["sts:externalid", "aws:referer", "aws:useragent"];
+pub const SECRET_KEYS: [&str; 3] = ["sts:externalid", "aws:referer", "aws:useragent"];
 const HIDDEN: &str = "(hidden ";
 
 #[derive(Default, Serialize, Deserialize)]

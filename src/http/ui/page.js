@@ -14,3 +14,9 @@ for (const button of navigator.clipboard ? document.querySelectorAll("button.cop
     }
   });
 }
+
+// A time's field also takes words such as "yesterday", so the date picker stands beside it.
+for (const picker of document.querySelectorAll("input.pick")) {
+  picker.hidden = false;
+  picker.addEventListener("change", () => (picker.previousElementSibling.value = picker.value));
+}
