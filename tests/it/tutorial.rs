@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use crate::support::World;
+use crate::support::{Run, World};
 
 /// Each `$` line of a `console` block, with the lines below it.
 fn commands(page: &str) -> Vec<(&str, &str)> {
@@ -17,18 +17,26 @@ fn commands(page: &str) -> Vec<(&str, &str)> {
         .collect()
 }
 
-#[test]
-fn the_tutorials_commands_print_what_it_says() {
+fn with_the_tutorial() -> World {
     let (world, root) = (World::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
     let copy = Command::new("cp").arg("-R").arg(root.join("docs/tutorial")).arg(world.path("tutorial")).status();
     assert!(copy.unwrap().success());
-    let steps = commands(include_str!("../../docs/tutorial.md"));
+    world
+}
+
+fn in_the_tutorial(world: &World, line: &str) -> Run {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", line]).current_dir(world.path("tutorial")).env_clear();
+    shell.env("PATH", format!("{}:/usr/bin:/bin", world.program.parent().unwrap().display()));
+    World::finish(shell)
+}
+
+#[test]
+fn the_tutorials_commands_print_what_it_says() {
+    let (world, steps) = (with_the_tutorial(), commands(include_str!("../../docs/tutorial.md")));
     assert!(steps.len() > 5);
     for (line, shown) in steps {
-        let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("exec 2>&1; {line}")]).current_dir(world.path("tutorial")).env_clear();
-        shell.env("PATH", format!("{}:/usr/bin:/bin", world.program.parent().unwrap().display()));
-        let printed = World::finish(shell).out;
+        let printed = in_the_tutorial(&world, &format!("exec 2>&1; {line}")).out;
         let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
         let pattern = words(shown).replace(" …", "*").replace('…', "*");
         assert!(WildMatch::new(&pattern).matches(&words(&printed)), "$ {line}\n{printed}");
@@ -64,9 +72,6 @@ fn is_part_of(sample: &Value, whole: &Value) -> bool {
 #[test]
 fn the_sample_of_the_json_is_a_part_of_the_real_one() {
     let sample = include_str!("../../docs/api.md").split("```json").nth(1).unwrap().split("```").next().unwrap();
-    let (world, config) = (World::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tutorial/flapwatch.toml"));
-    let report = world
-        .run(&["scan", "--offline", "--format", "json", "--config", config, "--database", "sqlite://own.db"])
-        .json();
+    let report = in_the_tutorial(&with_the_tutorial(), "flapwatch scan --offline --format json").json();
     assert!(is_part_of(&serde_json::from_str(sample).unwrap(), &report), "{report:#}");
 }
