@@ -150,9 +150,11 @@ impl Post {
     pub fn digest(all: &[News], url: Option<String>) -> Self {
         let mut all: Vec<_> = all.iter().collect();
         all.sort_by_key(|news| match news {
-            News::Opened(finding) | News::Worsened(finding) => (finding.rank(), finding.summary.clone()),
-            News::Failing(_) => (2, String::new()),
-            _ => (i64::MAX, String::new()),
+            News::Opened(finding) | News::Worsened(finding) => {
+                (finding.rank(), finding.urgency(), finding.summary.clone())
+            }
+            News::Failing(_) => (2, 0, String::new()),
+            _ => (i64::MAX, 0, String::new()),
         });
         let mut counts = BTreeMap::new();
         all.iter().for_each(|news| *counts.entry(title(news)).or_insert(0) += 1);

@@ -65,7 +65,9 @@ pub fn fetch(path: &Path, known: Option<&str>, largest: u64) -> Result<Fetched, 
         return Ok(Fetched::Unchanged);
     }
     let settled = modified.elapsed().is_ok_and(|age| age > SETTLED);
-    let version = backup_of(path).is_file().then(|| stamp.clone());
+    // Only where Terraform has run is a file's time that of an apply, and not of a copy or a checkout.
+    let is_in_place = backup_of(path).is_file() || path.with_file_name(".terraform").is_dir();
+    let version = is_in_place.then(|| stamp.clone());
     Ok(Fetched::State { bytes: read(path, largest)?, stamp: settled.then_some(stamp), version })
 }
 

@@ -32,7 +32,7 @@ pub use pattern::Pattern;
 pub use remedy::{remedy, versions_need};
 pub use repository::{Repository, RepositoryListing, Survey};
 pub use search::{Found, Listings, Search};
-pub use versions::{MOST_BYTES, MOST_VERSIONS, Version, Versions, Wanted, Write, Writes};
+pub use versions::{MOST_BYTES, MOST_LOCKS, MOST_VERSIONS, PastLock, Version, Versions, Wanted, Write, Writes};
 
 use crate::cloud::Tables;
 use crate::model::{Author, Time};

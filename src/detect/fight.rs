@@ -113,13 +113,19 @@ fn phase(view: &View, grant: &Grant, conflict: Option<Sides>, known: Option<&Con
     let is_over = settled.is_some_and(|at| view.changes(grant).last().is_none_or(|change| change.at <= at));
     match (cycles, known) {
         // The old versions are about to show whether these cycles were a conflict's that has been mended.
-        (Some(_), None) if view.facts.states.iter().any(|state| state.awaits_its_past) => Phase::Calm,
+        (Some(_), None) if needs_old_versions(view, grant, settled) => Phase::Calm,
         (None, Some(_)) if is_over => Phase::Settled,
         (Some(sides), _) => Phase::Cycling(sides),
         // A young fight with no cycles was a mistake, which late evidence has shown.
         (None, Some(known)) if known.since + LATE_EVIDENCE < view.now => Phase::Quiet(known.kind, known.sides.clone()),
         (None, _) => Phase::Calm,
     }
+}
+
+/// Whether a state's old versions are still to be read, and the grant has not cycled enough since that state's first read.
+fn needs_old_versions(view: &View, grant: &Grant, settled: Option<Time>) -> bool {
+    let first_read = view.facts.states.iter().filter(|state| state.awaits_its_past).map(|state| state.first_read).max();
+    first_read.is_some() && oscillation::sides(view, grant, first_read.max(settled), false).is_none()
 }
 
 /// The fight to remember, and when time alone will change it. None if there is none, or it has been quiet long enough.

@@ -47,7 +47,11 @@ impl std::fmt::Display for Subject {
 }
 
 pub fn members(view: &View, draft: &Draft) -> Subject {
-    Subject::of(draft.grants().iter().map(|grant| member(view, grant)), "members")
+    holders(view, &draft.grants())
+}
+
+pub fn holders(view: &View, grants: &BTreeSet<&Grant>) -> Subject {
+    Subject::of(grants.iter().map(|grant| member(view, grant)), "members")
 }
 
 pub fn member(view: &View, grant: &Grant) -> String {
@@ -90,9 +94,13 @@ pub fn block(draft: &Draft) -> String {
 
 /// "roles/viewer on projects/p"
 pub fn access(view: &View, draft: &Draft) -> String {
+    access_by(view, &draft.grants())
+}
+
+pub fn access_by(view: &View, grants: &BTreeSet<&Grant>) -> String {
     format!(
         "{} on {}",
-        list(draft.grants().into_iter().map(|grant| grant.role_label(view.role_name(grant))), "roles"),
+        list(grants.iter().map(|grant| grant.role_label(view.role_name(grant))), "roles"),
         view.short_scope()
     )
 }

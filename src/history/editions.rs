@@ -23,7 +23,7 @@ pub enum Witness {
     Version,
     /// The same, where nothing tells that it is not a snapshot from the middle of an apply.
     PerhapsPartial,
-    /// Only its lock, as it wrote nothing.
+    /// Only its lock or a listing, as it wrote nothing that can be read.
     Lock,
 }
 

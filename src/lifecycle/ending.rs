@@ -67,8 +67,10 @@ fn closing(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Option<
     }
     let can_run_out = finding.kind == Kind::Revoked || finding.cause == Some(Cause::Brief) || finding.fight;
     let quiet = view.settings.resolve_after;
-    let is_quiet = grants.iter().filter_map(|grant| view.changes(grant).last()).all(|last| last.at + quiet <= view.now);
-    (can_run_out && is_quiet && mending(view, finding, grants).is_none())
+    let last_change = grants.iter().filter_map(|grant| Some(view.changes(grant).last()?.at)).max();
+    let is_quiet = last_change.unwrap_or(finding.first_seen) + quiet <= view.now;
+    let is_gone = view.facts.live.as_ref().is_some_and(|live| live.gone);
+    (can_run_out && is_quiet && !is_gone && mending(view, finding, grants).is_none())
         .then(|| format!("it timed out, as nothing changed for {}", roughly(quiet)))
 }
 
@@ -81,6 +83,9 @@ fn mending(view: &View, finding: &Finding, grants: &BTreeSet<&Grant>) -> Option<
         }
         _ if grants.iter().all(|grant| view.removers(grant).is_empty()) => {
             Some(format!("no resource removes {the_grant} any more"))
+        }
+        _ if grants.iter().all(|grant| !view.is_declared(grant) || view.removers(grant).is_empty()) => {
+            Some("no resource removes what another declares any more".into())
         }
         _ => None,
     }

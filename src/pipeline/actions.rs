@@ -12,6 +12,9 @@ use crate::store::setting::{self, Setting};
 use crate::store::state::{self, Said};
 use crate::store::{Db, finding, mute, scope, source};
 
+/// Of what pipelines have said about one state, and that awaits its apply.
+const MOST_WORDS: usize = 20;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error("no finding has the id `{0}`")]
@@ -25,7 +28,7 @@ pub enum Refusal {
     StillTrue { id: FindingId, summary: String },
     #[error("{id} cannot be seen to be over while {unreadable} cannot be read: {why}")]
     Unreadable { id: FindingId, unreadable: String, why: String },
-    #[error("someone else has muted it since your page was loaded, until {}: {}", .0.until, .0.reason)]
+    #[error("since your page was loaded, {} has muted it until {}: {}", .0.by.as_deref().unwrap_or("someone"), .0.until, .0.reason)]
     MuteChanged(Mute),
     #[error("{0} has ended, so there is nothing to mute")]
     Ended(FindingId),
@@ -48,7 +51,9 @@ impl Pipeline {
         let (mut db, now) = (self.store.write().await?, clock::now());
         let found = listing::find(self, &mut db, name).await?.ok_or_else(|| Refusal::UnknownState(name.clone()))?;
         if !author.is_unknown() {
-            state::set_said(&mut db, name, Some(&Said { author, serial, at: now })).await?;
+            let mut waiting = state::awaited(&mut db, name).await?.said;
+            waiting.push(Said { author, serial, at: now });
+            state::set_said(&mut db, name, &waiting[waiting.len().saturating_sub(MOST_WORDS)..]).await?;
         }
         let job =
             Job { priority: Priority::Changed(now), ..listing::job(JobKind::State, name.as_str(), &found.place, now) };

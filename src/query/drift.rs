@@ -40,6 +40,12 @@ pub struct Report {
 #[derive(Clone)]
 pub struct DriftCursor(i64, String);
 
+impl DriftCursor {
+    fn at((place, finding): &(i64, Finding)) -> Self {
+        Self(*place, finding.id.to_string())
+    }
+}
+
 impl FromStr for DriftCursor {
     type Err = &'static str;
 
@@ -53,19 +59,19 @@ impl FromStr for DriftCursor {
 /// The findings of some status, in some order.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shelf {
-    WorstFirst(Status),
+    BySeverity(Status),
     /// The open ones, with those that lock someone out before all others.
-    UrgentFirst,
+    Urgent,
     /// With no status, all that have ended.
-    LastEndedFirst(Option<Status>),
+    Ended(Option<Status>),
 }
 
 impl Shelf {
     pub fn has(self, status: Status) -> bool {
         match self {
-            Self::WorstFirst(own) | Self::LastEndedFirst(Some(own)) => own == status,
-            Self::UrgentFirst => status == Status::Open,
-            Self::LastEndedFirst(None) => status.has_ended(),
+            Self::BySeverity(own) | Self::Ended(Some(own)) => own == status,
+            Self::Urgent => status == Status::Open,
+            Self::Ended(None) => status.has_ended(),
         }
     }
 }
@@ -77,26 +83,21 @@ pub struct Selection<'a> {
 }
 
 impl Selection<'_> {
-    fn cursor_at(&self, finding: &Finding) -> DriftCursor {
-        let place = match self.shelf {
-            Shelf::WorstFirst(_) => finding.rank(),
-            Shelf::UrgentFirst => finding.urgency(),
-            Shelf::LastEndedFirst(_) => finding.last_seen.micros(),
-        };
-        DriftCursor(place, finding.id.to_string())
-    }
-
-    /// The next findings of its shelf, whether or not it takes them.
-    async fn fetch(&self, db: &mut Db, after: Option<&DriftCursor>, count: usize) -> Result<Vec<Finding>> {
+    /// The next findings of its shelf, whether or not it takes them, each with its place in the order.
+    async fn fetch(&self, db: &mut Db, after: Option<&DriftCursor>, count: usize) -> Result<Vec<(i64, Finding)>> {
         let (after, count) = (after.map(|DriftCursor(place, id)| (*place, id.as_str())), count as i64);
-        match self.shelf {
-            Shelf::WorstFirst(status) => finding::page(db, status, after.unwrap_or_default(), count).await,
-            Shelf::UrgentFirst => finding::page_by_urgency(db, after.unwrap_or_default(), count).await,
-            Shelf::LastEndedFirst(status) => {
-                let (end, id) = after.unwrap_or((i64::MAX, ""));
-                finding::page_by_end(db, status, (Time::from_micros(end), id), count).await
+        Ok(match self.shelf {
+            Shelf::BySeverity(status) => {
+                let page = finding::page(db, status, after.unwrap_or_default(), count).await?;
+                page.into_iter().map(|finding| (finding.rank(), finding)).collect()
             }
-        }
+            Shelf::Urgent => finding::page_by_urgency(db, after.unwrap_or_default(), count).await?,
+            Shelf::Ended(status) => {
+                let (end, id) = after.unwrap_or((i64::MAX, ""));
+                let page = finding::page_by_end(db, status, (Time::from_micros(end), id), count).await?;
+                page.into_iter().map(|finding| (finding.last_seen.micros(), finding)).collect()
+            }
+        })
     }
 
     /// How many it takes of each severity.
@@ -105,10 +106,10 @@ impl Selection<'_> {
         loop {
             let page = self.fetch(db, after.as_ref(), 1000).await?;
             let Some(last) = page.last() else { return Ok(counts) };
-            for finding in page.iter().filter(|finding| (self.takes)(finding)) {
+            for (_, finding) in page.iter().filter(|(_, finding)| (self.takes)(finding)) {
                 *counts.entry(finding.severity).or_default() += 1;
             }
-            after = Some(self.cursor_at(last));
+            after = Some(DriftCursor::at(last));
         }
     }
 }
@@ -124,16 +125,16 @@ pub async fn drift(
     while findings.len() <= limit {
         let page = selection.fetch(db, after.as_ref(), size).await?;
         let is_last = page.len() < size;
-        after = page.last().map(|last| selection.cursor_at(last));
-        findings.extend(page.into_iter().filter(|finding| (selection.takes)(finding)));
+        after = page.last().map(DriftCursor::at);
+        findings.extend(page.into_iter().filter(|(_, finding)| (selection.takes)(finding)));
         if is_last {
             break;
         }
     }
     let more = findings.len() > limit;
     findings.truncate(limit);
-    let next =
-        findings.last().filter(|_| more).map(|last| selection.cursor_at(last)).map(|at| format!("{}-{}", at.0, at.1));
+    let next = findings.last().filter(|_| more).map(|(place, last)| format!("{place}-{}", last.id));
+    let findings = findings.into_iter().map(|(_, finding)| finding).collect();
     let (errors, not_checked) = gaps(db, now).await?;
     Ok(Report { findings, errors, not_checked, withheld: state::locked(db).await?, next, ..Report::default() })
 }
@@ -141,7 +142,7 @@ pub async fn drift(
 /// Every open finding, for a command to print.
 pub async fn open_findings(db: &mut Db, offline: bool, now: Time) -> Result<Report> {
     let mut report =
-        drift(db, &Selection { shelf: Shelf::WorstFirst(Status::Open), takes: &|_| true }, None, usize::MAX, now)
+        drift(db, &Selection { shelf: Shelf::BySeverity(Status::Open), takes: &|_| true }, None, usize::MAX, now)
             .await?;
     if offline {
         report.errors.retain(|error| SourceId::parse(&error.source).is_none_or(|id| id.r#type != SourceType::Scope));

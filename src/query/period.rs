@@ -23,7 +23,7 @@ impl Period {
     pub fn parse(at: Option<&str>, since: Option<&str>, until: Option<&str>, now: Time) -> Result<Self, String> {
         let time = |key: &str, text: Option<&str>, of_a_day: Duration| {
             let wrong = format!(
-                "`{key}`: expected a time such as 2026-12-01T09:00:00Z, a date such as 2026-12-01, yesterday, or 24h"
+                "`{key}`: expected a time such as 2026-12-01 8:15, a date such as 2026-12-01, yesterday, or 24h"
             );
             text.map(|text| parse_time(text, of_a_day, now).ok_or(wrong)).transpose()
         };
@@ -61,12 +61,13 @@ impl Period {
 fn parse_time(text: &str, of_a_day: Duration, now: Time) -> Option<Time> {
     let text = text.trim().trim_end_matches(" UTC");
     let date = |ago: Duration| (now - ago).utc().format("%Y-%m-%d").to_string();
-    let date = match text.to_lowercase().as_str() {
-        "today" => date(Duration::ZERO),
-        "yesterday" => date(Duration::from_hours(24)),
+    let (first, rest) = text.split_at(text.find(' ').unwrap_or(text.len()));
+    let text = &match first.to_lowercase().as_str() {
+        "today" => date(Duration::ZERO) + rest,
+        "yesterday" => date(Duration::from_hours(24)) + rest,
         _ => text.to_owned(),
     };
-    let day = format!("{date}T00:00:00Z").parse().map(|start: Time| start + of_a_day);
+    let day = format!("{text}T00:00:00Z").parse().map(|start: Time| start + of_a_day);
     // In a query string, a `+` that was not escaped arrives as a space.
     let offset = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}")).unwrap_or_default();
     // An hour before ten may lack its zero.
@@ -95,6 +96,7 @@ mod tests {
             assert_eq!(ends(None, Some(text), None).unwrap(), "2026-12-09T12:00:00Z 2026-12-10T12:00:00Z", "{text}");
         }
         assert_eq!(ends(Some("2026-12-10 8:15"), None, None).unwrap(), "2026-12-10T08:15:00Z 2026-12-10T08:15:00Z");
+        assert_eq!(ends(Some("today 8:15"), None, None), ends(Some("2026-12-10 8:15"), None, None));
         let yesterday = Some("Yesterday");
         assert_eq!(ends(None, yesterday, yesterday).unwrap(), "2026-12-09T00:00:00Z 2026-12-09T23:59:59Z");
         let day = Some("2026-12-01");

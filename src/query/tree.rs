@@ -33,7 +33,7 @@ impl Tree {
     /// The projects below it. None if there is none.
     pub fn heirs(&self, scope: &Scope) -> Option<Heirs> {
         let mut projects = self.below(vec![scope]);
-        projects.retain(|inner| is_a_project(inner));
+        projects.retain(is_a_project);
         let first = projects.iter().take(HEIRS_NAMED).cloned().collect();
         (!projects.is_empty()).then_some(Heirs { count: projects.len(), first })
     }

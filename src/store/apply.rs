@@ -4,6 +4,7 @@ use sqlx::{FromRow, query, query_as, query_scalar};
 
 use super::column::{Json, Serial};
 use super::rows::write_rows;
+use super::state::Said;
 use super::{Db, Result};
 use crate::history::{Applied, Witness};
 use crate::model::{Apply, Author, StateName, Time};
@@ -19,9 +20,11 @@ struct Row {
     said: Option<Json<Author>>,
 }
 
+/// One that only a lock or a listing had shown gives way.
 pub async fn add(db: &mut Db, state: &StateName, applies: &[Applied]) -> Result<()> {
     let sql = "INSERT INTO apply (state, at, after_at, serial, written_at, witness, author) VALUES {rows}
-               ON CONFLICT DO NOTHING";
+               ON CONFLICT (state, at) DO UPDATE SET serial = EXCLUDED.serial, after_at = EXCLUDED.after_at,
+                   witness = EXCLUDED.witness, author = EXCLUDED.author WHERE apply.witness = 'lock'";
     write_rows(db, sql, 7, applies, |row, Applied { apply, written_at, witness, author }| {
         let row = row.bind(state).bind(apply.at).bind(apply.after).bind(Serial(apply.serial)).bind(*written_at);
         row.bind(witness.stored()).bind((!author.is_unknown()).then_some(Json(author)))
@@ -64,12 +67,13 @@ pub async fn retime(db: &mut Db, state: &StateName, at: Time, apply: Apply) -> R
     query(sql).bind(state).bind(at).bind(apply.at).bind(apply.after).execute(db).await.map(drop)
 }
 
-/// Gives a pipeline's word to the newest write: that of this serial, or else one that was seen since that time and that
-/// no pipeline has spoken for. Says whether there was such a one.
-pub async fn set_said(db: &mut Db, state: &StateName, said: &Author, serial: Option<u64>, since: Time) -> Result<bool> {
+/// Gives a pipeline's word to the newest apply that can have begun before it: one of its serial, or else one that was seen
+/// since that time and that no pipeline has spoken for. Says whether there was such a one.
+pub async fn set_said(db: &mut Db, state: &StateName, said: &Said, since: Time) -> Result<bool> {
     let sql = "UPDATE apply SET said = $2 WHERE state = $1
-               AND at = (SELECT MAX(at) FROM apply WHERE state = $1 AND serial = COALESCE($3, serial))
+               AND at = (SELECT MAX(at) FROM apply WHERE state = $1 AND serial = COALESCE($3, serial)
+                         AND COALESCE(after_at, 0) <= $5)
                AND ($3 IS NOT NULL OR (said IS NULL AND after_at < at AND at >= $4))";
-    let query = query(sql).bind(state).bind(Json(said)).bind(serial.map(Serial)).bind(since);
+    let query = query(sql).bind(state).bind(Json(&said.author)).bind(said.serial.map(Serial)).bind(since).bind(said.at);
     Ok(query.execute(db).await?.rows_affected() > 0)
 }

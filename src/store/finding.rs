@@ -22,6 +22,7 @@ struct SeenRow {
     reason: Option<String>,
     until: Option<Time>,
     muted_by: Option<String>,
+    urgency: i64,
 }
 
 fn record((key, standing, body, shared): Row) -> Tracked {
@@ -33,7 +34,7 @@ macro_rules! select_seen {
     ($rest:literal) => {
         concat!(
             "SELECT f.body, f.shared_conditions, source.last_success, source.last_error, mute.reason, mute.until,
-                    mute.muted_by
+                    mute.muted_by, f.urgency
              FROM finding f
              LEFT JOIN mute ON mute.finding = f.id
              LEFT JOIN scope ON scope.name = f.subject
@@ -108,11 +109,12 @@ pub async fn page(db: &mut Db, status: Status, after: (i64, &str), limit: i64) -
     Ok(rows.into_iter().map(seen).collect())
 }
 
-/// The open ones, from just after the finding with the urgency and id in `after`.
-pub async fn page_by_urgency(db: &mut Db, after: (i64, &str), limit: i64) -> Result<Vec<Finding>> {
+/// The open ones, each with its stored urgency, from just after the finding with the urgency and id in `after`.
+pub async fn page_by_urgency(db: &mut Db, after: (i64, &str), limit: i64) -> Result<Vec<(i64, Finding)>> {
     let sql =
         select_seen!("WHERE f.status = 'open' AND (f.urgency, f.id) > ($1, $2) ORDER BY f.urgency, f.id LIMIT $3");
-    Ok(query_as(sql).bind(after.0).bind(after.1).bind(limit).fetch_all(db).await?.into_iter().map(seen).collect())
+    let rows: Vec<SeenRow> = query_as(sql).bind(after.0).bind(after.1).bind(limit).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|row| (row.urgency, seen(row))).collect())
 }
 
 /// The last to end come first, from just after the finding with the time and id in `after`. With no status, all that

@@ -171,15 +171,20 @@ pub struct Said {
 pub struct Awaited {
     /// Who held the lock at the last read.
     pub holder: Option<String>,
-    pub said: Option<Said>,
+    /// Oldest first.
+    pub said: Vec<Said>,
     /// Of the last write that one did show.
     pub serial: u64,
 }
 
 pub async fn awaited(db: &mut Db, name: &StateName) -> Result<Awaited> {
     let sql = "SELECT holder, said, serial FROM state WHERE name = $1";
-    let row: Option<(_, Option<Json<Said>>, Serial)> = query_as(sql).bind(name).fetch_optional(db).await?;
-    let awaited = row.map(|(holder, said, serial)| Awaited { holder, said: said.map(|said| said.0), serial: serial.0 });
+    let row: Option<(_, Option<Json<Vec<Said>>>, Serial)> = query_as(sql).bind(name).fetch_optional(db).await?;
+    let awaited = row.map(|(holder, said, serial)| Awaited {
+        holder,
+        said: said.map(|said| said.0).unwrap_or_default(),
+        serial: serial.0,
+    });
     Ok(awaited.unwrap_or_default())
 }
 
@@ -187,6 +192,6 @@ pub async fn set_holder(db: &mut Db, name: &StateName, holder: Option<&str>) -> 
     query("UPDATE state SET holder = $2 WHERE name = $1").bind(name).bind(holder).execute(db).await.map(drop)
 }
 
-pub async fn set_said(db: &mut Db, name: &StateName, said: Option<&Said>) -> Result<()> {
-    query("UPDATE state SET said = $2 WHERE name = $1").bind(name).bind(said.map(Json)).execute(db).await.map(drop)
+pub async fn set_said(db: &mut Db, name: &StateName, said: &[Said]) -> Result<()> {
+    query("UPDATE state SET said = $2 WHERE name = $1").bind(name).bind(Json(said)).execute(db).await.map(drop)
 }

@@ -40,8 +40,10 @@ fn three_hundred_old_findings_are_one_digest() {
     let _daemon = Daemon::start(&world);
     heard(&hook, 300);
     let posts = heard(&slack, 1);
+    let worst = "kim@example.com lacks roles/r0 on projects/myproject, which google_project_iam_member.m0 grants";
     assert!(
-        each(&posts, "text") == ["flapwatch: 300 updates. 300 × IAM drift: missing (medium)"]
+        each(&posts, "text")
+            == [format!("flapwatch: 300 updates. The worst: {worst}. 300 × IAM drift: missing (medium)")]
             && posts[0]["blocks"][50].is_null(),
         "{posts}"
     );

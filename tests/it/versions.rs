@@ -158,6 +158,32 @@ fn a_version_that_cannot_be_read_costs_only_itself() {
 }
 
 #[test]
+fn a_version_that_is_not_listed_is_noted_and_its_removal_is_an_applys() {
+    let (world, bucket) = in_a_bucket("s3");
+    let [first, _deleted, last] = [with_kim(&world), without_kim(&world), without_kim(&world)];
+    bucket.write("app", &first, minutes_ago(600));
+    bucket.write("app", &last, minutes_ago(100));
+    world.cloud.log_write(400, "tf-ci", "REMOVE", (VIEWER, KIM));
+    world.cloud.set(PROJECT, &[(VIEWER, OPS)]);
+    assert!(notes(&world.scan()).contains("some serials have none"));
+    assert_eq!(changes(&world)[0]["state"], "app");
+}
+
+#[test]
+fn a_version_that_an_expired_token_kept_back_is_read_later() {
+    let (world, bucket) = in_a_bucket("s3");
+    write_all(&bucket, &hidden_fight(&world), 100);
+    bucket.intercept(|request| {
+        asked_version(request).map(|_| Reply::new(400, "<Error><Code>ExpiredToken</Code></Error>"))
+    });
+    assert!(notes(&world.scan()).contains("cannot be read"));
+    bucket.intercept(|_| None);
+    bucket.write("app", &hidden_fight(&world)[2], minutes_ago(0));
+    world.scan();
+    assert_eq!(world.count("SELECT COUNT(*) FROM apply"), 4);
+}
+
+#[test]
 fn a_refused_listing_and_a_bucket_with_no_versions_are_notes_with_what_to_do() {
     let unversioned = "<ListVersionsResult><Version><Key>app.tfstate</Key><VersionId>null</VersionId>\
                        <LastModified>2026-01-01T00:00:00.000Z</LastModified></Version></ListVersionsResult>";
@@ -248,6 +274,42 @@ fn a_backup_on_disk_is_the_version_before() {
     world.write("app/terraform.tfstate.backup", fight);
     world.write("app/terraform.tfstate", refreshed);
     assert_eq!(world.kinds(), ["conflict"]);
+}
+
+#[test]
+fn a_state_that_was_applied_once_has_no_backup_and_is_dated_by_its_file() {
+    let world = World::new();
+    world.cloud.set(PROJECT, &[(VIEWER, OPS), (VIEWER, KIM)]);
+    world.state("app", &[member("kim", VIEWER, KIM)]);
+    world.write("app/.terraform/environment", "default");
+    let file = std::fs::File::open(world.path("app/terraform.tfstate")).unwrap();
+    file.set_modified(minutes_ago(100).into()).unwrap();
+    world.write("base/terraform.tfstate.backup", world.state_text("base", &[binding("viewers", VIEWER, &[OPS])]));
+    std::fs::File::open(world.path("base/terraform.tfstate.backup"))
+        .unwrap()
+        .set_modified(minutes_ago(1).into())
+        .unwrap();
+    world.state("base", &[binding("viewers", VIEWER, &[OPS, KIM])]);
+    assert_eq!(world.kinds(), ["conflict"]);
+}
+
+#[test]
+fn an_unreadable_version_keeps_its_author_and_an_idle_pipeline_claims_no_other_apply() {
+    let (mut world, bucket) = (World::new().on_aws().unscheduled(), Versioned::start());
+    world.states = Some(bucket.table("s3", "app"));
+    bucket.apply("s3", "app", "first@laptop", &[&with_kim(&world)], minutes_ago(900));
+    bucket.apply("s3", "app", "lee@laptop", &[&without_kim(&world)[..30]], minutes_ago(600));
+    world.cloud.log_write_at(minutes_ago(600) - Duration::from_secs(30), "tf-ci", "REMOVE", (VIEWER, KIM));
+    bucket.apply("s3", "app", "sam@laptop", &[&without_kim(&world)], minutes_ago(4));
+    world.cloud.set(PROJECT, &[(VIEWER, OPS)]);
+    world.scan();
+    assert_eq!(changes(&world)[0]["by"], "lee@laptop");
+    let daemon = Daemon::start(&world);
+    daemon.drains("reads_queued");
+    bucket.apply("s3", "app", "runner@ci", &[], minutes_ago(1));
+    assert_eq!(daemon.call("POST", "/scan?state=app&by=bob", &[], "").status, 202);
+    eventually("it is said", || (world.count("SELECT COUNT(*) FROM apply WHERE said IS NOT NULL") == 1).then_some(()));
+    assert_eq!(world.count("SELECT COUNT(*) FROM apply WHERE said IS NOT NULL AND author LIKE '%runner@ci%'"), 1);
 }
 
 #[test]

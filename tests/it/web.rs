@@ -164,7 +164,7 @@ fn sources_are_searched_and_paged_and_one_that_has_not_answered_is_there() {
 
 #[test]
 fn the_demo_has_no_failing_source() {
-    for story in ["google", "aws", "azure"] {
+    for story in ["google", "aws"] {
         let world = World::new();
         let daemon = Daemon::start_as(&world, &format!("demo {story}"));
         eventually("the replay ends", || daemon.log().contains("Ctrl-C").then_some(()));

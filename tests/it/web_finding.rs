@@ -188,7 +188,8 @@ fn edited_trust(arguments: &str, is_sensitive: bool) -> (World, Page) {
 #[test]
 fn an_edited_document_is_shown_beside_its_old_version_with_its_code_and_no_secret() {
     let document = "  assume_role_policy = jsonencode({\n    Statement = local.for_777788889999\n  })";
-    let (world, page) = edited_trust(&format!("{document}\n  description = \"hunter2\""), false);
+    let (world, page) = edited_trust(&format!("  description = <<-END\n    hunter2\n  END\n\n{document}"), false);
+    assert!(world.run(&["scan"]).out.contains(" 7    assume_role_policy = jsonencode({"), "each line keeps its number");
     let marked = |tag| Vec::from_iter(page.html.split(tag).skip(1).filter_map(|rest| rest.split('<').next()));
     assert!(
         marked("<del>").is_empty() && matches!(marked("<ins>")[..], [line] if line.contains(OTHER)),
@@ -203,6 +204,9 @@ fn an_edited_document_is_shown_beside_its_old_version_with_its_code_and_no_secre
     let (world, page) = edited_trust(with_an_id, false);
     page.says("# assume_role_policy is left out");
     assert!(!world.database_text().contains("hunter2"));
+    let with_a_computed_key =
+        "  assume_role_policy = jsonencode({ Statement = merge(local.trust, { (local.key) = \"hunter2\" }) })";
+    assert!(!edited_trust(with_a_computed_key, false).0.database_text().contains("hunter2"));
     edited_trust(document, true).1.lacks("777788889999").lacks(OTHER);
 }
 
@@ -253,6 +257,7 @@ fn the_blocks_of_the_locked_out_come_first_and_all_else_can_be_unfolded() {
         (6, 6),
         "{shown}"
     );
+    page.says("team9@example.com keeps losing");
     assert!(folded.contains("(state team8)"));
     page.says("team9@example.com 6 roles roles/aroles/broles/croles/droles/eroles/f");
     daemon.page(&page.link("See the 3 earlier ones")).says("removed roles/a for team9@example.com");
@@ -316,11 +321,10 @@ fn a_machine_that_acts_on_azure_has_its_name_or_the_page_says_why_not() {
             let known = Vec::from_iter(asked["ids"].as_array()?.iter().cloned().map(object));
             Some(if is_refused { Cloud::error(403, "denied") } else { Reply::new(200, json!({"value": known})) })
         });
-        for step in 1..=3 {
+        for step in 1..=5 {
             world.show("azure-janitor", step);
             world.scan();
         }
-        world.show("azure-janitor", 2);
         let path = page_of(&world.scan()["findings"][0]);
         let page = Daemon::start(&world).page(&path);
         page.says(if is_refused { "shown by their ids, as the directory cannot be read" } else { "by robot" });

@@ -9,10 +9,12 @@ use crate::backend::{Backends, Bucket, Place, blocking, hcp, object};
 use crate::code::names_in;
 use crate::net::Failure;
 
+type Listing = Result<Arc<[String]>, Failure>;
+
 /// For one pass. Many root modules share a bucket's folder of workspaces, and it is listed once for all of them.
 pub struct Workspaces<'a> {
     backends: &'a Backends,
-    listings: Cache<(Bucket, String), Result<Arc<[String]>, Failure>>,
+    listings: Cache<(Bucket, String), Listing>,
 }
 
 impl<'a> Workspaces<'a> {

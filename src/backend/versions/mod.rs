@@ -17,7 +17,7 @@ use crate::net::Failure;
 pub const MOST_VERSIONS: usize = 500;
 pub const MOST_BYTES: u64 = 2 << 30;
 /// Each plan leaves one too.
-const MOST_LOCKS: usize = 1000;
+pub const MOST_LOCKS: usize = 1000;
 /// A service that lists the oldest first must be read to the end, and a page has 1,000 or more.
 const MOST_PAGES: usize = 100;
 
@@ -90,6 +90,7 @@ impl Versions {
         self.is_cut |= count < self.versions.len();
         self.versions.truncate(count);
         self.locks.retain(|lock| lock.ended.is_none_or(|ended| ended > since));
+        self.is_cut |= self.locks.len() > MOST_LOCKS;
         self.locks.truncate(MOST_LOCKS);
         self
     }

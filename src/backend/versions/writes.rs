@@ -11,6 +11,8 @@ pub struct Write {
     pub version: Version,
     /// The apply changed nothing before this time.
     pub after: Time,
+    /// In the listing.
+    pub place: usize,
 }
 
 /// Both newest first.
@@ -24,7 +26,7 @@ impl Writes {
     pub fn of(Versions { versions, locks, .. }: &Versions) -> Self {
         let locks = Vec::from_iter(locks.iter().filter(|past| past.lock.as_ref().is_none_or(Lock::may_write)));
         let (mut is_used, mut kept) = (vec![false; locks.len()], Vec::new());
-        for version in versions.iter().filter(|version| version.is_partial != Some(true)) {
+        for (place, version) in versions.iter().enumerate().filter(|(_, version)| version.is_partial != Some(true)) {
             let encloses = |index: &usize| version.is_timed && locks[*index].was_held_at(version.at);
             let held = Vec::from_iter((0..locks.len()).filter(encloses));
             // S3 gives whole seconds, so two locks can seem to be held at once. The newer one is the newer version's.
@@ -35,16 +37,17 @@ impl Writes {
                     kept.push((
                         Version { author, is_partial: Some(false), ..version.clone() },
                         Some(locks[index].began),
+                        place,
                     ));
                 }
-                None if held.is_empty() => kept.push((version.clone(), None)),
+                None if held.is_empty() => kept.push((version.clone(), None, place)),
                 None => {}
             }
         }
-        let earlier = Vec::from_iter(kept.iter().skip(1).map(|(own, _)| own.is_timed.then_some(own.at)).chain([None]));
-        let all = kept.into_iter().zip(earlier).map(|((version, locked_at), earlier)| {
+        let earlier = Vec::from_iter(kept.iter().skip(1).map(|(own, ..)| own.is_timed.then_some(own.at)).chain([None]));
+        let all = kept.into_iter().zip(earlier).map(|((version, locked_at, place), earlier)| {
             let after = locked_at.unwrap_or_else(|| earlier.unwrap_or_default().max(version.at - LONGEST_APPLY));
-            Write { after, version: Version { at: at_the_latest(version.at), ..version } }
+            Write { after, place, version: Version { at: at_the_latest(version.at), ..version } }
         });
         let oldest = versions.last().map_or(Time::MAX, |oldest| oldest.at);
         let is_silent = |(past, is_used): &(&PastLock, bool)| {
@@ -62,7 +65,7 @@ fn at_the_latest(time: Time) -> Time {
 }
 
 impl PastLock {
-    fn was_held_at(&self, time: Time) -> bool {
+    pub fn was_held_at(&self, time: Time) -> bool {
         // One that has no end was left behind, or is held now.
         self.began <= time && time <= self.ended.unwrap_or(self.began + LONGEST_APPLY)
     }

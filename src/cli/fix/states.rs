@@ -9,12 +9,14 @@ use tokio::runtime::Handle;
 use crate::backend::{Backends, Fetched, Place, Search};
 use crate::model::StateName;
 
+/// It is made when the state is first asked for. None if that failed.
+type Download = OnceLock<Option<Vec<u8>>>;
+
 /// There are none where the finding came from a daemon or from plans.
 #[derive(Default)]
 pub struct States {
     reader: Option<(Backends, Handle)>,
-    /// Each is fetched when it is first asked for.
-    all: HashMap<StateName, (Place, OnceLock<Option<Vec<u8>>>)>,
+    all: HashMap<StateName, (Place, Download)>,
     /// As `Search` has them.
     pub partly_watched: HashSet<PathBuf>,
 }

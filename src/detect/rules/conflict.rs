@@ -7,7 +7,7 @@ use crate::detect::Claimant;
 use crate::detect::draft::Words;
 use crate::detect::evidence::sides::Sides;
 use crate::detect::{Draft, View, advice, phrase};
-use crate::model::{Action, Cause, Grant, Presence, Resource, Side, StateName, Territory, symbol};
+use crate::model::{Action, Cause, Grant, Presence, Resource, Side, StateName, Territory, counted, symbol};
 
 const REMOVERS_KEPT: usize = 8;
 
@@ -116,8 +116,15 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         );
         return Words::new(summary, advice::for_replacement(view, draft));
     }
-    let lost = !view.is_plan() && draft.grants().iter().all(|grant| is_lost(view, grant));
-    let loses = if lost { members.does("has lost", "have lost") } else { format!("{members} will lose") };
+    let (lost, held): (BTreeSet<_>, _) =
+        draft.grants().into_iter().partition(|grant| !view.is_plan() && is_lost(view, grant));
+    let have_lost =
+        format!("{} {}", phrase::holders(view, &lost).does("has lost", "have lost"), phrase::access_by(view, &lost));
+    let summary = match (lost.len(), held.len()) {
+        (0, _) => format!("{members} will lose {access}"),
+        (_, 0) => have_lost,
+        (_, more) => format!("{have_lost}, and {} will follow", counted(more, "more grant")),
+    };
     let why = if draft.on(Side::Removes) == draft.on(Side::Declares) {
         format!("{removers} each remove what the other grants")
     } else {
@@ -140,7 +147,7 @@ pub fn words(view: &View, draft: &Draft) -> Words {
          state does not show it: {how}."
     );
     Words {
-        summary: format!("{loses} {access}"),
+        summary,
         because: Some(why),
         fix: advice::for_conflict(view, draft),
         caveat: symbol_caveat(view, draft).or_else(|| unapplied_caveat(view, draft)).or(excusable.then_some(caveat)),
@@ -167,7 +174,7 @@ fn unapplied_caveat(view: &View, draft: &Draft) -> Option<String> {
     let has_no_state = |name: &&StateName| view.state(name).is_some_and(|state| state.is_code_alone());
     let alone: BTreeSet<_> = draft.resources().into_keys().map(|own| &own.state).filter(has_no_state).collect();
     if !alone.is_empty() {
-        let roots = phrase::list(alone.into_iter(), "root modules");
+        let roots = phrase::list(alone, "root modules");
         return Some(format!(
             "No state of {roots} was read, so this rests on the code alone, with the defaults of its variables."
         ));

@@ -113,7 +113,7 @@ fn hidden_conflict(view: &View, grant: &Grant, removal: &Change) -> Option<Sides
 }
 
 pub fn words(view: &View, draft: &Draft) -> Words {
-    let (members, access) = (phrase::members(view, draft), phrase::access(view, draft));
+    let members = phrase::members(view, draft);
     let (removers, declarers) = (phrase::resources(draft, Side::Removes), phrase::resources(draft, Side::Declares));
     let by = |action: Action, unknown: &str| {
         let changes = draft
@@ -124,7 +124,16 @@ pub fn words(view: &View, draft: &Draft) -> Words {
         if names.is_empty() { unknown.to_owned() } else { names }
     };
     let (adder, remover) = (by(Action::Added, "something else"), by(Action::Removed, "something else"));
-    let keeps_losing = format!("{} {access}", members.does("keeps losing", "keep losing"));
+    // A member who has only just been drawn in has lost nothing yet.
+    let mut lost = draft.grants();
+    if lost.iter().any(|grant| view.count(grant, Action::Removed) > 0) {
+        lost.retain(|grant| view.count(grant, Action::Removed) > 0);
+    }
+    let keeps_losing = format!(
+        "{} {}",
+        phrase::holders(view, &lost).does("keeps losing", "keep losing"),
+        phrase::access_by(view, &lost)
+    );
     let (why, fix) = match draft.cause() {
         Some(Cause::OutsideAdds) => (
             format!("{adder} grants it, and {} it on the next apply", removers.does("removes", "remove")),

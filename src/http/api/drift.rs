@@ -34,7 +34,7 @@ pub async fn list(State(app): App, mut params: Params) -> Result<Response, Probl
     let mut db = app.store.answer().await?;
     let filter = query::resolved(&mut db, params.filter()?, query::Period::at(crate::clock::now())).await?;
     let takes = &|finding: &Finding| filter.matches(&Candidate::of(finding, CLOUDS));
-    let selection = Selection { shelf: Shelf::WorstFirst(status), takes };
+    let selection = Selection { shelf: Shelf::BySeverity(status), takes };
     let mut report = query::drift(&mut db, &selection, after, limit, clock::now()).await?;
     report.errors.extend(app.store.trouble());
     let report = Mask::load(&mut db).await?.hide(report)?;

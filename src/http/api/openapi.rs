@@ -2,11 +2,11 @@
 
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, Schema, Type};
-use utoipa::{IntoParams, OpenApi};
+use utoipa::openapi::{AllOf, Content, ObjectBuilder, Ref, RefOr, Required, ResponseBuilder, Schema, Type};
+use utoipa::{IntoParams, OpenApi, PartialSchema};
 
 use crate::http::Problem;
-use crate::model::Filter;
+use crate::model::{Author, Filter};
 use crate::query::Question;
 
 #[derive(OpenApi)]
@@ -30,11 +30,24 @@ pub fn finish(mut document: utoipa::openapi::OpenApi) -> utoipa::openapi::OpenAp
     for operation in operations.flatten() {
         operation.responses.responses.extend(["4XX", "503"].map(|status| (status.to_owned(), problem.clone().into())));
     }
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    components.schemas.values_mut().for_each(spell_out_the_author);
     document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-    document
+}
+
+/// An object with an author's fields among its own stays one object, as generated clients have a type for it.
+fn spell_out_the_author(schema: &mut RefOr<Schema>) {
+    let RefOr::T(Schema::AllOf(AllOf { items, description, .. })) = schema else { return };
+    let [RefOr::Ref(part), RefOr::T(Schema::Object(own))] = &items[..] else { return };
+    if let RefOr::T(Schema::Object(author)) = Author::schema()
+        && *part == Ref::from_schema_name("Author")
+    {
+        let mut whole = own.clone();
+        whole.description.clone_from(description);
+        whole.properties.extend(author.properties);
+        *schema = Schema::Object(whole).into();
+    }
 }
 
 fn parameters(keys: &[&str]) -> Vec<Parameter> {

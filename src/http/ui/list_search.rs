@@ -31,11 +31,11 @@ impl Search {
         let own = ["status", "muted", "limit"].into_iter().filter_map(|key| Some((key.to_owned(), rest.take(key)?)));
         let mut own = Params::of(own);
         let shelf = match fields.get("status") {
-            Some(ENDED) => Shelf::LastEndedFirst(None),
+            Some(ENDED) => Shelf::Ended(None),
             _ => match own.take("status")?.unwrap_or(Status::Open) {
-                Status::Open => Shelf::UrgentFirst,
-                status if status.has_ended() => Shelf::LastEndedFirst(Some(status)),
-                status => Shelf::WorstFirst(status),
+                Status::Open => Shelf::Urgent,
+                status if status.has_ended() => Shelf::Ended(Some(status)),
+                status => Shelf::BySeverity(status),
             },
         };
         rest.take("project").into_iter().for_each(|name| rest = rest.with("under", &name));
@@ -63,8 +63,8 @@ impl Search {
 
     /// Zero unless it is a search of the open findings.
     pub async fn count_ended(&self, db: &mut Db) -> Result<usize, Problem> {
-        match self.filter.is_some() && self.shelf == Shelf::UrgentFirst {
-            true => Ok(self.count_on(db, Shelf::LastEndedFirst(None)).await?.values().sum()),
+        match self.filter.is_some() && self.shelf == Shelf::Urgent {
+            true => Ok(self.count_on(db, Shelf::Ended(None)).await?.values().sum()),
             false => Ok(0),
         }
     }

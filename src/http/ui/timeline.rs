@@ -68,7 +68,13 @@ impl<'a> Timeline<'a> {
         }
         let (earlier_moments, finding) = (moments.len().saturating_sub(MOMENTS), &detail.finding);
         let mut lanes = BTreeMap::new();
-        for shown in by_holder(&finding.grants).into_iter().filter(|_| !finding.kind.is_about_code()) {
+        // A version of a document that says nothing of its own is only the other side of one that does.
+        let has_statements = finding.grants.iter().any(|shown| !shown.statements.is_empty());
+        let is_silent =
+            |shown: &FindingGrant| has_statements && shown.grant.document().is_some() && shown.statements.is_empty();
+        for shown in
+            by_holder(&finding.grants).into_iter().filter(|shown| !finding.kind.is_about_code() && !is_silent(shown))
+        {
             let changes = by_grant.get(&shown.grant).map_or(&[][..], Vec::as_slice);
             let course = Course::of(finding.kind, shown.present, changes, moments.len()).without_first(earlier_moments);
             // The locked-out come first, and then those that changed most. A document has words of its own to show.
@@ -88,7 +94,12 @@ impl<'a> Timeline<'a> {
         }
         let mut lanes = Vec::from_iter(lanes.into_values());
         let more_grants = lanes.drain(lanes.len().min(LANES)..).map(|lane| lane.grants.len()).sum();
-        let before = |mark: &TimelineMark| moments.partition_point(|moment| moment.changes[0].at <= mark.at);
+        let before = |mark: &TimelineMark| {
+            moments.partition_point(|moment| match mark.kind {
+                MarkKind::Refresh { .. } => moment.changes[0].at <= mark.at,
+                MarkKind::Unread { until } => until.is_none_or(|until| moment.changes[0].at < until),
+            })
+        };
         let newest = detail.marks.iter().skip(detail.marks.len().saturating_sub(MOMENTS));
         let marks = newest.filter_map(|mark| Some((before(mark).checked_sub(earlier_moments)?, mark))).collect();
         Self { lanes, moments: moments.split_off(earlier_moments), earlier_moments, marks, more_grants }
@@ -150,15 +161,16 @@ impl Course {
 fn losses(changes: &[(usize, &ShownChange)], end: Time) -> (usize, Duration) {
     let ends = changes.iter().skip(1).map(|(_, next)| next.at).chain([end]);
     let removals = changes.iter().zip(ends).filter(|((_, change), _)| change.action == Action::Removed);
-    let gaps: Vec<_> = removals.map(|((_, change), end)| end.since(change.at)).collect();
+    let gaps: Vec<_> =
+        removals.map(|((_, change), end)| end.since(change.between.map_or(change.at, |(after, _)| after))).collect();
     (gaps.len(), gaps.iter().sum())
 }
 
 impl Lane {
-    /// "2 times, for 3h 5m in all"
+    /// "2 times, for up to 3h 5m in all"
     pub fn lost(&self) -> Option<String> {
-        let ((times, total), up_to) = (self.losses, if self.grants.len() > 1 { "up to " } else { "" });
-        (times > 0).then(|| format!("{}, for {up_to}{} in all", counted(times, "time"), roughly(total)))
+        let (times, total) = self.losses;
+        (times > 0).then(|| format!("{}, for up to {} in all", counted(times, "time"), roughly(total)))
     }
 
     pub fn roles(&self) -> String {

@@ -98,6 +98,7 @@ pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, read: Outcome<R
     };
     let (was_downloaded, has_failed) = (matches!(read, StateRead::Read(_)), matches!(read, StateRead::Failed(_)));
     let awaited = state::awaited(db, &found.name).await?;
+    let is_released = awaited.holder.is_some() && !matches!(locked, Locked::Since(_));
     record_state(db, &found.name, &found.origin, read, at).await?;
     record_lock(db, &found.name, locked).await?;
     match locked {
@@ -109,8 +110,8 @@ pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, read: Outcome<R
     match (version, history) {
         (Some((id, is_new)), history) if is_new || history.is_none() => versions::ask(db, &found, Some(id), at).await,
         (None, Some(_)) if was_downloaded => version::set_history(db, &found.name, None).await,
-        // Its cloud has changed, perhaps in an apply that wrote nothing. Only the old locks can tell.
-        (_, Some(history)) if history.has_locks && !job.priority.is_routine() => {
+        // Its lock or its cloud has changed, perhaps in an apply that wrote nothing. Only the old locks can tell.
+        (_, Some(history)) if history.has_locks && (is_released || !job.priority.is_routine()) => {
             versions::ask(db, &found, None, at).await
         }
         _ => Ok(()),

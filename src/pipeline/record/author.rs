@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::state::mark_scopes_dirty;
 use crate::backend::Found;
-use crate::model::{Author, Time};
-use crate::store::state::{self, Awaited};
-use crate::store::{Db, Result, apply};
+use crate::model::{Author, LONGEST_APPLY, StateName, Time};
+use crate::store::state::{self, Awaited, Said};
+use crate::store::{Db, Result, apply, version};
 
 /// A routine read can see a write this long before its pipeline gets to say so.
 const LATEST_WORD: Duration = Duration::from_mins(5);
@@ -22,11 +22,22 @@ pub async fn record_author(db: &mut Db, found: &Found, awaited: Awaited, began: 
         }
         state::set_holder(db, name, None).await?;
     }
-    if let Some(said) = awaited.said.filter(|said| said.at <= began) {
-        if apply::set_said(db, name, &said.author, said.serial, said.at - LATEST_WORD).await? {
-            mark_scopes_dirty(db, name).await?;
-        }
-        state::set_said(db, name, None).await?;
+    // The old locks are read next, and may show that the pipeline's own apply wrote nothing.
+    if version::history(db, name).await?.is_some_and(|history| history.has_locks) {
+        return Ok(());
     }
-    Ok(())
+    record_what_was_said(db, name, awaited.said, began).await
+}
+
+/// Gives each word that came before that time to its apply. One whose apply is not known waits for the old versions.
+pub async fn record_what_was_said(db: &mut Db, name: &StateName, all: Vec<Said>, began: Time) -> Result<()> {
+    let (count, mut waiting) = (all.len(), Vec::new());
+    for said in all {
+        if said.at <= began && apply::set_said(db, name, &said, said.at - LATEST_WORD).await? {
+            mark_scopes_dirty(db, name).await?;
+        } else if began < said.at + LONGEST_APPLY {
+            waiting.push(said);
+        }
+    }
+    if waiting.len() < count { state::set_said(db, name, &waiting).await } else { Ok(()) }
 }

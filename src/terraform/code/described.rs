@@ -8,8 +8,9 @@ use crate::model::{Block, Clouds, GrantingType, Location};
 
 const LINES_KEPT: usize = 15;
 const LINES_OF_DOCUMENTS: usize = 80;
-/// These put a value into a document with nothing beside it to show that it is a secret.
-const HIDING_FUNCTIONS: [&str; 5] = ["sensitive", "templatefile", "templatestring", "format", "replace"];
+/// With one of these functions, or a key that is computed, nothing beside a value shows that it is a secret.
+const HIDING_A_KEY: [&str; 8] =
+    ["sensitive(", "templatefile(", "templatestring(", "format(", "replace(", ")=", "}\"=", "}\":"];
 
 /// `name` is what to call the file.
 pub fn described(block: &tree::Block, file: &CodeFile, name: &str, clouds: Clouds) -> Block {
@@ -22,8 +23,8 @@ pub fn described(block: &tree::Block, file: &CodeFile, name: &str, clouds: Cloud
         let kept = block.arguments.iter().filter(|argument| granting.quoted_in_advice.contains(&&*argument.name));
         arguments.extend(kept.map(|argument| (argument.name.to_string(), file.written(&argument.span).to_owned())));
     }
-    if let Some(documents) = granting.and_then(|granting| with_documents(block, file, granting)) {
-        text = Vec::from_iter(format!("{text}\n{documents}}}").lines().take(LINES_OF_DOCUMENTS)).join("\n");
+    if let Some(lines) = granting.and_then(|granting| with_documents(block, file, granting)) {
+        text = Vec::from_iter([text].into_iter().chain(lines).take(LINES_OF_DOCUMENTS)).join("\n");
     }
     let set = block.arguments.iter().filter(|argument| !matches!(argument.value.form, Form::Null));
     let is_written_out =
@@ -44,24 +45,33 @@ pub fn described(block: &tree::Block, file: &CodeFile, name: &str, clouds: Cloud
     }
 }
 
-/// The lines of a block that name its object and give its documents. None for a type that has no documents.
-fn with_documents(block: &tree::Block, file: &CodeFile, granting: &GrantingType) -> Option<String> {
+/// The lines below a block's header, each in its place, with only what names its object and gives its documents. None
+/// for a type that has no documents.
+fn with_documents(block: &tree::Block, file: &CodeFile, granting: &GrantingType) -> Option<Vec<String>> {
     let keys = granting.secret_keys.filter(|_| !block.is_json)?;
-    let may_be_secret = |text: &str| {
-        let letters = text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        keys.iter().filter_map(|key| key.rsplit(':').next()).any(|key| letters.contains(key))
-            || HIDING_FUNCTIONS.iter().any(|function| text.contains(&format!("{function}(")))
-    };
+    let written = Vec::from_iter(file.written(&block.span).lines());
+    let line_at = |offset: usize| file.written(&(block.span.start..offset)).matches('\n').count();
     let is_kept =
         |name: &str| granting.identity.contains(&name) || granting.lists.iter().any(|(list, _)| *list == name);
-    let arguments =
-        block.arguments.iter().map(|own| (&*own.name, format!("{} = {}", own.name, file.written(&own.span))));
-    let blocks = block.blocks.iter().map(|inner| (inner.sets(), file.written(&inner.span).to_owned()));
-    let lines = arguments.chain(blocks).map(|(name, text)| match is_kept(name) && !may_be_secret(&text) {
-        true => format!("  {}\n", text.trim_end()),
-        false => format!("  # {name} is left out\n"),
-    });
-    Some(lines.collect())
+    let mut lines = vec![String::new(); written.len()];
+    *lines.last_mut()? = "}".into();
+    let arguments = block.arguments.iter().map(|argument| (&*argument.name, &argument.span));
+    let parts = arguments.chain(block.blocks.iter().map(|inner| (inner.sets(), &inner.span)));
+    for (name, span) in parts.take(LINES_OF_DOCUMENTS) {
+        let first = line_at(span.start);
+        let own = written.get(first..=first + file.written(span).trim_end().matches('\n').count())?;
+        if is_kept(name) && !may_hold_a_secret(&own.concat(), keys) {
+            lines[first..].iter_mut().zip(own).for_each(|(line, text)| *line = (*text).to_owned());
+        } else {
+            lines[first] = format!("  # {name} is left out");
+        }
+    }
+    Some(lines.split_off(1))
+}
+
+fn may_hold_a_secret(text: &str, keys: &[&str]) -> bool {
+    let packed = text.to_lowercase().replace([' ', '\t', '_', '-'], "");
+    keys.iter().filter_map(|key| key.rsplit(':').next()).chain(HIDING_A_KEY).any(|sign| packed.contains(sign))
 }
 
 /// The attributes in `ignore_changes`. An item such as `members[0]` ignores only a part of one, and is left out.

@@ -13,6 +13,7 @@ use crate::history::Applied;
 use crate::model::{Apply, Author, NotChecked, StateName, Time};
 use crate::net::Failure;
 use crate::pipeline::Pipeline;
+use crate::pipeline::record::author::record_what_was_said;
 use crate::pipeline::record::state::mark_scopes_dirty;
 use crate::query;
 use crate::store::queue::{self, Freshness, Job, JobKind};
@@ -65,7 +66,8 @@ fn note(why: &str) -> NotChecked {
 
 fn note_of(failure: &Failure, place: &Place) -> NotChecked {
     let needs = backend::versions_need(place, failure).map(|needs| format!("; that needs {needs}"));
-    let why = "they cannot be read, so applies before the first read and between two reads are not seen";
+    let why =
+        "some or all cannot be read, so applies before the first read and between two reads may go unseen or unnamed";
     note(&format!("{why}: {}{}", failure.message, needs.unwrap_or_default()))
 }
 
@@ -90,6 +92,8 @@ pub async fn record(pipeline: &Pipeline, db: &mut Db, job: &Job, batch: Outcome<
         let again = listing::job(JobKind::Versions, &job.name, &found.place, job.asked_at);
         return queue::ask(db, &[again], Freshness::FromNow).await;
     };
+    let said = state::awaited(db, &name).await?.said;
+    record_what_was_said(db, &name, said, at).await?;
     if batch.has_failed {
         queue::rest(db, job, at + TRY_AGAIN).await?;
     }

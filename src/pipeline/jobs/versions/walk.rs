@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
 use super::{Batch, note, note_of};
-use crate::backend::{Found, MOST_BYTES, MOST_VERSIONS, Version, Versions, Wanted, Write, Writes};
+use crate::backend::{
+    Found, MOST_BYTES, MOST_LOCKS, MOST_VERSIONS, PastLock, Place, Version, Versions, Wanted, Write, Writes,
+};
 use crate::cloud::CLOUDS;
 use crate::history::{Applied, Witness, shared_with};
 use crate::model::{Apply, Author, FailureKind, NotChecked, Scope, Time, digest};
@@ -22,11 +25,17 @@ use crate::store::version::{self, Fate, History};
 use crate::store::{Db, Result, apply};
 use crate::terraform::{Fallback, StateSnapshot, parse_state};
 
-/// A turn ends after this many downloads or this long, whichever comes first.
-const MOST_DOWNLOADS: usize = 100;
+/// A turn ends once it has learned of this many versions, or has learned of one and taken this long.
+const MOST_IN_A_TURN: usize = 100;
 const LONGEST_TURN: Duration = Duration::from_secs(2);
+/// Storing a turn costs more with each apply that is known, so later turns are longer.
+const LONGER_FOR_EACH_APPLY: Duration = Duration::from_millis(200);
+const LOCKS_AT_ONCE: usize = 8;
+/// Of the locks under which nothing was written. Nearly all of those are plans'.
+const MOST_IDLE_LOCKS: usize = 100;
 /// One refusal may be of an old key. This many are of the permission.
 const MOST_REFUSALS: usize = 3;
+const UNPARSED: &str = "unparsed";
 const TICK: Duration = Duration::from_micros(1);
 
 pub struct Walk<'a> {
@@ -41,9 +50,12 @@ pub struct Walk<'a> {
     newer: Option<Apply>,
     /// When that apply began at the earliest, going by the versions alone.
     newer_began: Option<Time>,
+    /// The place of its last version in the listing.
+    newer_place: usize,
     batch: Batch,
     notes: Vec<NotChecked>,
-    downloads: usize,
+    /// How many downloads of this turn need not be made again.
+    learned: usize,
     refusals: usize,
     began: Instant,
 }
@@ -68,7 +80,8 @@ impl<'a> Walk<'a> {
             newer_began: None,
             batch: Batch::default(),
             notes: Vec::new(),
-            downloads: 0,
+            newer_place: 0,
+            learned: 0,
             refusals: 0,
             began: Instant::now(),
         })
@@ -86,10 +99,19 @@ impl<'a> Walk<'a> {
         // What has been written since the last read is left to the next.
         let newest_known = all.iter().position(|write| self.fate(&write.version).is_some()).unwrap_or(0);
         for write in &all[newest_known..] {
+            let newer = self.newer;
             match self.visit(write).await? {
                 Continue(()) => self.newer_began = write.version.is_timed.then_some(write.after),
                 Break(Stop::TurnIsOver) => return Ok(self.batch),
                 Break(Stop::NothingOlder) => break,
+            }
+            if let Some(own) = self.newer.filter(|own| newer.is_none_or(|newer| newer.at != own.at)) {
+                if newer.is_some_and(|newer| self.lacks_versions(write, own.serial, newer)) {
+                    self.notes.push(note(
+                        "some serials have none, as when one is deleted, so their applies count as part of the next",
+                    ));
+                }
+                self.newer_place = write.place;
             }
         }
         self.add_silent(silent, &all[..newest_known]);
@@ -110,10 +132,10 @@ impl<'a> Walk<'a> {
         fates.min_by_key(|fate| matches!(fate, Fate::Polled(_))).cloned()
     }
 
-    fn count_a_download(&mut self) -> ControlFlow<Stop> {
-        self.downloads += 1;
-        let is_over = self.downloads > MOST_DOWNLOADS || (self.downloads > 1 && self.began.elapsed() > LONGEST_TURN);
-        if is_over { Break(Stop::TurnIsOver) } else { Continue(()) }
+    fn is_turn_over(&self) -> bool {
+        let known_before = self.applies.len().saturating_sub(self.batch.applies.len());
+        let longest = LONGEST_TURN + LONGER_FOR_EACH_APPLY * known_before as u32;
+        self.learned >= MOST_IN_A_TURN || (self.learned > 0 && self.began.elapsed() > longest)
     }
 
     /// For a failure that another try may not meet. Says whether it is worth going on.
@@ -121,29 +143,40 @@ impl<'a> Walk<'a> {
         self.notes.push(note_of(failure, &self.found.place));
         self.batch.has_failed = true;
         self.refusals += 1;
-        failure.kind == FailureKind::Refused && self.refusals < MOST_REFUSALS
+        matches!(failure.kind, FailureKind::Refused | FailureKind::Invalid) && self.refusals < MOST_REFUSALS
     }
 
-    async fn read_locks(&mut self, listed: &mut Versions) -> ControlFlow<Stop> {
-        let mut goes_on = true;
-        for past in listed.locks.iter_mut().filter(|past| past.lock.is_none()) {
-            let id = format!("lock {}", past.id);
-            if let Some(Fate::Lock(lock)) = self.fates.get(&id) {
-                past.lock = Some(lock.clone());
-            } else if goes_on {
-                self.count_a_download()?;
-                match self.pipeline.backends.fetch_past_lock(&self.found.place, past).await {
+    async fn read_locks(&mut self, Versions { versions, locks, .. }: &mut Versions) -> ControlFlow<Stop> {
+        let id = |past: &PastLock| format!("lock {}", past.id);
+        let (used, idle): (Vec<_>, Vec<_>) =
+            locks.iter_mut().partition(|past| versions.iter().any(|version| past.was_held_at(version.at)));
+        let mut unread = Vec::new();
+        for past in used.into_iter().chain(idle.into_iter().take(MOST_IDLE_LOCKS)).filter(|past| past.lock.is_none()) {
+            match self.fates.get(&id(past)) {
+                Some(Fate::Lock(lock)) => past.lock = Some(lock.clone()),
+                _ => unread.push(past),
+            }
+        }
+        let (backends, place, mut goes_on) = (&self.pipeline.backends, &self.found.place, true);
+        for some in unread.chunks_mut(LOCKS_AT_ONCE) {
+            if self.is_turn_over() {
+                return Break(Stop::TurnIsOver);
+            }
+            let bodies = join_all(some.iter().map(|past| backends.fetch_past_lock(place, past))).await;
+            for (past, body) in some.iter_mut().zip(bodies) {
+                match body {
                     Err(failure) if lasting_reason(&failure).is_none() => goes_on = self.try_later(&failure),
                     lock => past.lock = Some(lock.unwrap_or_default()),
                 }
-                self.batch.fates.extend(past.lock.clone().map(|lock| (id, Fate::Lock(lock))));
+                self.batch.fates.extend(past.lock.clone().map(|lock| (id(past), Fate::Lock(lock))));
+            }
+            self.learned += usize::from(!self.batch.fates.is_empty());
+            if !goes_on {
+                break;
             }
         }
-        // The versions get a turn of their own, whatever the locks have cost in vain.
+        // The versions get tries of their own, whatever the locks have cost in vain.
         self.refusals = 0;
-        if self.batch.fates.is_empty() {
-            self.downloads = 0;
-        }
         Continue(())
     }
 
@@ -159,9 +192,12 @@ impl<'a> Walk<'a> {
                 None => Fate::Repeat,
             },
             Some(fate) => fate,
-            None if self.count_a_download().is_break() => return Ok(Break(Stop::TurnIsOver)),
+            None if self.is_turn_over() => return Ok(Break(Stop::TurnIsOver)),
             None => match self.download(&write.version).await? {
-                Ok(snapshot) => self.place(write, snapshot).await?,
+                Ok(snapshot) => match self.place(write, snapshot).await? {
+                    Some(fate) => fate,
+                    None => return Ok(Continue(())),
+                },
                 Err(failure) => {
                     self.stretch_over(write);
                     match lasting_reason(&failure) {
@@ -176,6 +212,7 @@ impl<'a> Walk<'a> {
             self.notes.push(note(&format!("one is left out, as {why}")));
         }
         let step = if matches!(fate, Fate::Foreign) { Break(Stop::NothingOlder) } else { Continue(()) };
+        self.learned += usize::from(self.fate(&write.version).is_none());
         self.batch.fates.insert(write.version.id().to_owned(), fate);
         Ok(step)
     }
@@ -186,7 +223,8 @@ impl<'a> Walk<'a> {
             Ok(bytes) => bytes,
             Err(failure) => return Ok(Err(failure)),
         };
-        Ok(spawn_blocking(move || parse_state(&bytes, CLOUDS).map_err(Failure::lasting)).await?)
+        let unparsed = |why| Failure { code: Some(UNPARSED.into()), ..Failure::lasting(why) };
+        Ok(spawn_blocking(move || parse_state(&bytes, CLOUDS).map_err(unparsed)).await?)
     }
 
     /// An author that cannot be told costs only that.
@@ -198,7 +236,7 @@ impl<'a> Walk<'a> {
     }
 
     /// For a version that a read showed.
-    async fn describe(&mut self, Write { version, after }: &Write, mut apply: Apply) -> Fate {
+    async fn describe(&mut self, Write { version, after, .. }: &Write, mut apply: Apply) -> Fate {
         let author = self.author(version).await;
         self.batch.described.push((apply.at, version.is_timed.then_some(version.at), author));
         // A first read tells nothing of when the write was, and that may be weeks ago.
@@ -213,19 +251,41 @@ impl<'a> Walk<'a> {
         Fate::Placed(apply.at)
     }
 
-    async fn place(&mut self, write: &Write, snapshot: StateSnapshot) -> anyhow::Result<Fate> {
+    /// Each write to a bucket adds one to the serial. Elsewhere a gap proves nothing.
+    fn lacks_versions(&self, write: &Write, serial: u64, newer: Apply) -> bool {
+        matches!(self.found.place, Place::Object(..))
+            && newer.serial.saturating_sub(serial) > (write.place - self.newer_place) as u64
+    }
+
+    /// None for a version that is newer than the last read, which is left to the next.
+    async fn place(&mut self, write: &Write, snapshot: StateSnapshot) -> anyhow::Result<Option<Fate>> {
         if digest(&snapshot.lineage) != self.row.lineage {
-            return Ok(Fate::Foreign);
+            return Ok(Some(Fate::Foreign));
+        }
+        // Azure keeps a copy for each lock too, which outlives the version itself.
+        let is_placed = |own: &&Applied| {
+            own.apply.serial == snapshot.serial && matches!(own.witness, Witness::Version | Witness::PerhapsPartial)
+        };
+        if let Some(same) = self
+            .applies
+            .values()
+            .rfind(is_placed)
+            .filter(|same| self.newer.is_none_or(|newer| same.apply.at < newer.at))
+        {
+            self.newer = Some(same.apply);
+            return Ok(Some(Fate::Placed(same.apply.at)));
         }
         let is_older = |apply: &Apply| self.newer.is_none_or(|newer| apply.at < newer.at);
         let polled = self.polled().filter(is_older).rfind(|apply| apply.serial <= snapshot.serial);
-        let newer = match (polled, self.newer) {
-            (_, Some(newer)) if newer.serial == snapshot.serial => return Ok(Fate::Repeat),
-            (Some(same), _) if same.serial == snapshot.serial => return Ok(self.describe(write, same).await),
-            (_, None) => return Ok(Fate::Repeat),
+        // What a read showed is among no writes if it was a snapshot from the middle of an apply.
+        let newer = self.newer.or_else(|| self.polled().find(|apply| apply.serial > snapshot.serial));
+        let newer = match (polled, newer) {
+            (_, Some(newer)) if newer.serial == snapshot.serial => return Ok(Some(Fate::Repeat)),
+            (Some(same), _) if same.serial == snapshot.serial => return Ok(Some(self.describe(write, same).await)),
+            (_, None) => return Ok(None),
             (_, Some(newer)) => newer,
         };
-        let Write { version, after } = write;
+        let Write { version, after, .. } = write;
         // The backend's clock is not this one, and the order of the writes is what must hold.
         let earliest = polled.map(|polled| polled.at + Duration::from_micros(snapshot.serial - polled.serial));
         let at = version.at.max(earliest.unwrap_or_default()).min(newer.at - TICK);
@@ -233,7 +293,11 @@ impl<'a> Walk<'a> {
         let apply = Apply { serial: snapshot.serial, after, at };
         // The read that showed the next write took in this one's time too.
         let own_start = self.newer_began.filter(|_| version.is_timed).map(|began| began.min(at));
-        let next = Apply { after: own_start.max(newer.after), ..newer };
+        let next = match self.lacks_versions(write, snapshot.serial, newer) {
+            true if polled.is_none() => Apply { after: Some(at), ..newer },
+            true => newer,
+            false => Apply { after: own_start.max(newer.after), ..newer },
+        };
         if next != newer {
             self.retime(newer.at, next);
         }
@@ -244,7 +308,7 @@ impl<'a> Walk<'a> {
         self.add(Applied { apply, written_at, witness, author });
         self.reach_back_to(apply);
         self.newer = Some(apply);
-        Ok(Fate::Placed(at))
+        Ok(Some(Fate::Placed(at)))
     }
 
     /// As the state alone says them: today's code tells nothing of what was wanted then.
@@ -284,13 +348,24 @@ impl<'a> Walk<'a> {
         self.batch.known_since = Some(if apply.serial <= 1 { Time::default() } else { apply.at });
     }
 
-    /// What an unreadable version changed shows only in the next, as if both had come between two reads.
+    /// What an unreadable version changed shows only in the next, as if both had come between two reads. It was an apply
+    /// of its own all the same, so that the next one's author is not blamed.
     fn stretch_over(&mut self, write: &Write) {
         let is_narrower = |newer: &Apply| write.version.is_timed && newer.after > Some(write.after);
         if let Some(newer) = self.newer.filter(is_narrower) {
             let stretched = Apply { after: Some(write.after), ..newer };
             self.retime(newer.at, stretched);
             self.newer = Some(stretched);
+            let Write { version, after, place } = write;
+            let serial = newer.serial.saturating_sub((place - self.newer_place) as u64);
+            let apply =
+                Apply { serial, after: Some((*after).min(version.at - TICK)), at: version.at.min(newer.at - TICK) };
+            self.add(Applied {
+                apply,
+                written_at: Some(version.at),
+                witness: Witness::Lock,
+                author: version.author.clone(),
+            });
         }
     }
 
@@ -320,7 +395,7 @@ impl<'a> Walk<'a> {
                 "none are kept, so applies before the first read and between two reads are not seen; turn on versioning",
             ));
         } else if listed.is_cut {
-            let limits = format!("{MOST_VERSIONS} versions and {} GB of a state", MOST_BYTES >> 30);
+            let limits = format!("{MOST_VERSIONS} versions, {MOST_LOCKS} locks and {} GB of a state", MOST_BYTES >> 30);
             self.notes.push(note(&format!("only the newest are read: those that the backend dates, up to {limits}")));
         }
     }
@@ -334,7 +409,9 @@ fn lasting_reason(failure: &Failure) -> Option<String> {
             Some("it is archived".into())
         }
         _ if failure.kind == FailureKind::Gone || failure.has_status(404) => Some("it has been deleted".into()),
-        FailureKind::Invalid => Some(format!("it cannot be read: {}", failure.message)),
+        _ if failure.has_code(UNPARSED) => {
+            Some(format!("it cannot be read: {}", failure.message.split("; ").next().unwrap_or_default()))
+        }
         _ => None,
     }
 }
