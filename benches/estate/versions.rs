@@ -10,7 +10,7 @@ use crate::serving::Daemon;
 
 const STATES: usize = 100;
 
-type Answer = ([(HeaderName, String); 2], String);
+type Answer = ([(HeaderName, String); 3], String);
 
 fn state(number: &str, serial: usize) -> String {
     let project = format!("project-{number}");
@@ -38,7 +38,12 @@ fn answer(versions: usize, uri: &Uri, query: &[(String, String)]) -> Answer {
         // A plan's lock, which is not waited for.
         _ => json!({"Operation": "OperationTypePlan"}).to_string(),
     };
-    (["etag", "x-goog-generation"].map(|name| (HeaderName::from_static(name), serial.to_string())), body)
+    let headers = [
+        ("etag", serial.to_string()),
+        ("x-goog-generation", serial.to_string()),
+        ("last-modified", chrono::Utc::now().to_rfc2822()),
+    ];
+    (headers.map(|(name, value)| (HeaderName::from_static(name), value)), body)
 }
 
 pub fn backfill() {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{Applied, StateHistory};
+use super::{Applied, StateHistory, Witness};
 use crate::model::{Action, Author, Change, Claim, Grant, StateName, Time, Writer};
 
 /// One apply destroys a resource and creates it again within this time.
@@ -63,7 +63,9 @@ impl<'a> Candidate<'a> {
             declares(at) == is_added && declares(at - Duration::from_micros(1)) != is_added
         };
         let mut fitting = Vec::from_iter(state.applies.iter().filter(|applied| applied.apply.overlaps(change)));
-        if !change.is_timed() && fitting.len() > 1 && fitting.iter().any(has_followed) {
+        // Of applies that reads showed and nothing tells apart, the first will do, and asking each edition is costly.
+        let is_worth_asking = fitting.iter().any(|own| own.witness != Witness::Read || own.author != fitting[0].author);
+        if !change.is_timed() && fitting.len() > 1 && is_worth_asking && fitting.iter().any(has_followed) {
             fitting.retain(has_followed);
         }
         let applied = *fitting.first()?;
