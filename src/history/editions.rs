@@ -105,6 +105,18 @@ impl Edition {
         let count = self.claims[start..].partition_point(|claim| claim.address == *address);
         self.claims[start..start + count].iter().map(AsRef::as_ref)
     }
+
+    /// Its claims that the other edition lacks, or has in another form.
+    pub fn claims_not_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Claim> {
+        // Both lists are in one order and share most claims, so walking them side by side spares most searches.
+        let mut others = other.claims.iter().peekable();
+        let mut is_shared = move |claim: &Arc<Claim>| {
+            while others.next_if(|own| !Arc::ptr_eq(own, claim) && own.address < claim.address).is_some() {}
+            others.next_if(|own| Arc::ptr_eq(own, claim)).is_some()
+        };
+        let unshared = self.claims.iter().filter(move |claim| !is_shared(claim)).map(AsRef::as_ref);
+        unshared.filter(|claim: &&Claim| !other.claims_of(&claim.address).any(|own| own == *claim))
+    }
 }
 
 /// What one state has said about one scope. A state that is no longer watched ends in an empty edition.
@@ -277,6 +289,26 @@ fn edit_claims<'a>(
                 Arc::new(copy)
             });
             *claim = copy.clone();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{KIM, LEE, VIEWER, member};
+
+    #[test]
+    fn two_editions_differ_in_the_same_claims_whether_or_not_they_share_the_rest() {
+        let claims = |all: [(&str, &str); 4]| Vec::from(all.map(|(name, who)| member(name, VIEWER, who)));
+        let apply = Apply { serial: 1, after: None, at: Time::default() };
+        let new = Edition::new(apply, claims([("b", KIM), ("c", LEE), ("d", KIM), ("e", KIM)]));
+        let old = claims([("a", KIM), ("b", KIM), ("c", KIM), ("e", KIM)]);
+        let names = |one: &Edition, other: &Edition| {
+            String::from_iter(one.claims_not_in(other).filter_map(|claim| claim.address.as_str().chars().last()))
+        };
+        for old in [Edition::new(apply, shared_with(old.clone(), &new.claims)), Edition::new(apply, old)] {
+            assert_eq!([names(&old, &new), names(&new, &old)], ["ac", "cd"]);
         }
     }
 }

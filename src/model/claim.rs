@@ -201,7 +201,11 @@ impl Claim {
     }
 
     pub fn declares(&self, grant: &Grant) -> bool {
-        self.declares.binary_search(grant).is_ok()
+        match &self.declares[..] {
+            // Most claims have one, and to order two grants costs more than to tell them apart.
+            [only] => only == grant,
+            all => all.binary_search(grant).is_ok(),
+        }
     }
 
     pub fn holds_at(&self, time: Time) -> bool {

@@ -64,7 +64,7 @@ impl PartialOrd for Member {
 
 impl PartialEq for Member {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 || (self.ignores_case() && other.ignores_case() && self.0.eq_ignore_ascii_case(&other.0))
+        self.0 == other.0 || (self.0.eq_ignore_ascii_case(&other.0) && self.ignores_case() && other.ignores_case())
     }
 }
 

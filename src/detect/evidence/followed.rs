@@ -37,16 +37,12 @@ pub fn followed<'a>(view: &View<'a>, action: Action) -> Followed<'a> {
 
 /// The grants that claims of one edition declare, and their namesakes in the other do not.
 fn differences<'a>(with: &'a Edition, without: &'a Edition) -> impl Iterator<Item = (&'a Claim, &'a Grant)> {
-    let changed = with
-        .claims
-        .iter()
-        .filter(|claim| !claim.deposed && !without.claims_of(&claim.address).any(|other| other == &***claim));
-    changed.flat_map(move |claim| {
+    with.claims_not_in(without).filter(|claim| !claim.deposed).flat_map(move |claim| {
         let own = claim
             .declares
             .iter()
             .filter(move |grant| !without.claims_of(&claim.address).any(|other| other.declares(grant)));
-        own.map(move |grant| (&**claim, grant))
+        own.map(move |grant| (claim, grant))
     })
 }
 
