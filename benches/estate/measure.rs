@@ -51,7 +51,7 @@ pub fn until(mut is_so: impl FnMut() -> bool) -> f64 {
     let start = Instant::now();
     while !is_so() {
         assert!(start.elapsed() < Duration::from_mins(5), "it never came");
-        std::thread::sleep(Duration::from_millis(50));
+        std::thread::sleep(Duration::from_millis(10));
     }
     start.elapsed().as_secs_f64()
 }

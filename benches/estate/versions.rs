@@ -60,15 +60,21 @@ pub fn backfill() {
             format!("history = {history}\n{}{gcp}", String::from_iter(tables)),
         )
         .unwrap();
-        let daemon = Daemon::start(&estate);
-        let first_finding = until(|| daemon.get("/drift?fight=true").contains("binding_vs_member"));
-        drop(daemon);
-        ["flapwatch.db-wal", "flapwatch.db-shm"].iter().for_each(|name| drop(std::fs::remove_file(estate.path(name))));
+        let mut first_findings = [(); 9].map(|()| {
+            let daemon = Daemon::start(&estate);
+            let seconds = until(|| daemon.get("/drift?fight=true").contains("binding_vs_member"));
+            drop(daemon);
+            for name in ["flapwatch.db", "flapwatch.db-wal", "flapwatch.db-shm"] {
+                let _ = std::fs::remove_file(estate.path(name));
+            }
+            seconds
+        });
+        first_findings.sort_by(f64::total_cmp);
         let scan = run(estate.first_scan());
         let size = estate.megabytes_of("flapwatch.db");
         println!(
             "{STATES} states of {versions} versions, history = {history}: first scan {scan}, a database of {size:.0} MB"
         );
-        println!("  a daemon's first finding: {first_finding:.2} s");
+        println!("  the first finding of nine daemons: {first_findings:.3?} s");
     }
 }

@@ -128,6 +128,11 @@ pub trait Cloud: Sync {
         None
     }
 
+    /// Whether a group's members or a role's contents can be on the very scope that grants it, and so have no mention.
+    fn has_groups_and_roles_within_a_scope(&self) -> bool {
+        false
+    }
+
     /// For a role that the customer has written. `scope` is where it is granted.
     fn definition(&self, scope: &Scope, role: &Role, _names: &Names) -> Option<Definition> {
         Some(Definition { member: self.documents().definition_of(scope, role)?, scope: scope.clone() })

@@ -125,13 +125,21 @@ impl Narrowed {
         Ok(self.targets.iter().filter(is_reached).cloned().collect())
     }
 
-    /// The scopes on which someone can have lost access: by a change to them, to a group or to a role, or by a move.
+    /// The scopes on which someone can have lost access indirectly: through a group, by a role's edit, or by a move.
     pub async fn changed(&self, db: &mut Db, question: &Question) -> Result<BTreeSet<Scope>> {
         let start = question.period.start();
         let changed = &change::scopes_changed_since(db, start).await? | &coverage::paused_since(db, start).await?;
         let mut all =
             with_those_granting_to(db, self.groups.as_ref().map_or(changed.clone(), |groups| groups & &changed))
                 .await?;
+        if let Some(groups) = &self.groups {
+            // On the others the member has only grants of its own, and a pattern can match thousands of those.
+            let mut granting = BTreeSet::new();
+            for group in groups & &context::mentioned(db, Mention::Group).await? {
+                granting.append(&mut context::mentioning(db, &group, Mention::Group).await?);
+            }
+            all.retain(|scope| granting.contains(scope) || cloud_of(scope).has_groups_and_roles_within_a_scope());
+        }
         for role in changed.iter().filter(|scope| cloud_of(scope).role_that_is(scope).is_some()) {
             all.append(&mut context::mentioning(db, role, Mention::Role).await?);
         }

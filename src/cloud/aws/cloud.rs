@@ -147,6 +147,10 @@ impl Cloud for AwsCloud {
         }
     }
 
+    fn has_groups_and_roles_within_a_scope(&self) -> bool {
+        true
+    }
+
     fn principal_id(&self, member: &Member) -> Option<Member> {
         identity_center::is_its_principal(member).then(|| member.clone())
     }
