@@ -1,5 +1,6 @@
 //! The page of sources and destinations.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use askama::Template;
@@ -45,9 +46,12 @@ pub async fn page(State(app): App, params: Params) -> Page {
         .take("skip")
         .map_or(Ok(0), |skip| skip.parse())
         .or(Err(Problem::bad_request("`skip`: expected a number")))?;
+    // In this order, a state that answers in between is in both lists. In the other, it would be in neither.
+    let mut unanswered = mask.hide(query::unanswered(&mut db).await?)?;
     let mut all = query::sources(&mut db, &destinations).await?;
+    let answered = BTreeSet::from_iter(all.sources.iter().map(|shown| &shown.source));
+    unanswered.retain(|shown| !answered.contains(&shown.source));
     let failing = all.sources.partition_point(|shown| shown.health.last_error.is_some());
-    let unanswered = mask.hide(query::unanswered(&mut db).await?)?;
     all.sources.splice(failing..failing, unanswered);
     let words = fields.value("search").to_lowercase();
     all.sources.retain(|shown| {
