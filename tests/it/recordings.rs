@@ -150,6 +150,10 @@ fn a_first_scan_of_a_versioned_bucket_gives_the_fights_that_polling_gave() {
         for number in (1..=case.steps.len()).filter(|number| case.steps[number - 1]["plan"].is_null()) {
             let table = |name: String| format!("[[state]]\nname = '{name}'\nurl = '{name}/terraform.tfstate'\n");
             polling.states = Some(states_at(&case.name, number).into_keys().map(table).collect());
+            if case.name.starts_with("aws") {
+                // CloudTrail gives whole seconds. As in the bucket, no two applies share one.
+                std::thread::sleep(std::time::Duration::from_secs(1));
+            }
             polling.show(&case.name, number);
             let (polled, first) = (fights(&polling.scan()), fights(&first_scan_of_a_bucket(&case.name, number, true)));
             found += first.len();
